@@ -1,0 +1,100 @@
+"""The contract that a back end fulfils: one ``Device`` object for each place.
+
+Work is split in two. A ``plan_*`` method sees only layouts, may be slow, and its result is
+memoised by the caller. The ``Kernel`` that it returns sees only memory, and must be fast.
+"""
+
+from __future__ import annotations
+
+import abc
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from numbagrad.backend.layout import Layout
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from numbagrad.backend.formula import Formula
+    from numbagrad.backend.reducers import Reducer
+
+# Called with a storage and a byte offset for each output, then the same for each input, then the
+# formula's Python scalars. It may be called from several threads at once.
+Kernel = Callable[..., object]
+
+
+class Storage:
+    """Memory on one device, shared by a tensor and its views."""
+
+    __slots__ = ("buffer", "version")
+
+    buffer: Any  # only the back end knows what this is
+    version: int  # starts at 0 and counts writes, so that a changed saved tensor is noticed
+
+
+class Device(abc.ABC):
+    """One place where tensors live and kernels run. No plan is asked for an empty operand."""
+
+    def __init__(self, kind: str, index: int | None = None) -> None:
+        self.kind = kind
+        self.index = index
+
+    def __repr__(self) -> str:
+        return self.kind if self.index is None else f"{self.kind}:{self.index}"
+
+    @abc.abstractmethod
+    def allocate(self, nbytes: int) -> Storage:
+        """Uninitialised memory, freed with the storage. Raises MemoryError."""
+
+    @abc.abstractmethod
+    def upload(self, array: NDArray[Any]) -> Storage:
+        """New memory that holds a copy of a C-contiguous array."""
+
+    @abc.abstractmethod
+    def download(self, storage: Storage, offset: int, array: NDArray[Any]) -> None:
+        """Fill a C-contiguous array with the bytes that start at ``offset``."""
+
+    def synchronize(self) -> None:  # noqa: B027
+        """Wait for the kernels launched so far, on a device that queues them."""
+
+    @abc.abstractmethod
+    def plan_map(
+        self, formula: Formula, outputs: Sequence[Layout], inputs: Sequence[Layout]
+    ) -> Kernel:
+        """Evaluate ``formula`` at each element of operands of one shape and any strides.
+
+        An output may be the very same elements as an input, but overlaps it in no other way.
+        The formula's ``index`` is the element's row-major position.
+        """
+
+    @abc.abstractmethod
+    def plan_reduce(
+        self,
+        formula: Formula,
+        reducer: Reducer,
+        output: Layout,
+        inputs: Sequence[Layout],
+        axes: Sequence[int],
+    ) -> Kernel:
+        """Combine the one result of ``formula`` along ``axes``, into a contiguous ``output``.
+
+        The inputs have one shape and any strides. The order of combination depends on that shape
+        and the axes alone. A formula that uses ``index`` is reduced along one axis, and sees the
+        position on it.
+        """
+
+    @abc.abstractmethod
+    def plan_matmul(self, output: Layout, a: Layout, b: Layout, bias: Layout | None) -> Kernel:
+        """``[..., M, K] @ [..., K, N]``, plus a contiguous ``[N]`` bias, into a contiguous output.
+
+        All have one dtype; ``a`` and ``b`` have the output's batch shape and any strides.
+        """
+
+    def plan_cross_entropy(self, logits: Layout, labels: Layout) -> Kernel | None:
+        """Optional fused kernel for contiguous ``[N, C]`` logits and ``[N]`` int64 labels.
+
+        Its three outputs are ``[N]``, in the type that the logits are computed in: each row's
+        loss (0 if the label is outside ``range(C)``), its maximum, and the logarithm of its sum
+        of ``exp(logit - maximum)``.
+        """
+        return None

@@ -1,0 +1,3 @@
+"""The version of this package."""
+
+full_version = "0.1.0"
