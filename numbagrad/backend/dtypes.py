@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import enum
+import functools
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 
@@ -21,15 +21,19 @@ class Kind(enum.IntEnum):
 class DType:
     """The type of a tensor's elements, such as ``numbagrad.float32``."""
 
-    __slots__ = ("itemsize", "kind", "name", "numpy", "signed")
+    def __init__(self, name: str, kind: Kind, itemsize: int) -> None:
+        self.name, self.kind, self.itemsize = name, kind, itemsize
+        self.signed = kind is not Kind.BOOL and not name.startswith("uint")
+        BY_NAME[name] = self
 
-    def __init__(self, scalar_type: Any, kind: Kind) -> None:
-        self.numpy: np.dtype[Any] = np.dtype(scalar_type)
-        self.name: str = self.numpy.name
-        self.itemsize: int = self.numpy.itemsize
-        self.kind = kind
-        self.signed: bool = self.numpy.kind not in "bu"
-        BY_NAME[self.name] = self
+    @functools.cached_property
+    def numpy(self) -> np.dtype[Any]:
+        """The same type in NumPy."""
+        if self is bfloat16:
+            import ml_dtypes  # takes over a second, so only those who need it wait
+
+            return np.dtype(ml_dtypes.bfloat16)
+        return np.dtype(self.name)
 
     def __repr__(self) -> str:
         return f"numbagrad.{self.name}"
@@ -44,26 +48,26 @@ def _named(name: str) -> DType:
 
 BY_NAME: dict[str, DType] = {}
 
-bool_ = DType(np.bool_, Kind.BOOL)
-uint8 = DType(np.uint8, Kind.INTEGER)
-int8 = DType(np.int8, Kind.INTEGER)
-int16 = DType(np.int16, Kind.INTEGER)
-int32 = DType(np.int32, Kind.INTEGER)
-int64 = DType(np.int64, Kind.INTEGER)
-float16 = DType(np.float16, Kind.FLOAT)
-bfloat16 = DType(ml_dtypes.bfloat16, Kind.FLOAT)
-float32 = DType(np.float32, Kind.FLOAT)
-float64 = DType(np.float64, Kind.FLOAT)
-complex64 = DType(np.complex64, Kind.COMPLEX)
-complex128 = DType(np.complex128, Kind.COMPLEX)
+bool_ = DType("bool", Kind.BOOL, 1)
+uint8 = DType("uint8", Kind.INTEGER, 1)
+int8 = DType("int8", Kind.INTEGER, 1)
+int16 = DType("int16", Kind.INTEGER, 2)
+int32 = DType("int32", Kind.INTEGER, 4)
+int64 = DType("int64", Kind.INTEGER, 8)
+float16 = DType("float16", Kind.FLOAT, 2)
+bfloat16 = DType("bfloat16", Kind.FLOAT, 2)
+float32 = DType("float32", Kind.FLOAT, 4)
+float64 = DType("float64", Kind.FLOAT, 8)
+complex64 = DType("complex64", Kind.COMPLEX, 8)
+complex128 = DType("complex128", Kind.COMPLEX, 16)
 
 TENSOR_DTYPES = tuple(BY_NAME.values())
 HALVES = (float16, bfloat16)
 
 # These hold bit patterns inside formulas; no tensor has them.
-uint16 = DType(np.uint16, Kind.INTEGER)
-uint32 = DType(np.uint32, Kind.INTEGER)
-uint64 = DType(np.uint64, Kind.INTEGER)
+uint16 = DType("uint16", Kind.INTEGER, 2)
+uint32 = DType("uint32", Kind.INTEGER, 4)
+uint64 = DType("uint64", Kind.INTEGER, 8)
 
 # How a Python scalar of each kind reaches a kernel.
 WIDEST = {Kind.BOOL: int64, Kind.INTEGER: int64, Kind.FLOAT: float64, Kind.COMPLEX: complex128}

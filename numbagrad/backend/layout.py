@@ -50,7 +50,9 @@ class Layout:
         if strides is None or 0 in shape:
             strides = dense
         elif 1 in shape:  # such a stride is never used, and must not tell layouts apart
-            strides = tuple(d if n == 1 else s for n, s, d in zip(shape, strides, dense, strict=True))
+            strides = tuple(
+                d if n == 1 else s for n, s, d in zip(shape, strides, dense, strict=True)
+            )
         key = (device, dtype, shape, strides)
         self = _interned.get(key)
         if self is not None:
@@ -83,6 +85,11 @@ class Layout:
             return self
         kept = [0 if n == 1 else s for n, s in zip(self.shape, self.strides, strict=True)]
         return self.strided(shape, [0] * (len(shape) - len(kept)) + kept)
+
+    def unbroadcast(self) -> Layout:
+        """This layout with each axis that only repeats its values cut to size 1."""
+        shape = [n if s else 1 for n, s in zip(self.shape, self.strides, strict=True)]
+        return self.strided(shape, self.strides)
 
     def permuted(self, axes: Sequence[int]) -> Layout:
         """This layout with its axes in another order."""

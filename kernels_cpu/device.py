@@ -1,0 +1,56 @@
+"""The CPU, as the back-end contract sees it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kernels_cpu import abi, memory, threads
+from kernels_cpu.cross_entropy import plan_cross_entropy
+from kernels_cpu.map import plan_map
+from kernels_cpu.matmul import plan_matmul
+from kernels_cpu.reduce import plan_pass
+from numbagrad.backend.device import Device, Kernel, Storage
+from numbagrad.backend.formula import Formula
+from numbagrad.backend.layout import Layout
+from numbagrad.backend.reducers import Reducer
+from numbagrad.backend.staging import plan_passes
+
+
+class CpuDevice(Device):
+    """A storage's buffer is any object with Python's buffer protocol."""
+
+    max_threads = abi.MAX_THREADS
+    get_num_threads = staticmethod(threads.get_count)
+    set_num_threads = staticmethod(threads.set_count)
+
+    allocate = staticmethod(memory.allocate)
+    plan_map = staticmethod(plan_map)
+    plan_matmul = staticmethod(plan_matmul)
+    plan_cross_entropy = staticmethod(plan_cross_entropy)
+
+    def upload(self, array: NDArray[Any]) -> Storage:
+        storage = memory.allocate(array.nbytes)
+        np.ndarray(array.shape, array.dtype, storage.buffer)[...] = array
+        return storage
+
+    def download(self, storage: Storage, offset: int, array: NDArray[Any]) -> None:
+        array[...] = np.ndarray(array.shape, array.dtype, storage.buffer, offset)
+
+    def plan_reduce(
+        self,
+        formula: Formula,
+        reducer: Reducer,
+        output: Layout,
+        inputs: Sequence[Layout],
+        axes: Sequence[int],
+    ) -> Kernel:
+        return plan_passes(plan_pass, formula, reducer, output, inputs, axes)
+
+
+def open_device(index: int | None) -> Device:
+    """The entry point by which numbagrad loads this back end."""
+    return CpuDevice("cpu")

@@ -1,0 +1,1 @@
+"""The ``@njit`` kernels. Only a miss in the disk cache imports these modules, and Numba."""

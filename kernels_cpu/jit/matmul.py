@@ -1,0 +1,176 @@
+"""The task function of matmul: one block of the output, through the whole depth.
+
+A slab of B is packed into panels that stay in the second-level cache. Strips of A, which stay in
+the first, sweep across them, and each tile of C is summed in registers. A task packs for itself,
+so tasks never wait for one another.
+"""
+
+from __future__ import annotations
+
+import operator
+
+from kernels_cpu import abi
+from kernels_cpu.abi import DEPTH_BLOCK, TILE_ROWS
+from kernels_cpu.jit.native import (
+    TASK,
+    Native,
+    ceil_div,
+    divide,
+    helper,
+    locate,
+    object_code,
+    reader,
+    skip,
+    stack_words,
+)
+from kernels_cpu.jit.tiles import TRANSPOSE_BYTES, prefetch, tile_multiplier, transposer
+from kernels_cpu.jit.vectors import function_of, loader, storer
+from numbagrad.backend.dtypes import DType
+from numbagrad.backend.expr import cast
+from numbagrad.backend.formula import Formula
+
+_read_job = reader(abi.MatmulJob)
+_JOB_WORDS = len(abi.MatmulJob._fields)
+_two_words = stack_words(2)
+
+_STRIP_WIDTH = 8  # a packed strip of A is padded to this many rows, to be copied as vectors
+_STRIPS = 8  # packed together, so that whole cache lines of a transposed A are used
+_PACKED_A, _PACKED_B = 1 << 12, 1 << 18  # offsets in scratch; a spare tile comes first
+_PANEL_GAP = 64  # keeps the panels out of one another's cache sets
+
+
+def _b_packer(dtype: DType, panel_bytes: int) -> Native:
+    size, width = dtype.itemsize, panel_bytes // dtype.itemsize
+    group, transpose = TRANSPOSE_BYTES // size, transposer(dtype)
+    load, store = loader(dtype, width), storer(dtype, width)
+    load_one, store_one = loader(dtype, 1), storer(dtype, 1)
+    zeros = function_of(Formula.trace(lambda: cast(0, dtype), []).lower(), width)
+
+    @helper
+    def pack(panels: int, b: int, down: int, across: int, depth: int, columns: int) -> None:
+        stride, whole, packed = depth * panel_bytes + _PANEL_GAP, columns // width, 0
+        if across == size:
+            packed = depth
+            for k in range(depth):
+                for p in range(whole):
+                    prefetch(b + (k + 8) * down + p * panel_bytes)
+                    store(
+                        panels + p * stride + k * panel_bytes, load(b + k * down + p * panel_bytes)
+                    )
+        elif down == size:
+            packed = depth & -group
+            for j in range(0, whole * width, 2 * group):
+                target, source = panels + j // width * stride + j % width * size, b + j * across
+                for k in range(0, packed, group):
+                    transpose(target + k * panel_bytes, panel_bytes, source + k * size, across)
+        for p in range(ceil_div(columns, width)):
+            for k in range(packed if p < whole else 0, depth):
+                target, source = (
+                    panels + p * stride + k * panel_bytes,
+                    b + k * down + p * width * across,
+                )
+                store(target, zeros())
+                for j in range(min(width, columns - p * width)):
+                    store_one(target + j * size, load_one(source + j * across))
+
+    return pack
+
+
+def _a_packer(dtype: DType) -> Native:
+    size, line = dtype.itemsize, _STRIP_WIDTH * dtype.itemsize
+    load, store = loader(dtype, _STRIP_WIDTH), storer(dtype, _STRIP_WIDTH)
+    load_one, store_one = loader(dtype, 1), storer(dtype, 1)
+
+    @helper
+    def pack(
+        strips: int, a: int, down: int, across: int, depth: int, rows: int, readable: int
+    ) -> None:
+        stride = depth * line + _PANEL_GAP
+        for k in range(depth):
+            target, source, row = strips + k * line, a + k * across, 0
+            while row < rows:
+                prefetch(source + row * down + 8 * across)
+                if down == size and row + _STRIP_WIDTH <= readable:
+                    store(target, load(source + row * size))
+                else:
+                    for i in range(min(TILE_ROWS, rows - row)):
+                        store_one(target + i * size, load_one(source + (row + i) * down))
+                target, row = target + stride, row + TILE_ROWS
+
+    return pack
+
+
+def _strip_multiplier(dtype: DType, panel_bytes: int) -> Native:
+    size, width = dtype.itemsize, panel_bytes // dtype.itemsize
+    multiply = tile_multiplier(dtype, panel_bytes)
+    load, store = loader(dtype, 1), storer(dtype, 1)
+    add = function_of(Formula.trace(operator.add, [dtype, dtype]).lower(), 1)
+
+    @helper
+    def sweep(
+        a: Native, scratch: int, depth: int, c: Native, addend: Native, rows: int, columns: int
+    ) -> None:
+        (target, c_row), (extra, extra_row), panel = c, addend, scratch + _PACKED_B
+        while columns > 0:
+            ragged = columns < width  # such a tile is made in scratch, and copied out
+            into = (scratch, panel_bytes) if ragged else (target, c_row)
+            plus = (0 if ragged else extra, extra_row)
+            multiply(rows, 2 * columns <= width, a, (panel, depth), into, plus)
+            for i in range(rows if ragged else 0):
+                for j in range(columns):
+                    value = load(scratch + i * panel_bytes + j * size)
+                    if extra:
+                        value = add(value, load(extra + i * extra_row + j * size))
+                    store(target + i * c_row + j * size, value)
+            panel += depth * panel_bytes + _PANEL_GAP
+            target, columns = target + panel_bytes, columns - width
+            if extra:
+                extra += panel_bytes
+
+    return sweep
+
+
+def build(dtype: DType, panel_bytes: int) -> bytes:
+    size, line = dtype.itemsize, _STRIP_WIDTH * dtype.itemsize
+    pack_a, pack_b = _a_packer(dtype), _b_packer(dtype, panel_bytes)
+    sweep = _strip_multiplier(dtype, panel_bytes)
+
+    def multiply_block(words: Native, operands: Native, task: int, scratch: int) -> None:
+        job, matrices = _read_job(words), _two_words()
+        task, row_block = divide(task, ceil_div(job.rows, job.task_rows))
+        batch_block, column_block = divide(task, ceil_div(job.columns, job.task_columns))
+        top, left = row_block * job.task_rows, column_block * job.task_columns
+        bottom, columns = (
+            min(top + job.task_rows, job.rows),
+            min(job.task_columns, job.columns - left),
+        )
+        bias = operands[3] + left * size if job.has_bias else 0
+        first, c_row = batch_block * job.task_batches, job.columns * size
+        for batch in range(first, min(first + job.task_batches, job.batches)):
+            locate(skip(words, _JOB_WORDS), job.axes, 2, batch, skip(operands, 1), matrices)
+            for k in range(0, job.depth, DEPTH_BLOCK):
+                depth = min(DEPTH_BLOCK, job.depth - k)
+                b = matrices[1] + k * job.b_depth + left * job.b_column
+                pack_b(scratch + _PACKED_B, b, job.b_depth, job.b_column, depth, columns)
+                for row in range(top, bottom, TILE_ROWS):
+                    a = matrices[0] + row * job.a_row + k * job.a_depth
+                    strip = (a, job.a_row, job.a_depth)
+                    if job.a_depth != size:
+                        slot, packed = (row - top) // TILE_ROWS % _STRIPS, scratch + _PACKED_A
+                        if slot == 0:
+                            rows = min(_STRIPS * TILE_ROWS, bottom - row)
+                            pack_a(packed, a, job.a_row, job.a_depth, depth, rows, job.rows - row)
+                        strip = (packed + slot * (depth * line + _PANEL_GAP), size, line)
+                    c = operands[0] + (batch * job.rows + row) * c_row + left * size
+                    addend = (c, c_row) if k else (bias, 0)
+                    sweep(
+                        strip,
+                        scratch,
+                        depth,
+                        (c, c_row),
+                        addend,
+                        min(TILE_ROWS, bottom - row),
+                        columns,
+                    )
+
+    return object_code(TASK, multiply_block)

@@ -1,0 +1,127 @@
+"""The register-level pieces of matmul, written as vector instructions."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from kernels_cpu.abi import TILE_ROWS
+from kernels_cpu.jit.native import WORD, Native, emitted, pointer_to
+from kernels_cpu.jit.vectors import VectorEmitter
+from numbagrad.backend.dtypes import DType
+from numbagrad.backend.llvm import Value, call
+
+_UNROLL = 4
+TRANSPOSE_BYTES = 16
+
+
+def _at(builder: Any, address: Value, *steps: tuple[Value | int, Value | int]) -> Value:
+    """``address`` plus each count times its stride."""
+    for pair in steps:
+        count, stride = (WORD(x) if isinstance(x, int) else x for x in pair)
+        address = builder.add(address, builder.mul(count, stride))
+    return address
+
+
+def _prefetch(builder: Any, address: Value) -> None:
+    read, keep, data = (ir.IntType(32)(flag) for flag in (0, 3, 1))
+    pointer = pointer_to(builder, address, ir.IntType(8))
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, read, keep, data)
+
+
+@emitted(types.void)
+def prefetch(builder: Any, address: Value) -> None:
+    """A hint only: any address will do."""
+    _prefetch(builder, address)
+
+
+def _emit_tile(
+    emitter: VectorEmitter, dtype: DType, rows: int, unroll: int, panel_bytes: int, *args: Value
+) -> None:
+    builder = emitter.builder
+    (a, a_row, a_depth), (panel, depth), (c, c_row), (addend, addend_row) = (
+        cgutils.unpack_tuple(builder, arg) for arg in args
+    )
+    sums = [cgutils.alloca_once_value(builder, emitter.constant(0, dtype)) for _ in range(rows)]
+    for row in range(rows):
+        _prefetch(builder, _at(builder, c, (row, c_row)))
+        _prefetch(builder, _at(builder, c, (row, c_row), (1, panel_bytes - 1)))
+
+    def multiply(k: Value) -> None:
+        (right,) = emitter.load(_at(builder, panel, (k, panel_bytes)), dtype)
+        for row, total in enumerate(sums):
+            (left,) = emitter.load(_at(builder, a, (k, a_depth), (row, a_row)), dtype, repeat=True)
+            builder.store(
+                emitter.intrinsic("fma", dtype, [left, right, builder.load(total)]), total
+            )
+
+    unrolled = builder.and_(depth, WORD(-unroll)) if unroll > 1 else WORD(0)
+    if unroll > 1:
+        with cgutils.for_range_slice(builder, WORD(0), unrolled, WORD(unroll)) as (k, _):
+            for step in range(unroll):
+                multiply(builder.add(k, WORD(step)))
+    with cgutils.for_range(builder, depth, start=unrolled) as loop:
+        multiply(loop.index)
+
+    with builder.if_then(builder.icmp_unsigned("!=", addend, WORD(0))):
+        for row, total in enumerate(sums):
+            (extra,) = emitter.load(_at(builder, addend, (row, addend_row)), dtype)
+            builder.store(builder.fadd(builder.load(total), extra), total)
+    for row, total in enumerate(sums):
+        emitter.store(_at(builder, c, (row, c_row)), dtype, [builder.load(total)])
+
+
+def tile_multiplier(dtype: DType, panel_bytes: int) -> Native:
+    """``multiply(rows, narrow, a, b, c, addend)``, which sets a tile of C to ``A @ B + addend``.
+
+    ``a`` is an address and two strides; ``b`` a packed panel and its depth; ``c`` and ``addend``
+    an address (0 for no addend) and a row stride. If ``narrow``, half of the width will do. Each
+    element is one chain of fused multiply-adds, whatever the shape of the tile.
+    """
+    lanes = panel_bytes // dtype.itemsize
+
+    @emitted(types.void)
+    def multiply(builder: Any, rows: Value, narrow: Value, *args: Value) -> None:
+        is_full = builder.icmp_signed("==", rows, WORD(TILE_ROWS))
+        done = builder.append_basic_block()
+        switch = builder.switch(builder.select(builder.and_(narrow, is_full), WORD(0), rows), done)
+        for case in range(TILE_ROWS + 1):
+            block = builder.append_basic_block()
+            switch.add_case(WORD(case), block)
+            builder.position_at_end(block)
+            emitter = VectorEmitter(builder, lanes if case else lanes // 2)
+            unroll = _UNROLL if case == TILE_ROWS else 1
+            _emit_tile(emitter, dtype, case or TILE_ROWS, unroll, panel_bytes, *args)
+            builder.branch(done)
+        builder.position_at_end(done)
+
+    return multiply
+
+
+def transposer(dtype: DType) -> Native:
+    """``transpose(target, target_row, source, source_row)`` for ``2n`` rows of ``n`` elements.
+
+    ``n`` elements make 16 bytes, within which shuffles are cheap on every CPU.
+    """
+    n = TRANSPOSE_BYTES // dtype.itemsize
+
+    def interleaved(start: int) -> list[int]:
+        return [half + start + i // 2 + i % 2 * 2 * n for half in (0, n) for i in range(n)]
+
+    @emitted(types.void)
+    def transpose(
+        builder: Any, target: Value, target_row: Value, source: Value, row: Value
+    ) -> None:
+        narrow, wide = VectorEmitter(builder, n), VectorEmitter(builder, 2 * n)
+        loaded = [narrow.load(_at(builder, source, (i, row)), dtype)[0] for i in range(2 * n)]
+        rows = [wide.shuffle(loaded[i], loaded[i + n], range(2 * n)) for i in range(n)]
+        for _ in range(n.bit_length() - 1):
+            pairs = zip(rows[: n // 2], rows[n // 2 :], strict=True)
+            rows = [wide.shuffle(x, y, interleaved(at)) for x, y in pairs for at in (0, n // 2)]
+        for i, vector in enumerate(rows):
+            wide.store(_at(builder, target, (i, target_row)), dtype, [vector])
+
+    return transpose

@@ -1,0 +1,96 @@
+"""Turns a task function and its job into a ``Kernel``: one built-in call, with no Python frame."""
+
+from __future__ import annotations
+
+import array
+import ctypes
+import functools
+import types
+from collections.abc import Iterable, Sequence
+
+from kernels_cpu import abi, threads
+from kernels_cpu.loader import immortalise, kernel_address
+from numbagrad.backend.device import Kernel
+from numbagrad.backend.dtypes import DType, Kind
+from numbagrad.backend.layout import Layout
+
+_METH_FASTCALL = 0x80
+_SCALAR_KINDS = {
+    Kind.INTEGER: abi.INT_SCALAR,
+    Kind.FLOAT: abi.FLOAT_SCALAR,
+    Kind.COMPLEX: abi.COMPLEX_SCALAR,
+}
+
+# Work is counted in bytes moved, or what takes as long. A task of this size lasts a few
+# microseconds, which is about what it costs to hand it to another core.
+_TASK_WORK = 1 << 17
+_MAX_TASKS = 256
+
+
+class _MethodDef(ctypes.Structure):
+    _fields_ = (
+        ("name", ctypes.c_char_p),
+        ("function", ctypes.c_void_p),
+        ("flags", ctypes.c_int),
+        ("doc", ctypes.c_char_p),
+    )
+
+
+@functools.cache
+def _launcher() -> Kernel:
+    definition = _MethodDef(b"launch", kernel_address("launcher", "build"), _METH_FASTCALL, None)
+    immortalise(definition)
+    signature = ctypes.PYFUNCTYPE(
+        ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p
+    )
+    new_function = signature(("PyCFunction_NewEx", ctypes.pythonapi))
+    # Its `self` is the name of the attribute that it reads from each storage.
+    launcher: Kernel = new_function(ctypes.addressof(definition), "buffer", None)
+    return launcher
+
+
+def bind(
+    function: int,
+    job: Iterable[int],
+    tasks: int,
+    buffers: Sequence[Layout],
+    scalars: Sequence[DType] = (),
+    lengthy: bool | None = None,
+) -> Kernel:
+    """A kernel that checks its buffers against these layouts, then runs all the tasks.
+
+    A ``lengthy`` one, by default one with several tasks, lets go of the GIL and uses the pool.
+    """
+    lengthy = tasks > 1 if lengthy is None else lengthy
+    if len(buffers) + len(scalars) > abi.MAX_OPERANDS:
+        count = len(buffers) + len(scalars)
+        raise ValueError(f"a kernel takes at most {abi.MAX_OPERANDS} operands, not {count}")
+    header = abi.Launch(
+        threads.pool_address(), function, tasks, lengthy, len(buffers), len(scalars)
+    )
+    spans = [end for layout in buffers for end in layout.span()]
+    kinds = [_SCALAR_KINDS[dtype.kind] for dtype in scalars]
+    plan = array.array("q", [*header, *spans, *kinds, *job]).tobytes()
+    return types.MethodType(_launcher(), plan)
+
+
+def task_count(work: int) -> int:
+    """Into how many tasks this much work is best cut."""
+    return max(1, min(work // _TASK_WORK, _MAX_TASKS))
+
+
+def ceil_div(a: int, b: int) -> int:
+    return -(-a // b)
+
+
+def round_up(a: int, multiple: int) -> int:
+    return ceil_div(a, multiple) * multiple
+
+
+def byte_strides(layout: Layout) -> list[int]:
+    return [stride * layout.dtype.itemsize for stride in layout.strides]
+
+
+def stack_words(shape: Sequence[int], strides: Sequence[Sequence[int]]) -> list[int]:
+    """For each axis, innermost first: its size, then each operand's stride."""
+    return [word for axis in reversed([*zip(shape, *strides, strict=True)]) for word in axis]

@@ -1,0 +1,77 @@
+"""Plans a map: cuts the operands into tasks, and tasks into tiles that suit their strides."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from kernels_cpu import abi
+from kernels_cpu.launch import bind, byte_strides, ceil_div, round_up, stack_words, task_count
+from kernels_cpu.loader import converts_float16, kernel_address
+from numbagrad.backend.device import Kernel
+from numbagrad.backend.dtypes import real_part
+from numbagrad.backend.formula import Formula
+from numbagrad.backend.layout import Layout, merge_axes
+from numbagrad.backend.lowering import Program
+
+_CACHE_LINE = 64
+_TRANSPOSE_TILE = 32
+
+
+def lowered(formula: Formula) -> Program:
+    """The formula as this CPU can run it."""
+    return formula.lower(converts_float16())
+
+
+def element_work(program: Program) -> int:
+    """What one element costs, in the unit of ``task_count``."""
+    moved = sum(dtype.itemsize for dtype in program.tensors + program.outputs)
+    return moved + sum(step.dtype.itemsize for step in program.instructions) // 8
+
+
+def _lanes(program: Program) -> int:
+    """Enough to fill a cache line with the widest operand."""
+    return _CACHE_LINE // max(real_part(t).itemsize for t in program.tensors + program.outputs)
+
+
+def plan_map(formula: Formula, outputs: Sequence[Layout], inputs: Sequence[Layout]) -> Kernel:
+    program, operands = lowered(formula), [*outputs, *inputs]
+    lanes = min(_lanes(program), 16) if len(program.instructions) > 8 else _lanes(program)
+    shape, strides = merge_axes(outputs[0].shape, [byte_strides(x) for x in operands])
+    if len(shape) == 1:
+        shape, strides = [1, *shape], [[0, *each] for each in strides]
+    *stack, rows, columns = shape
+    steps = [(x.dtype.itemsize, *each[-2:]) for x, each in zip(operands, strides, strict=True)]
+    tile_rows, tile_columns = _tile(steps, rows, columns, lanes, program.uses_index)
+
+    planes = math.prod(stack)
+    share = ceil_div(outputs[0].size, task_count(outputs[0].size * element_work(program)))
+    task_columns = min(round_up(ceil_div(share, tile_rows), min(tile_columns, 1024)), columns)
+    task_rows = min(round_up(ceil_div(share, task_columns), tile_rows), rows)
+    task_planes = ceil_div(share, task_rows * task_columns)
+    tasks = (
+        ceil_div(planes, task_planes) * ceil_div(rows, task_rows) * ceil_div(columns, task_columns)
+    )
+    job = abi.MapJob(
+        kernel_address("pointwise", "build", program, lanes),
+        *(lanes, len(operands), len(outputs), len(stack), planes, rows, columns),
+        *(task_planes, task_rows, task_columns, tile_rows, tile_columns),
+    )
+    words = [*job, *(word for step in steps for word in step)]
+    words += stack_words(stack, [each[:-2] for each in strides])
+    return bind(kernel_address("map", "build"), words, tasks, operands, formula.scalars)
+
+
+def _tile(
+    steps: Sequence[Sequence[int]], rows: int, columns: int, lanes: int, in_order: bool
+) -> tuple[int, int]:
+    """With ``in_order``, a tile's elements must be neighbours in row-major order."""
+    transposed = any(0 < abs(down) < _CACHE_LINE < abs(across) for _, down, across in steps)
+    if transposed and not in_order and columns > _TRANSPOSE_TILE:
+        tile_rows = min(rows, _TRANSPOSE_TILE)
+        return tile_rows, min(abi.STAGE_ELEMENTS // tile_rows, columns)
+    streams = all(across in (0, size) for size, _, across in steps)
+    if streams and (columns > abi.STAGE_ELEMENTS // 2 or (columns >= 64 and columns % lanes == 0)):
+        return 1, columns
+    # Short rows go several at a time, so that few vectors are part empty.
+    return min(max(abi.STAGE_ELEMENTS // columns, 1), rows), min(columns, abi.STAGE_ELEMENTS)

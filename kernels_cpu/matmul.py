@@ -1,0 +1,65 @@
+"""Plans a matrix product. How it is cut into tasks never changes a bit of the result."""
+
+from __future__ import annotations
+
+import math
+
+from kernels_cpu import abi, threads
+from kernels_cpu.launch import bind, byte_strides, ceil_div, round_up, stack_words, task_count
+from kernels_cpu.loader import cpu_features, kernel_address
+from numbagrad.backend import dtypes
+from numbagrad.backend.device import Kernel
+from numbagrad.backend.layout import Layout, merge_axes
+from numbagrad.backend.staging import plan_matmul_by_reduction, plan_matmul_in
+
+# What it costs to pack one element of B, and to fetch one of A, in multiply-adds.
+_PACK_COST, _FETCH_COST = 8, 4
+_MULTIPLIES_PER_WORK = 2
+
+
+def tile_bytes() -> int:
+    """The width of the register tile: 12 AVX2 registers, or 24 of AVX-512 or NEON."""
+    return 256 if "avx512f" in cpu_features() else 64
+
+
+def plan_matmul(output: Layout, a: Layout, b: Layout, bias: Layout | None) -> Kernel:
+    if output.dtype in dtypes.HALVES:
+        return plan_matmul_in(dtypes.float32, output, a, b, bias)
+    *batch, rows, columns = output.shape
+    if output.dtype.kind is not dtypes.Kind.FLOAT or rows == columns == 1:
+        return plan_matmul_by_reduction(output, a, b, bias)
+
+    a_strides, b_strides, itemsize = byte_strides(a), byte_strides(b), output.dtype.itemsize
+    stack, strides = merge_axes(batch, [a_strides[:-2], b_strides[:-2]])
+    batches, depth = math.prod(batch), a.shape[-1]
+    worthwhile = task_count(batches * max(rows, 8) * columns * depth // _MULTIPLIES_PER_WORK)
+    task_batches = ceil_div(batches, worthwhile)
+    task_rows, task_columns = _cut(batches, rows, columns, itemsize, worthwhile)
+    tasks = ceil_div(batches, task_batches) * ceil_div(rows, task_rows)
+    tasks *= ceil_div(columns, task_columns)
+    job = abi.MatmulJob(
+        *(rows, columns, depth, a_strides[-2], a_strides[-1], b_strides[-2], b_strides[-1]),
+        *(bias is not None, len(stack), batches, task_batches, task_rows, task_columns),
+    )
+    function = kernel_address("matmul", "build", output.dtype, tile_bytes())
+    buffers = [output, a, b] if bias is None else [output, a, b, bias]
+    words = [*job, *stack_words(stack, strides)]
+    return bind(function, words, tasks, buffers, lengthy=worthwhile > 1)
+
+
+def _cut(batches: int, rows: int, columns: int, itemsize: int, worthwhile: int) -> tuple[int, int]:
+    """The block of the output for one task that lets the last thread finish soonest."""
+    workers, tile_columns = min(threads.DEFAULT_COUNT, worthwhile), tile_bytes() // itemsize
+
+    def duration(block: tuple[int, int]) -> float:
+        height, width = block
+        tasks = batches * ceil_div(rows, height) * ceil_div(columns, width)
+        each = height * width + _PACK_COST * width + _FETCH_COST * height
+        # Threads never keep quite in step, and the last task's length is what that costs.
+        return (ceil_div(tasks, workers) + 0.1 * (workers > 1)) * each
+
+    fewest = ceil_div(columns * itemsize, abi.MAX_BLOCK_BYTES)
+    parts = range(min(2 * workers, 64))
+    heights = {round_up(ceil_div(rows, 1 + more), abi.TILE_ROWS) for more in parts}
+    widths = {round_up(ceil_div(columns, fewest + more), tile_columns) for more in parts}
+    return min(((h, w) for h in sorted(heights) for w in sorted(widths)), key=duration)
