@@ -1,0 +1,40 @@
+"""An eager deep-learning framework with PaddlePaddle's API, whose kernels are all Numba.
+
+The ``name`` argument that many functions take is a label from Paddle's static graphs. It is
+accepted, and has no effect.
+"""
+
+# ruff: noqa: F401, F403
+from numbagrad import autograd, device, nn, optimizer, utils
+from numbagrad.autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled
+from numbagrad.backend.dtypes import DType as dtype
+from numbagrad.backend.dtypes import (
+    bfloat16,
+    complex64,
+    complex128,
+    float16,
+    float32,
+    float64,
+    int8,
+    int16,
+    int32,
+    int64,
+    uint8,
+)
+from numbagrad.backend.dtypes import bool_ as bool
+from numbagrad.core.dtype import get_default_dtype, set_default_dtype
+from numbagrad.core.place import CPUPlace, CUDAPlace
+from numbagrad.core.tensor import Tensor
+from numbagrad.device import get_device, is_compiled_with_cuda, set_device
+from numbagrad.device.threads import get_num_threads, set_num_threads
+from numbagrad.nn.parameter import ParamAttr, create_parameter
+from numbagrad.ops.arithmetic import *
+from numbagrad.ops.conversion import *
+from numbagrad.ops.creation import *
+from numbagrad.ops.elementary import *
+from numbagrad.ops.logic import *
+from numbagrad.ops.manipulation import *
+from numbagrad.ops.matmul import *
+from numbagrad.ops.random import *
+from numbagrad.ops.reduction import *
+from numbagrad.version import full_version as __version__

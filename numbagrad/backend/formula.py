@@ -42,7 +42,9 @@ class Formula:
             )
         return self._programs[native_half]
 
-    def gradient(self, given: Sequence[int], wanted: Sequence[int]) -> tuple[Formula, list[int]]:
+    def gradient(
+        self, given: Sequence[int], wanted: Sequence[int], keeps_output: bool = True
+    ) -> tuple[Formula, list[int]]:
         """The formula for the gradients of the ``wanted`` tensors, and what it must be fed.
 
         Its tensors are the gradients of the ``given`` outputs, then the listed values of this
@@ -57,7 +59,7 @@ class Formula:
             for position, grad in zip(wanted, found, strict=True)
         ]
         values = inputs
-        if len(self.outputs) == 1:
+        if keeps_output and len(self.outputs) == 1:
             outputs, saved_output = self._reuse_output(outputs)
             values = [*inputs, saved_output]
         used = set(walk(outputs))
@@ -66,6 +68,11 @@ class Formula:
         types = tuple(operand.dtype for operand in operands)
         renamed = substitute(outputs, dict(zip(operands, _symbols("tensor", types), strict=True)))
         return Formula(types, self.scalars, tuple(renamed)), saved
+
+    def copies(self, output: int) -> int | None:
+        """The position of the tensor that this output merely repeats, if there is one."""
+        value = self.outputs[output]
+        return value.detail if value.op == "tensor" else None
 
     def _reuse_output(self, grads: list[Expr]) -> tuple[list[Expr], Expr]:
         """Read the saved output wherever the gradients would compute it again."""

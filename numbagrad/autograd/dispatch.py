@@ -1,0 +1,66 @@
+"""The path of an op: find or make its plan, run it, and record it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from typing import Any
+
+from numbagrad.autograd.mode import state
+from numbagrad.autograd.nodes import record
+from numbagrad.autograd.op import Op, Scalars, Tensors
+from numbagrad.core.maps import PLAN_LIMIT
+from numbagrad.core.tensor import Tensor
+
+
+def run(op: Op, inputs: Tensors, scalars: Scalars = ()) -> Any:
+    """Every op passes here, and here attaches whatever must see them all."""
+    result = op.forward(inputs, scalars)
+    for x in inputs:
+        if x._edge is not None:
+            if state.recording:
+                record(op, inputs, scalars, result)
+            break
+    return result
+
+
+class Plans(dict[Any, Op]):
+    """Planned ops, by the layouts and settings that they were planned for."""
+
+    def keep(self, key: Hashable, op: Op) -> Op:
+        if len(self) >= PLAN_LIMIT:
+            self.clear()
+        self[key] = op
+        return op
+
+
+_plans = Plans()
+
+
+def dispatch(
+    plan: Callable[..., Op], inputs: Tensors, *settings: Hashable, scalars: Scalars = ()
+) -> Any:
+    """Run the op ``plan(*settings, *layouts of the inputs)``, which is made only once."""
+    key = [plan, *settings]
+    for x in inputs:
+        key.append(x._layout)
+    op = _plans.get(tuple(key))
+    if op is None:
+        placed = on_one_place(inputs)
+        if placed is not inputs:
+            return dispatch(plan, placed, *settings, scalars=scalars)
+        op = _plans.keep(tuple(key), plan(*key[1:]))
+    return run(op, inputs, scalars)
+
+
+def on_one_place(inputs: Tensors) -> Tensors:
+    """``inputs`` itself if all are on one place; a 0-d CPU tensor follows the others."""
+    if len({x._layout.device for x in inputs}) < 2:
+        return inputs
+    anchors: list[Tensor] = [x for x in inputs if x.ndim or not x.place.is_cpu_place()]
+    for x in anchors:
+        if x.place != anchors[0].place:
+            raise ValueError(
+                f"the operands are on different places, {anchors[0].place} and {x.place}; "
+                "move one with .to(place)"
+            )
+    return [x.to(anchors[0].place) for x in inputs]

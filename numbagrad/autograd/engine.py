@@ -1,0 +1,176 @@
+"""The backward pass.
+
+Nodes leave a heap in descending trace id. Edges lead to smaller ids, so a node has all its
+contributions when its turn comes, and they were added latest op first, whatever the graph's shape.
+"""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Collection, Iterable, Sequence
+from heapq import heappop, heappush
+from typing import Any
+
+from numbagrad.autograd.accumulator import accumulate, add_to_leaf, conform
+from numbagrad.autograd.mode import GradMode
+from numbagrad.autograd.nodes import LeafNode, Node, OpNode, OutputNode
+from numbagrad.core.tensor import Tensor
+
+# Only a hook can tell when a leaf finishes. While there is none, no pass needs to look ahead.
+hooked_nodes: weakref.WeakSet[Node] = weakref.WeakSet()
+
+
+class BackwardPass:
+    """One walk of the graph.
+
+    Without ``targets`` it adds to the leaves' ``.grad``. With them it visits only the nodes that
+    lead to one, and leaves their gradients in ``found``. Nothing flows past a node in ``cut``.
+    """
+
+    def __init__(
+        self,
+        roots: Sequence[tuple[Node, Tensor]],
+        retain_graph: bool,
+        create_graph: bool = False,
+        targets: Collection[Node] | None = None,
+        cut: Collection[Node] = (),
+    ) -> None:
+        self.roots, self.retain_graph, self.create_graph = roots, retain_graph, create_graph
+        self.targets = targets
+        self.found: dict[Node, Tensor] = {}
+        self.heap: list[tuple[float, int, Node]] = []
+        self.pending: dict[Node, Any] = {}
+        self.shared: set[Node] = set()  # someone else may see their pending gradients
+        self.turns: dict[Node, float] = {}
+        self.useful: set[Node] | None = None
+        if targets is not None:
+            self.useful = _leading_to(targets, _reachable((node for node, _ in roots), cut), cut)
+        elif hooked_nodes:
+            self.turns = _leaf_turns(_reachable((node for node, _ in roots), cut))
+
+    def run(self) -> None:
+        heap, pending = self.heap, self.pending
+        with GradMode(self.create_graph):
+            for node, grad in self.roots:
+                if self.useful is None or node in self.useful:
+                    self._send(node, grad, ours=False)
+            while heap:
+                node = heappop(heap)[2]
+                grad = pending.pop(node)
+                if self.targets is not None:
+                    self._visit_for_targets(node, grad)
+                    continue
+                if node.hooks:
+                    grad = self._run_hooks(node, grad)
+                if type(node) is OpNode:
+                    self._differentiate(node, grad, node.wanted)
+                elif type(node) is OutputNode:
+                    self._join(node, grad)
+                elif type(node) is LeafNode:
+                    add_to_leaf(node, grad, ours=node not in self.shared)
+                    for hook in node.reduce_hooks:
+                        hook()
+
+    def _visit_for_targets(self, node: Node, grad: Any) -> None:
+        assert self.targets is not None
+        assert self.useful is not None
+        if node.hooks and type(node) is not LeafNode:
+            grad = self._run_hooks(node, grad)
+        if node in self.targets:
+            alone = node not in self.shared and not node.edges and grad._layout.contiguous
+            self.found[node] = grad if alone else grad.clone()
+        wanted = tuple([edge in self.useful for edge in node.edges])
+        if any(wanted):
+            if type(node) is OpNode:
+                self._differentiate(node, grad, wanted)
+            elif type(node) is OutputNode:
+                self._join(node, grad)
+
+    def _differentiate(self, node: OpNode, grad: Any, wanted: tuple[bool, ...]) -> None:
+        op = node.op
+        grads = op.backward(grad, wanted, node.restore(self.create_graph), node.scalars)
+        if not self.retain_graph:
+            node.saved = None
+        # A view of the incoming gradient may have gone to several inputs.
+        all_shared = op.shares_grads or node.has_outputs
+        storage = None if all_shared else grad._storage
+        for edge, needed, part in zip(node.edges, wanted, grads):  # noqa: B905 (strict is slow)
+            if needed and part is not None:
+                assert edge is not None
+                if part._layout is not edge.layout:
+                    part = conform(part, edge.layout)
+                self._send(edge, part, not all_shared and part._storage is not storage)
+
+    def _send(self, node: Node, grad: Tensor, ours: bool) -> None:
+        total = self.pending.get(node)
+        if total is None:
+            self.pending[node] = grad
+            trace_id = node.trace_id
+            turn = self.turns.get(node, trace_id) if self.turns else trace_id
+            heappush(self.heap, (-turn, -trace_id, node))
+            if not ours:
+                self.shared.add(node)
+        else:
+            self.pending[node] = accumulate(total, grad, node not in self.shared)
+            self.shared.discard(node)
+
+    def _join(self, node: OutputNode, grad: Tensor) -> None:
+        (source,) = node.edges
+        assert source is not None
+        if source not in self.pending:
+            self.pending[source] = {}
+            heappush(self.heap, (-source.trace_id, -source.trace_id, source))
+        grads = self.pending[source]
+        total = grads.get(node.position)
+        grads[node.position] = grad if total is None else accumulate(total, grad, ours=False)
+
+    def _run_hooks(self, node: Node, grad: Tensor) -> Tensor:
+        assert node.hooks is not None
+        if node in self.shared or not grad._layout.contiguous:
+            grad = grad.clone()  # a hook may write to what it is given
+        self.shared.add(node)
+        for hook in list(node.hooks.values()):
+            result = hook(grad)
+            if result is not None:
+                grad = _checked_replacement(result, grad)
+        return grad
+
+
+def _checked_replacement(result: object, grad: Tensor) -> Tensor:
+    if not isinstance(result, Tensor):
+        raise TypeError(f"backward: a hook must return a Tensor or None, got {result!r:.60}")
+    for feature in ("shape", "dtype", "place"):
+        old, new = getattr(grad, feature), getattr(result, feature)
+        if new != old:
+            raise ValueError(f"backward: a hook changed a gradient's {feature} from {old} to {new}")
+    return result
+
+
+def _reachable(roots: Iterable[Node], cut: Collection[Node]) -> list[Node]:
+    """In ascending trace id."""
+    seen = set(roots)
+    waiting = list(seen)
+    while waiting:
+        for edge in waiting.pop().edges:
+            if edge is not None and edge not in seen and edge not in cut:
+                seen.add(edge)
+                waiting.append(edge)
+    return sorted(seen, key=lambda node: node.trace_id)
+
+
+def _leading_to(targets: Collection[Node], nodes: list[Node], cut: Collection[Node]) -> set[Node]:
+    useful: set[Node] = set()
+    for node in nodes:
+        if node not in cut and (node in targets or not useful.isdisjoint(node.edges)):
+            useful.add(node)
+    return useful
+
+
+def _leaf_turns(nodes: list[Node]) -> dict[Node, float]:
+    """Each leaf's turn comes straight after that of the earliest op that used it."""
+    turns: dict[Node, float] = {}
+    for node in nodes:
+        for edge in node.edges:
+            if type(edge) is LeafNode:
+                turns.setdefault(edge, node.trace_id - 0.5)
+    return turns

@@ -1,0 +1,97 @@
+"""Whether ops are recorded. Each thread has its own setting."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import threading
+from collections.abc import Callable, Generator
+from typing import Any, TypeVar, cast, overload
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class _State(threading.local):
+    recording = True
+    # If set, called with each tensor that an op saves; returns the function that gives it back.
+    saver: Callable[[Any], Callable[[], Any]] | None = None
+
+    def __init__(self) -> None:
+        self.outer: list[bool] = []
+
+
+state = _State()
+
+
+class GradMode:
+    """A context manager and a decorator that turns recording on or off."""
+
+    def __init__(self, recording: bool) -> None:
+        self._recording = recording
+
+    def __enter__(self) -> None:
+        state.outer.append(state.recording)
+        state.recording = self._recording
+
+    def __exit__(self, *exception: object) -> None:
+        state.recording = state.outer.pop()
+
+    def __call__(self, function: F) -> F:
+        mode = GradMode(self._recording)
+
+        def call(*args: Any, **kwargs: Any) -> Any:
+            with mode:
+                return function(*args, **kwargs)
+
+        def generate(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
+            # The mode must not leak to the consumer while the generator is paused.
+            steps = function(*args, **kwargs)
+            resume, value = steps.send, None
+            while True:
+                try:
+                    with mode:
+                        item = resume(value)
+                except StopIteration as stop:
+                    return stop.value
+                try:
+                    resume, value = steps.send, (yield item)
+                except BaseException as error:
+                    resume, value = steps.throw, error
+
+        wrapper = generate if inspect.isgeneratorfunction(function) else call
+        return cast(F, functools.wraps(function)(wrapper))
+
+
+@overload
+def no_grad() -> GradMode: ...
+@overload
+def no_grad(func: F) -> F: ...
+def no_grad(func: F | None = None) -> GradMode | F:
+    """Record no ops in this thread: ``with no_grad():``, ``@no_grad()`` or ``@no_grad``."""
+    return GradMode(False) if func is None else GradMode(False)(func)
+
+
+def enable_grad() -> GradMode:
+    """Record ops again inside ``no_grad``; a context manager and a decorator."""
+    return GradMode(True)
+
+
+class set_grad_enabled(GradMode):
+    """Turn recording on or off at once; as a context manager or decorator, only inside it."""
+
+    def __init__(self, mode: bool) -> None:
+        super().__init__(bool(mode))
+        self._before, state.recording = state.recording, bool(mode)
+
+    def __enter__(self) -> None:
+        state.recording = self._before
+        super().__enter__()
+
+    def __call__(self, function: F) -> F:
+        state.recording = self._before
+        return super().__call__(function)
+
+
+def is_grad_enabled() -> bool:
+    """Whether this thread records ops."""
+    return state.recording

@@ -1,0 +1,130 @@
+"""The graph. Each tracked tensor has a node, and edges lead from a node to smaller trace ids.
+
+No node refers to a tensor that refers to it, so a graph is freed by reference counting alone.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from numbagrad.autograd.mode import state
+from numbagrad.autograd.op import Op, Scalars, Tensors, Wanted
+from numbagrad.backend.dtypes import Kind
+from numbagrad.backend.layout import Layout
+from numbagrad.core.maps import filled
+from numbagrad.core.tensor import Tensor, tensor_over
+
+next_trace_id = itertools.count(1).__next__
+_FLOAT = Kind.FLOAT
+
+
+class Node:
+    """Receives the gradient of one tensor, whose shape, dtype and place are those of ``layout``."""
+
+    trace_id: int
+    layout: Layout
+    edges: Sequence[Node | None] = ()
+    op: Op | None = None
+
+    hooks: dict[object, Callable[[Tensor], Tensor | None]] | None = None
+    grad: Tensor | None = None  # what the tensor's `.grad` shows
+    cleared: bool = False  # it shows zeros, which are written only if someone looks
+
+    def visible_grad(self) -> Tensor | None:
+        if self.cleared:
+            self.grad, self.cleared = filled(self.layout.dense(), 0), False
+        return self.grad
+
+
+class LeafNode(Node):
+    """The end of a path: a tensor that no recorded op made."""
+
+    reduce_hooks: Sequence[Callable[[], object]] = ()
+
+    def __init__(self, layout: Layout) -> None:
+        self.trace_id, self.layout = next_trace_id(), layout
+
+
+class OpNode(Node):
+    """One call of an op. If that has several outputs, each has an ``OutputNode`` before this."""
+
+    op: Op
+    wanted: Wanted
+    scalars: Scalars
+    saved: Sequence[tuple[Any, ...]] | None  # None once a pass has freed it
+    has_outputs = False
+
+    def restore(self, tracked: bool) -> dict[int, Tensor]:
+        """The saved tensors by position; if ``tracked``, in their old places in the graph."""
+        if self.saved is None:
+            raise RuntimeError(
+                f"backward: the graph was already used, and what {self.op.name} saved is freed; "
+                "pass retain_graph=True to the earlier backward() or grad()"
+            )
+        restored = {}
+        for position, storage, offset, layout, version in self.saved:
+            if version is None:
+                tensor = storage()
+            elif storage.version == version:
+                tensor = tensor_over(storage, offset, layout)
+            else:
+                raise self.changed(layout, version, storage.version)
+            if tracked:
+                tensor._edge = self._edge_of(position, layout)
+            restored[position] = tensor
+        return restored
+
+    def changed(self, layout: Layout, saved: int, found: int) -> RuntimeError:
+        return RuntimeError(
+            f"backward: {self.op.name} saved a {layout.dtype.name} tensor of shape "
+            f"{list(layout.shape)}, which was then changed in place or by an optimizer step "
+            f"(version {saved}, now {found}); change a clone of it, or do so after backward"
+        )
+
+    def _edge_of(self, position: int, layout: Layout) -> Node | None:
+        if position < len(self.edges):
+            return self.edges[position]
+        if layout.dtype.kind < _FLOAT:
+            return None
+        return OutputNode(self, position - len(self.edges), layout) if self.has_outputs else self
+
+
+class OutputNode(Node):
+    """One of several outputs of an op."""
+
+    def __init__(self, source: OpNode, position: int, layout: Layout) -> None:
+        self.trace_id, self.layout = next_trace_id(), layout
+        self.edges, self.position = (source,), position
+
+
+def record(op: Op, inputs: Tensors, scalars: Scalars, result: Any) -> None:
+    """Join ``result``, a tensor or a tuple of them, to the graph of ``inputs``."""
+    node = OpNode()
+    if type(result) is tuple:
+        node.trace_id, node.has_outputs = next_trace_id(), True
+        for position, output in enumerate(result):
+            if output._layout.dtype.kind >= _FLOAT:
+                output._edge = OutputNode(node, position, output._layout)
+    elif result._layout.dtype.kind >= _FLOAT:
+        node.trace_id, node.layout = next_trace_id(), result._layout
+        result._edge, result = node, (result,)
+    else:
+        return
+    if len(inputs) == 2:
+        node.edges = first, second = inputs[0]._edge, inputs[1]._edge
+        wanted: Wanted = (first is not None, second is not None)
+    elif len(inputs) == 1:
+        node.edges, wanted = (inputs[0]._edge,), (True,)
+    else:
+        node.edges = edges = [x._edge for x in inputs]
+        wanted = tuple([edge is not None for edge in edges])
+    node.op, node.wanted, node.scalars = op, wanted, scalars
+    node.saved = saved = []
+    for position in op.saves(wanted):
+        x = inputs[position] if position < len(inputs) else result[position - len(inputs)]
+        if state.saver is None:
+            saved.append((position, x._storage, x._offset, x._layout, x._storage.version))
+        else:
+            saved.append((position, state.saver(x), 0, x._layout, None))

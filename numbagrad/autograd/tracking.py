@@ -1,0 +1,159 @@
+"""The methods by which a tensor joins or leaves the graph, and shows its gradient."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable
+
+from numbagrad.autograd.engine import hooked_nodes
+from numbagrad.autograd.nodes import LeafNode, Node
+from numbagrad.backend.dtypes import Kind
+from numbagrad.core.maps import copy_of
+from numbagrad.core.tensor import Tensor, method, tensor_over
+
+
+def node_of(x: Tensor) -> Node | None:
+    """The node of ``x``, even while its gradient is stopped."""
+    node: Node | None = x._edge or x._parked
+    return node
+
+
+def _get_stop_gradient(x: Tensor) -> bool:
+    """Whether ops recorded from now on treat this tensor as a constant."""
+    return x._edge is None
+
+
+def _set_stop_gradient(x: Tensor, stop: bool) -> None:
+    node = node_of(x)
+    if stop:
+        x._edge, x._parked = None, node
+    elif node is not None:
+        x._edge, x._parked = node, None
+    elif x.dtype.kind >= Kind.FLOAT:
+        x._edge, x._base = LeafNode(x._layout.dense()), None
+    else:
+        raise TypeError(f"stop_gradient: a tensor of dtype {x.dtype.name} cannot have a gradient")
+
+
+def _get_grad(x: Tensor) -> Tensor | None:
+    """The gradient that backward passes have left here, or None."""
+    node = x._edge or x._parked
+    grad: Tensor | None = None if node is None else node.visible_grad()
+    return grad
+
+
+def _set_grad(x: Tensor, grad: Tensor | None) -> None:
+    if grad is not None:
+        if not isinstance(grad, Tensor):
+            raise TypeError(f"grad: expected a Tensor or None, got {type(grad).__name__}")
+        if node_of(x) is None:
+            raise ValueError("grad: this tensor has stop_gradient=True")
+    node = node_of(x)
+    if node is None:
+        return
+    if grad is not None:
+        given, due = grad._layout, node.layout
+        if (given.shape, given.dtype, given.device) != (due.shape, due.dtype, due.device):
+            raise ValueError(
+                f"grad: expected {due.dtype.name} {list(due.shape)} on {due.device}, "
+                f"got {given.dtype.name} {list(given.shape)} on {given.device}"
+            )
+        grad = copy_of(grad)  # later passes add into it
+    node.grad, node.cleared = grad, False
+
+
+method("stop_gradient")(property(_get_stop_gradient, _set_stop_gradient))
+method("grad")(property(_get_grad, _set_grad))
+
+
+def _is_leaf(x: Tensor) -> bool:
+    """Whether no recorded op made this tensor."""
+    return isinstance(node_of(x), LeafNode | None)
+
+
+method("is_leaf")(property(_is_leaf))
+
+
+@method()
+def detach(x: Tensor) -> Tensor:
+    """A constant that shares this tensor's memory."""
+    return tensor_over(x._storage, x._offset, x._layout)
+
+
+@method()
+def clear_gradient(x: Tensor, set_to_zero: bool = True) -> None:
+    """Set an existing ``.grad`` to zeros, or to None."""
+    node = x._edge or x._parked
+    if node is not None:
+        node.cleared = bool(set_to_zero) and (node.cleared or node.grad is not None)
+        node.grad = None
+
+
+@method()
+def clear_grad(x: Tensor) -> None:
+    """Set an existing ``.grad`` to zeros."""
+    clear_gradient(x)
+
+
+class HookHandle:
+    """What ``register_hook`` returns."""
+
+    def __init__(self, node: Node) -> None:
+        self._node = weakref.ref(node)
+
+    def remove(self) -> bool:
+        """Take the hook off; False if it was gone already."""
+        node = self._node()
+        return node is not None and (node.hooks or {}).pop(self, None) is not None
+
+
+def _hookable(caller: str, x: Tensor, hook: object) -> Node:
+    if not callable(hook):
+        raise TypeError(f"{caller}: the hook must be callable, got {type(hook).__name__}")
+    if x._edge is None:
+        raise RuntimeError(f"{caller}: this tensor has stop_gradient=True, so gets no gradient")
+    node: Node = x._edge
+    hooked_nodes.add(node)
+    return node
+
+
+@method()
+def register_hook(x: Tensor, hook: Callable[[Tensor], Tensor | None]) -> HookHandle:
+    """Call ``hook`` with this tensor's gradient in each pass; a result replaces the gradient.
+
+    Hooks run in the order of registration, before the pass joins a leaf's ``.grad``.
+    """
+    node = _hookable("register_hook", x, hook)
+    handle = HookHandle(node)
+    node.hooks = {**(node.hooks or {}), handle: hook}
+    return handle
+
+
+@method()
+def _register_backward_hook(x: Tensor, hook: Callable[[], object]) -> None:
+    """Call ``hook()`` in each pass, as soon as this leaf's ``.grad`` is complete."""
+    node = _hookable("_register_backward_hook", x, hook)
+    if not isinstance(node, LeafNode):
+        raise ValueError("_register_backward_hook: only a leaf can have a reduce hook")
+    node.reduce_hooks = [*node.reduce_hooks, hook]
+
+
+@method()
+def retain_grads(x: Tensor) -> None:
+    """Keep the gradient of the latest pass in ``.grad``, although this tensor is not a leaf."""
+    node = x._edge
+    if node is None or isinstance(node, LeafNode):
+        return
+    holder = weakref.ref(node)
+
+    def keep(grad: Tensor) -> None:
+        if (node := holder()) is not None:
+            node.grad, node.cleared = copy_of(grad), False
+
+    node.hooks = {**(node.hooks or {}), retain_grads: keep}
+
+
+def move_retained_grad(old: Node | None, x: Tensor) -> None:
+    """After a write to ``x``: ``retain_grads`` follows the tensor, while hooks stay with the value."""
+    if old is not None and old.hooks and old.hooks.pop(retain_grads, None):
+        retain_grads(x)

@@ -1,0 +1,1 @@
+"""Tensors, places, dtypes and random state: everything below the gradient engine."""

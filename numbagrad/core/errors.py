@@ -1,0 +1,43 @@
+"""Puts the name of the function that the user called in front of an error's message."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
+
+from numbagrad.core.methods import TensorMethods
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+_BAD_INPUT = (ValueError, TypeError, IndexError, OverflowError, ZeroDivisionError, MemoryError)
+
+
+def blame(error: Exception, name: str) -> None:
+    """Name ``name`` in ``error``, in place of any op that it called."""
+    if type(error) in _BAD_INPUT:
+        reason = vars(error).setdefault("_reason", str(error) or "out of memory")
+        error.args = (f"{name}: {reason}",)
+
+
+def named_in_errors(function: Callable[P, R]) -> Callable[P, R]:
+    """Checks inside ``function`` need not know its name, nor test that a tensor is one."""
+    name = function.__name__
+
+    @functools.wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> R:
+        try:
+            return function(*args, **kwargs)
+        except AttributeError as error:
+            (tensor_class,) = TensorMethods.__subclasses__()
+            if isinstance(error.obj, tensor_class) or not hasattr(tensor_class, error.name or ""):
+                raise
+            mistake = TypeError(f"expected a Tensor, got {type(error.obj).__name__}")
+            blame(mistake, name)
+            raise mistake from None
+        except Exception as error:
+            blame(error, name)
+            raise
+
+    return call

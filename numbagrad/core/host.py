@@ -1,0 +1,150 @@
+"""Moving values between tensors and Python."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from numbagrad.backend import dtypes
+from numbagrad.backend.device import Device
+from numbagrad.backend.dtypes import DType, Kind
+from numbagrad.backend.layout import Layout
+from numbagrad.core.dtype import as_dtype, dtype_or_default
+from numbagrad.core.errors import named_in_errors
+from numbagrad.core.maps import check_fits, copy_of
+from numbagrad.core.tensor import Tensor, method, no_room_for, tensor_over
+
+
+def from_host(data: Any, dtype: DType | None, device: Device) -> Tensor:
+    """A copy of a number, an array, or nested sequences of them."""
+    try:
+        array = np.asarray(data)
+    except ValueError as error:
+        raise ValueError(f"the data is ragged or nested too deeply ({error})") from None
+    if array.dtype.kind not in "biufc" and array.dtype.name != "bfloat16":
+        what = f"{array.dtype} data" if isinstance(data, np.ndarray) else f"{data!r:.60}"
+        raise TypeError(f"expected numbers that fit in 64 bits, got {what}")
+    from_python = not isinstance(data, np.ndarray | np.generic)
+    if dtype is None:
+        dtype = as_dtype(array.dtype)
+        if from_python and dtype is dtypes.float64:
+            dtype = dtype_or_default(None)
+        elif from_python and dtype is dtypes.complex128:
+            dtype = dtypes.complex_of(dtype_or_default(None))
+    elif from_python and dtype.kind is Kind.INTEGER and array.dtype.kind in "iu" and array.size:
+        check_fits(int(array.min()), dtype)
+        check_fits(int(array.max()), dtype)
+
+    # Where NumPy's cast is undefined, warns or needs ml_dtypes, ours runs on the device.
+    source = {"f": Kind.FLOAT, "V": Kind.FLOAT, "c": Kind.COMPLEX}.get(array.dtype.kind, Kind.BOOL)
+    sent = dtype
+    if source > dtype.kind or (dtype is dtypes.bfloat16 and array.dtype.name != "bfloat16"):
+        sent = dtypes.complex128 if source is Kind.COMPLEX else dtypes.float64
+    layout = Layout(device, sent, array.shape)
+    try:
+        with np.errstate(over="ignore"):
+            storage = device.upload(np.asarray(array, sent.numpy, order="C"))
+    except MemoryError as error:
+        raise no_room_for(layout, error) from None
+    tensor = tensor_over(storage, 0, layout)
+    return tensor if sent is dtype else copy_of(tensor, layout.dense(dtype=dtype))
+
+
+def moved(x: Tensor, device: Device) -> Tensor:
+    """A copy of the values on another device."""
+    layout = Layout(device, x.dtype, x._layout.shape)
+    bytes_only = _download(x, np.dtype(f"V{x.dtype.itemsize}"))
+    return tensor_over(device.upload(bytes_only), 0, layout)
+
+
+def _download(x: Tensor, dtype: np.dtype[Any]) -> NDArray[Any]:
+    array = np.empty(x._layout.shape, dtype)
+    if array.size:
+        source = x if x._layout.contiguous else copy_of(x)
+        source._layout.device.download(source._storage, source._offset, array)
+    return array
+
+
+@method()
+def numpy(x: Tensor) -> NDArray[Any]:
+    """A copy of the values as a NumPy array. bfloat16 becomes ``ml_dtypes.bfloat16``."""
+    return _download(x, x._layout.dtype.numpy)
+
+
+def _readable(x: Tensor) -> NDArray[Any]:
+    if x._layout.dtype is not dtypes.bfloat16:
+        return numpy(x)
+    bits = _download(x, np.dtype(np.uint16)).astype(np.uint32)
+    bits <<= 16
+    return bits.view(np.float32)
+
+
+@method()
+@named_in_errors
+def item(x: Tensor, *position: int) -> Any:
+    """The only element as a Python number; or the one at a flat index, or at one index an axis."""
+    if not position and x._layout.size != 1:
+        raise ValueError(f"expected a tensor with one element, got shape {x.shape}")
+    return _readable(x).item(*map(operator.index, position))
+
+
+@method()
+def tolist(x: Tensor) -> Any:
+    """The values as nested lists of Python numbers."""
+    return _readable(x).tolist()
+
+
+@method()
+def __array__(x: Tensor, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+    if copy is False:
+        raise ValueError("a Tensor cannot become a NumPy array without a copy")
+    return np.asarray(numpy(x), dtype)
+
+
+@method()
+def __bool__(x: Tensor) -> bool:
+    if x._layout.size != 1:
+        raise ValueError(f"the truth of a tensor of shape {x.shape} is unclear; use any() or all()")
+    return bool(item(x))
+
+
+@method()
+def __int__(x: Tensor) -> int:
+    return int(item(x))
+
+
+@method()
+def __float__(x: Tensor) -> float:
+    return float(item(x))
+
+
+@method()
+def __complex__(x: Tensor) -> complex:
+    return complex(item(x))
+
+
+@method()
+def __index__(x: Tensor) -> int:
+    if x._layout.dtype.kind > Kind.INTEGER or x._layout.size != 1:
+        raise TypeError(f"expected one integer, got a {x.dtype.name} tensor of shape {x.shape}")
+    return int(item(x))
+
+
+@method()
+def __format__(x: Tensor, spec: str) -> str:
+    if x._layout.shape and not (spec and x._layout.size == 1):
+        return object.__format__(x, spec)
+    return format(item(x), spec)
+
+
+@method()
+def __repr__(x: Tensor) -> str:
+    indent = " " * len("Tensor(")
+    values = np.array2string(_readable(x), separator=", ", prefix=indent)
+    return (
+        f"Tensor(shape={x.shape}, dtype={x.dtype.name}, place={x.place}, "
+        f"stop_gradient={x._edge is None},\n{indent}{values})"
+    )

@@ -1,0 +1,86 @@
+"""Running a formula over tensors, outside the graph: fills, copies and updates in place."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+from numbagrad.backend import dtypes
+from numbagrad.backend.device import Kernel
+from numbagrad.backend.dtypes import DType, Kind
+from numbagrad.backend.expr import cast
+from numbagrad.backend.formula import Formula, conversion
+from numbagrad.backend.layout import Layout
+from numbagrad.core.dtype import SCALAR_KINDS
+from numbagrad.core.tensor import Tensor, allocate
+
+# Memoised plans are dropped beyond this many, so that ever-changing shapes cannot fill memory.
+PLAN_LIMIT = 4096
+
+
+def do_nothing(*args: object) -> None:
+    """The kernel for an empty output."""
+
+
+def plan_map(formula: Formula, outputs: Sequence[Layout], inputs: Sequence[Layout]) -> Kernel:
+    """The inputs must broadcast to the outputs' shape."""
+    first = outputs[0]
+    if not first.size:
+        return do_nothing
+    return first.device.plan_map(formula, outputs, [x.broadcast_to(first.shape) for x in inputs])
+
+
+@functools.lru_cache(PLAN_LIMIT)
+def _planned(formula: Formula, *layouts: Layout) -> Kernel:
+    count = len(formula.outputs)
+    return plan_map(formula, layouts[:count], layouts[count:])
+
+
+def map_into(formula: Formula, operands: Sequence[Tensor], *scalars: complex) -> None:
+    """Evaluate ``formula``. ``operands`` is its outputs, then its inputs. No version changes."""
+    layouts: list[Layout] = []
+    memory: list[Any] = []
+    for tensor in operands:
+        layouts.append(tensor._layout)
+        memory += (tensor._storage, tensor._offset)
+    _planned(formula, *layouts)(*memory, *scalars)
+
+
+def copy_into(target: Tensor, source: Tensor) -> None:
+    """Broadcasts and casts. The two must not overlap."""
+    map_into(conversion(source._layout.dtype, target._layout.dtype), (target, source))
+
+
+def copy_of(source: Tensor, layout: Layout | None = None) -> Tensor:
+    """A copy in ``layout``; by default a contiguous one."""
+    copy = allocate(layout or source._layout.dense())
+    copy_into(copy, source)
+    return copy
+
+
+@functools.cache
+def _filling(dtype: DType, scalar: DType) -> Formula:
+    return Formula.trace(lambda value: cast(value, dtype), [], [scalar])
+
+
+def fill(target: Tensor, value: complex) -> None:
+    """Set every element to a Python number."""
+    dtype, kind = target._layout.dtype, SCALAR_KINDS[type(value)]
+    if dtype.kind is Kind.INTEGER and kind is Kind.INTEGER:
+        check_fits(int(value.real), dtype)
+    kind = max(kind, min(dtype.kind, Kind.FLOAT))
+    map_into(_filling(dtype, dtypes.WIDEST[kind]), (target,), value)
+
+
+def filled(layout: Layout, value: complex) -> Tensor:
+    """A new tensor with one value throughout."""
+    tensor = allocate(layout)
+    fill(tensor, value)
+    return tensor
+
+
+def check_fits(value: int, dtype: DType) -> None:
+    bits = 8 * dtype.itemsize - dtype.signed
+    if not -dtype.signed << bits <= value < 1 << bits:
+        raise OverflowError(f"{value} does not fit in {dtype.name}")

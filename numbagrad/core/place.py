@@ -1,0 +1,119 @@
+"""Places, and the back ends behind them, which are imported when first used."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import re
+from typing import TypeAlias
+
+from numbagrad.backend.device import Device
+
+_BACK_ENDS = {"cpu": "kernels_cpu.device", "gpu": "kernels_cuda.device"}
+_NAME = re.compile(r"cpu|(?:gpu|cuda)(?::([0-9]{1,9}))?")
+
+
+class Place:
+    """Where a tensor's memory is. Making a place does not touch its device."""
+
+    __slots__ = ("_index", "_kind")
+
+    def __init__(self, kind: str, index: int | None = None) -> None:
+        self._kind, self._index = kind, index
+
+    @property
+    def _name(self) -> str:
+        return self._kind if self._index is None else f"{self._kind}:{self._index}"
+
+    def __repr__(self) -> str:
+        return f"Place({self._name})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Place) and self._name == other._name
+
+    def __hash__(self) -> int:
+        return hash(self._name)
+
+    def is_cpu_place(self) -> bool:
+        """Whether this is the CPU."""
+        return self._kind == "cpu"
+
+    def is_gpu_place(self) -> bool:
+        """Whether this is a GPU."""
+        return self._kind == "gpu"
+
+    def gpu_device_id(self) -> int:
+        """The number of this GPU."""
+        if not self.is_gpu_place():
+            raise ValueError(f"gpu_device_id: {self} is not a GPU")
+        return self._index or 0
+
+
+class CPUPlace(Place):
+    """The CPU."""
+
+    __slots__ = ()
+
+    def __init__(self) -> None:
+        super().__init__("cpu")
+
+
+class CUDAPlace(Place):
+    """The GPU with this number."""
+
+    __slots__ = ()
+
+    def __init__(self, id: int) -> None:
+        if not isinstance(id, int) or isinstance(id, bool) or id < 0:
+            raise ValueError(f"CUDAPlace: id must be an integer from 0 up, got {id!r}")
+        super().__init__("gpu", id)
+
+
+PlaceLike: TypeAlias = Place | str
+
+_devices: dict[Place, Device] = {}
+_default_place: Place | None = None
+_default_device: Device | None = None
+
+
+def as_place(place: PlaceLike) -> Place:
+    if isinstance(place, Place):
+        return place
+    if not isinstance(place, str):
+        raise TypeError(f"a device must be a place or its name, got {place!r}")
+    match = _NAME.fullmatch(place.lower())
+    if match is None:
+        raise ValueError(f"a device must be 'cpu', 'gpu' or 'gpu:<number>', got {place!r}")
+    return CPUPlace() if match[0] == "cpu" else CUDAPlace(int(match[1] or 0))
+
+
+def place_of(device: Device) -> Place:
+    return as_place(repr(device))
+
+
+def default_place() -> Place:
+    if _default_place is not None:
+        return _default_place
+    try:
+        return as_place(os.environ.get("NUMBAGRAD_DEVICE") or "cpu")
+    except ValueError as error:
+        raise ValueError(f"NUMBAGRAD_DEVICE: {error}") from None
+
+
+def set_default_place(place: Place) -> None:
+    global _default_place, _default_device
+    _default_device, _default_place = device_at(place), place
+
+
+def device_at(place: PlaceLike | None = None) -> Device:
+    """The device of a place, by default of the current one."""
+    if place is None:
+        if _default_device is None:
+            set_default_place(default_place())
+        assert _default_device is not None
+        return _default_device
+    place = as_place(place)
+    if place not in _devices:
+        back_end = importlib.import_module(_BACK_ENDS[place._kind])
+        _devices.setdefault(place, back_end.open_device(place._index))
+    return _devices[place]

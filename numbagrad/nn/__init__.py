@@ -1,0 +1,65 @@
+"""Layers, and the functions and initializers behind them."""
+
+from numbagrad.nn import functional, initializer
+from numbagrad.nn.common import Flatten, Identity, Linear
+from numbagrad.nn.containers import LayerList, Sequential
+from numbagrad.nn.functional_layers import (
+    CELU,
+    ELU,
+    GELU,
+    Hardsigmoid,
+    Hardswish,
+    Hardtanh,
+    LeakyReLU,
+    LogSigmoid,
+    LogSoftmax,
+    Mish,
+    ReLU,
+    ReLU6,
+    SELU,
+    Sigmoid,
+    Silu,
+    Softmax,
+    Softplus,
+    Softsign,
+    Swish,
+    Tanh,
+    CrossEntropyLoss,
+    MSELoss,
+)
+from numbagrad.nn.layer import Layer
+from numbagrad.nn.parameter import Parameter
+
+__all__ = [
+    "CELU",
+    "CrossEntropyLoss",
+    "ELU",
+    "Flatten",
+    "GELU",
+    "Hardsigmoid",
+    "Hardswish",
+    "Hardtanh",
+    "Identity",
+    "Layer",
+    "LayerList",
+    "LeakyReLU",
+    "Linear",
+    "LogSigmoid",
+    "LogSoftmax",
+    "MSELoss",
+    "Mish",
+    "Parameter",
+    "ReLU",
+    "ReLU6",
+    "SELU",
+    "Sequential",
+    "Sigmoid",
+    "Silu",
+    "Softmax",
+    "Softplus",
+    "Softsign",
+    "Swish",
+    "Tanh",
+    "functional",
+    "initializer",
+]

@@ -1,0 +1,52 @@
+"""The functions that layers are made of."""
+
+from numbagrad.ops.activation import (
+    celu,
+    elu,
+    gelu,
+    hardsigmoid,
+    hardswish,
+    hardtanh,
+    leaky_relu,
+    log_sigmoid,
+    log_softmax,
+    mish,
+    relu,
+    relu6,
+    selu,
+    silu,
+    softmax,
+    softplus,
+    softsign,
+    swish,
+)
+from numbagrad.ops.cross_entropy import cross_entropy
+from numbagrad.ops.elementary import sigmoid, tanh
+from numbagrad.ops.losses import mse_loss
+from numbagrad.ops.matmul import linear
+
+__all__ = [
+    "celu",
+    "cross_entropy",
+    "elu",
+    "gelu",
+    "hardsigmoid",
+    "hardswish",
+    "hardtanh",
+    "leaky_relu",
+    "linear",
+    "log_sigmoid",
+    "log_softmax",
+    "mish",
+    "mse_loss",
+    "relu",
+    "relu6",
+    "selu",
+    "sigmoid",
+    "silu",
+    "softmax",
+    "softplus",
+    "softsign",
+    "swish",
+    "tanh",
+]

@@ -1,0 +1,159 @@
+"""The first values of parameters."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from numbagrad.backend.layout import Shape
+from numbagrad.core.tensor import Tensor
+from numbagrad.ops import creation, random
+from numbagrad.ops.arguments import one_of
+
+__all__ = [
+    "Assign",
+    "Constant",
+    "Initializer",
+    "KaimingNormal",
+    "KaimingUniform",
+    "Normal",
+    "Uniform",
+    "XavierNormal",
+    "XavierUniform",
+]
+
+
+class Initializer:
+    """Calling one on a tensor sets its values, outside the graph."""
+
+    def __call__(self, param: Tensor) -> None:
+        param.set_value(self._values(param))
+
+    def _values(self, param: Tensor) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} must define __call__")
+
+
+def _uniform(param: Tensor, low: float, high: float) -> Tensor:
+    return random.uniform(param.shape, param.dtype, low, high, device=param.place)
+
+
+def _normal(param: Tensor, mean: float, std: float) -> Tensor:
+    return random.randn(param.shape, param.dtype, device=param.place).scale(std, mean)
+
+
+def _fans(shape: Shape) -> tuple[int, int]:
+    """A matrix is ``[in, out]``, and a convolution's weight ``[out, in, *window]``."""
+    if len(shape) <= 2:
+        return (shape[0], shape[-1]) if shape else (1, 1)
+    window = math.prod(shape[2:])
+    return shape[1] * window, shape[0] * window
+
+
+class Constant(Initializer):
+    """One value throughout."""
+
+    def __init__(self, value: float = 0.0) -> None:
+        self._value = value
+
+    def _values(self, param: Tensor) -> Tensor:
+        return creation.full_like(param, self._value)
+
+
+class Assign(Initializer):
+    """A copy of an array, a list or a tensor that has the parameter's shape."""
+
+    def __init__(self, value: Any, name: str | None = None) -> None:
+        self._value = value
+
+    def _values(self, param: Tensor) -> Any:
+        return self._value
+
+
+class Uniform(Initializer):
+    """Spread evenly from ``low`` to ``high``."""
+
+    def __init__(self, low: float = -1.0, high: float = 1.0, name: str | None = None) -> None:
+        self._low, self._high = low, high
+
+    def _values(self, param: Tensor) -> Tensor:
+        return _uniform(param, self._low, self._high)
+
+
+class Normal(Initializer):
+    """Normally distributed."""
+
+    def __init__(self, mean: float = 0.0, std: float = 1.0, name: str | None = None) -> None:
+        self._mean, self._std = mean, std
+
+    def _values(self, param: Tensor) -> Tensor:
+        return _normal(param, self._mean, self._std)
+
+
+class _Scaled(Initializer):
+    """Centred on 0, with a deviation that depends on the parameter's shape."""
+
+    _is_uniform = False
+
+    def _std(self, fan_in: int, fan_out: int) -> float:
+        raise NotImplementedError
+
+    def _values(self, param: Tensor) -> Tensor:
+        std = self._std(*_fans(param._layout.shape)) if param.size else 0.0
+        bound = math.sqrt(3) * std
+        return _uniform(param, -bound, bound) if self._is_uniform else _normal(param, 0.0, std)
+
+
+class XavierNormal(_Scaled):
+    """Normal, with deviation ``gain * sqrt(2 / (fan_in + fan_out))``."""
+
+    def __init__(
+        self,
+        fan_in: float | None = None,
+        fan_out: float | None = None,
+        gain: float = 1.0,
+        name: str | None = None,
+    ) -> None:
+        self._fan_in, self._fan_out, self._gain = fan_in, fan_out, gain
+
+    def _std(self, fan_in: int, fan_out: int) -> float:
+        return self._gain * math.sqrt(2 / ((self._fan_in or fan_in) + (self._fan_out or fan_out)))
+
+
+class XavierUniform(XavierNormal):
+    """Uniform, with deviation ``gain * sqrt(2 / (fan_in + fan_out))``."""
+
+    _is_uniform = True
+
+
+class KaimingNormal(_Scaled):
+    """Normal, with deviation ``gain / sqrt(fan)``, where the gain suits ``nonlinearity``."""
+
+    def __init__(
+        self,
+        fan_in: float | None = None,
+        negative_slope: float = 0.0,
+        nonlinearity: str = "relu",
+        mode: str = "fan_in",
+    ) -> None:
+        gains = {
+            "relu": math.sqrt(2),
+            "leaky_relu": math.sqrt(2 / (1 + negative_slope * negative_slope)),
+            "tanh": 5 / 3,
+            "selu": 3 / 4,
+            "sigmoid": 1.0,
+            "linear": 1.0,
+        }
+        self._gain = gains[
+            one_of(f"{type(self).__name__}: nonlinearity", nonlinearity, list(gains))
+        ]
+        self._mode = one_of(f"{type(self).__name__}: mode", mode, ["fan_in", "fan_out"])
+        self._fan = fan_in
+
+    def _std(self, fan_in: int, fan_out: int) -> float:
+        return self._gain / math.sqrt(self._fan or (fan_in if self._mode == "fan_in" else fan_out))
+
+
+class KaimingUniform(KaimingNormal):
+    """Uniform, with deviation ``gain / sqrt(fan)``, where the gain suits ``nonlinearity``."""
+
+    _is_uniform = True

@@ -1,0 +1,118 @@
+"""Parameters: the tensors that a layer owns and an optimizer trains."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from numbagrad.autograd.tracking import node_of
+from numbagrad.backend.dtypes import DType, Kind
+from numbagrad.core.dtype import DTypeLike
+from numbagrad.core.errors import named_in_errors
+from numbagrad.core.place import Place
+from numbagrad.core.tensor import Ints, Tensor
+from numbagrad.nn.initializer import Constant, XavierUniform
+from numbagrad.ops.arguments import as_real
+from numbagrad.ops.creation import zeros
+from numbagrad.utils import unique_name
+
+Initializes: TypeAlias = Callable[[Tensor], object]
+
+
+class Parameter(Tensor):
+    """A leaf that shares the memory of ``data``. A layer registers it when it is assigned."""
+
+    __slots__ = ()
+
+    def __init__(self, data: Tensor, requires_grad: bool = True) -> None:
+        if not isinstance(data, Tensor):
+            raise TypeError(f"Parameter: expected a Tensor, got {type(data).__name__}")
+        self._storage, self._offset, self._layout = data._storage, data._offset, data._layout
+        self._edge = None
+        self.optimize_attr = {"learning_rate": 1.0}
+        self.trainable = requires_grad and data.dtype.kind >= Kind.FLOAT
+
+    @property
+    def trainable(self) -> bool:
+        """The opposite of ``stop_gradient``."""
+        return not self.stop_gradient
+
+    @trainable.setter
+    def trainable(self, trainable: bool) -> None:
+        self.stop_gradient = not trainable
+
+    def __repr__(self) -> str:
+        return f"Parameter containing:\n{super().__repr__()}"
+
+
+class ParamAttr:
+    """How to make a parameter. Its ``learning_rate`` multiplies that of the optimizer."""
+
+    def __init__(
+        self,
+        name: str | None = None,
+        initializer: Initializes | None = None,
+        learning_rate: float = 1.0,
+        *,
+        trainable: bool = True,
+    ) -> None:
+        self.name, self.initializer, self.trainable = name, initializer, trainable
+        self.learning_rate = as_real("ParamAttr: learning_rate", learning_rate)
+
+
+AttrLike: TypeAlias = ParamAttr | Initializes | str | bool | None
+
+
+def _as_attr(attr: Any) -> ParamAttr:
+    if isinstance(attr, ParamAttr):
+        return attr
+    if attr is None or attr is True:
+        return ParamAttr()
+    if isinstance(attr, str):
+        return ParamAttr(name=attr)
+    if callable(attr):
+        return ParamAttr(initializer=attr)
+    raise TypeError(f"attr must be a ParamAttr, an initializer or a name, got {attr!r:.60}")
+
+
+@named_in_errors
+def create_parameter(
+    shape: Ints,
+    dtype: DTypeLike,
+    name: str | None = None,
+    attr: AttrLike = None,
+    is_bias: bool = False,
+    default_initializer: Initializes | None = None,
+) -> Parameter:
+    """A new parameter on the current place.
+
+    Unless ``attr`` or ``default_initializer`` says otherwise, a bias starts at 0 and anything else
+    Xavier-uniform.
+    """
+    settings = _as_attr(attr)
+    param = Parameter(zeros(shape, dtype), settings.trainable)
+    param.name = settings.name or name or f"{unique_name.generate('create_parameter')}.w_0"
+    param.optimize_attr["learning_rate"] = settings.learning_rate
+    fallback = Constant() if is_bias or not param.is_floating_point() else XavierUniform()
+    (settings.initializer or default_initializer or fallback)(param)
+    return param
+
+
+def plan_move(x: Tensor, place: Place | None, dtype: DType | None) -> Callable[[], None]:
+    """Copy ``x`` and its gradient now; the result makes ``x`` itself be that copy, and cannot fail."""
+    dtype = dtype if x.is_floating_point() else None
+    copy, node = x.detach().to(place, dtype), node_of(x)
+    if copy._storage is x._storage:
+        return lambda: None
+    grad = None if node is None or node.grad is None else node.grad.to(place, dtype)
+
+    def commit() -> None:
+        x._storage, x._offset, x._layout = copy._storage, copy._offset, copy._layout
+        for reference in x._views or ():
+            if (view := reference()) is not None:
+                view._base = None
+        x._base = x._views = None
+        if node is not None and x.is_leaf:
+            node.layout, node.grad = copy._layout, grad
+
+    return commit

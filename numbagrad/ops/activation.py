@@ -1,0 +1,226 @@
+"""Activation functions."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from numbagrad.autograd.dispatch import dispatch
+from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted
+from numbagrad.backend import maths
+from numbagrad.backend.expr import Expr, where, with_gradient
+from numbagrad.backend.layout import Layout
+from numbagrad.core.dtype import DTypeLike
+from numbagrad.core.errors import named_in_errors
+from numbagrad.core.tensor import Tensor, method
+from numbagrad.ops.arguments import as_axes, as_real
+from numbagrad.ops.pointwise import FLOATING, REAL, Pointwise, admit, unary
+
+_activation = unary(FLOATING, is_method=False)
+
+
+# Stated in terms of the output, which the next layer keeps anyway, so that the input can be freed.
+@with_gradient(lambda grad, out, x: where(out > 0, grad, 0))
+def _rectify(x: Expr) -> Expr:
+    return where(x < 0, 0, x)
+
+
+@unary(REAL, is_method=False)
+def relu(x: Expr) -> Expr:
+    """``max(x, 0)``"""
+    return _rectify(x)
+
+
+def _between(x: Expr, low: Expr | float, high: Expr | float) -> Expr:
+    """Clipped, with slope 0 at both corners."""
+    return where(x <= low, low, where(x >= high, high, x))
+
+
+@_activation
+def relu6(x: Expr) -> Expr:
+    """``min(max(x, 0), 6)``"""
+    return _between(x, 0, 6)
+
+
+_hardtanh = Pointwise("hardtanh", _between, FLOATING)
+
+
+@named_in_errors
+def hardtanh(x: Tensor, min: float = -1.0, max: float = 1.0, name: str | None = None) -> Tensor:
+    """``x`` held between ``min`` and ``max``."""
+    if as_real("min", min) > as_real("max", max):
+        raise ValueError(f"min must not exceed max, got {min} and {max}")
+    return _hardtanh(x, min, max)
+
+
+_hardsigmoid = Pointwise("hardsigmoid", lambda x, a, b: _between(a * x + b, 0, 1), FLOATING)
+
+
+def hardsigmoid(
+    x: Tensor, slope: float = 0.1666667, offset: float = 0.5, name: str | None = None
+) -> Tensor:
+    """``slope * x + offset``, held between 0 and 1."""
+    return _hardsigmoid(x, slope, offset)
+
+
+@_activation
+def hardswish(x: Expr) -> Expr:
+    """``x * relu6(x + 3) / 6``"""
+    return where(x <= -3, 0, where(x >= 3, x, x * (x + 3) / 6))
+
+
+_leaky_relu = Pointwise("leaky_relu", lambda x, slope: where(x < 0, slope * x, x), FLOATING)
+
+
+def leaky_relu(x: Tensor, negative_slope: float = 0.01, name: str | None = None) -> Tensor:
+    """``x``, or ``negative_slope * x`` below 0."""
+    return _leaky_relu(x, negative_slope)
+
+
+def _exponential_unit(x: Expr, alpha: Expr) -> Expr:
+    return where(x > 0, x, alpha * maths.expm1(x))
+
+
+_elu = Pointwise("elu", _exponential_unit, FLOATING)
+_selu = Pointwise("selu", lambda x, scale, alpha: scale * _exponential_unit(x, alpha), FLOATING)
+_celu = Pointwise("celu", lambda x, a: where(x > 0, x, a * maths.expm1(x / a)), FLOATING)
+
+
+def elu(x: Tensor, alpha: float = 1.0, name: str | None = None) -> Tensor:
+    """``x`` above 0, and ``alpha * (exp(x) - 1)`` elsewhere."""
+    return _elu(x, alpha)
+
+
+def selu(
+    x: Tensor,
+    scale: float = 1.0507009873554805,
+    alpha: float = 1.6732632423543772,
+    name: str | None = None,
+) -> Tensor:
+    """``scale * elu(x, alpha)``"""
+    return _selu(x, scale, alpha)
+
+
+@named_in_errors
+def celu(x: Tensor, alpha: float = 1.0, name: str | None = None) -> Tensor:
+    """``x`` above 0, and ``alpha * (exp(x / alpha) - 1)`` elsewhere."""
+    if as_real("alpha", alpha) == 0:
+        raise ValueError("alpha cannot be 0")
+    return _celu(x, alpha)
+
+
+def _gelu_by_tanh(x: Expr) -> Expr:
+    # (1 + tanh(u)) / 2 is sigmoid(2u), which does not cancel in the negative tail.
+    return x * maths.sigmoid(2 * math.sqrt(2 / math.pi) * x * (1 + 0.044715 * x * x))
+
+
+_gelu = Pointwise("gelu", lambda x: x * maths.normal_cdf(x), FLOATING)
+_approximate_gelu = Pointwise("gelu", _gelu_by_tanh, FLOATING)
+
+
+def gelu(x: Tensor, approximate: bool | str = False, name: str | None = None) -> Tensor:
+    """``x`` times the normal distribution function; with True or ``"tanh"``, its usual approximation."""
+    if approximate not in (False, True, "none", "tanh"):
+        raise ValueError(f"gelu: approximate must be a bool, 'none' or 'tanh', got {approximate!r}")
+    return _approximate_gelu(x) if approximate in (True, "tanh") else _gelu(x)
+
+
+_silu = Pointwise("silu", lambda x: x * maths.sigmoid(x), FLOATING)
+
+
+def silu(x: Tensor, *, name: str | None = None) -> Tensor:
+    """``x * sigmoid(x)``"""
+    return _silu(x)
+
+
+swish = silu
+
+
+@_activation
+def mish(x: Expr) -> Expr:
+    """``x * tanh(softplus(x))``"""
+    return x * maths.tanh(maths.softplus(x))
+
+
+def _soft_ramp(x: Expr, beta: Expr, threshold: Expr) -> Expr:
+    return where(beta * x > threshold, x, maths.softplus(beta * x) / beta)
+
+
+_softplus = Pointwise("softplus", _soft_ramp, FLOATING)
+
+
+def softplus(x: Tensor, beta: float = 1, threshold: float = 20, name: str | None = None) -> Tensor:
+    """``log(1 + exp(beta * x)) / beta``, or just ``x`` where ``beta * x`` exceeds ``threshold``."""
+    return _softplus(x, beta, threshold)
+
+
+@_activation
+def softsign(x: Expr) -> Expr:
+    """``x / (1 + |x|)``"""
+    return x / (1 + maths.absolute(x))
+
+
+@_activation
+def log_sigmoid(x: Expr) -> Expr:
+    """``log(sigmoid(x))``, accurate for large ``|x|``."""
+    return -maths.softplus(-x)
+
+
+_terms = Pointwise("softmax", lambda x, top: maths.exp(x - top))
+_share = Pointwise("softmax", lambda total, x, top: maths.exp(x - top) / total, raw=1)
+_log_share = Pointwise("log_softmax", lambda log, x, top: (x - top) - log, raw=1)
+_weighted = Pointwise("softmax_grad", lambda grad, out: grad * out)
+_centred = Pointwise("softmax_grad", lambda mean, grad, out: (grad - mean) * out, raw=1)
+_as_is = Pointwise("log_softmax_grad", lambda grad: grad)
+_less_share = Pointwise("log_softmax_grad", lambda total, g, out: g - maths.exp(out) * total, raw=1)
+
+
+class _Softmax(Op):
+    def __init__(self, name: str, axes: tuple[int, ...], x: Layout) -> None:
+        self.name, self.axes = name, axes
+
+    def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
+        x = inputs[0].detach()
+        if not x.size:
+            return x.clone()
+        top = x.max(self.axes, keepdim=True)
+        total = _terms.summed(x, top, axes=self.axes, keepdim=True, wide=True)
+        return _share(total, x, top) if self.name == "softmax" else _log_share(total.log(), x, top)
+
+    def saves(self, wanted: Wanted) -> Sequence[int]:
+        return (1,)
+
+    def backward(
+        self, grad: Tensor, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
+    ) -> Grads:
+        out = saved[1]
+        if self.name == "softmax":
+            mean = _weighted.summed(grad, out, axes=self.axes, keepdim=True, wide=True)
+            return (_centred(mean, grad, out),)
+        return (
+            _less_share(_as_is.summed(grad, axes=self.axes, keepdim=True, wide=True), grad, out),
+        )
+
+
+def _normalise(name: str, x: Tensor, axis: int, dtype: DTypeLike | None) -> Tensor:
+    x = x if dtype is None else x.astype(dtype)
+    x = x.astype(admit(FLOATING, x._layout.dtype))
+    result: Tensor = dispatch(_Softmax, (x,), name, as_axes([axis], x.ndim))
+    return result
+
+
+@method()
+@named_in_errors
+def softmax(
+    x: Tensor, axis: int = -1, dtype: DTypeLike | None = None, name: str | None = None
+) -> Tensor:
+    """``exp(x)`` scaled to add up to 1 along ``axis``, after a cast to ``dtype`` if given."""
+    return _normalise("softmax", x, axis, dtype)
+
+
+@named_in_errors
+def log_softmax(
+    x: Tensor, axis: int = -1, dtype: DTypeLike | None = None, name: str | None = None
+) -> Tensor:
+    """The logarithm of ``softmax``, accurate where that underflows."""
+    return _normalise("log_softmax", x, axis, dtype)

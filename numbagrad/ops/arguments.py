@@ -1,0 +1,125 @@
+"""Checks on arguments, shared by all ops. The caller's decorator puts its name in the errors."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
+
+from numbagrad.backend.layout import Shape
+from numbagrad.core.dtype import SCALAR_KINDS
+from numbagrad.core.errors import named_in_errors
+from numbagrad.core.tensor import Tensor, method
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def tensor_op(function: Callable[P, R]) -> Callable[P, R]:
+    """A public function that is also a method of its first argument."""
+    return method()(named_in_errors(function))
+
+
+def as_int(what: str, value: Any) -> int:
+    if type(value) is int:
+        return value
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise TypeError(f"{what} must be an integer, got {value!r:.60}") from None
+
+
+def as_ints(what: str, values: Any) -> tuple[int, ...]:
+    """One integer, a sequence of them, or an integer tensor."""
+    if isinstance(values, Tensor | np.ndarray):
+        values = values.tolist()
+    if not isinstance(values, list | tuple | range):
+        values = (values,)
+    for value in values:
+        if type(value) is not int:
+            return tuple([as_int(f"each entry of {what}", value) for value in values])
+    return tuple(values)
+
+
+def as_shape(values: Any) -> Shape:
+    shape = as_ints("shape", values)
+    if shape and min(shape) < 0:
+        raise ValueError(f"sizes cannot be negative, got shape {list(shape)}")
+    return shape
+
+
+def as_number(what: str, value: Any) -> Any:
+    """A Python number, from one of those, a NumPy scalar, or a tensor with one element."""
+    if type(value) in SCALAR_KINDS:
+        return value
+    if isinstance(value, Tensor | np.generic | np.ndarray) and value.size == 1:
+        value = value.item()
+    for python_type in SCALAR_KINDS:
+        if isinstance(value, python_type):
+            return python_type(value)
+    raise TypeError(f"{what} must be a number, got {value!r:.60}")
+
+
+def as_real(what: str, value: Any) -> float:
+    number = as_number(what, value)
+    if isinstance(number, complex):
+        raise TypeError(f"{what} must be a real number, got {number}")
+    return float(number)
+
+
+def as_axis(axis: Any, ndim: int) -> int:
+    """From 0 up. A 0-d tensor is taken to have one axis."""
+    axis, count = as_int("axis", axis), max(ndim, 1)
+    if not -count <= axis < count:
+        raise ValueError(f"axis must be from {-count} to {count - 1}, got {axis}")
+    return axis % count
+
+
+def as_axes(axes: Any, ndim: int) -> tuple[int, ...]:
+    """Distinct axes from 0 up, in the order given."""
+    given = as_ints("axis", axes)
+    found = tuple([as_axis(axis, ndim) for axis in given])
+    if len(set(found)) < len(found):
+        raise ValueError(f"an axis is repeated in {list(given)}")
+    return found if ndim else ()
+
+
+def reduced_axes(axes: Any, ndim: int) -> tuple[int, ...]:
+    """In ascending order; None and an empty list mean all."""
+    found = () if axes is None else as_axes(axes, ndim)
+    return tuple(sorted(found) or range(ndim))
+
+
+def as_tensor_list(what: str, tensors: Any) -> Sequence[Tensor]:
+    if not isinstance(tensors, list | tuple):
+        raise TypeError(f"{what} must be a list or tuple of Tensors, got {type(tensors).__name__}")
+    if not tensors:
+        raise ValueError(f"{what} must hold at least one tensor")
+    return tensors
+
+
+def one_of(what: str, value: Any, choices: Sequence[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{what} must be one of {', '.join(map(repr, choices))}; got {value!r}")
+    return value
+
+
+def broadcast_shapes(shapes: Iterable[Shape]) -> Shape:
+    shapes = list(shapes)
+    result = [1] * max(map(len, shapes), default=0)
+    for shape in shapes:
+        for axis in range(-len(shape), 0):
+            if result[axis] == 1:
+                result[axis] = shape[axis]
+            elif shape[axis] not in (1, result[axis]):
+                listed = " and ".join(str(list(each)) for each in shapes)
+                raise ValueError(f"shapes {listed} do not broadcast together")
+    return tuple(result)
+
+
+def check_broadcasts_to(shape: Shape, target: Shape) -> None:
+    fits = all(size in (1, full) for size, full in zip(shape[::-1], target[::-1], strict=False))
+    if len(shape) > len(target) or not fits:
+        raise ValueError(f"shape {list(shape)} does not broadcast to {list(target)}")

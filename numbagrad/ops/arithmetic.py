@@ -1,0 +1,330 @@
+"""Arithmetic, rounding and the parts of complex numbers."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from numbagrad.backend import expr, maths
+from numbagrad.backend.dtypes import Kind
+from numbagrad.backend.expr import Expr, cast, machine, where, with_gradient
+from numbagrad.core.errors import named_in_errors
+from numbagrad.core.tensor import Operand, Tensor, method
+from numbagrad.ops.arguments import as_int, as_tensor_list, tensor_op
+from numbagrad.ops.pointwise import (
+    ANY,
+    FLOATING,
+    INEXACT,
+    NUMBER,
+    ORDERED,
+    REAL,
+    Pointwise,
+    binary,
+    unary,
+    with_operator,
+)
+
+__all__ = [
+    "abs",
+    "add",
+    "add_n",
+    "angle",
+    "ceil",
+    "clip",
+    "conj",
+    "copysign",
+    "divide",
+    "floor",
+    "floor_divide",
+    "frac",
+    "imag",
+    "maximum",
+    "minimum",
+    "mod",
+    "multiply",
+    "neg",
+    "pow",
+    "real",
+    "reciprocal",
+    "remainder",
+    "round",
+    "scale",
+    "sign",
+    "square",
+    "subtract",
+    "trunc",
+]
+
+
+@binary(ANY, "add")
+def add(x: Expr, y: Expr) -> Expr:
+    """``x + y``"""
+    return x + y
+
+
+@binary(NUMBER, "sub")
+def subtract(x: Expr, y: Expr) -> Expr:
+    """``x - y``"""
+    return x - y
+
+
+@binary(ANY, "mul")
+def multiply(x: Expr, y: Expr) -> Expr:
+    """``x * y``"""
+    return x * y
+
+
+@binary(INEXACT, "truediv")
+def divide(x: Expr, y: Expr) -> Expr:
+    """``x / y``; integers give float32."""
+    return x / y
+
+
+@named_in_errors
+def add_n(inputs: Tensor | list[Tensor], name: str | None = None) -> Tensor:
+    """The sum of a list of tensors of one shape, from left to right."""
+    first, *rest = as_tensor_list("inputs", [inputs] if isinstance(inputs, Tensor) else inputs)
+    total = first if rest else first.clone()
+    for x in rest:
+        if x._layout.shape != first._layout.shape:
+            raise ValueError(f"expected tensors of one shape, got {first.shape} and {x.shape}")
+        total = total + x
+    return total
+
+
+_floor_divide = Pointwise("floor_divide", maths.floor_divide, REAL)
+_remainder = Pointwise("remainder", maths.remainder, REAL)
+
+
+def _is_integral(x: Any) -> bool:
+    if isinstance(x, Tensor):
+        return x.dtype.kind <= Kind.INTEGER
+    return isinstance(x, int) or (isinstance(x, np.ndarray | np.generic) and x.dtype.kind in "biu")
+
+
+def _check_divisor(x: Any, y: Any) -> None:
+    if _is_integral(x) and _is_integral(y) and not (y.all() if hasattr(y, "all") else y):
+        raise ZeroDivisionError("an integer divisor is zero")
+
+
+@tensor_op
+def floor_divide(x: Operand, y: Operand, name: str | None = None) -> Tensor:
+    """``x // y``, rounded towards minus infinity. An integer divisor must not be zero."""
+    _check_divisor(x, y)
+    return _floor_divide(x, y)
+
+
+@tensor_op
+def remainder(x: Operand, y: Operand, name: str | None = None) -> Tensor:
+    """``x % y``, which has the sign of ``y``. An integer divisor must not be zero."""
+    _check_divisor(x, y)
+    return _remainder(x, y)
+
+
+mod = method("mod")(remainder)
+
+_power = Pointwise("pow", maths.power, NUMBER)
+_SIMPLE_POWERS = {
+    2: Pointwise("pow", lambda x: x * x, NUMBER),
+    3: Pointwise("pow", lambda x: x * x * x, NUMBER),
+    0.5: Pointwise("pow", maths.sqrt, INEXACT),
+    -0.5: Pointwise("pow", lambda x: 1 / maths.sqrt(x), INEXACT),
+    -1: Pointwise("pow", lambda x: 1 / x, INEXACT),
+}
+
+
+@tensor_op
+def pow(x: Operand, y: Operand, name: str | None = None) -> Tensor:
+    """``x ** y``. With integers, a negative power is truncated towards zero."""
+    if type(y) in (int, float) and isinstance(x, Tensor) and x.dtype.kind >= Kind.FLOAT:
+        simple = _SIMPLE_POWERS.get(y)  # type: ignore[arg-type]
+        if simple is not None:
+            return simple(x)
+    return _power(x, y)
+
+
+with_operator("floordiv", floor_divide)
+with_operator("mod", remainder)
+with_operator("pow", pow)
+
+
+@unary(NUMBER, "__neg__")
+def neg(x: Expr) -> Expr:
+    """``-x``"""
+    return -x
+
+
+@method()
+def __pos__(x: Tensor) -> Tensor:
+    return x
+
+
+@unary(NUMBER, "__abs__")
+def abs(x: Expr) -> Expr:
+    """``|x|``, with slope 0 at 0."""
+    return maths.absolute(x)
+
+
+@unary(NUMBER)
+def sign(x: Expr) -> Expr:
+    """-1, 0 or 1; for a complex number, ``x / |x|``."""
+    return maths.sign(x)
+
+
+@binary(FLOATING)
+def copysign(x: Expr, y: Expr) -> Expr:
+    """``|x|`` with the sign of ``y``."""
+    return maths.copysign(x, y)
+
+
+@unary(NUMBER)
+def square(x: Expr) -> Expr:
+    """``x * x``"""
+    return x * x
+
+
+@unary(INEXACT)
+def reciprocal(x: Expr) -> Expr:
+    """``1 / x``"""
+    return 1 / x
+
+
+@binary(ORDERED)
+def maximum(x: Expr, y: Expr) -> Expr:
+    """The larger of each pair, or nan if either is. A tie shares the gradient equally."""
+    return maths.maximum(x, y)
+
+
+@binary(ORDERED)
+def minimum(x: Expr, y: Expr) -> Expr:
+    """The smaller of each pair, or nan if either is. A tie shares the gradient equally."""
+    return maths.minimum(x, y)
+
+
+def _at_least(x: Expr, low: Expr) -> Expr:
+    return where(x < low, low, x)
+
+
+def _at_most(x: Expr, high: Expr) -> Expr:
+    return where(x > high, high, x)
+
+
+_clip = Pointwise("clip", lambda x, low, high: _at_most(_at_least(x, low), high), REAL)
+_clip_below, _clip_above = Pointwise("clip", _at_least, REAL), Pointwise("clip", _at_most, REAL)
+
+
+@tensor_op
+def clip(
+    x: Tensor, min: Operand | None = None, max: Operand | None = None, name: str | None = None
+) -> Tensor:
+    """``x`` held between ``min`` and ``max``, either of which may be left out."""
+    if isinstance(min, int | float) and isinstance(max, int | float) and min > max:
+        raise ValueError(f"min must not exceed max, got {min} and {max}")
+    if x.is_integer():  # a bound beyond the dtype's range must not wrap around
+        limits = np.iinfo(x.dtype.numpy)
+        min, max = (
+            sorted([limits.min, bound, limits.max])[1] if isinstance(bound, int) else bound
+            for bound in (min, max)
+        )
+    if min is None:
+        return x.clone() if max is None else _clip_above(x, max)
+    return _clip_below(x, min) if max is None else _clip(x, min, max)
+
+
+_scale = Pointwise("scale", lambda x, scale, bias: x * scale + bias, NUMBER)
+_shift_and_scale = Pointwise("scale", lambda x, scale, bias: (x + bias) * scale, NUMBER)
+
+
+@tensor_op
+def scale(
+    x: Tensor,
+    scale: Operand = 1.0,
+    bias: float = 0.0,
+    bias_after_scale: bool = True,
+    *,
+    name: str | None = None,
+) -> Tensor:
+    """``x * scale + bias``, or ``(x + bias) * scale``, in the dtype of ``x``."""
+    if x.is_integer():
+        factors = [int(v) if isinstance(v, float) and v.is_integer() else v for v in (scale, bias)]
+        source = x if all(isinstance(v, int) for v in factors) else x.astype("float64")
+    else:
+        source, factors = x, [scale, bias]
+    return (_scale if bias_after_scale else _shift_and_scale)(source, *factors).astype(x.dtype)
+
+
+def _rounded(op: str, x: Expr) -> Expr:
+    return machine(op, x) if x.is_inexact else x
+
+
+@unary(REAL)
+def floor(x: Expr) -> Expr:
+    """The greatest whole number not above ``x``."""
+    return _rounded("floor", x)
+
+
+@unary(REAL)
+def ceil(x: Expr) -> Expr:
+    """The least whole number not below ``x``."""
+    return _rounded("ceil", x)
+
+
+@unary(REAL)
+def trunc(x: Expr) -> Expr:
+    """``x`` without its fraction."""
+    return _rounded("trunc", x)
+
+
+@unary(REAL)
+def frac(x: Expr) -> Expr:
+    """``x - trunc(x)``"""
+    return x - _rounded("trunc", x)
+
+
+@with_gradient(lambda grad, out, x, up, down: (None, None, None))
+def _to_places(x: Expr, up: Expr, down: Expr) -> Expr:
+    scaled = x * up / down
+    return where(maths.isfinite(scaled), machine("rint", scaled) * down / up, x)
+
+
+_round = Pointwise("round", lambda x: _rounded("rint", x), REAL)
+_round_to_places = Pointwise("round", _to_places, FLOATING)
+
+
+@tensor_op
+def round(x: Tensor, decimals: int = 0, name: str | None = None) -> Tensor:
+    """The nearest number with so many decimal places; a tie goes to the even one."""
+    places = as_int("decimals", decimals)
+    if not -30 <= places <= 30:
+        raise ValueError(f"decimals must be from -30 to 30, got {places}")
+    if places == 0 or (places > 0 and x.is_integer()):
+        return _round(x)
+    factors = (float(10**places), 1.0) if places > 0 else (1.0, float(10**-places))
+    return _round_to_places(x.astype("float64") if x.is_integer() else x, *factors).astype(x.dtype)
+
+
+@unary(ANY)
+def real(x: Expr) -> Expr:
+    """The real part."""
+    return expr.real(x)
+
+
+@unary(ANY)
+def imag(x: Expr) -> Expr:
+    """The imaginary part."""
+    return expr.imag(x)
+
+
+@unary(ANY)
+def conj(x: Expr) -> Expr:
+    """The complex conjugate."""
+    return expr.conj(x)
+
+
+@unary(INEXACT)
+def angle(x: Expr) -> Expr:
+    """The argument of a complex number; for a real one, 0 or pi."""
+    if x.is_complex:
+        return maths.atan2(expr.imag(x), expr.real(x))
+    return where(maths.isnan(x), maths.sign(x), cast(where(x < 0, np.pi, 0), x.dtype))

@@ -1,0 +1,105 @@
+"""Copies, casts, and moves between places."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from numbagrad.autograd.dispatch import run
+from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted
+from numbagrad.backend.device import Device
+from numbagrad.backend.dtypes import BY_NAME, DType
+from numbagrad.backend.formula import conversion
+from numbagrad.core.dtype import DTypeLike, as_dtype
+from numbagrad.core.host import moved
+from numbagrad.core.place import CUDAPlace, Place, PlaceLike, as_place, default_place, device_at
+from numbagrad.core.tensor import Tensor
+from numbagrad.ops.arguments import tensor_op
+from numbagrad.ops.formula_ops import apply_formula
+
+__all__ = ["cast", "clone"]
+
+
+@tensor_op
+def cast(x: Tensor, dtype: DTypeLike) -> Tensor:
+    """A copy in another dtype.
+
+    Floats round to nearest even. They become integers by truncation, with nan as 0, and saturate
+    at the ends of int32 or int64. A complex number becomes real by losing its imaginary part.
+    """
+    return apply_formula("cast", conversion(x._layout.dtype, as_dtype(dtype)), (x,))
+
+
+@tensor_op
+def astype(x: Tensor, dtype: DTypeLike) -> Tensor:
+    """This tensor if it has that dtype, or else ``cast(x, dtype)``."""
+    return x if dtype is x._layout.dtype or as_dtype(dtype) is x._layout.dtype else cast(x, dtype)
+
+
+@tensor_op
+def clone(x: Tensor, name: str | None = None) -> Tensor:
+    """A contiguous copy, through which gradients flow."""
+    return apply_formula("clone", conversion(x._layout.dtype, x._layout.dtype), (x,))
+
+
+@tensor_op
+def contiguous(x: Tensor) -> Tensor:
+    """This tensor if it is contiguous, or else a clone."""
+    return x if x._layout.contiguous else clone(x)
+
+
+class _Transfer(Op):
+    name = "to"
+
+    def __init__(self, device: Device) -> None:
+        self.device = device
+
+    def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
+        return moved(inputs[0], self.device)
+
+    def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
+        return (grad,)
+
+
+def on_device(x: Tensor, device: Device) -> Tensor:
+    result: Tensor = x if x._layout.device is device else run(_Transfer(device), (x,))
+    return result
+
+
+def destination(device: Any, dtype: Any) -> tuple[Place | None, DType | None]:
+    """What the arguments of ``to`` ask for; the first may also be a dtype, or a tensor to match."""
+    if isinstance(device, Tensor):
+        device, dtype = device.place, device.dtype if dtype is None else dtype
+    elif dtype is None and not isinstance(device, Place | None):
+        if not isinstance(device, str) or device in BY_NAME:
+            device, dtype = None, device
+    return None if device is None else as_place(device), None if dtype is None else as_dtype(dtype)
+
+
+@tensor_op
+def to(
+    x: Tensor,
+    device: PlaceLike | DTypeLike | Tensor | None = None,
+    dtype: DTypeLike | None = None,
+    blocking: bool | None = None,
+) -> Tensor:
+    """This tensor on a place, in a dtype, or both, or like another tensor. Gradients flow back.
+
+    ``blocking`` is a hint with no effect on any result.
+    """
+    place, target = destination(device, dtype)
+    x = x if place is None else on_device(x, device_at(place))
+    return x if target is None else astype(x, target)
+
+
+@tensor_op
+def cpu(x: Tensor) -> Tensor:
+    """This tensor on the CPU."""
+    return on_device(x, device_at("cpu"))
+
+
+@tensor_op
+def cuda(x: Tensor, device_id: int | None = None, blocking: bool = True) -> Tensor:
+    """This tensor on a GPU; by default the current one, or else the first."""
+    if device_id is None and default_place().is_gpu_place():
+        return on_device(x, device_at())
+    return on_device(x, device_at(CUDAPlace(device_id or 0)))

@@ -1,0 +1,266 @@
+"""New tensors. Each is made on ``device``, by default the current one."""
+
+from __future__ import annotations
+
+import functools
+import math
+from typing import Any
+
+from numbagrad.backend import dtypes
+from numbagrad.backend.dtypes import DType
+from numbagrad.backend.expr import Expr, cast, index, where
+from numbagrad.backend.formula import Formula
+from numbagrad.backend.layout import Layout, Shape
+from numbagrad.core.dtype import DTypeLike, as_dtype, dtype_or_default
+from numbagrad.core.errors import named_in_errors
+from numbagrad.core.host import from_host, moved
+from numbagrad.core.maps import check_fits, copy_of, fill, filled, map_into
+from numbagrad.core.place import PlaceLike, device_at
+from numbagrad.core.tensor import Ints, Scalar, Tensor, allocate, tensor_over
+from numbagrad.ops.arguments import as_int, as_number, as_real, as_shape, check_broadcasts_to
+from numbagrad.ops.conversion import on_device
+from numbagrad.ops.views import broadcast_view, reshaped
+
+__all__ = [
+    "arange",
+    "empty",
+    "empty_like",
+    "eye",
+    "full",
+    "full_like",
+    "linspace",
+    "ones",
+    "ones_like",
+    "to_tensor",
+    "zeros",
+    "zeros_like",
+]
+
+
+@named_in_errors
+def to_tensor(
+    data: Any,
+    dtype: DTypeLike | None = None,
+    place: PlaceLike | None = None,
+    stop_gradient: bool = True,
+) -> Tensor:
+    """A new leaf that holds a copy of a number, nested lists, a NumPy array or a tensor.
+
+    Python floats take the default dtype, and Python integers int64; arrays keep their dtypes.
+    """
+    wanted, device = None if dtype is None else as_dtype(dtype), device_at(place)
+    if isinstance(data, Tensor):
+        source = data if data._layout.device is device else moved(data, device)
+        tensor = copy_of(source, source._layout.dense(dtype=wanted))
+    else:
+        tensor = from_host(data, wanted, device)
+    if not stop_gradient:
+        tensor.stop_gradient = False
+    return tensor
+
+
+def new_layout(shape: Ints, dtype: DTypeLike | None, device: PlaceLike | None) -> Layout:
+    return Layout(device_at(device), dtype_or_default(dtype), as_shape(shape))
+
+
+def _like(x: Tensor, dtype: DTypeLike | None, device: PlaceLike | None) -> Layout:
+    layout = x._layout.dense(dtype=None if dtype is None else as_dtype(dtype))
+    return layout if device is None else Layout(device_at(device), layout.dtype, layout.shape)
+
+
+def _full(layout: Layout, value: Scalar | Tensor) -> Tensor:
+    if isinstance(value, Tensor) and not value.stop_gradient:
+        check_broadcasts_to((value.size,), (1,))
+        single = on_device(reshaped(value, ()), layout.device)
+        return broadcast_view(single, layout.shape).cast(layout.dtype)
+    return filled(layout, as_number("fill_value", value))
+
+
+@named_in_errors
+def full(
+    shape: Ints,
+    fill_value: Scalar | Tensor,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    device: PlaceLike | None = None,
+) -> Tensor:
+    """A tensor of one value, in the default dtype unless that value is a bool or complex."""
+    if dtype is None and not isinstance(fill_value, Tensor):
+        kind = type(as_number("fill_value", fill_value))
+        dtype = {bool: dtypes.bool_, complex: dtypes.complex128}.get(kind)
+    return _full(new_layout(shape, dtype, device), fill_value)
+
+
+@named_in_errors
+def zeros(
+    shape: Ints,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    device: PlaceLike | None = None,
+) -> Tensor:
+    """A tensor of zeros."""
+    return filled(new_layout(shape, dtype, device), 0)
+
+
+@named_in_errors
+def ones(
+    shape: Ints,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    device: PlaceLike | None = None,
+) -> Tensor:
+    """A tensor of ones."""
+    return filled(new_layout(shape, dtype, device), 1)
+
+
+@named_in_errors
+def empty(
+    shape: Ints,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    device: PlaceLike | None = None,
+) -> Tensor:
+    """A tensor whose values are whatever its memory held."""
+    return allocate(new_layout(shape, dtype, device))
+
+
+@named_in_errors
+def full_like(
+    x: Tensor,
+    fill_value: Scalar | Tensor,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    device: PlaceLike | None = None,
+) -> Tensor:
+    """One value, in the shape of ``x`` and by default with its dtype and place."""
+    return _full(_like(x, dtype, device), fill_value)
+
+
+@named_in_errors
+def zeros_like(
+    x: Tensor,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    device: PlaceLike | None = None,
+) -> Tensor:
+    """Zeros, in the shape of ``x`` and by default with its dtype and place."""
+    return filled(_like(x, dtype, device), 0)
+
+
+@named_in_errors
+def ones_like(
+    x: Tensor,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    device: PlaceLike | None = None,
+) -> Tensor:
+    """Ones, in the shape of ``x`` and by default with its dtype and place."""
+    return filled(_like(x, dtype, device), 1)
+
+
+@named_in_errors
+def empty_like(
+    x: Tensor,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    device: PlaceLike | None = None,
+) -> Tensor:
+    """Unset values, in the shape of ``x`` and by default with its dtype and place."""
+    return allocate(_like(x, dtype, device))
+
+
+@functools.cache
+def _progression(dtype: DType, scalar: DType) -> Formula:
+    def term(start: Expr, step: Expr) -> Expr:
+        return cast(start + cast(index, scalar) * step, dtype)
+
+    return Formula.trace(term, [], [scalar, scalar])
+
+
+def positions(like: Tensor, shape: Shape) -> Tensor:
+    """0, 1, 2 ... as int64 in ``shape``, on the place of ``like``."""
+    result = allocate(like._layout.dense(shape, dtypes.int64))
+    map_into(_progression(dtypes.int64, dtypes.int64), (result,), 0, 1)
+    return result
+
+
+@named_in_errors
+def arange(
+    start: float | Tensor = 0,
+    end: float | Tensor | None = None,
+    step: float | Tensor = 1,
+    dtype: DTypeLike | None = None,
+    *,
+    device: PlaceLike | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """``start``, ``start + step`` ... short of ``end``; ``arange(n)`` counts from 0 to ``n - 1``.
+
+    The dtype is int64 if all three are integers, and otherwise the default one.
+    """
+    given = {"start": 0, "end": start} if end is None else {"start": start, "end": end}
+    numbers = {what: as_number(what, value) for what, value in {**given, "step": step}.items()}
+    whole = all(isinstance(number, int) for number in numbers.values())
+    first, last, stride = (v if whole else as_real(what, v) for what, v in numbers.items())
+    if stride == 0 or not all(map(math.isfinite, (first, last, stride))):
+        raise ValueError(f"cannot count from {first} to {last} in steps of {stride}")
+    count = max(-((first - last) // stride) if whole else math.ceil((last - first) / stride), 0)
+    layout = new_layout([int(count)], dtypes.int64 if whole and dtype is None else dtype, device)
+    if whole and count and layout.dtype.kind is dtypes.Kind.INTEGER:
+        check_fits(int(first), layout.dtype)
+        check_fits(int(first + (count - 1) * stride), layout.dtype)
+    result, scalar = allocate(layout), dtypes.int64 if whole else dtypes.float64
+    map_into(_progression(layout.dtype, scalar), (result,), first, stride)
+    return result
+
+
+@functools.cache
+def _interpolation(dtype: DType) -> Formula:
+    def term(start: Expr, stop: Expr, step: Expr, last: Expr) -> Expr:
+        at = cast(index, dtypes.float64)  # each half counts from its own end, which is then exact
+        return cast(where(2 * at <= last, start + at * step, stop - (last - at) * step), dtype)
+
+    return Formula.trace(term, [], [dtypes.float64] * 4)
+
+
+@named_in_errors
+def linspace(
+    start: float | Tensor,
+    stop: float | Tensor,
+    num: int | Tensor,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    device: PlaceLike | None = None,
+) -> Tensor:
+    """``num`` evenly spaced values from ``start`` to ``stop``, both included."""
+    first, last, gaps = as_real("start", start), as_real("stop", stop), as_int("num", num) - 1
+    result = allocate(new_layout([gaps + 1], dtype, device))
+    step = (last - first) / max(gaps, 1)
+    map_into(_interpolation(result.dtype), (result,), first, last, step, gaps)
+    return result
+
+
+@named_in_errors
+def eye(
+    num_rows: int,
+    num_columns: int | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    device: PlaceLike | None = None,
+) -> Tensor:
+    """A matrix with ones on the diagonal and zeros elsewhere; square by default."""
+    layout = new_layout([num_rows, num_rows if num_columns is None else num_columns], dtype, device)
+    result = filled(layout, 0)
+    diagonal = layout.strided([min(layout.shape)], [layout.shape[1] + 1])
+    fill(tensor_over(result._storage, 0, diagonal), 1)
+    return result

@@ -1,0 +1,208 @@
+"""Softmax cross entropy: one fused kernel each way for class labels, and a composite otherwise."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from numbagrad.autograd.dispatch import dispatch, on_one_place
+from numbagrad.autograd.mode import is_grad_enabled
+from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted, launch
+from numbagrad.backend import dtypes, maths
+from numbagrad.backend.dtypes import Kind
+from numbagrad.backend.expr import Expr, cast, where
+from numbagrad.backend.layout import Layout
+from numbagrad.core.errors import named_in_errors
+from numbagrad.core.tensor import Tensor, tensor_over
+from numbagrad.ops.activation import log_softmax, softmax
+from numbagrad.ops.arguments import as_axis, as_int, as_real, one_of
+from numbagrad.ops.creation import positions
+from numbagrad.ops.losses import REDUCTIONS
+from numbagrad.ops.pointwise import Pointwise
+from numbagrad.ops.views import reshaped
+
+
+def _error(label: Expr, column: Expr, ignored: Expr, grad: Expr, probability: Expr) -> Expr:
+    return where(label == ignored, 0, (probability - where(column == label, 1, 0)) * grad)
+
+
+def _fused_error(
+    label: Expr, column: Expr, ignored: Expr, grad: Expr, top: Expr, log: Expr, x: Expr
+) -> Expr:
+    return _error(label, column, ignored, grad, maths.exp((x - top) - log))
+
+
+_from_probabilities = Pointwise("cross_entropy_grad", _error, raw=4)
+_from_logits = Pointwise("cross_entropy_grad", _fused_error, raw=6)
+_picked = Pointwise("cross_entropy", lambda label, column, x: where(column == label, x, 0), raw=2)
+
+
+class _ClassLoss(Op):
+    """Of contiguous ``[N, C]`` logits and ``[N]`` labels. Its one scalar is the ignored label."""
+
+    name = "cross_entropy"
+
+    def __init__(self, logits: Layout, labels: Layout) -> None:
+        self.outputs = [labels.dense(dtype=dtypes.computed_in(logits.dtype))] * 3
+        self.fused = logits.device.plan_cross_entropy(logits, labels) if logits.size else None
+        self.column = self.outputs[0].dense((labels.size, 1))
+        self.label_column = labels.dense((labels.size, 1))
+
+    def forward(self, inputs: Tensors, scalars: Scalars) -> tuple[Tensor, ...]:
+        if self.fused is not None:
+            return launch(self.fused, self.outputs, inputs)
+        x, labels = (tensor.detach() for tensor in inputs)
+        x = x.astype(self.column.dtype)
+        top = x.max(1, keepdim=True) if x.size else x.sum(1, keepdim=True)
+        log = (x - top).exp().sum(1, keepdim=True).log()
+        losses = _picked.summed(
+            labels[:, None], positions(x, (x.shape[1],)), (top - x) + log, axes=[1]
+        )
+        return losses, top[:, 0].detach(), log[:, 0].detach()
+
+    def saves(self, wanted: Wanted) -> Sequence[int]:
+        return (0, 1, 3, 4)
+
+    def backward(
+        self, grad: Any, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
+    ) -> Grads:
+        x, weights = saved[0], reshaped(grad[0], self.column.shape)
+        labels = tensor_over(saved[1]._storage, saved[1]._offset, self.label_column)
+        fixed = (labels, positions(x, x._layout.shape[1:]), scalars[0], weights)
+        if is_grad_enabled():  # the saved maxima and sums depend on x, but have no graph
+            return _from_probabilities(*fixed, softmax(x, dtype=self.column.dtype)), None
+        top, log = (tensor_over(saved[at]._storage, 0, self.column) for at in (3, 4))
+        return _from_logits(*fixed, top, log, x), None
+
+
+def _tally_one(label: Expr, ignored: Expr, classes: Expr) -> Expr:
+    """1, 0 if ignored, and nan if out of range, so that one pass both checks and counts."""
+    valid = (label >= 0) & (label < classes)
+    return cast(where(label == ignored, 0, where(valid, 1, math.nan)), dtypes.float64)
+
+
+_tally = Pointwise("cross_entropy", _tally_one)
+_unless_ignored = Pointwise(
+    "cross_entropy",
+    lambda label, ignored, divisor, x: where(label == ignored, 0, x / cast(divisor, x.dtype)),
+    raw=3,
+)
+_soft_terms = Pointwise(
+    "cross_entropy", lambda p, log_q: where(maths.isinf(log_q) & (p == 0), 0, -p * log_q)
+)
+
+
+def _count_labels(labels: Tensor, classes: int, ignored: int) -> int:
+    count = _tally.summed(labels, ignored, classes, axes=[0]).item()
+    if math.isnan(count):
+        bad = next(x for x in labels.tolist() if x != ignored and not 0 <= x < classes)
+        raise ValueError(f"label {bad} is out of range for {classes} classes")
+    return int(count)
+
+
+@named_in_errors
+def cross_entropy(
+    input: Tensor,
+    label: Tensor,
+    weight: Tensor | None = None,
+    ignore_index: int = -100,
+    reduction: str = "mean",
+    soft_label: bool = False,
+    axis: int = -1,
+    use_softmax: bool = True,
+    label_smoothing: float = 0.0,
+    name: str | None = None,
+) -> Tensor:
+    """``-log(softmax(input)[label])``, with the classes along ``axis``.
+
+    ``label`` holds class numbers, in the shape of ``input`` without ``axis`` or with size 1 there;
+    those equal to ``ignore_index`` count for nothing. With ``soft_label`` it holds probabilities,
+    in the shape of ``input``. ``label_smoothing`` moves that share of each label evenly to all
+    classes. ``weight`` scales each sample by its class, and the mean then divides by the sum of
+    those weights. Without ``use_softmax``, ``input`` already holds probabilities.
+    """
+    one_of("reduction", reduction, REDUCTIONS)
+    smoothing, ignored = (
+        as_real("label_smoothing", label_smoothing),
+        as_int("ignore_index", ignore_index),
+    )
+    if not 0 <= smoothing <= 1:
+        raise ValueError(f"label_smoothing must be from 0 to 1, got {smoothing}")
+    shape = input._layout.shape
+    if not shape or input._layout.dtype.kind is not Kind.FLOAT:
+        raise TypeError(
+            f"expected floating-point input with an axis of classes, got {input.dtype.name} {input.shape}"
+        )
+    axis = as_axis(axis, len(shape))
+    classes, samples = shape[axis], shape[:axis] + shape[axis + 1 :]
+    kept = (*shape[:axis], 1, *shape[axis + 1 :])
+    soft = bool(soft_label) or (smoothing > 0 and label.is_floating_point())
+    if label._layout.shape not in ([shape] if soft else [samples, kept]):
+        raise ValueError(
+            f"input of shape {input.shape} does not go with label of shape {label.shape}"
+        )
+    if label._layout.dtype.kind is not (Kind.FLOAT if soft else Kind.INTEGER):
+        raise TypeError(
+            f"expected {'floating-point' if soft else 'integer'} labels, got {label.dtype.name}"
+        )
+    if weight is not None and weight._layout.shape != (classes,):
+        raise ValueError(f"weight must have shape [{classes}], got {weight.shape}")
+    input, label = on_one_place([input, label])
+
+    def as_rows(x: Tensor) -> Tensor:
+        x = x if axis == len(shape) - 1 else x.moveaxis(axis, -1)
+        return x if len(shape) == 2 else reshaped(x, (math.prod(samples), classes))
+
+    rows, scale = as_rows(input), None
+    if soft:
+        labels, ignored, count = as_rows(label), -1, math.prod(samples)
+        marks = positions(rows, (count,))
+    else:
+        marks = label if label.ndim == 1 else reshaped(label, (label.size,))
+        labels = marks = marks.astype(dtypes.int64).contiguous()
+        count = _count_labels(marks, classes, ignored)
+    if use_softmax and not soft and not smoothing:
+        losses = dispatch(_ClassLoss, (rows.contiguous(), labels), scalars=(ignored,))[0]
+        if weight is not None:
+            scale = _picked.summed(labels[:, None], positions(rows, (classes,)), weight, axes=[1])
+    else:
+        losses, scale = _soft_losses(rows, labels, soft, use_softmax, smoothing, weight)
+    if scale is not None:
+        losses = losses * scale
+
+    if reduction == "none":
+        result = reshaped(
+            _unless_ignored(marks, ignored, 1, losses), kept if soft else label._layout.shape
+        )
+    elif reduction == "sum" or scale is None:
+        divisor = 1 if reduction == "sum" else max(count, 1)
+        result = _unless_ignored.summed(marks, ignored, divisor, losses, axes=[0])
+    else:
+        total, weights = (
+            _unless_ignored.summed(marks, ignored, 1, x, axes=[0], wide=True)
+            for x in (losses, scale)
+        )
+        result = total / (weights + (weights == 0))
+    return result.astype(input._layout.dtype)
+
+
+def _soft_losses(
+    rows: Tensor,
+    labels: Tensor,
+    soft: bool,
+    use_softmax: bool,
+    smoothing: float,
+    weight: Tensor | None,
+) -> tuple[Tensor, Tensor | None]:
+    """Each row's loss, and its weight if there are weights."""
+    rows, classes = rows.astype(dtypes.computed_in(rows.dtype)), rows.shape[1]
+    shares = (labels if soft else labels[:, None] == positions(rows, (classes,))).astype(rows.dtype)
+    if smoothing:
+        shares = shares * (1 - smoothing) + smoothing / max(classes, 1)
+    if use_softmax:
+        logs = log_softmax(rows)
+    else:  # the slope of log is infinite at 0, even where the label has no share
+        logs = ((shares == 0) & (rows == 0)).where(1, rows).log()
+    losses = _soft_terms.summed(shares, logs, axes=[1])
+    return losses, None if weight is None else (shares * weight).sum(1)

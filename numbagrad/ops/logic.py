@@ -1,0 +1,193 @@
+"""Comparisons, logic, and choosing between tensors."""
+
+from __future__ import annotations
+
+from numbagrad.backend import expr, maths
+from numbagrad.backend.dtypes import bool_
+from numbagrad.backend.expr import Expr, cast
+from numbagrad.core.host import from_host
+from numbagrad.core.tensor import Operand, Tensor
+from numbagrad.ops.arguments import as_real, tensor_op
+from numbagrad.ops.pointwise import ANY, INEXACT, INTEGRAL, ORDERED, Pointwise, binary, unary
+
+__all__ = [
+    "allclose",
+    "bitwise_and",
+    "bitwise_not",
+    "bitwise_or",
+    "bitwise_xor",
+    "equal",
+    "equal_all",
+    "greater_equal",
+    "greater_than",
+    "isclose",
+    "isfinite",
+    "isinf",
+    "isnan",
+    "less_equal",
+    "less_than",
+    "logical_and",
+    "logical_not",
+    "logical_or",
+    "logical_xor",
+    "not_equal",
+    "where",
+]
+
+
+@binary(ANY, "eq", compares=True)
+def equal(x: Expr, y: Expr) -> Expr:
+    """``x == y`` for each element."""
+    return x == y
+
+
+@binary(ANY, "ne", compares=True)
+def not_equal(x: Expr, y: Expr) -> Expr:
+    """``x != y`` for each element."""
+    return x != y
+
+
+@binary(ORDERED, "lt", compares=True)
+def less_than(x: Expr, y: Expr) -> Expr:
+    """``x < y`` for each element."""
+    return x < y
+
+
+@binary(ORDERED, "le", compares=True)
+def less_equal(x: Expr, y: Expr) -> Expr:
+    """``x <= y`` for each element."""
+    return x <= y
+
+
+@binary(ORDERED, "gt", compares=True)
+def greater_than(x: Expr, y: Expr) -> Expr:
+    """``x > y`` for each element."""
+    return x > y
+
+
+@binary(ORDERED, "ge", compares=True)
+def greater_equal(x: Expr, y: Expr) -> Expr:
+    """``x >= y`` for each element."""
+    return x >= y
+
+
+@tensor_op
+def equal_all(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
+    """Whether the shapes and all the elements are equal, as a 0-d tensor."""
+    if x._layout.shape != y._layout.shape:
+        return from_host(False, None, x._layout.device)
+    return equal(x, y).all()
+
+
+def _close(equal_nan: Expr, x: Expr, y: Expr, rtol: Expr, atol: Expr) -> Expr:
+    near = maths.absolute(x - y) <= expr.real(atol) + expr.real(rtol) * maths.absolute(y)
+    both_nan = cast(equal_nan, bool_) & maths.isnan(x) & maths.isnan(y)
+    return (x == y) | (near & maths.isfinite(x) & maths.isfinite(y)) | both_nan
+
+
+_isclose = Pointwise("isclose", _close, INEXACT, raw=1)
+
+
+@tensor_op
+def isclose(
+    x: Tensor,
+    y: Tensor,
+    rtol: float = 1e-5,
+    atol: float = 1e-8,
+    equal_nan: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """``|x - y| <= atol + rtol * |y|`` for each element."""
+    if not x.is_floating_point() and not x.is_complex():
+        x = x.astype("float64")
+    return _isclose(bool(equal_nan), x, y, as_real("rtol", rtol), as_real("atol", atol))
+
+
+@tensor_op
+def allclose(
+    x: Tensor,
+    y: Tensor,
+    rtol: float = 1e-5,
+    atol: float = 1e-8,
+    equal_nan: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """Whether ``isclose`` holds everywhere, as a 0-d tensor."""
+    return isclose(x, y, rtol, atol, equal_nan).all()
+
+
+@unary(ANY)
+def isnan(x: Expr) -> Expr:
+    """Whether each element is nan."""
+    return maths.isnan(x)
+
+
+@unary(ANY)
+def isinf(x: Expr) -> Expr:
+    """Whether each element is infinite."""
+    return maths.isinf(x)
+
+
+@unary(ANY)
+def isfinite(x: Expr) -> Expr:
+    """Whether each element is neither infinite nor nan."""
+    return maths.isfinite(x)
+
+
+@binary(ANY, compares=True)
+def logical_and(x: Expr, y: Expr) -> Expr:
+    """Whether both are non-zero."""
+    return cast(x, bool_) & cast(y, bool_)
+
+
+@binary(ANY, compares=True)
+def logical_or(x: Expr, y: Expr) -> Expr:
+    """Whether either is non-zero."""
+    return cast(x, bool_) | cast(y, bool_)
+
+
+@binary(ANY, compares=True)
+def logical_xor(x: Expr, y: Expr) -> Expr:
+    """Whether just one is non-zero."""
+    return cast(x, bool_) ^ cast(y, bool_)
+
+
+@unary(ANY)
+def logical_not(x: Expr) -> Expr:
+    """Whether each element is zero."""
+    return ~cast(x, bool_)
+
+
+@binary(INTEGRAL, "and")
+def bitwise_and(x: Expr, y: Expr) -> Expr:
+    """``x & y``"""
+    return x & y
+
+
+@binary(INTEGRAL, "or")
+def bitwise_or(x: Expr, y: Expr) -> Expr:
+    """``x | y``"""
+    return x | y
+
+
+@binary(INTEGRAL, "xor")
+def bitwise_xor(x: Expr, y: Expr) -> Expr:
+    """``x ^ y``"""
+    return x ^ y
+
+
+@unary(INTEGRAL, "__invert__")
+def bitwise_not(x: Expr) -> Expr:
+    """``~x``"""
+    return ~x
+
+
+_where = Pointwise("where", expr.where, raw=1)
+
+
+@tensor_op
+def where(condition: Tensor, x: Operand, y: Operand, name: str | None = None) -> Tensor:
+    """``x`` where the bool tensor ``condition`` is true, and ``y`` elsewhere; all three broadcast."""
+    if condition._layout.dtype is not bool_:
+        raise TypeError(f"condition must be a bool tensor, got {condition.dtype.name}")
+    return _where(condition, x, y)

@@ -1,0 +1,164 @@
+"""Matrix products."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from numbagrad.autograd.dispatch import dispatch
+from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted
+from numbagrad.backend import dtypes
+from numbagrad.backend.layout import Layout
+from numbagrad.core.errors import named_in_errors
+from numbagrad.core.maps import copy_of, do_nothing, filled
+from numbagrad.core.tensor import Tensor
+from numbagrad.ops.arguments import broadcast_shapes, tensor_op
+from numbagrad.ops.pointwise import NUMBER, Pointwise, with_operator
+from numbagrad.ops.views import reshaped
+
+__all__ = ["bmm", "dot", "matmul", "mm", "mv"]
+
+
+def _flipped(x: Layout, flip: bool) -> Layout:
+    rank = len(x.shape)
+    return x.permuted([*range(rank - 2), rank - 1, rank - 2]) if flip else x
+
+
+class _Matmul(Op):
+    """Of two tensors with at least two axes each, perhaps plus a bias; all of one dtype."""
+
+    name = "matmul"
+
+    def __init__(
+        self, flip_x: bool, flip_y: bool, x: Layout, y: Layout, bias: Layout | None = None
+    ) -> None:
+        self.flip_x, self.flip_y = flip_x, flip_y
+        a, b = _flipped(x, flip_x), _flipped(y, flip_y)
+        batch = broadcast_shapes([a.shape[:-2], b.shape[:-2]])
+        self.output = x.dense((*batch, a.shape[-2], b.shape[-1]))
+        self.has_terms, self.kernel = a.shape[-1] > 0, do_nothing
+        if self.has_terms and self.output.size:
+            a, b = a.broadcast_to((*batch, *a.shape[-2:])), b.broadcast_to((*batch, *b.shape[-2:]))
+            self.kernel = x.device.plan_matmul(self.output, a, b, bias)
+
+    def forward(self, inputs: Tensors, scalars: Scalars) -> Any:
+        if self.has_terms:
+            return Op.forward(self, inputs, scalars)
+        return copy_of(inputs[2], self.output) if len(inputs) == 3 else filled(self.output, 0)
+
+    def saves(self, wanted: Wanted) -> Sequence[int]:
+        return (1,) * wanted[0] + (0,) * wanted[1]
+
+    def backward(
+        self, grad: Tensor, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
+    ) -> Grads:
+        if grad.is_complex():
+            saved = {position: x.conj() for position, x in saved.items()}
+        flip_x, flip_y, for_x, for_y = self.flip_x, self.flip_y, None, None
+        if wanted[0] and flip_x:
+            for_x = dispatch(_Matmul, (saved[1], grad), flip_y, True)
+        elif wanted[0]:
+            for_x = dispatch(_Matmul, (grad, saved[1]), False, not flip_y)
+        if wanted[1] and flip_y:
+            for_y = dispatch(_Matmul, (grad, saved[0]), True, flip_x)
+        elif wanted[1]:
+            for_y = dispatch(_Matmul, (saved[0], grad), not flip_x, False)
+        return for_x, for_y, grad
+
+
+def product(
+    x: Tensor, y: Tensor, bias: Tensor | None = None, flip_x: bool = False, flip_y: bool = False
+) -> Tensor:
+    """``matmul``, plus a contiguous ``bias`` with one value for each column."""
+    left, right = x._layout.shape, y._layout.shape
+    if not left or not right:
+        raise ValueError(f"expected at least one axis each, got shapes {x.shape} and {y.shape}")
+    flip_x, flip_y = flip_x and len(left) > 1, flip_y and len(right) > 1
+    depths = left[-2 if flip_x else -1], right[-1 if flip_y or len(right) == 1 else -2]
+    if depths[0] != depths[1]:
+        raise ValueError(
+            f"shapes {x.shape} and {y.shape} cannot be multiplied: "
+            f"the inner sizes are {depths[0]} and {depths[1]}"
+        )
+    inputs = [x, y] if bias is None else [x, y, bias]
+    if not x._layout.dtype is y._layout.dtype is inputs[-1]._layout.dtype:
+        dtype = functools.reduce(dtypes.promote, [operand.dtype for operand in inputs])
+        inputs = [operand.astype(dtype) for operand in inputs]
+    if len(right) == 1:
+        inputs[1] = reshaped(inputs[1], (right[0], 1))
+    # Against one matrix, a batch is just more rows; its gradient then needs no sum either.
+    folds = len(left) == 1 or (len(left) > 2 >= len(right) and not flip_x)
+    if folds:
+        inputs[0] = reshaped(inputs[0], (math.prod(left[:-1]), left[-1]))
+    result: Tensor = dispatch(_Matmul, inputs, flip_x, flip_y)
+    if not folds and len(right) > 1:
+        return result
+    *batch, rows, columns = result._layout.shape
+    return reshaped(
+        result, (*batch, *(left[:-1] if folds else [rows]), *[columns] * (len(right) > 1))
+    )
+
+
+@tensor_op
+def matmul(
+    x: Tensor,
+    y: Tensor,
+    transpose_x: bool = False,
+    transpose_y: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """The product over the last two axes, either pair transposed first; the others broadcast.
+
+    A vector on the left is a row, on the right a column, and that axis is left out of the result.
+    """
+    return product(x, y, None, bool(transpose_x), bool(transpose_y))
+
+
+with_operator("matmul", matmul)
+
+
+@tensor_op
+def mm(input: Tensor, mat2: Tensor, name: str | None = None) -> Tensor:
+    """``input @ mat2``"""
+    return product(input, mat2)
+
+
+@tensor_op
+def bmm(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
+    """``[B, M, K] @ [B, K, N]``, without broadcasting."""
+    if x.ndim != 3 or y.ndim != 3 or x.shape[0] != y.shape[0]:
+        raise ValueError(f"expected shapes [B, M, K] and [B, K, N], got {x.shape} and {y.shape}")
+    return product(x, y)
+
+
+@tensor_op
+def mv(x: Tensor, vec: Tensor, name: str | None = None) -> Tensor:
+    """A matrix times a vector."""
+    if x.ndim != 2 or vec.ndim != 1:
+        raise ValueError(f"expected a matrix and a vector, got shapes {x.shape} and {vec.shape}")
+    return product(x, vec)
+
+
+_terms = Pointwise("dot", lambda x, y: x * y, NUMBER)
+
+
+@tensor_op
+def dot(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
+    """The inner product of two vectors, or of each pair of rows of two matrices."""
+    if x._layout.shape != y._layout.shape or x.ndim not in (1, 2):
+        raise ValueError(f"expected vectors or matrices of one shape, got {x.shape} and {y.shape}")
+    return _terms.summed(x, y, axes=[x.ndim - 1])
+
+
+@named_in_errors
+def linear(
+    x: Tensor, weight: Tensor, bias: Tensor | None = None, name: str | None = None
+) -> Tensor:
+    """``x @ weight + bias`` in one kernel, with ``weight`` of shape ``[in, out]``."""
+    if len(weight._layout.shape) != 2:
+        raise ValueError(f"weight must have shape [in, out], got {weight.shape}")
+    if bias is None or (bias._layout.contiguous and bias._layout.shape == weight._layout.shape[1:]):
+        return product(x, weight, bias)
+    return product(x, weight) + bias

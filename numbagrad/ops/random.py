@@ -1,0 +1,217 @@
+"""Random tensors. For one seed they are the same on every device and at any thread count."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+
+from numbagrad.backend import dtypes, philox
+from numbagrad.backend.dtypes import DType, Kind
+from numbagrad.backend.expr import Expr, bitcast, cast, index, where
+from numbagrad.backend.formula import Formula
+from numbagrad.backend.layout import Layout
+from numbagrad.core.dtype import DTypeLike
+from numbagrad.core.errors import named_in_errors
+from numbagrad.core.maps import check_fits, map_into
+from numbagrad.core.place import PlaceLike
+from numbagrad.core.random_state import Generator, default_generator
+from numbagrad.core.tensor import Ints, Tensor, allocate, tensor_over
+from numbagrad.ops.arguments import as_int, as_real, broadcast_shapes
+from numbagrad.ops.creation import new_layout
+from numbagrad.ops.pointwise import FLOATING, Pointwise
+
+__all__ = [
+    "bernoulli",
+    "get_rng_state",
+    "normal",
+    "rand",
+    "randint",
+    "randn",
+    "seed",
+    "set_rng_state",
+    "standard_normal",
+    "uniform",
+]
+
+Sampler = Callable[..., Sequence[Expr]]
+
+
+@named_in_errors
+def seed(seed: int) -> Generator:
+    """Restart the random numbers of every device from ``seed``."""
+    return default_generator.manual_seed(as_int("seed", seed))
+
+
+def get_rng_state() -> list[tuple[int, int]]:
+    """The state of the random numbers, for ``set_rng_state``."""
+    return [default_generator.get_state()]
+
+
+@named_in_errors
+def set_rng_state(state_list: Sequence[tuple[int, int]]) -> None:
+    """Return to a state that ``get_rng_state`` gave."""
+    if not isinstance(state_list, list | tuple) or len(state_list) != 1:
+        raise ValueError(f"expected what get_rng_state returns, got {state_list!r:.60}")
+    default_generator.set_state(state_list[0])
+
+
+@functools.cache
+def _sampling(sampler: Sampler, dtype: DType, scalar: DType) -> Formula:
+    def draw(key: Expr, stream: Expr, a: Expr, b: Expr) -> list[Expr]:
+        words = philox.random_words(key, index, stream)
+        return [cast(value, dtype) for value in sampler(words, dtype, a, b)]
+
+    return Formula.trace(draw, [], [dtypes.int64, dtypes.int64, scalar, scalar])
+
+
+def _draw(
+    layout: Layout, sampler: Sampler, a: float, b: float, generator: Generator = default_generator
+) -> Tensor:
+    """One counter gives several values, so the tensor is cut into as many equal parts."""
+    scalar = dtypes.int64 if sampler is _integers else dtypes.float64
+    formula = _sampling(sampler, layout.dtype, scalar)
+    count = len(formula.outputs)
+    part = layout.dense((-(-layout.size // count),))
+    storage = allocate(
+        layout if layout.size % count == 0 else part.dense((count * part.size,))
+    )._storage
+    parts = [tensor_over(storage, at * part.nbytes, part) for at in range(count)]
+    map_into(formula, parts, *generator._take(), a, b)
+    return tensor_over(storage, 0, layout)
+
+
+def _uniforms(words: list[Expr], dtype: DType, low: Expr, high: Expr) -> list[Expr]:
+    wide = dtypes.computed_in(dtype)
+    start, end = cast(low, wide), cast(high, wide)
+    values = [start * (1 - u) + end * u for u in philox.uniforms(words, wide)]
+    # Rounding may reach the end, which is excluded.
+    reached = [cast(cast(value, dtype), wide) >= cast(cast(end, dtype), wide) for value in values]
+    return [
+        where(out | (value < start), start, value)
+        for out, value in zip(reached, values, strict=True)
+    ]
+
+
+def _normals(words: list[Expr], dtype: DType, mean: Expr, std: Expr) -> list[Expr]:
+    wide = dtypes.computed_in(dtype)
+    return [cast(mean, wide) + cast(std, wide) * z for z in philox.normals(words, wide)]
+
+
+def _integers(words: list[Expr], dtype: DType, low: Expr, last: Expr) -> list[Expr]:
+    gap = bitcast(last - low, dtypes.uint64)
+    span = where(gap + 1 == 0, 1, gap + 1)  # all of int64 needs no reduction
+    draws = [where(gap + 1 == 0, w, w - w / span * span) for w in philox.wide_words(words)]
+    return [low + bitcast(draw, dtypes.int64) for draw in draws]
+
+
+def _float_layout(shape: Ints, dtype: DTypeLike | None, device: PlaceLike | None) -> Layout:
+    layout = new_layout(shape, dtype, device)
+    if layout.dtype.kind is not Kind.FLOAT:
+        raise TypeError(f"dtype must be a floating-point type, got {layout.dtype.name}")
+    return layout
+
+
+@named_in_errors
+def uniform(
+    shape: Ints,
+    dtype: DTypeLike | None = None,
+    min: float = -1.0,
+    max: float = 1.0,
+    seed: int = 0,
+    name: str | None = None,
+    *,
+    device: PlaceLike | None = None,
+) -> Tensor:
+    """Values spread evenly over ``[min, max)``. A ``seed`` other than 0 is used for this call alone."""
+    low, high = as_real("min", min), as_real("max", max)
+    if not -math.inf < low <= high < math.inf:
+        raise ValueError(f"expected finite bounds with min <= max, got {low} and {high}")
+    generator = Generator().manual_seed(seed) if as_int("seed", seed) else default_generator
+    return _draw(_float_layout(shape, dtype, device), _uniforms, low, high, generator)
+
+
+@named_in_errors
+def rand(
+    shape: Ints,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    device: PlaceLike | None = None,
+) -> Tensor:
+    """Values spread evenly over ``[0, 1)``."""
+    return _draw(_float_layout(shape, dtype, device), _uniforms, 0.0, 1.0)
+
+
+@named_in_errors
+def randn(
+    shape: Ints,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    device: PlaceLike | None = None,
+) -> Tensor:
+    """Values from the standard normal distribution."""
+    return _draw(_float_layout(shape, dtype, device), _normals, 0.0, 1.0)
+
+
+standard_normal = randn
+
+
+@named_in_errors
+def normal(
+    mean: float | Tensor = 0.0,
+    std: float | Tensor = 1.0,
+    shape: Ints | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Normally distributed values, in ``shape`` or, if ``mean`` or ``std`` is a tensor, in theirs."""
+    if not isinstance(std, Tensor) and not as_real("std", std) >= 0:
+        raise ValueError(f"std cannot be negative, got {std}")
+    tensors = [x for x in (mean, std) if isinstance(x, Tensor)]
+    if not tensors:
+        if shape is None:
+            raise ValueError("shape is needed unless mean or std is a tensor")
+        return _draw(_float_layout(shape, None, None), _normals, as_real("mean", mean), float(std))
+    if shape is not None:
+        raise ValueError("shape cannot be given when mean or std is a tensor")
+    full = broadcast_shapes(x._layout.shape for x in tensors)
+    return randn(full, tensors[0].dtype, device=tensors[0].place) * std + mean
+
+
+_below = Pointwise("bernoulli", lambda draw, p: where(draw < p, 1, 0), FLOATING)
+
+
+@named_in_errors
+def bernoulli(x: Tensor, *, name: str | None = None) -> Tensor:
+    """1 with the probability that each element of ``x`` gives, and otherwise 0."""
+    if not x.is_floating_point():
+        raise TypeError(f"expected floating-point probabilities, got {x.dtype.name}")
+    if not ((x >= 0) & (x <= 1)).all():
+        raise ValueError("probabilities must be from 0 to 1")
+    draws = _draw(x._layout.dense(dtype=dtypes.computed_in(x.dtype)), _uniforms, 0.0, 1.0)
+    return _below(draws, x.detach()).astype(x.dtype)
+
+
+@named_in_errors
+def randint(
+    low: int = 0,
+    high: int | None = None,
+    shape: Ints = (1,),
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    device: PlaceLike | None = None,
+) -> Tensor:
+    """Integers from ``low`` up to but not including ``high``; ``randint(n)`` is below ``n``."""
+    first, end = (
+        (0, as_int("low", low)) if high is None else (as_int("low", low), as_int("high", high))
+    )
+    if first >= end:
+        raise ValueError(f"low must be less than high, got {first} and {end}")
+    layout = new_layout(shape, dtypes.int64 if dtype is None else dtype, device)
+    if layout.dtype.kind is not Kind.INTEGER:
+        raise TypeError(f"dtype must be an integer type, got {layout.dtype.name}")
+    check_fits(first, layout.dtype)
+    check_fits(end - 1, layout.dtype)
+    return _draw(layout, _integers, first, end - 1)

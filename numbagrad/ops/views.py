@@ -1,0 +1,146 @@
+"""Ops that give another look at the same memory, and the private ones behind their gradients."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from numbagrad.autograd.dispatch import dispatch, run
+from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted
+from numbagrad.backend.layout import Layout, Shape
+from numbagrad.core.maps import copy_into, copy_of, fill
+from numbagrad.core.tensor import Tensor, allocate, method, tensor_over
+
+
+def view_of(x: Tensor, layout: Layout, shift: int = 0) -> Tensor:
+    """A view that knows its base, and is known to it, so that a write to either reaches both."""
+    view = tensor_over(x._storage, x._offset + shift, layout)
+    view._base = base = x if x._base is None else x._base
+    views = base._views
+    if views is None:
+        base._views = views = []
+    elif len(views) >= 8 and len(views) & (len(views) - 1) == 0:  # at each doubling
+        alive = [reference for reference in views if reference() is not None]
+        if 2 * len(alive) <= len(views):
+            views[:] = alive
+    views.append(weakref.ref(view))
+    return view
+
+
+class _Reshape(Op):
+    name = "reshape"
+
+    def __init__(self, shape: Shape, x: Layout) -> None:
+        self.input_shape, self.output = x.shape, x.dense(shape)
+        self.view: Layout | None = self.output if x.contiguous else None
+        if self.view is None and [n for n in shape if n != 1] == [n for n in x.shape if n != 1]:
+            strides = iter([s for n, s in zip(x.shape, x.strides, strict=True) if n != 1])
+            self.view = x.strided(shape, [0 if n == 1 else next(strides) for n in shape])
+
+    def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
+        if self.view is None:
+            return tensor_over(copy_of(inputs[0])._storage, 0, self.output)
+        return view_of(inputs[0], self.view)
+
+    def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
+        return (reshaped(grad, self.input_shape),)
+
+
+@method("_reshaped")
+def reshaped(x: Tensor, shape: Shape) -> Tensor:
+    """``x`` in a shape of the same size, taken literally."""
+    result: Tensor = dispatch(_Reshape, (x,), shape)
+    return result
+
+
+class _Permute(Op):
+    name = "transpose"
+
+    def __init__(self, axes: tuple[int, ...], x: Layout) -> None:
+        self.output, self.inverse = x.permuted(axes), tuple(map(axes.index, range(len(axes))))
+
+    def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
+        return view_of(inputs[0], self.output)
+
+    def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
+        return (permuted(grad, self.inverse),)
+
+
+def permuted(x: Tensor, axes: Sequence[int]) -> Tensor:
+    result: Tensor = dispatch(_Permute, (x,), tuple(axes))
+    return result
+
+
+class _Broadcast(Op):
+    name = "broadcast"
+
+    def __init__(self, shape: Shape, x: Layout) -> None:
+        self.output = x.broadcast_to(shape)
+
+    def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
+        return tensor_over(inputs[0]._storage, inputs[0]._offset, self.output)
+
+    def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
+        return (grad,)
+
+
+def broadcast_view(x: Tensor, shape: Shape) -> Tensor:
+    """Its elements share memory, so it must never be written to, nor reach a user."""
+    result: Tensor = dispatch(_Broadcast, (x,), shape)
+    return result
+
+
+class Window(NamedTuple):
+    """Distinct elements of a tensor: those at ``part`` and ``shift``, were it laid out as ``frame``."""
+
+    frame: Layout
+    part: Layout
+    shift: int
+
+
+class Take(Op):
+    """The elements in a window."""
+
+    name = "slice"
+
+    def __init__(self, window: Window) -> None:
+        self.window = window
+
+    def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
+        (x,), (frame, part, shift) = inputs, self.window
+        return view_of(x if x._layout is frame else copy_of(x, frame), part, shift)
+
+    def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
+        return (run(Put(self.window, keeps=False, writes=True), (grad,)),)
+
+
+class Put(Op):
+    """Its first input if it ``keeps`` one, with its last in a window if it ``writes``; else zeros."""
+
+    name = "set_value"
+
+    def __init__(self, window: Window, keeps: bool, writes: bool) -> None:
+        self.window, self.keeps, self.writes = window, keeps, writes
+
+    def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
+        frame, part, shift = self.window
+        result = allocate(frame)
+        inside = tensor_over(result._storage, result._offset + shift, part)
+        if self.keeps:
+            copy_into(result, inputs[0])
+        elif part.size < frame.size:
+            fill(result, 0)
+        if self.writes:
+            copy_into(inside, inputs[-1])
+        else:
+            fill(inside, 0)
+        return result
+
+    def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
+        grads: list[Tensor | None] = [None] * len(wanted)
+        if self.keeps and wanted[0]:
+            grads[0] = run(Put(self.window, keeps=True, writes=False), (grad,))
+        if self.writes and wanted[-1]:
+            grads[-1] = run(Take(self.window), (grad,))
+        return grads

@@ -1,0 +1,64 @@
+"""Write ``numbagrad/core/methods.pyi``, which shows Tensor's attached methods to type checkers."""
+
+import inspect
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from numbagrad.core import methods
+
+TARGET = Path(methods.__file__).with_suffix(".pyi")
+HEADER = """\
+# Written by tools/generate_stubs.py; run that after changing a method.
+# mypy: disable-error-code="misc, override"
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from numpy.typing import NDArray
+
+from numbagrad.autograd.tracking import HookHandle
+from numbagrad.core.dtype import DTypeLike
+from numbagrad.core.place import PlaceLike
+from numbagrad.core.tensor import Ints, Operand, Scalar, Tensor
+
+class TensorMethods:
+"""
+
+
+class _Source(str):
+    """An annotation, to be printed as it was written."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def _definition(name: str, function: Any, decorator: str = "") -> Iterator[str]:
+    signature = inspect.signature(function)
+    _, *rest = signature.parameters.values()
+    parameters = [inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD)]
+    parameters += [p.replace(annotation=_Source(p.annotation)) for p in rest]
+    typed = inspect.Signature(parameters, return_annotation=_Source(signature.return_annotation))
+    if decorator:
+        yield f"    @{decorator}"
+    yield f"    def {name}{typed}:"
+    doc = inspect.getdoc(function)
+    yield f'        """{doc}"""'.replace("\n", "\n        ") if doc else "        ..."
+
+
+def stub_text() -> str:
+    lines = []
+    for name, member in sorted(vars(methods.TensorMethods).items()):
+        if isinstance(member, property):
+            lines += _definition(name, member.fget, "property")
+            lines += _definition(name, member.fset, f"{name}.setter") if member.fset else []
+        elif inspect.isfunction(member):
+            lines += _definition(name, member)
+    return HEADER + "\n".join(lines) + "\n"
+
+
+if __name__ == "__main__":
+    TARGET.write_text(stub_text())
+    subprocess.run([sys.executable, "-m", "ruff", "check", "--fix", "--quiet", TARGET], check=True)
+    subprocess.run([sys.executable, "-m", "ruff", "format", "--quiet", TARGET], check=True)
