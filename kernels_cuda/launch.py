@@ -1,0 +1,91 @@
+"""Loading kernels and launching them, with their arguments packed by one ``struct`` call."""
+
+from __future__ import annotations
+
+import ctypes
+import struct
+from collections.abc import Callable
+from typing import Any
+
+from kernels_cuda.binary import Binary
+from kernels_cuda.driver import Context
+from kernels_cuda.recipe import Recipe
+
+Extent = int | tuple[int, ...]
+
+_PARAMETER_BYTES = 8
+_LARGEST_GRID = ((1 << 31) - 1, 65535, 65535)
+_LARGEST_BLOCK = (1024, 1024, 64)
+
+
+class Function:
+    """A kernel loaded on one device, where it stays until the process ends."""
+
+    def __init__(self, context: Context, binary: Binary) -> None:
+        self.context = context
+        self.name = binary.entry
+        self._layout = struct.Struct(binary.parameters)
+        # A launch takes an argument block from here and puts it back, so threads never share one.
+        self._idle_blocks: list[tuple[Any, int]] = []
+        action = f"loading {self.name}"
+        context.activate()
+        module = context.check(context.api.cuModuleLoadData(binary.image), action)
+        result = context.api.cuModuleGetFunction(module, self.name.encode())
+        self._handle = context.check(result, action)
+
+    def launcher(self, grid: Extent, block: Extent) -> Callable[..., None]:
+        """A function that queues this kernel. Its arguments are the kernel's, tuples flattened."""
+        grid_x, grid_y, grid_z = _three_axes("grid", grid, _LARGEST_GRID)
+        block_x, block_y, block_z = _three_axes("block", block, _LARGEST_BLOCK)
+        context, handle, idle = self.context, self._handle, self._idle_blocks
+        activate, stream, launch_kernel = (
+            context.activate,
+            context.stream,
+            context.api.cuLaunchKernel,
+        )
+        pack_into = self._layout.pack_into
+
+        def launch(*arguments: float) -> None:
+            try:
+                taken = idle.pop()
+            except IndexError:
+                taken = self._new_argument_block()
+            memory, pointers = taken
+            pack_into(memory, 0, *arguments)
+            activate()
+            result = launch_kernel(
+                handle, grid_x, grid_y, grid_z, block_x, block_y, block_z, 0, stream, pointers, 0
+            )
+            idle.append(taken)  # the driver has copied the arguments
+            if result[0]:
+                context.check(result, f"launching {self.name}")
+
+        return launch
+
+    def _new_argument_block(self) -> tuple[Any, int]:
+        """Room for the values followed by a pointer to each, and the address of those pointers."""
+        count = self._layout.size // _PARAMETER_BYTES
+        memory = (ctypes.c_uint64 * (2 * count))()
+        start = ctypes.addressof(memory)
+        end = start + self._layout.size
+        memory[count:] = range(start, end, _PARAMETER_BYTES)
+        return memory, end
+
+
+_functions: dict[tuple[Context, str], Function] = {}
+
+
+def load(context: Context, recipe: Recipe) -> Function:
+    """A recipe's kernel on a device: compiled once for each machine, loaded once in a process."""
+    key = (context, repr(recipe))  # 1, 1.0 and True are equal, but may give different kernels
+    if key not in _functions:
+        _functions[key] = Function(context, recipe.binary(context.capability))
+    return _functions[key]
+
+
+def _three_axes(name: str, extent: Extent, limits: tuple[int, ...]) -> tuple[int, ...]:
+    given = extent if isinstance(extent, tuple) else (extent,)
+    sizes = given + (1,) * (3 - len(given))
+    if len(sizes) > 3 or not all(1 <= n <= most for n, most in zip(sizes, limits, strict=True)):
+        raise ValueError(f"a {name} has sizes from 1 to {limits}, but this one is {extent}")
+    return sizes

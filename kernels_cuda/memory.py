@@ -1,0 +1,225 @@
+"""Device memory: a stream-ordered pool for each device, and copies to and from the host.
+
+Memory may be freed while kernels that use it are still queued, because whatever reuses it is
+queued behind them on the same stream. So nothing here waits, except to read or to shrink.
+"""
+
+from __future__ import annotations
+
+import gc
+import os
+from typing import TYPE_CHECKING, Any
+
+from kernels_cuda.driver import Context
+from numbagrad.backend.device import Storage
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+# Set this to 1 under a memory checker, which must see each allocation and each release.
+NO_SPARES_VARIABLE = "NUMBAGRAD_CUDA_NO_SPARES"
+
+_LARGEST_SPARE = 1 << 20
+_MOST_SPARES = 4096
+_MOST_SPARE_BYTES = 64 << 20
+_UINT64_MAX = (1 << 64) - 1
+
+
+class DeviceStorage(Storage):
+    """Memory from a ``Pool``. Its ``buffer`` is the device address, which is 0 if it is empty."""
+
+    __slots__ = ("nbytes", "pool")
+
+    nbytes: int
+    pool: Pool
+
+    def __del__(self) -> None:
+        try:
+            pool = self.pool
+        except AttributeError:  # interrupted while it was being made
+            return
+        pool.release(self.buffer, self.nbytes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        raise TypeError("device memory has one owner, and cannot be copied or pickled")
+
+
+class Pool:
+    """The memory of one device.
+
+    The driver's pool does the real work. In front of it, small freed blocks are kept as spares,
+    by exact size: a training loop asks for the same sizes at each step, and for a small tensor
+    the two driver calls would cost as much as the launch.
+
+    There is no lock, since a finalizer may run in a thread that holds it. Each list operation and
+    each update of a counter is atomic under the GIL.
+    """
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self._api = api = context.api
+        self._allocated = 0
+        self._peak = 0
+        self._spares: dict[int, list[int]] = {}
+        self._spare_bytes = 0
+        self._spare_count = 0
+        self._largest_spare = 0 if os.environ.get(NO_SPARES_VARIABLE) == "1" else _LARGEST_SPARE
+        # A pool of our own leaves the default pool's settings and statistics to other libraries.
+        properties = api.CUmemPoolProps()
+        properties.allocType = api.CUmemAllocationType.CU_MEM_ALLOCATION_TYPE_PINNED
+        properties.location.type = api.CUmemLocationType.CU_MEM_LOCATION_TYPE_DEVICE
+        properties.location.id = context.index
+        context.activate()
+        self._handle = context.check(api.cuMemPoolCreate(properties), "creating a memory pool")
+        # Otherwise the pool gives its memory back at each synchronisation.
+        self._set("RELEASE_THRESHOLD", _UINT64_MAX)
+
+    def allocate(self, nbytes: int) -> DeviceStorage:
+        """Uninitialised memory, aligned to 256 bytes. Raises MemoryError."""
+        try:
+            address = self._spares[nbytes].pop()
+        except LookupError:
+            address = self._take_from_driver(nbytes) if nbytes else 0
+        else:
+            self._spare_bytes -= nbytes
+            self._spare_count -= 1
+        storage = DeviceStorage()
+        storage.buffer = address
+        storage.version = 0
+        storage.nbytes = nbytes
+        storage.pool = self
+        self._allocated += nbytes
+        if self._allocated > self._peak:
+            self._peak = self._allocated
+        return storage
+
+    def release(self, address: int, nbytes: int) -> None:
+        """Take back the memory of a storage that is being finalized."""
+        self._allocated -= nbytes
+        if 0 < nbytes <= self._largest_spare:
+            self._spares.setdefault(nbytes, []).append(address)
+            self._spare_bytes += nbytes
+            self._spare_count += 1
+            # Dropping them all, and not refusing this one, keeps stale sizes from staying for ever.
+            if self._spare_bytes > _MOST_SPARE_BYTES or self._spare_count > _MOST_SPARES:
+                self._drop_spares()
+        elif nbytes:
+            self._give_to_driver(address)
+
+    def upload(self, array: NDArray[Any]) -> DeviceStorage:
+        """New memory that holds a copy of a C-contiguous array."""
+        if not array.flags.c_contiguous:
+            raise ValueError("only a C-contiguous array can be uploaded")
+        storage = self.allocate(array.nbytes)
+        if array.nbytes:
+            context = self.context
+            context.activate()
+            # The driver has staged pageable memory when this returns, so the array may change.
+            result = self._api.cuMemcpyHtoDAsync(
+                storage.buffer, array.ctypes.data, array.nbytes, context.stream
+            )
+            context.check(result, "copying to the device")
+        return storage
+
+    def download(self, storage: Storage, offset: int, array: NDArray[Any]) -> None:
+        """Fill a C-contiguous array with the bytes that start at ``offset``. This waits."""
+        if not (array.flags.c_contiguous and array.flags.writeable):
+            raise ValueError("only a writeable C-contiguous array can be downloaded into")
+        if array.nbytes:
+            context = self.context
+            context.activate()
+            result = self._api.cuMemcpyDtoHAsync(
+                array.ctypes.data, storage.buffer + offset, array.nbytes, context.stream
+            )
+            context.check(result, "copying from the device")
+            context.synchronize()
+
+    def empty_cache(self) -> None:
+        """Give back to the system the memory that no storage uses."""
+        self._drop_spares()
+        self.context.synchronize()  # a queued free has not happened yet
+        self.context.check(self._api.cuMemPoolTrimTo(self._handle, 0))
+
+    def memory_allocated(self) -> int:
+        """The bytes that live storages hold."""
+        return self._allocated
+
+    def max_memory_allocated(self) -> int:
+        """The peak of ``memory_allocated`` since the last reset."""
+        return self._peak
+
+    def reset_max_memory_allocated(self) -> None:
+        """Start that peak again from the present value."""
+        self._peak = self._allocated
+
+    def memory_reserved(self) -> int:
+        """The bytes that the pool has taken from the system, in use or not."""
+        return self._get("RESERVED_MEM_CURRENT")
+
+    def max_memory_reserved(self) -> int:
+        """The peak of ``memory_reserved`` since the last reset."""
+        # After a reset, the driver's mark may stay at 0 until the pool next grows.
+        return max(self._get("RESERVED_MEM_HIGH"), self.memory_reserved())
+
+    def reset_max_memory_reserved(self) -> None:
+        """Start that peak again from the present value."""
+        self._set("RESERVED_MEM_HIGH", 0)
+
+    def _take_from_driver(self, nbytes: int) -> int:
+        address = self._try_driver(nbytes)
+        if address is None:
+            gc.collect()  # storages may be held by garbage alone
+            self.empty_cache()
+            address = self._try_driver(nbytes)
+        if address is None:
+            _, free, total = self._api.cuMemGetInfo()
+            raise MemoryError(
+                f"gpu:{self.context.index} is out of memory: {nbytes:,} bytes were asked for, "
+                f"{free:,} of {total:,} are free, and tensors hold {self._allocated:,}"
+            )
+        return address
+
+    def _try_driver(self, nbytes: int) -> int | None:
+        context = self.context
+        context.activate()
+        result = self._api.cuMemAllocFromPoolAsync(nbytes, self._handle, context.stream)
+        try:
+            return int(context.check(result, "allocating memory"))
+        except MemoryError:
+            return None
+
+    def _give_to_driver(self, address: int) -> None:
+        context = self.context
+        if context.accepts_frees:
+            # A finalizer can run between another device's activation and the call that needs it.
+            _, previous = self._api.cuCtxGetCurrent()
+            context.activate()
+            # This fails only after a kernel's fault, which the next call reports where it can be
+            # handled.
+            self._api.cuMemFreeAsync(address, context.stream)
+            self._api.cuCtxSetCurrent(previous)
+
+    def _drop_spares(self) -> None:
+        spares, self._spares = self._spares, {}
+        self._spare_bytes = self._spare_count = 0
+        for addresses in spares.values():
+            while True:
+                try:
+                    address = addresses.pop()  # another thread may be taking from this list too
+                except IndexError:
+                    break
+                self._give_to_driver(address)
+
+    def _get(self, name: str) -> int:
+        self.context.activate()
+        result = self._api.cuMemPoolGetAttribute(self._handle, self._attribute(name))
+        return int(self.context.check(result))
+
+    def _set(self, name: str, value: int) -> None:
+        self.context.activate()
+        wrapped = self._api.cuuint64_t(value)
+        result = self._api.cuMemPoolSetAttribute(self._handle, self._attribute(name), wrapped)
+        self.context.check(result)
+
+    def _attribute(self, name: str) -> Any:
+        return getattr(self._api.CUmemPool_attribute, f"CU_MEMPOOL_ATTR_{name}")
