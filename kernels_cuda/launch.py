@@ -68,7 +68,7 @@ class Function:
         memory = (ctypes.c_uint64 * (2 * count))()
         start = ctypes.addressof(memory)
         end = start + self._layout.size
-        memory[count:] = range(start, end, _PARAMETER_BYTES)
+        memory[count:] = list(range(start, end, _PARAMETER_BYTES))
         return memory, end
 
 
