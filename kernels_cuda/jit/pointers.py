@@ -12,7 +12,10 @@ _GLOBAL_ADDRESS_SPACE = 1
 
 @intrinsic
 def pointer_to(typing_context: Any, element: Any, address: Any) -> Any:
-    """``pointer_to(float32, address)`` is a pointer into global memory that can be indexed."""
+    """``pointer_to(float32, address)`` is a pointer into global memory that can be indexed.
+
+    Numba does not convert a byte to a boolean when it loads through a pointer: use uint8.
+    """
     pointer = types.CPointer(element.instance_type)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

@@ -23,7 +23,7 @@ _FLAGS = ["-shared", "-fPIC", "-pipe", "-fwrapv", "-fno-strict-aliasing", "-ffp-
 _FLAGS += ["-frounding-math", "-fcf-protection=none", f"-I{_NATIVE}"]
 # Kernels are small and run once or twice, so the time to build them matters most. Without
 # optimisation, arithmetic also stays between the changes of rounding mode around it.
-_KERNEL_FLAGS = ["-O0", "-w", "-nostdlib", "-fno-stack-protector", "-xc", "-"]
+_KERNEL_FLAGS = ["-O0", "-w", "-nostdlib", "-fno-stack-protector", "-xc", "-", "-lgcc"]
 
 
 class BuildError(RuntimeError):
