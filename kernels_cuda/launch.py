@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from kernels_cuda.binary import Binary
@@ -24,32 +24,39 @@ class Function:
     def __init__(self, context: Context, binary: Binary) -> None:
         self.context = context
         self.name = binary.entry
-        self._layout = struct.Struct(binary.parameters)
-        # A launch takes an argument block from here and puts it back, so threads never share one.
-        self._idle_blocks: list[tuple[Any, int]] = []
+        self._parameters = binary.parameters
         action = f"loading {self.name}"
         context.activate()
         module = context.check(context.api.cuModuleLoadData(binary.image), action)
         result = context.api.cuModuleGetFunction(module, self.name.encode())
         self._handle = context.check(result, action)
 
-    def launcher(self, grid: Extent, block: Extent) -> Callable[..., None]:
-        """A function that queues this kernel. Its arguments are the kernel's, tuples flattened."""
+    def launcher(
+        self, grid: Extent, block: Extent, constants: Sequence[int] = ()
+    ) -> Callable[..., None]:
+        """A function that queues this kernel. Its arguments are the kernel's, tuples flattened.
+
+        The kernel's last arguments may be given here as ``constants``, and are packed only once.
+        """
         grid_x, grid_y, grid_z = _three_axes("grid", grid, _LARGEST_GRID)
         block_x, block_y, block_z = _three_axes("block", block, _LARGEST_BLOCK)
-        context, handle, idle = self.context, self._handle, self._idle_blocks
+        context, handle = self.context, self._handle
+        # A launch takes an argument block from here and puts it back, so threads never share one.
+        idle = [self._new_argument_block(constants)]
         activate, stream, launch_kernel = (
             context.activate,
             context.stream,
             context.api.cuLaunchKernel,
         )
-        pack_into = self._layout.pack_into
+        pack_into = struct.Struct(
+            self._parameters[: len(self._parameters) - len(constants)]
+        ).pack_into
 
         def launch(*arguments: float) -> None:
             try:
                 taken = idle.pop()
             except IndexError:
-                taken = self._new_argument_block()
+                taken = self._new_argument_block(constants)
             memory, pointers = taken
             pack_into(memory, 0, *arguments)
             activate()
@@ -62,12 +69,13 @@ class Function:
 
         return launch
 
-    def _new_argument_block(self) -> tuple[Any, int]:
+    def _new_argument_block(self, constants: Sequence[int]) -> tuple[Any, int]:
         """Room for the values followed by a pointer to each, and the address of those pointers."""
-        count = self._layout.size // _PARAMETER_BYTES
+        count = len(self._parameters)
         memory = (ctypes.c_uint64 * (2 * count))()
         start = ctypes.addressof(memory)
-        end = start + self._layout.size
+        end = start + count * _PARAMETER_BYTES
+        memory[count - len(constants) : count] = list(constants)
         memory[count:] = list(range(start, end, _PARAMETER_BYTES))
         return memory, end
 

@@ -32,7 +32,7 @@ _PTX_TYPES = {"q": ("u64", "s64", "b64"), "d": ("f64", "b64")}
 def compile_kernel(
     kernel: Any, signature: Sequence[Any], capability: tuple[int, int], name: str
 ) -> Binary:
-    """Compile a kernel whose parameters are int64, float64 and tuples of int64."""
+    """Compile a kernel whose parameters are int64, float64 and tuples of them."""
     parameters = "".join(map(_struct_codes, signature))
     ptx = to_ptx(kernel, signature, capability)
     [(mangled, declarations)] = _ENTRY.findall(ptx)
@@ -100,9 +100,9 @@ def _struct_codes(parameter: Any) -> str:
         return "q"
     if parameter == types.float64:
         return "d"
-    if isinstance(parameter, types.BaseTuple) and all(item == types.int64 for item in parameter):
-        return "q" * len(parameter)
-    raise TypeError(f"a kernel takes int64, float64 and tuples of int64, not {parameter}")
+    if isinstance(parameter, types.BaseTuple):
+        return "".join(map(_struct_codes, parameter))
+    raise TypeError(f"a kernel takes int64, float64 and tuples of them, not {parameter}")
 
 
 @contextlib.contextmanager

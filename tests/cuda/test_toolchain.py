@@ -91,7 +91,7 @@ def test_ptxas_does_not_fuse_even_where_ptx_allows_it(monkeypatch):
 
 
 def test_other_parameter_types_are_refused():
-    with pytest.raises(TypeError, match="int64, float64 and tuples of int64, not float32"):
+    with pytest.raises(TypeError, match="int64, float64 and tuples of them, not float32"):
         Recipe(KERNELS, "narrow_parameter").binary((9, 0))
 
 

@@ -1,0 +1,76 @@
+"""A GPU, as the back-end contract sees it."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from kernels_cuda.cross_entropy import plan_cross_entropy
+from kernels_cuda.driver import Context, get_context
+from kernels_cuda.map import plan_map
+from kernels_cuda.matmul import plan_matmul
+from kernels_cuda.memory import Pool
+from kernels_cuda.reduce import plan_pass
+from numbagrad.backend.device import Device, Kernel, Storage
+from numbagrad.backend.formula import Formula
+from numbagrad.backend.layout import Layout
+from numbagrad.backend.reducers import Reducer
+from numbagrad.backend.staging import plan_passes
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+
+class CudaDevice(Device):
+    """A storage's buffer is a device address. Kernels are queued; only ``download`` waits."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__("gpu", context.index)
+        self.context = context
+        self.pool = Pool(context)
+        # Nearly every op allocates, so its call goes to the pool with no frame in between.
+        vars(self)["allocate"] = self.pool.allocate
+
+    def allocate(self, nbytes: int) -> Storage:
+        return self.pool.allocate(nbytes)
+
+    def upload(self, array: NDArray[Any]) -> Storage:
+        return self.pool.upload(array)
+
+    def download(self, storage: Storage, offset: int, array: NDArray[Any]) -> None:
+        self.pool.download(storage, offset, array)
+
+    def synchronize(self) -> None:
+        self.context.synchronize()
+
+    def plan_map(
+        self, formula: Formula, outputs: Sequence[Layout], inputs: Sequence[Layout]
+    ) -> Kernel:
+        return plan_map(self.context, formula, outputs, inputs)
+
+    def plan_reduce(
+        self,
+        formula: Formula,
+        reducer: Reducer,
+        output: Layout,
+        inputs: Sequence[Layout],
+        axes: Sequence[int],
+    ) -> Kernel:
+        one_pass = functools.partial(plan_pass, self.context)
+        return plan_passes(one_pass, formula, reducer, output, inputs, axes)
+
+    def plan_matmul(self, output: Layout, a: Layout, b: Layout, bias: Layout | None) -> Kernel:
+        return plan_matmul(self.context, output, a, b, bias)
+
+    def plan_cross_entropy(self, logits: Layout, labels: Layout) -> Kernel:
+        return plan_cross_entropy(self.context, logits, labels)
+
+
+_devices: dict[Context, CudaDevice] = {}
+
+
+def open_device(index: int | None) -> CudaDevice:
+    """The entry point by which numbagrad loads this back end. Raises CudaUnavailableError."""
+    context = get_context(index or 0)
+    return _devices.get(context) or _devices.setdefault(context, CudaDevice(context))
