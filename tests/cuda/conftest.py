@@ -1,1 +1,15 @@
-from tests.emulator.fixtures import context, driver, pool, run_python  # noqa: F401
+import pytest
+
+import kernels_cpu.device
+import kernels_cuda.device
+from tests.emulator.fixtures import *  # noqa: F403
+
+
+@pytest.fixture
+def gpu(gpu_count):
+    return kernels_cuda.device.open_device(0)
+
+
+@pytest.fixture(scope="session")
+def cpu():
+    return kernels_cpu.device.open_device(None)

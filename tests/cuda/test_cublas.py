@@ -1,4 +1,4 @@
-"""Row-major products through the model of cuBLAS."""
+"""Row-major products through cuBLAS, or the emulator's model of it."""
 
 import numpy as np
 import pytest
@@ -8,16 +8,17 @@ from kernels_cuda.cublas import Matrices, plan_gemm
 from kernels_cuda.driver import get_context
 from kernels_cuda.memory import Pool
 from numbagrad.backend import dtypes
+from tests.cuda.operands import sample
+
+
+@pytest.fixture(autouse=True)
+def _needs_cublas(gpu_count):
+    if not cublas.is_available():
+        pytest.skip("cuBLAS is not installed")
+
 
 FLOATS = [dtype for dtype in dtypes.TENSOR_DTYPES if dtype.kind >= dtypes.Kind.FLOAT]
 BATCH, M, N, K = SIZES = (2, 3, 4, 5)
-
-
-def sample(shape, dtype):
-    """Small integers, so that every product is exact in every type."""
-    real, imaginary = np.random.default_rng(shape).integers(-3, 4, (2, *shape))
-    values = real + 1j * imaginary if dtype.kind is dtypes.Kind.COMPLEX else real
-    return values.astype(dtype.numpy)
 
 
 def store(pool, values, transposed):
@@ -31,16 +32,15 @@ def store(pool, values, transposed):
 @pytest.mark.parametrize("dtype", FLOATS, ids=repr)
 @pytest.mark.parametrize("transposed", [(False, False), (False, True), (True, False), (True, True)])
 @pytest.mark.parametrize(("accumulate", "b_batch"), [(False, BATCH), (True, 1)])
-def test_products(driver, pool, dtype, transposed, accumulate, b_batch):
+def test_products(stays_on_device, pool, dtype, transposed, accumulate, b_batch):
     a, b, c = (sample(shape, dtype) for shape in [(BATCH, M, K), (b_batch, K, N), (BATCH, M, N)])
     a_storage, a_matrices = store(pool, a, transposed[0])
     b_storage, b_matrices = store(pool, b, transposed[1])
     out = pool.upload(c) if accumulate else pool.allocate(c.nbytes)
-    before = driver.synchronisations, driver.host_copies
     layouts = (Matrices(N, M * N), a_matrices, b_matrices)
     gemm = plan_gemm(pool.context, dtype, SIZES, *layouts, accumulate=accumulate)
-    gemm(out.buffer, a_storage.buffer, b_storage.buffer)
-    assert (driver.synchronisations, driver.host_copies) == before
+    with stays_on_device():
+        gemm(out.buffer, a_storage.buffer, b_storage.buffer)
     expected = a.astype(complex) @ b.astype(complex) + accumulate * c.astype(complex)
     pool.download(out, 0, c)
     np.testing.assert_array_equal(c.astype(complex), expected)

@@ -16,19 +16,26 @@ from tests.emulator.harness import run
 ECHO = Recipe("tests.emulator.kernels", "echo")
 
 
-@pytest.mark.parametrize("index", [0, 1])
-def test_arguments_arrive_unchanged(driver, index):
+@pytest.mark.parametrize("index", [0, -1])
+def test_arguments_arrive_unchanged(gpu_count, index):
     arguments, out = (0.1, -(2**63), 2**63 - 1, -1, 7), np.zeros(5, "int64")
-    run(Pool(get_context(index)), ECHO, 1, 1, out, *arguments)
+    run(Pool(get_context(index % gpu_count)), ECHO, 1, 1, out, *arguments)
     assert struct.unpack("d4q", out) == arguments
 
 
-def test_a_kernel_is_loaded_once_for_each_device(context):
+def test_constants_follow_the_arguments(pool):
+    storage, out = pool.allocate(40), np.zeros(5, "int64")
+    load(pool.context, ECHO).launcher(1, 1, [-(2**63), 3, 4])(storage.buffer, 0.5, 1)
+    pool.download(storage, 0, out)
+    assert struct.unpack("d4q", out) == (0.5, 1, -(2**63), 3, 4)
+
+
+def test_a_kernel_is_loaded_once_for_each_device(driver, context):
     assert load(context, ECHO) is load(context, Recipe(ECHO.module, ECHO.builder))
     assert load(context, ECHO) is not load(get_context(1), ECHO)
 
 
-def test_a_cubin_for_another_device_is_refused(context):
+def test_a_cubin_for_another_device_is_refused(driver, context):
     with pytest.raises(CudaError, match=r"loading numbagrad_echo.*NO_BINARY_FOR_GPU"):
         Function(context, ECHO.binary((8, 0)))
 
@@ -56,7 +63,7 @@ def test_impossible_sizes_are_refused_when_planning(context, grid, block):
 
 def test_launch_bounds_hold(pool):
     recipe = Recipe(ECHO.module, "pointwise", ("divide", "float32"))
-    with pytest.raises(CudaError, match="invalid launch"):
+    with pytest.raises(CudaError, match="launching numbagrad_pointwise"):
         run(pool, recipe, 1, 257, 0, 0, 0, 0)
 
 

@@ -19,7 +19,7 @@ MIB = 1 << 20
 @pytest.fixture
 def pool(context, monkeypatch):
     """A pool that keeps spares, as it does outside the emulator."""
-    monkeypatch.delenv(NO_SPARES_VARIABLE)
+    monkeypatch.delenv(NO_SPARES_VARIABLE, raising=False)
     pool = Pool(context)
     yield pool
     pool.empty_cache()
@@ -79,6 +79,7 @@ def test_spares_are_bounded(driver, pool, monkeypatch, bound, most):
         assert driver.gpus[0].used - before <= 5000
 
 
+@pytest.mark.usefixtures("driver")  # a real pool reserves memory in larger steps
 def test_statistics(pool):
     kept, dropped = pool.allocate(100), [pool.allocate(200), pool.allocate(2 * MIB)]
     peak = pool.memory_allocated()

@@ -119,7 +119,7 @@ def test_arguments_need_a_stable_description():
         Recipe(KERNELS, "pointwise", (object(),)).binary((9, 0))
 
 
-def test_a_cache_filled_without_a_driver_runs_without_a_compiler(driver, run_python, tmp_path):
+def test_a_cache_filled_without_a_driver_runs_without_a_compiler(context, run_python, tmp_path):
     recipe = f"from kernels_cuda.recipe import Recipe; recipe = {Recipe(KERNELS, 'positions')!r}\n"
     use = """
 import sys
@@ -132,5 +132,7 @@ run(Pool(get_context(0)), recipe, 1, 3, out)
 print(out, {"numba", "llvmlite", "numba_cuda", recipe.module} & set(sys.modules))
 """
     cache = {"NUMBA_CACHE_DIR": str(tmp_path)}
-    run_python(recipe + "recipe.binary((9, 0))", environment_without_emulator(), **cache)
+    run_python(
+        recipe + f"recipe.binary({context.capability})", environment_without_emulator(), **cache
+    )
     assert run_python(recipe + use, **cache) == "[0 1 2] set()"

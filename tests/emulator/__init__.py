@@ -21,6 +21,7 @@ from tests.emulator import build
 
 NULL_VARIABLE = "NUMBAGRAD_EMULATOR_NULL"
 MEMORY_VARIABLE = "NUMBAGRAD_EMULATOR_MEMORY"
+HARDWARE_VARIABLE = "NUMBAGRAD_TEST_HARDWARE"
 
 _DRIVER = "libcuda.so.1"
 ROOT = Path(__file__).parents[2]
@@ -54,6 +55,11 @@ def install(*, null: bool = False, memory_limit: int | None = None) -> str | Non
     # A reused block would be neither poisoned nor known to be free.
     os.environ[NO_SPARES_VARIABLE] = "0" if os.environ.get(NULL_VARIABLE) else "1"
     return None
+
+
+def on_hardware() -> bool:
+    """Whether tests are to use a real GPU, and leave the emulator out."""
+    return os.environ.get(HARDWARE_VARIABLE) == "1"
 
 
 def environment_without_emulator() -> dict[str, str]:

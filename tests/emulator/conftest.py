@@ -1,1 +1,1 @@
-from tests.emulator.fixtures import context, driver, pool, run_python  # noqa: F401
+from tests.emulator.fixtures import *  # noqa: F403

@@ -1,34 +1,62 @@
-"""Pytest fixtures for tests that use the emulated GPUs. Import them into a conftest."""
+"""Pytest fixtures for tests that use a GPU. Import them all into a conftest.
+
+The GPUs are emulated, unless NUMBAGRAD_TEST_HARDWARE is 1.
+"""
 
 from __future__ import annotations
 
+import contextlib
 import os
 import subprocess
 import sys
 import textwrap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 import pytest
 
-from kernels_cuda.driver import Context, get_context
+from kernels_cuda.driver import Context, device_count, get_context
 from kernels_cuda.memory import Pool
-from tests.emulator import ROOT, install
+from tests.emulator import ROOT, install, on_hardware
 from tests.emulator.driver import Driver
 from tests.emulator.machine import get_driver
 
-__all__ = ["context", "driver", "pool", "run_python"]
+__all__ = ["context", "driver", "gpu_count", "pool", "run_python", "stays_on_device"]
 
 
 @pytest.fixture(scope="session")
-def driver() -> Driver:
-    """The emulator's driver. Skips the test, with the reason, where there can be none."""
-    if reason := install():
+def gpu_count() -> int:
+    """Provides real or emulated GPUs. Skips the test, with the reason, if it cannot emulate."""
+    if on_hardware():
+        get_context(0)  # a run that was asked to use hardware must not pass without it
+    elif reason := install():
         pytest.skip(reason)
+    return device_count()
+
+
+@pytest.fixture(scope="session")
+def driver(gpu_count: int) -> Driver:
+    """The emulator's driver, for the tests that cannot run on hardware."""
+    if on_hardware():
+        pytest.skip("needs the emulator's own checks, counters or devices")
     return get_driver()
 
 
 @pytest.fixture
-def context(driver: Driver) -> Context:
+def stays_on_device(gpu_count: int) -> Callable[[], contextlib.AbstractContextManager[None]]:
+    """Asserts that a block neither waits nor copies to or from the host, where that is counted."""
+
+    @contextlib.contextmanager
+    def counted() -> Iterator[None]:
+        driver = get_driver()
+        before = driver.synchronisations, driver.host_copies
+        yield
+        assert (driver.synchronisations, driver.host_copies) == before
+
+    return contextlib.nullcontext if on_hardware() else counted
+
+
+@pytest.fixture
+def context(gpu_count: int) -> Context:
     return get_context(0)
 
 

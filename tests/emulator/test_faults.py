@@ -8,6 +8,8 @@ from kernels_cuda.driver import get_context
 from kernels_cuda.memory import Pool
 from tests.emulator.harness import run, snippet
 
+pytestmark = pytest.mark.usefixtures("driver")
+
 TILES = ".shared .align 4 .b8 tile[256]; .shared .align 4 .b8 next_tile[256];"
 # %r0 is the thread's word of the tile, and %r1 is its neighbour's.
 PLACES = """

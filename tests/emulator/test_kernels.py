@@ -52,7 +52,7 @@ def test_shuffles_and_a_barrier(pool):
     np.testing.assert_array_equal(out, values.reshape(3, 128).sum(1))
 
 
-def test_a_missing_barrier_is_caught_though_the_sum_would_be_right(pool):
+def test_a_missing_barrier_is_caught_though_the_sum_would_be_right(driver, pool):
     values, out = np.arange(128, dtype="float32"), np.zeros(1, "float32")
     with pytest.raises(CudaError, match="race in shared memory"):
         run(pool, Recipe(KERNELS, "block_sums", (False,)), 1, 128, out, values)
@@ -65,7 +65,7 @@ def test_constant_tables_and_local_arrays(pool):
 
 
 @pytest.mark.parametrize(("index", "count", "space"), [(64, 64, "local"), (0, 65, "constant")])
-def test_tables_have_bounds(pool, index, count, space):
+def test_tables_have_bounds(driver, pool, index, count, space):
     with pytest.raises(CudaError, match=f"out of bounds.*{space} memory"):
         run(pool, Recipe(KERNELS, "lookup"), 1, 1, np.array([index]), count)
 

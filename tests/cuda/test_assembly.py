@@ -1,0 +1,88 @@
+"""What the kernels compile to, which needs no GPU."""
+
+import re
+
+import pytest
+
+from kernels_cuda.cross_entropy import cross_entropy_recipe
+from kernels_cuda.map import map_recipe
+from kernels_cuda.matmul import matmul_recipe
+from kernels_cuda.reduce import reduce_recipe
+from numbagrad.backend.dtypes import complex128, computed_in, float16, float32, int8
+from numbagrad.backend.formula import Formula, conversion
+from numbagrad.backend.reducers import MAXIMUM, SUM
+from tests.cuda import formulas
+
+pytest.importorskip("numba_cuda", reason="needs the 'cuda' extra")
+
+
+def reduction(reducer, dtype, along_rows):
+    wide = computed_in(dtype)
+    return reduce_recipe(reducer.lower(conversion(dtype, wide), wide, Formula.lower), along_rows)
+
+
+RECIPES = {
+    "add": map_recipe(formulas.add(float32).lower()),
+    "half add": map_recipe(formulas.add(float16).lower()),
+    "byte add": map_recipe(formulas.add(int8).lower()),
+    "adam": map_recipe(formulas.ADAM.lower()),
+    "power": map_recipe(formulas.POWER.lower()),
+    "complex divide": map_recipe(formulas.COMPLEX_DIVIDE.lower()),
+    "row sum": reduction(SUM, float32, True),
+    "column sum": reduction(SUM, float32, False),
+    "half column sum": reduction(SUM, float16, False),
+    "row maximum": reduction(MAXIMUM, float32, True),
+    "cross entropy": cross_entropy_recipe(float32),
+    "matmul": matmul_recipe(float32, True),
+    "complex matmul": matmul_recipe(complex128, True),
+}
+
+
+def instructions(name):
+    return set(re.findall(r"^\s*(?:@\S+\s+)?([a-z][\w.]+)", RECIPES[name].binary((9, 0)).ptx, re.M))
+
+
+@pytest.mark.parametrize("name", RECIPES)
+@pytest.mark.parametrize("capability", [(8, 0), (9, 0)])
+def test_everything_stays_in_registers(name, capability):
+    binary = RECIPES[name].binary(capability)
+    assert binary.spilled_bytes == 0
+    assert ".local" not in binary.ptx
+
+
+@pytest.mark.parametrize("name", ["add", "half add", "row sum", "column sum"])
+def test_memory_bound_kernels_leave_room_for_many_threads(name):
+    assert RECIPES[name].binary((9, 0)).registers <= 64
+
+
+TOTALS = {"cvt.f64.f32", "add.rn.f64", "cvt.rn.f32.f64"}
+
+
+@pytest.mark.parametrize(
+    ("name", "intended"),
+    [
+        *((name, set()) for name in ("add", "half add", "row maximum", "matmul")),
+        ("adam", {"cvt.rn.f32.f64"}),
+        *((name, TOTALS) for name in ("row sum", "column sum", "cross entropy")),
+    ],
+)
+def test_float32_kernels_hold_only_the_intended_float64(name, intended):
+    arithmetic = {
+        x for x in instructions(name) if not x.startswith(("ld.", "st.", "mov.", "selp."))
+    }
+    assert {x for x in arithmetic if ".f64" in x} == intended
+
+
+@pytest.mark.parametrize("name", ["add", "half add", "byte add", "adam", "column sum"])
+def test_loads_and_stores_take_16_bytes(name):
+    assert {"ld.global.v4.b32", "st.global.v4.b32"} <= instructions(name)
+
+
+@pytest.mark.parametrize("name", ["row sum", "cross entropy"])
+def test_rows_are_read_16_bytes_at_a_time_and_merged_by_shuffles(name):
+    assert {"ld.global.v4.b32", "shfl.sync.bfly.b32"} <= instructions(name)
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_no_integer_division_and_no_atomics(name):
+    assert not [x for x in instructions(name) if re.match(r"(div|rem)\.[su]|atom|red\.", x)]
