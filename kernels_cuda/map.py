@@ -29,9 +29,9 @@ _BLOCKS_PER_MULTIPROCESSOR = 64
 _STRIP_CHUNKS = 8  # a cache line of the widest operand
 
 
-def map_recipe(program: Program, rank: int = _RANKS[0]) -> Recipe:
+def map_recipe(program: Program, rank: int = _RANKS[0], lanes: int | None = None) -> Recipe:
     """The kernel for all operands that ``rank`` axes can describe, however they are aligned."""
-    return Recipe("kernels_cuda.jit.map", "pointwise", (program, _lanes(program), rank))
+    return Recipe("kernels_cuda.jit.map", "pointwise", (program, lanes or _lanes(program), rank))
 
 
 def plan_map(
@@ -45,11 +45,14 @@ def plan_map(
     sizes, merged = merge_axes([shape[a] for a in order], [[x[a] for a in order] for x in strides])
     row, *outer = reversed(list(map(Axis, sizes, zip(*merged, strict=True))))
 
-    axes = padded(_chunk_axes(row, outer, _lanes(program)), _RANKS)
+    # Where every operand has gaps, a warp's accesses are closest with one element for each thread.
+    steps = zip(row.strides, operands, strict=False)
+    lanes = _lanes(program) if any(0 < abs(step) <= x.dtype.itemsize for step, x in steps) else 1
+    axes = padded(_chunk_axes(row, outer, lanes), _RANKS)
     chunks = math.prod(axis.size for axis in axes)
     blocks = min(ceil_div(chunks, BLOCK), _BLOCKS_PER_MULTIPROCESSOR * context.multiprocessors)
     constants = [chunks, row.size, *row.strides, *axis_words(axes)]
-    launch = load(context, map_recipe(program, len(axes))).launcher(blocks, BLOCK, constants)
+    launch = load(context, map_recipe(program, len(axes), lanes)).launcher(blocks, BLOCK, constants)
     return bind(launch, operands, formula.scalars)
 
 

@@ -22,11 +22,16 @@ from kernels_cuda.geometry import (
 from kernels_cuda.launch import load
 from kernels_cuda.recipe import Recipe
 from numbagrad.backend.device import Kernel, Storage
-from numbagrad.backend.dtypes import DType, computed_in
+from numbagrad.backend.dtypes import HALVES, DType, computed_in
 from numbagrad.backend.expr import cast, fma
 from numbagrad.backend.formula import Formula, conversion
 from numbagrad.backend.layout import Layout, merge_axes
-from numbagrad.backend.staging import plan_copy, with_copied_operand
+from numbagrad.backend.staging import (
+    plan_copy,
+    plan_matmul_by_reduction,
+    plan_matmul_in,
+    with_copied_operand,
+)
 
 _RANKS = (4,)
 
@@ -50,6 +55,10 @@ def plan_matmul(
     context: Context, output: Layout, a: Layout, b: Layout, bias: Layout | None
 ) -> Kernel:
     product = _plan_cublas(context, output, a, b, accumulate=bias is not None)
+    if product is None and output.shape[-2:] == (1, 1):  # a tile would use only one of its threads
+        if output.dtype in HALVES:
+            return plan_matmul_in(computed_in(output.dtype), output, a, b, bias)
+        return plan_matmul_by_reduction(output, a, b, bias)
     if product is None:
         return _plan_tiled(context, output, a, b, bias)
     if bias is None:

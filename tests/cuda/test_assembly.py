@@ -50,6 +50,11 @@ def test_everything_stays_in_registers(name, capability):
     assert ".local" not in binary.ptx
 
 
+@pytest.mark.parametrize("name", ["half add", "row maximum"])
+def test_the_newer_dialect_of_nvvm_takes_our_instructions(name):
+    assert RECIPES[name].binary((12, 0)).spilled_bytes == 0
+
+
 @pytest.mark.parametrize("name", ["add", "half add", "row sum", "column sum"])
 def test_memory_bound_kernels_leave_room_for_many_threads(name):
     assert RECIPES[name].binary((9, 0)).registers <= 64

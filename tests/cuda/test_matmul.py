@@ -57,15 +57,20 @@ def test_whole_and_ragged_tiles(gpu, route, m, k, n):
     check(gpu, sample((m, k), float32), sample((k, n), float32))
 
 
+def test_a_long_dot_product_of_integers(gpu):
+    check(gpu, sample((2, 1, 5000), dtypes.int32), sample((2, 5000, 1), dtypes.int32))
+
+
 def test_many_batch_axes(gpu, route):
     check(gpu, sample((2, 3, 2, 2, 3), float32).swapaxes(0, 2), sample((2, 3, 2, 3, 2), float32))
 
 
 @pytest.mark.parametrize(("dtype", "large"), [(dtypes.float16, 2048), (dtypes.bfloat16, 256)])
-def test_half_types_are_rounded_once(gpu, route, dtype, large):
+@pytest.mark.parametrize("n", [1, 2])
+def test_half_types_are_rounded_once(gpu, route, dtype, large, n):
     # Beside `large`, a single 1 is lost to rounding, but two together are not.
-    a, ones = np.array([[large, 1]], dtype.numpy), np.ones((2, 1), dtype.numpy)
-    assert_same_bits(run_matmul(gpu, a, ones, ones[0]), np.array([[large + 2]], dtype.numpy))
+    a, ones = np.array([[large, 1]], dtype.numpy), np.ones((2, n), dtype.numpy)
+    assert_same_bits(run_matmul(gpu, a, ones, ones[0]), np.full((1, n), large + 2, dtype.numpy))
 
 
 @pytest.mark.parametrize("name", ["dense", "transposed", "misaligned", "padded", "shared"])

@@ -11,10 +11,14 @@ from numbagrad.backend.reducers import MAXIMUM, MEAN, MINIMUM, PRODUCT, SUM
 from tests.cuda.operands import Mirror, assert_same_bits, noise, run_reduce, sample, shifted
 
 AS_IS = conversion(float32, float32)
+ONE_OF_EACH_SIZE = (dtypes.bool_, dtypes.float16, float32, dtypes.complex64, dtypes.complex128)
 
 
-@pytest.mark.parametrize("dtype", TENSOR_DTYPES, ids=repr)
-@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize(
+    ("dtype", "axis"),
+    [*((dtype, 1) for dtype in TENSOR_DTYPES), *((dtype, 0) for dtype in ONE_OF_EACH_SIZE)],
+    ids=repr,
+)
 def test_every_dtype(gpu, dtype, axis):
     x, wide = sample((70, 45), dtype), computed_in(dtype)
     if dtype is dtypes.bool_:
