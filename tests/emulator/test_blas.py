@@ -8,6 +8,8 @@ import pytest
 from kernels_cuda import CudaError, cublas
 from kernels_cuda.driver import get_context
 
+pytestmark = pytest.mark.usefixtures("driver")
+
 
 @pytest.fixture
 def gemm(pool):
