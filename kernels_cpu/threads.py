@@ -9,10 +9,7 @@ import sys
 
 from kernels_cpu import abi
 from kernels_cpu.loader import immortalise, kernel_address
-
-
-class BoundsError(RuntimeError):
-    """A kernel's operand reaches outside its storage; the kernel was not run."""
+from numbagrad.backend.device import BoundsError
 
 
 def _default_count() -> int:
@@ -48,7 +45,7 @@ def pool_address() -> int:
         give_way = ctypes.windll.kernel32.SwitchToThread
     else:
         give_way = ctypes.CDLL(None).sched_yield
-    _state[abi.YIELD] = ctypes.cast(give_way, ctypes.c_void_p).value
+    _state[abi.YIELD] = ctypes.cast(give_way, ctypes.c_void_p).value or 0
     _state[abi.WORKER_MAIN] = kernel_address("threads", "build_worker")
     _state[abi.BOUNDS_ERROR] = id(BoundsError)
     immortalise(BoundsError)

@@ -8,7 +8,7 @@ import struct
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from numbagrad.backend.device import Kernel
+from numbagrad.backend.device import BoundsError, Kernel
 from numbagrad.backend.dtypes import DType, Kind
 from numbagrad.backend.layout import Layout
 
@@ -25,10 +25,6 @@ def bind(launch, {bounds}):
             raise
     return kernel
 """
-
-
-class BoundsError(RuntimeError):
-    """A kernel's operand reaches outside its storage; the kernel was not run."""
 
 
 def bind(

@@ -19,6 +19,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from numbagrad.autograd.tracking import HookHandle
+from numbagrad.backend.layout import Shape
 from numbagrad.core.dtype import DTypeLike
 from numbagrad.core.place import PlaceLike
 from numbagrad.core.tensor import Ints, Operand, Scalar, Tensor
@@ -60,5 +61,5 @@ def stub_text() -> str:
 
 if __name__ == "__main__":
     TARGET.write_text(stub_text())
-    subprocess.run([sys.executable, "-m", "ruff", "check", "--fix", "--quiet", TARGET], check=True)
-    subprocess.run([sys.executable, "-m", "ruff", "format", "--quiet", TARGET], check=True)
+    for command in (["format"], ["check", "--fix"]):
+        subprocess.run([sys.executable, "-m", "ruff", *command, "--quiet", TARGET], check=True)

@@ -76,7 +76,7 @@ def _blender(lanes: int) -> Native:
 
 
 def row_reducer(reduction: Reduction, lanes: int, repeats: tuple[bool, ...]) -> Native:
-    """``reduce(row, steps, scalars, start, stop, divisor)``, for a ``stop`` of at least ``lanes``."""
+    """``reduce(row, steps, scalars, start, stop, divisor)``, where ``stop >= lanes``."""
     fetch = _fetcher(reduction.value, lanes, repeats, along=True)
     neutral, combine = (
         function_of(reduction.start_run, lanes),

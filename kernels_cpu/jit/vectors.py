@@ -58,14 +58,14 @@ class VectorEmitter(Emitter):
         builder, flags = self.builder, ir.IntType(self.lanes)
         result = cgutils.alloca_once_value(builder, default)
         any_needed = builder.icmp_unsigned("!=", builder.bitcast(needed, flags), flags(0))
-        with builder.if_then(any_needed, likely=False):
-            with cgutils.for_range(builder, WORD(self.lanes)) as lane:
-                values = [builder.extract_element(arg, lane.index) for arg in args]
-                routine = name + "f" * (dtype is dtypes.float32)
-                value = call(builder, routine, values[0].type, *values)
-                builder.store(
-                    builder.insert_element(builder.load(result), value, lane.index), result
-                )
+        routine = name + "f" * (dtype is dtypes.float32)
+        with (
+            builder.if_then(any_needed, likely=False),
+            cgutils.for_range(builder, WORD(self.lanes)) as lane,
+        ):
+            values = [builder.extract_element(arg, lane.index) for arg in args]
+            value = call(builder, routine, values[0].type, *values)
+            builder.store(builder.insert_element(builder.load(result), value, lane.index), result)
         return builder.select(needed, builder.load(result), default)
 
     def convert_half(self, value: Value, widen: bool) -> Value:

@@ -85,7 +85,7 @@ def grad(
     allow_unused: bool = False,
     no_grad_vars: TensorOrMany | None = None,
 ) -> list[Any]:
-    """The gradients of ``outputs`` with respect to ``inputs``, as a list; no leaf's ``.grad`` changes.
+    """The gradients of ``outputs`` with respect to ``inputs``, as a list; ``.grad`` is left alone.
 
     Only the ops between the two are differentiated. With ``create_graph`` the results can be
     differentiated in turn, and ``retain_graph`` defaults to true. An input that the outputs do not

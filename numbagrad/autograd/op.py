@@ -28,7 +28,7 @@ class Op:
     shares_grads = False
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> Any:
-        """A new tensor or a tuple of them, tracking nothing. By default, one launch of the kernel."""
+        """A new tensor or a tuple of them, tracking nothing. By default, one launch."""
         # This is most of a small op's time, so the usual cases are spelled out.
         layout = self.output
         try:

@@ -154,6 +154,6 @@ def retain_grads(x: Tensor) -> None:
 
 
 def move_retained_grad(old: Node | None, x: Tensor) -> None:
-    """After a write to ``x``: ``retain_grads`` follows the tensor, while hooks stay with the value."""
+    """After a write, ``retain_grads`` follows the tensor, while hooks stay with the value."""
     if old is not None and old.hooks and old.hooks.pop(retain_grads, None):
         retain_grads(x)

@@ -23,6 +23,10 @@ if TYPE_CHECKING:
 Kernel = Callable[..., object]
 
 
+class BoundsError(RuntimeError):
+    """A kernel's operand reaches outside its storage; the kernel was not run."""
+
+
 class Storage:
     """Memory on one device, shared by a tensor and its views."""
 

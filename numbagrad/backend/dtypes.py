@@ -32,7 +32,8 @@ class DType:
         if self is bfloat16:
             import ml_dtypes  # takes over a second, so only those who need it wait
 
-            return np.dtype(ml_dtypes.bfloat16)
+            found: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
+            return found
         return np.dtype(self.name)
 
     def __repr__(self) -> str:

@@ -11,7 +11,6 @@ from numbagrad.core.place import (
     device_at,
     set_default_place,
 )
-
 from numbagrad.device import cuda
 
 __all__ = ["cuda", "get_device", "is_compiled_with_cuda", "set_device", "synchronize"]
@@ -19,7 +18,7 @@ __all__ = ["cuda", "get_device", "is_compiled_with_cuda", "set_device", "synchro
 
 @named_in_errors
 def set_device(device: PlaceLike) -> Place:
-    """Make new tensors on ``"cpu"``, ``"gpu"`` or ``"gpu:<number>"`` from now on, in all threads."""
+    """Make new tensors on ``"cpu"``, ``"gpu"`` or ``"gpu:<number>"`` from now on."""
     place = as_place(device)
     set_default_place(place)
     return place

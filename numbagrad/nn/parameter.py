@@ -99,7 +99,7 @@ def create_parameter(
 
 
 def plan_move(x: Tensor, place: Place | None, dtype: DType | None) -> Callable[[], None]:
-    """Copy ``x`` and its gradient now; the result makes ``x`` itself be that copy, and cannot fail."""
+    """Copy ``x`` and its gradient now; the result, which cannot fail, makes ``x`` that copy."""
     dtype = dtype if x.is_floating_point() else None
     copy, node = x.detach().to(place, dtype), node_of(x)
     if copy._storage is x._storage:

@@ -119,7 +119,7 @@ _approximate_gelu = Pointwise("gelu", _gelu_by_tanh, FLOATING)
 
 
 def gelu(x: Tensor, approximate: bool | str = False, name: str | None = None) -> Tensor:
-    """``x`` times the normal distribution function; with True or ``"tanh"``, its usual approximation."""
+    """``x`` times the normal distribution function; True or ``"tanh"`` approximates that."""
     if approximate not in (False, True, "none", "tanh"):
         raise ValueError(f"gelu: approximate must be a bool, 'none' or 'tanh', got {approximate!r}")
     return _approximate_gelu(x) if approximate in (True, "tanh") else _gelu(x)

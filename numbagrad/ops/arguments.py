@@ -71,10 +71,10 @@ def as_real(what: str, value: Any) -> float:
 
 def as_axis(axis: Any, ndim: int) -> int:
     """From 0 up. A 0-d tensor is taken to have one axis."""
-    axis, count = as_int("axis", axis), max(ndim, 1)
-    if not -count <= axis < count:
-        raise ValueError(f"axis must be from {-count} to {count - 1}, got {axis}")
-    return axis % count
+    given, count = as_int("axis", axis), max(ndim, 1)
+    if not -count <= given < count:
+        raise ValueError(f"axis must be from {-count} to {count - 1}, got {given}")
+    return given % count
 
 
 def as_axes(axes: Any, ndim: int) -> tuple[int, ...]:

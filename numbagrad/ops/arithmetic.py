@@ -137,8 +137,8 @@ _SIMPLE_POWERS = {
 @tensor_op
 def pow(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     """``x ** y``. With integers, a negative power is truncated towards zero."""
-    if type(y) in (int, float) and isinstance(x, Tensor) and x.dtype.kind >= Kind.FLOAT:
-        simple = _SIMPLE_POWERS.get(y)  # type: ignore[arg-type]
+    if isinstance(y, int | float) and isinstance(x, Tensor) and x.dtype.kind >= Kind.FLOAT:
+        simple = _SIMPLE_POWERS.get(y)
         if simple is not None:
             return simple(x)
     return _power(x, y)

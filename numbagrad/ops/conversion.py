@@ -65,13 +65,16 @@ def on_device(x: Tensor, device: Device) -> Tensor:
     return result
 
 
+def _is_dtype(given: Any) -> bool:
+    return given in BY_NAME if isinstance(given, str) else not isinstance(given, Place | None)
+
+
 def destination(device: Any, dtype: Any) -> tuple[Place | None, DType | None]:
     """What the arguments of ``to`` ask for; the first may also be a dtype, or a tensor to match."""
     if isinstance(device, Tensor):
         device, dtype = device.place, device.dtype if dtype is None else dtype
-    elif dtype is None and not isinstance(device, Place | None):
-        if not isinstance(device, str) or device in BY_NAME:
-            device, dtype = None, device
+    elif dtype is None and _is_dtype(device):
+        device, dtype = None, device
     return None if device is None else as_place(device), None if dtype is None else as_dtype(dtype)
 
 

@@ -131,9 +131,8 @@ def cross_entropy(
         raise ValueError(f"label_smoothing must be from 0 to 1, got {smoothing}")
     shape = input._layout.shape
     if not shape or input._layout.dtype.kind is not Kind.FLOAT:
-        raise TypeError(
-            f"expected floating-point input with an axis of classes, got {input.dtype.name} {input.shape}"
-        )
+        found = f"{input.dtype.name} {input.shape}"
+        raise TypeError(f"expected floating-point input with an axis of classes, got {found}")
     axis = as_axis(axis, len(shape))
     classes, samples = shape[axis], shape[:axis] + shape[axis + 1 :]
     kept = (*shape[:axis], 1, *shape[axis + 1 :])
@@ -200,9 +199,8 @@ def _soft_losses(
     shares = (labels if soft else labels[:, None] == positions(rows, (classes,))).astype(rows.dtype)
     if smoothing:
         shares = shares * (1 - smoothing) + smoothing / max(classes, 1)
-    if use_softmax:
-        logs = log_softmax(rows)
-    else:  # the slope of log is infinite at 0, even where the label has no share
-        logs = ((shares == 0) & (rows == 0)).where(1, rows).log()
+    if not use_softmax:  # the slope of log is infinite at 0, even where the label has no share
+        rows = ((shares == 0) & (rows == 0)).where(1, rows)
+    logs = log_softmax(rows) if use_softmax else rows.log()
     losses = _soft_terms.summed(shares, logs, axes=[1])
     return losses, None if weight is None else (shares * weight).sum(1)

@@ -187,7 +187,7 @@ _where = Pointwise("where", expr.where, raw=1)
 
 @tensor_op
 def where(condition: Tensor, x: Operand, y: Operand, name: str | None = None) -> Tensor:
-    """``x`` where the bool tensor ``condition`` is true, and ``y`` elsewhere; all three broadcast."""
+    """``x`` where the bool tensor ``condition`` is true, and ``y`` elsewhere; all broadcast."""
     if condition._layout.dtype is not bool_:
         raise TypeError(f"condition must be a bool tensor, got {condition.dtype.name}")
     return _where(condition, x, y)

@@ -269,7 +269,7 @@ def _axis_and_size(x: Tensor, axis: int) -> tuple[int, int]:
 
 @tensor_op
 def split(x: Tensor, num_or_sections: Ints, axis: int = 0, name: str | None = None) -> list[Tensor]:
-    """Copies of consecutive parts: so many equal ones, or a list of sizes, of which one may be -1."""
+    """Copies of consecutive parts: so many equal ones, or listed sizes, of which one may be -1."""
     axis, size = _axis_and_size(x, axis)
     if isinstance(num_or_sections, list | tuple):
         sizes = list(as_ints("num_or_sections", num_or_sections))

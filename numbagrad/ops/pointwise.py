@@ -267,7 +267,7 @@ def _quick_operator(general: Pointwise) -> Callable[[Tensor, Operand], Tensor]:
             return run(plans[x._layout, type(y)], (x,), (y,))  # type: ignore[no-any-return]
         except (KeyError, MemoryError, OverflowError):
             pass
-        return general(x, y) if isinstance(y, _OPERANDS) else NotImplemented  # type: ignore[no-any-return]
+        return general(x, y) if isinstance(y, _OPERANDS) else NotImplemented
 
     return operator
 
@@ -276,7 +276,7 @@ def operator_for(function: Callable[[Any, Any], Tensor]) -> Callable[[Tensor, Op
     """``x <operator> y`` as a call of ``function``."""
 
     def operator(x: Tensor, y: Operand) -> Tensor:
-        return function(x, y) if isinstance(y, _OPERANDS) else NotImplemented  # type: ignore[no-any-return]
+        return function(x, y) if isinstance(y, _OPERANDS) else NotImplemented
 
     return operator
 

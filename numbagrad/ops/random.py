@@ -123,7 +123,7 @@ def uniform(
     *,
     device: PlaceLike | None = None,
 ) -> Tensor:
-    """Values spread evenly over ``[min, max)``. A ``seed`` other than 0 is used for this call alone."""
+    """Values spread evenly over ``[min, max)``. A ``seed`` other than 0 serves this call alone."""
     low, high = as_real("min", min), as_real("max", max)
     if not -math.inf < low <= high < math.inf:
         raise ValueError(f"expected finite bounds with min <= max, got {low} and {high}")
@@ -165,7 +165,7 @@ def normal(
     shape: Ints | None = None,
     name: str | None = None,
 ) -> Tensor:
-    """Normally distributed values, in ``shape`` or, if ``mean`` or ``std`` is a tensor, in theirs."""
+    """Normal values, in ``shape`` or, if ``mean`` or ``std`` is a tensor, in theirs."""
     if not isinstance(std, Tensor) and not as_real("std", std) >= 0:
         raise ValueError(f"std cannot be negative, got {std}")
     tensors = [x for x in (mean, std) if isinstance(x, Tensor)]

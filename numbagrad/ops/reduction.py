@@ -1,4 +1,4 @@
-"""Reductions over any axes. ``axis=None`` means all of them; ``keepdim`` leaves each with size 1."""
+"""Reductions over any axes. ``axis=None`` means all; ``keepdim`` leaves each with size 1."""
 
 from __future__ import annotations
 

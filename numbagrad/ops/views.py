@@ -92,7 +92,7 @@ def broadcast_view(x: Tensor, shape: Shape) -> Tensor:
 
 
 class Window(NamedTuple):
-    """Distinct elements of a tensor: those at ``part`` and ``shift``, were it laid out as ``frame``."""
+    """A tensor's distinct elements at ``part`` and ``shift``, were it laid out as ``frame``."""
 
     frame: Layout
     part: Layout
@@ -116,7 +116,7 @@ class Take(Op):
 
 
 class Put(Op):
-    """Its first input if it ``keeps`` one, with its last in a window if it ``writes``; else zeros."""
+    """Zeros, or its first input if it ``keeps``; in a window, zeros or what it ``writes``."""
 
     name = "set_value"
 

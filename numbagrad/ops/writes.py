@@ -54,9 +54,10 @@ def note_write(target: Tensor, value: Tensor | None) -> None:
     _rejoin(base, Put(_window(base, target), keeps=True, writes=len(inputs) == 2), inputs)
     for reference in base._views or ():
         view = reference()
-        if view is not None and view._base is base:
-            if view is target or view._edge is not None or (was_constant and view._parked is None):
-                _rejoin(view, Take(_window(base, view)), (base,))
+        if view is None or view._base is not base:
+            continue
+        if view is target or view._edge is not None or (was_constant and view._parked is None):
+            _rejoin(view, Take(_window(base, view)), (base,))
 
 
 def _window(base: Tensor, view: Tensor) -> Window:

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from kernels_cuda import map as planner
-from kernels_cuda.binding import BoundsError
 from numbagrad.backend import dtypes, maths
+from numbagrad.backend.device import BoundsError
 from numbagrad.backend.dtypes import TENSOR_DTYPES, complex128, float32, float64, int64
 from numbagrad.backend.expr import cast, index, machine
 from numbagrad.backend.formula import Formula

@@ -95,7 +95,7 @@ def power(x: Expr, y: Expr) -> Expr:
     return where((y < 0) & (absolute(x) != 1), 0, result)
 
 
-@with_slope(lambda x, out: cos(x))
+@with_slope(lambda x, out: cos(x))  # type: ignore[has-type]
 def sin(x: Expr) -> Expr:
     return -_times_i(sinh(_times_i(x))) if x.is_complex else approximations.sin(x)
 
@@ -110,7 +110,7 @@ def tan(x: Expr) -> Expr:
     return -_times_i(tanh(_times_i(x))) if x.is_complex else sin(x) / cos(x)
 
 
-@with_slope(lambda x, out: cosh(x))
+@with_slope(lambda x, out: cosh(x))  # type: ignore[has-type]
 def sinh(x: Expr) -> Expr:
     if not x.is_complex:
         return approximations.sinh(x)

@@ -59,7 +59,8 @@ def polynomial(x: Expr, table: Mapping[DType, Sequence[float]]) -> Expr:
 def pieces(value: str, like: Expr, count: int = 2) -> list[float]:
     """Floats of ``like``'s type that add up to a constant more precise than any one of them."""
     code = "f" if like.dtype is float32 else "d"
-    rest, found = Fraction(value), []
+    rest = Fraction(value)
+    found: list[float] = []
     for _ in range(count):
         found += struct.unpack(code, struct.pack(code, float(rest)))
         rest -= Fraction(found[-1])

@@ -1,0 +1,52 @@
+# Each target installs what it needs into .venv. To use an environment that is already set up,
+# name its interpreter instead: make test RUN=python
+PYTHON ?= python3
+VENV ?= .venv
+RUN ?= $(VENV)/bin/python
+
+ifeq ($(RUN),$(VENV)/bin/python)
+needs = $(patsubst %,$(VENV)/.has-%,$(1))
+endif
+# The GPU tests run on an emulator, which needs NVIDIA's compiler, and that needs Linux.
+ifeq ($(shell uname -s),Linux)
+CUDA = cuda
+endif
+
+.PHONY: demo test test-full test-gpu bench bench-gpu lint stubs
+
+demo: $(call needs,demo)
+	$(RUN) examples/digits.py
+
+test: $(call needs,test $(CUDA))
+	$(RUN) -m pytest -n auto --dist worksteal $(ARGS)
+
+test-full: $(call needs,test $(CUDA))
+	$(RUN) -m pytest -n auto --dist worksteal --full $(ARGS)
+
+test-gpu: $(call needs,test cuda)
+	NUMBAGRAD_TEST_HARDWARE=1 $(RUN) -m pytest -n auto --maxprocesses 16 --dist worksteal -m gpu $(ARGS)
+
+bench: $(call needs,bench)
+	$(RUN) -m bench $(ARGS)
+
+bench-gpu: $(call needs,bench cuda)
+	$(RUN) -m bench --device gpu $(ARGS)
+
+lint: $(call needs,lint)
+	$(RUN) -m ruff check .
+	$(RUN) -m ruff format --check .
+	$(RUN) -m mypy
+	$(RUN) -c "from importlinter.cli import lint_imports_command as main; main()"
+
+stubs: $(call needs,lint)
+	$(RUN) tools/generate_stubs.py
+
+.NOTPARALLEL:
+.PRECIOUS: $(VENV)/pyvenv.cfg
+
+$(VENV)/pyvenv.cfg:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.has-%: setup.cfg | $(VENV)/pyvenv.cfg
+	$(RUN) -m pip install --quiet --disable-pip-version-check --editable ".[$*]"
+	@touch $@

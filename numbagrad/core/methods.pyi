@@ -1,0 +1,440 @@
+# Written by tools/generate_stubs.py; run that after changing a method.
+# mypy: disable-error-code="misc, override"
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from numpy.typing import NDArray
+
+from numbagrad.autograd.tracking import HookHandle
+from numbagrad.backend.layout import Shape
+from numbagrad.core.dtype import DTypeLike
+from numbagrad.core.place import PlaceLike
+from numbagrad.core.tensor import Ints, Operand, Tensor
+
+class TensorMethods:
+    @property
+    def T(self) -> Tensor:
+        """A view with the axes in reverse order."""
+    def __abs__(self, name: str | None = None) -> Tensor:
+        """``|x|``, with slope 0 at 0."""
+    def __add__(self, y: Operand) -> Tensor: ...
+    def __and__(self, y: Operand) -> Tensor: ...
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]: ...
+    def __bool__(self) -> bool: ...
+    def __complex__(self) -> complex: ...
+    def __eq__(self, y: Operand) -> Tensor: ...
+    def __float__(self) -> float: ...
+    def __floordiv__(self, y: Operand) -> Tensor: ...
+    def __format__(self, spec: str) -> str: ...
+    def __ge__(self, y: Operand) -> Tensor: ...
+    def __getitem__(self, index: Any) -> Tensor: ...
+    def __gt__(self, y: Operand) -> Tensor: ...
+    def __index__(self) -> int: ...
+    def __int__(self) -> int: ...
+    def __invert__(self, name: str | None = None) -> Tensor:
+        """``~x``"""
+    def __iter__(self) -> Iterator[Tensor]: ...
+    def __le__(self, y: Operand) -> Tensor: ...
+    def __lt__(self, y: Operand) -> Tensor: ...
+    def __matmul__(self, y: Operand) -> Tensor: ...
+    def __mod__(self, y: Operand) -> Tensor: ...
+    def __mul__(self, y: Operand) -> Tensor: ...
+    def __ne__(self, y: Operand) -> Tensor: ...
+    def __neg__(self, name: str | None = None) -> Tensor:
+        """``-x``"""
+    def __or__(self, y: Operand) -> Tensor: ...
+    def __pos__(self) -> Tensor: ...
+    def __pow__(self, y: Operand) -> Tensor: ...
+    def __radd__(self, y: Operand) -> Tensor: ...
+    def __rand__(self, y: Operand) -> Tensor: ...
+    def __repr__(self) -> str: ...
+    def __rfloordiv__(self, y: Operand) -> Tensor: ...
+    def __rmatmul__(self, y: Operand) -> Tensor: ...
+    def __rmod__(self, y: Operand) -> Tensor: ...
+    def __rmul__(self, y: Operand) -> Tensor: ...
+    def __ror__(self, y: Operand) -> Tensor: ...
+    def __rpow__(self, y: Operand) -> Tensor: ...
+    def __rsub__(self, y: Operand) -> Tensor: ...
+    def __rtruediv__(self, y: Operand) -> Tensor: ...
+    def __rxor__(self, y: Operand) -> Tensor: ...
+    def __setitem__(self, index: Any, value: Any) -> None: ...
+    def __sub__(self, y: Operand) -> Tensor: ...
+    def __truediv__(self, y: Operand) -> Tensor: ...
+    def __xor__(self, y: Operand) -> Tensor: ...
+    def _register_backward_hook(self, hook: Callable[[], object]) -> None:
+        """Call ``hook()`` in each pass, as soon as this leaf's ``.grad`` is complete."""
+    def _reshaped(self, shape: Shape) -> Tensor:
+        """``x`` in a shape of the same size, taken literally."""
+    def abs(self, name: str | None = None) -> Tensor:
+        """``|x|``, with slope 0 at 0."""
+    def acos(self, name: str | None = None) -> Tensor:
+        """The inverse cosine, from 0 to pi."""
+    def acosh(self, name: str | None = None) -> Tensor:
+        """The inverse hyperbolic cosine."""
+    def add(self, y: Operand, name: str | None = None) -> Tensor:
+        """``x + y``"""
+    def all(
+        self, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
+    ) -> Tensor:
+        """Whether every value is non-zero."""
+    def allclose(
+        self,
+        y: Tensor,
+        rtol: float = 1e-05,
+        atol: float = 1e-08,
+        equal_nan: bool = False,
+        name: str | None = None,
+    ) -> Tensor:
+        """Whether ``isclose`` holds everywhere, as a 0-d tensor."""
+    def amax(
+        self, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
+    ) -> Tensor:
+        """The largest value, or nan if there is one. Ties share the gradient equally."""
+    def amin(
+        self, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
+    ) -> Tensor:
+        """The smallest value, or nan if there is one. Ties share the gradient equally."""
+    def angle(self, name: str | None = None) -> Tensor:
+        """The argument of a complex number; for a real one, 0 or pi."""
+    def any(
+        self, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
+    ) -> Tensor:
+        """Whether some value is non-zero."""
+    def argmax(
+        self,
+        axis: int | None = None,
+        keepdim: bool = False,
+        dtype: DTypeLike = "int64",
+        name: str | None = None,
+    ) -> Tensor:
+        """The position of the first largest value or nan; without an axis, in the flattened tensor."""
+    def argmin(
+        self,
+        axis: int | None = None,
+        keepdim: bool = False,
+        dtype: DTypeLike = "int64",
+        name: str | None = None,
+    ) -> Tensor:
+        """The position of the first smallest value or nan; without an axis, in the flattened tensor."""
+    def asin(self, name: str | None = None) -> Tensor:
+        """The inverse sine, from -pi/2 to pi/2."""
+    def asinh(self, name: str | None = None) -> Tensor:
+        """The inverse hyperbolic sine."""
+    def astype(self, dtype: DTypeLike) -> Tensor:
+        """This tensor if it has that dtype, or else ``cast(x, dtype)``."""
+    def atan(self, name: str | None = None) -> Tensor:
+        """The inverse tangent, from -pi/2 to pi/2."""
+    def atan2(self, y: Operand, name: str | None = None) -> Tensor:
+        """The angle whose tangent is ``x / y``, from -pi to pi."""
+    def atanh(self, name: str | None = None) -> Tensor:
+        """The inverse hyperbolic tangent."""
+    def backward(self, grad_tensor: Tensor | None = None, retain_graph: bool = False) -> None:
+        """Add this tensor's gradient to the ``.grad`` of each leaf that it depends on.
+
+        ``grad_tensor`` weights the elements, and is all ones by default. What the graph saved is freed
+        along the way, unless ``retain_graph`` is set."""
+    def bitwise_and(self, y: Operand, name: str | None = None) -> Tensor:
+        """``x & y``"""
+    def bitwise_not(self, name: str | None = None) -> Tensor:
+        """``~x``"""
+    def bitwise_or(self, y: Operand, name: str | None = None) -> Tensor:
+        """``x | y``"""
+    def bitwise_xor(self, y: Operand, name: str | None = None) -> Tensor:
+        """``x ^ y``"""
+    def bmm(self, y: Tensor, name: str | None = None) -> Tensor:
+        """``[B, M, K] @ [B, K, N]``, without broadcasting."""
+    def broadcast_to(self, shape: Ints, name: str | None = None) -> Tensor:
+        """A copy of ``x`` broadcast to ``shape``, in which -1 keeps an axis as it is."""
+    def cast(self, dtype: DTypeLike) -> Tensor:
+        """A copy in another dtype.
+
+        Floats round to nearest even. They become integers by truncation, with nan as 0, and saturate
+        at the ends of int32 or int64. A complex number becomes real by losing its imaginary part."""
+    def ceil(self, name: str | None = None) -> Tensor:
+        """The least whole number not below ``x``."""
+    def chunk(self, chunks: int, axis: int = 0, name: str | None = None) -> list[Tensor]:
+        """Copies of ``chunks`` equal, consecutive parts."""
+    def clear_grad(self) -> None:
+        """Set an existing ``.grad`` to zeros."""
+    def clear_gradient(self, set_to_zero: bool = True) -> None:
+        """Set an existing ``.grad`` to zeros, or to None."""
+    def clip(
+        self, min: Operand | None = None, max: Operand | None = None, name: str | None = None
+    ) -> Tensor:
+        """``x`` held between ``min`` and ``max``, either of which may be left out."""
+    def clone(self, name: str | None = None) -> Tensor:
+        """A contiguous copy, through which gradients flow."""
+    def conj(self, name: str | None = None) -> Tensor:
+        """The complex conjugate."""
+    def contiguous(self) -> Tensor:
+        """This tensor if it is contiguous, or else a clone."""
+    def copysign(self, y: Operand, name: str | None = None) -> Tensor:
+        """``|x|`` with the sign of ``y``."""
+    def cos(self, name: str | None = None) -> Tensor:
+        """The cosine of an angle in radians."""
+    def cosh(self, name: str | None = None) -> Tensor:
+        """The hyperbolic cosine."""
+    def cpu(self) -> Tensor:
+        """This tensor on the CPU."""
+    def cuda(self, device_id: int | None = None, blocking: bool = True) -> Tensor:
+        """This tensor on a GPU; by default the current one, or else the first."""
+    def detach(self) -> Tensor:
+        """A constant that shares this tensor's memory."""
+    def divide(self, y: Operand, name: str | None = None) -> Tensor:
+        """``x / y``; integers give float32."""
+    def dot(self, y: Tensor, name: str | None = None) -> Tensor:
+        """The inner product of two vectors, or of each pair of rows of two matrices."""
+    def equal(self, y: Operand, name: str | None = None) -> Tensor:
+        """``x == y`` for each element."""
+    def equal_all(self, y: Tensor, name: str | None = None) -> Tensor:
+        """Whether the shapes and all the elements are equal, as a 0-d tensor."""
+    def erf(self, name: str | None = None) -> Tensor:
+        """The error function."""
+    def exp(self, name: str | None = None) -> Tensor:
+        """``e ** x``"""
+    def expand(self, shape: Ints, name: str | None = None) -> Tensor:
+        """A copy of ``x`` broadcast to ``shape``, in which -1 keeps an axis as it is."""
+    def expand_as(self, y: Tensor, name: str | None = None) -> Tensor:
+        """A copy of ``x`` broadcast to the shape of ``y``."""
+    def expm1(self, name: str | None = None) -> Tensor:
+        """``exp(x) - 1``, accurate near 0."""
+    def flatten(self, start_axis: int = 0, stop_axis: int = -1, name: str | None = None) -> Tensor:
+        """``x`` with the axes from ``start_axis`` to ``stop_axis``, both included, made one."""
+    def flip(self, axis: Ints, name: str | None = None) -> Tensor:
+        """A copy in reverse order along these axes."""
+    def floor(self, name: str | None = None) -> Tensor:
+        """The greatest whole number not above ``x``."""
+    def floor_divide(self, y: Operand, name: str | None = None) -> Tensor:
+        """``x // y``, rounded towards minus infinity. An integer divisor must not be zero."""
+    def frac(self, name: str | None = None) -> Tensor:
+        """``x - trunc(x)``"""
+    @property
+    def grad(self) -> Tensor | None:
+        """The gradient that backward passes have left here, or None."""
+    @grad.setter
+    def grad(self, grad: Tensor | None) -> None: ...
+    def greater_equal(self, y: Operand, name: str | None = None) -> Tensor:
+        """``x >= y`` for each element."""
+    def greater_than(self, y: Operand, name: str | None = None) -> Tensor:
+        """``x > y`` for each element."""
+    def hypot(self, y: Operand, name: str | None = None) -> Tensor:
+        """``sqrt(x * x + y * y)``, without overflow on the way."""
+    def imag(self, name: str | None = None) -> Tensor:
+        """The imaginary part."""
+    @property
+    def is_leaf(self) -> bool:
+        """Whether no recorded op made this tensor."""
+    def isclose(
+        self,
+        y: Tensor,
+        rtol: float = 1e-05,
+        atol: float = 1e-08,
+        equal_nan: bool = False,
+        name: str | None = None,
+    ) -> Tensor:
+        """``|x - y| <= atol + rtol * |y|`` for each element."""
+    def isfinite(self, name: str | None = None) -> Tensor:
+        """Whether each element is neither infinite nor nan."""
+    def isinf(self, name: str | None = None) -> Tensor:
+        """Whether each element is infinite."""
+    def isnan(self, name: str | None = None) -> Tensor:
+        """Whether each element is nan."""
+    def item(self, *position: int) -> Any:
+        """The only element as a Python number; or the one at a flat index, or at one index an axis."""
+    def less_equal(self, y: Operand, name: str | None = None) -> Tensor:
+        """``x <= y`` for each element."""
+    def less_than(self, y: Operand, name: str | None = None) -> Tensor:
+        """``x < y`` for each element."""
+    def log(self, name: str | None = None) -> Tensor:
+        """The natural logarithm."""
+    def log10(self, name: str | None = None) -> Tensor:
+        """The logarithm to base 10."""
+    def log1p(self, name: str | None = None) -> Tensor:
+        """``log(1 + x)``, accurate near 0."""
+    def log2(self, name: str | None = None) -> Tensor:
+        """The logarithm to base 2."""
+    def logaddexp(self, y: Operand, name: str | None = None) -> Tensor:
+        """``log(exp(x) + exp(y))``, without overflow on the way."""
+    def logical_and(self, y: Operand, name: str | None = None) -> Tensor:
+        """Whether both are non-zero."""
+    def logical_not(self, name: str | None = None) -> Tensor:
+        """Whether each element is zero."""
+    def logical_or(self, y: Operand, name: str | None = None) -> Tensor:
+        """Whether either is non-zero."""
+    def logical_xor(self, y: Operand, name: str | None = None) -> Tensor:
+        """Whether just one is non-zero."""
+    def logsumexp(
+        self, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
+    ) -> Tensor:
+        """``log(sum(exp(x)))``, without overflow on the way."""
+    def matmul(
+        self,
+        y: Tensor,
+        transpose_x: bool = False,
+        transpose_y: bool = False,
+        name: str | None = None,
+    ) -> Tensor:
+        """The product over the last two axes, either pair transposed first; the others broadcast.
+
+        A vector on the left is a row, on the right a column, and that axis is left out of the result."""
+    def max(
+        self, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
+    ) -> Tensor:
+        """The largest value, or nan if there is one. Ties share the gradient equally."""
+    def maximum(self, y: Operand, name: str | None = None) -> Tensor:
+        """The larger of each pair, or nan if either is. A tie shares the gradient equally."""
+    def mean(
+        self,
+        axis: Ints | None = None,
+        keepdim: bool = False,
+        name: str | None = None,
+        *,
+        dtype: DTypeLike | None = None,
+    ) -> Tensor:
+        """The average: nan if there is nothing to average, and truncated for integers."""
+    def min(
+        self, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
+    ) -> Tensor:
+        """The smallest value, or nan if there is one. Ties share the gradient equally."""
+    def minimum(self, y: Operand, name: str | None = None) -> Tensor:
+        """The smaller of each pair, or nan if either is. A tie shares the gradient equally."""
+    def mm(self, mat2: Tensor, name: str | None = None) -> Tensor:
+        """``input @ mat2``"""
+    def mod(self, y: Operand, name: str | None = None) -> Tensor:
+        """``x % y``, which has the sign of ``y``. An integer divisor must not be zero."""
+    def moveaxis(self, source: Ints, destination: Ints, name: str | None = None) -> Tensor:
+        """A view with the axes ``source`` moved to ``destination``, and the rest in order."""
+    def multiply(self, y: Operand, name: str | None = None) -> Tensor:
+        """``x * y``"""
+    def mv(self, vec: Tensor, name: str | None = None) -> Tensor:
+        """A matrix times a vector."""
+    def neg(self, name: str | None = None) -> Tensor:
+        """``-x``"""
+    def not_equal(self, y: Operand, name: str | None = None) -> Tensor:
+        """``x != y`` for each element."""
+    def numel(self, name: str | None = None) -> Tensor:
+        """The number of elements, as a 0-d int64 tensor."""
+    def numpy(self) -> NDArray[Any]:
+        """A copy of the values as a NumPy array. bfloat16 becomes ``ml_dtypes.bfloat16``."""
+    def pow(self, y: Operand, name: str | None = None) -> Tensor:
+        """``x ** y``. With integers, a negative power is truncated towards zero."""
+    def prod(
+        self,
+        axis: Ints | None = None,
+        keepdim: bool = False,
+        dtype: DTypeLike | None = None,
+        *,
+        name: str | None = None,
+    ) -> Tensor:
+        """The product, after a cast to ``dtype`` if that is given. Bools and integers give int64."""
+    def real(self, name: str | None = None) -> Tensor:
+        """The real part."""
+    def reciprocal(self, name: str | None = None) -> Tensor:
+        """``1 / x``"""
+    def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> HookHandle:
+        """Call ``hook`` with this tensor's gradient in each pass; a result replaces the gradient.
+
+        Hooks run in the order of registration, before the pass joins a leaf's ``.grad``."""
+    def remainder(self, y: Operand, name: str | None = None) -> Tensor:
+        """``x % y``, which has the sign of ``y``. An integer divisor must not be zero."""
+    def reshape(self, shape: Ints, name: str | None = None) -> Tensor:
+        """The same elements in another shape: a view if ``x`` is contiguous.
+
+        One size may be -1, which stands for the rest. A 0 copies the size of that axis of ``x``."""
+    def retain_grads(self) -> None:
+        """Keep the gradient of the latest pass in ``.grad``, although this tensor is not a leaf."""
+    def round(self, decimals: int = 0, name: str | None = None) -> Tensor:
+        """The nearest number with so many decimal places; a tie goes to the even one."""
+    def rsqrt(self, name: str | None = None) -> Tensor:
+        """``1 / sqrt(x)``"""
+    def scale(
+        self,
+        scale: Operand = 1.0,
+        bias: float = 0.0,
+        bias_after_scale: bool = True,
+        *,
+        name: str | None = None,
+    ) -> Tensor:
+        """``x * scale + bias``, or ``(x + bias) * scale``, in the dtype of ``x``."""
+    def set_value(self, value: Any) -> None:
+        """Replace the values by those of an array or tensor of the same shape, outside the graph."""
+    def sigmoid(self, name: str | None = None) -> Tensor:
+        """``1 / (1 + exp(-x))``"""
+    def sign(self, name: str | None = None) -> Tensor:
+        """-1, 0 or 1; for a complex number, ``x / |x|``."""
+    def sin(self, name: str | None = None) -> Tensor:
+        """The sine of an angle in radians."""
+    def sinh(self, name: str | None = None) -> Tensor:
+        """The hyperbolic sine."""
+    def softmax(
+        self, axis: int = -1, dtype: DTypeLike | None = None, name: str | None = None
+    ) -> Tensor:
+        """``exp(x)`` scaled to add up to 1 along ``axis``, after a cast to ``dtype`` if given."""
+    def split(self, num_or_sections: Ints, axis: int = 0, name: str | None = None) -> list[Tensor]:
+        """Copies of consecutive parts: so many equal ones, or listed sizes, of which one may be -1."""
+    def sqrt(self, name: str | None = None) -> Tensor:
+        """The square root."""
+    def square(self, name: str | None = None) -> Tensor:
+        """``x * x``"""
+    def squeeze(self, axis: Ints | None = None, name: str | None = None) -> Tensor:
+        """A view without those of these axes, by default of all, that have size 1."""
+    def std(
+        self,
+        axis: Ints | None = None,
+        unbiased: bool = True,
+        keepdim: bool = False,
+        name: str | None = None,
+    ) -> Tensor:
+        """The square root of ``var``."""
+    @property
+    def stop_gradient(self) -> bool:
+        """Whether ops recorded from now on treat this tensor as a constant."""
+    @stop_gradient.setter
+    def stop_gradient(self, stop: bool) -> None: ...
+    def subtract(self, y: Operand, name: str | None = None) -> Tensor:
+        """``x - y``"""
+    def sum(
+        self,
+        axis: Ints | None = None,
+        dtype: DTypeLike | None = None,
+        keepdim: bool = False,
+        name: str | None = None,
+    ) -> Tensor:
+        """The sum, after a cast to ``dtype`` if that is given. Bools and integers give int64."""
+    def t(self, name: str | None = None) -> Tensor:
+        """The transpose of a matrix, as a view; a vector or a scalar keeps its shape."""
+    def tan(self, name: str | None = None) -> Tensor:
+        """The tangent of an angle in radians."""
+    def tanh(self, name: str | None = None) -> Tensor:
+        """The hyperbolic tangent."""
+    def tile(self, repeat_times: Ints, name: str | None = None) -> Tensor:
+        """``x`` repeated along each axis; the counts line up with the last axes."""
+    def to(
+        self,
+        device: PlaceLike | DTypeLike | Tensor | None = None,
+        dtype: DTypeLike | None = None,
+        blocking: bool | None = None,
+    ) -> Tensor:
+        """This tensor on a place, in a dtype, or both, or like another tensor. Gradients flow back.
+
+        ``blocking`` is a hint with no effect on any result."""
+    def tolist(self) -> Any:
+        """The values as nested lists of Python numbers."""
+    def transpose(self, perm: Sequence[int], name: str | None = None) -> Tensor:
+        """A view whose axis ``i`` is axis ``perm[i]`` of ``x``."""
+    def trunc(self, name: str | None = None) -> Tensor:
+        """``x`` without its fraction."""
+    def unbind(self, axis: int = 0) -> list[Tensor]:
+        """A view of each position along ``axis``."""
+    def unsqueeze(self, axis: Ints, name: str | None = None) -> Tensor:
+        """A view with a new axis of size 1 at ``axis``; several are inserted one after another."""
+    def var(
+        self,
+        axis: Ints | None = None,
+        unbiased: bool = True,
+        keepdim: bool = False,
+        name: str | None = None,
+    ) -> Tensor:
+        """The variance: the sum of squared deviations over ``n - 1``, or ``n`` if not ``unbiased``."""
+    def where(self, x: Operand, y: Operand, name: str | None = None) -> Tensor:
+        """``x`` where the bool tensor ``condition`` is true, and ``y`` elsewhere; all broadcast."""
