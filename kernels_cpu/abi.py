@@ -53,6 +53,8 @@ class MapJob(NamedTuple):
     planes: int
     rows: int
     columns: int
+    row_blocks: int
+    column_blocks: int
     task_planes: int
     task_rows: int
     task_columns: int

@@ -24,7 +24,7 @@ _SCALAR_KINDS = {
 # Work is counted in bytes moved, or what takes as long. A task of this size lasts a few
 # microseconds, which is about what it costs to hand it to another core.
 _TASK_WORK = 1 << 17
-_MAX_TASKS = 256
+_MAX_TASKS = 12 * threads.DEFAULT_COUNT
 
 
 class _MethodDef(ctypes.Structure):

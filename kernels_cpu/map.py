@@ -16,6 +16,7 @@ from numbagrad.backend.lowering import Program
 
 _CACHE_LINE = 64
 _TRANSPOSE_TILE = 32
+_SHORT_FORMULA = 24
 
 
 def lowered(formula: Formula) -> Program:
@@ -30,13 +31,16 @@ def element_work(program: Program) -> int:
 
 
 def _lanes(program: Program) -> int:
-    """Enough to fill a cache line with the widest operand."""
-    return _CACHE_LINE // max(real_part(t).itemsize for t in program.tensors + program.outputs)
+    """A cache line of the widest operand; two for a long formula, whose steps wait on each other."""
+    widest = max(real_part(dtype).itemsize for dtype in program.tensors + program.outputs)
+    if len(program.instructions) > _SHORT_FORMULA and widest >= 4:
+        return 2 * _CACHE_LINE // widest
+    return _CACHE_LINE // (widest if len(program.instructions) <= 8 else max(widest, 4))
 
 
 def plan_map(formula: Formula, outputs: Sequence[Layout], inputs: Sequence[Layout]) -> Kernel:
     program, operands = lowered(formula), [*outputs, *inputs]
-    lanes = min(_lanes(program), 16) if len(program.instructions) > 8 else _lanes(program)
+    lanes = _lanes(program)
     shape, strides = merge_axes(outputs[0].shape, [byte_strides(x) for x in operands])
     if len(shape) == 1:
         shape, strides = [1, *shape], [[0, *each] for each in strides]
@@ -46,15 +50,16 @@ def plan_map(formula: Formula, outputs: Sequence[Layout], inputs: Sequence[Layou
 
     planes = math.prod(stack)
     share = ceil_div(outputs[0].size, task_count(outputs[0].size * element_work(program)))
-    task_columns = min(round_up(ceil_div(share, tile_rows), min(tile_columns, 1024)), columns)
-    task_rows = min(round_up(ceil_div(share, task_columns), tile_rows), rows)
+    # A task takes whole rows if it can; but a tile that is cut from a row needs its full height.
+    height = 1 if tile_columns == columns else tile_rows
+    task_columns = min(round_up(ceil_div(share, height), min(tile_columns, 1024)), columns)
+    task_rows = min(round_up(ceil_div(share, task_columns), height), rows)
     task_planes = ceil_div(share, task_rows * task_columns)
-    tasks = (
-        ceil_div(planes, task_planes) * ceil_div(rows, task_rows) * ceil_div(columns, task_columns)
-    )
+    blocks = ceil_div(rows, task_rows), ceil_div(columns, task_columns)
+    tasks = ceil_div(planes, task_planes) * math.prod(blocks)
     job = abi.MapJob(
         kernel_address("pointwise", "build", program, lanes),
-        *(lanes, len(operands), len(outputs), len(stack), planes, rows, columns),
+        *(lanes, len(operands), len(outputs), len(stack), planes, rows, columns, *blocks),
         *(task_planes, task_rows, task_columns, tile_rows, tile_columns),
     )
     words = [*job, *(word for step in steps for word in step)]
@@ -65,13 +70,13 @@ def plan_map(formula: Formula, outputs: Sequence[Layout], inputs: Sequence[Layou
 def _tile(
     steps: Sequence[Sequence[int]], rows: int, columns: int, lanes: int, in_order: bool
 ) -> tuple[int, int]:
-    """With ``in_order``, a tile's elements must be neighbours in row-major order."""
+    """With ``in_order``, the formula's loop must get a tile as one row of neighbours."""
+    most = abi.STAGE_ELEMENTS
+    if columns < lanes:
+        return min(most // columns, rows), columns
+    if all(across in (0, size) for size, _, across in steps):
+        return 1 if in_order else min(most // max(lanes, 8), rows), columns
     transposed = any(0 < abs(down) < _CACHE_LINE < abs(across) for _, down, across in steps)
-    if transposed and not in_order and columns > _TRANSPOSE_TILE:
-        tile_rows = min(rows, _TRANSPOSE_TILE)
-        return tile_rows, min(abi.STAGE_ELEMENTS // tile_rows, columns)
-    streams = all(across in (0, size) for size, _, across in steps)
-    if streams and (columns > abi.STAGE_ELEMENTS // 2 or (columns >= 64 and columns % lanes == 0)):
-        return 1, columns
-    # Short rows go several at a time, so that few vectors are part empty.
-    return min(max(abi.STAGE_ELEMENTS // columns, 1), rows), min(columns, abi.STAGE_ELEMENTS)
+    width = max(lanes, _TRANSPOSE_TILE, most // rows) if transposed else most
+    width = min(width, columns)
+    return 1 if in_order else min(most // width, rows), width

@@ -3,7 +3,15 @@
 from __future__ import annotations
 
 from kernels_cpu import abi
-from kernels_cpu.jit.native import TASK, Native, copy_bytes, object_code, reader, words_at
+from kernels_cpu.jit.native import (
+    TASK,
+    Native,
+    copy_bytes,
+    least,
+    object_code,
+    reader,
+    words_at,
+)
 from kernels_cpu.jit.reduce import row_reducer
 from kernels_cpu.jit.vectors import function_of, loader, storer
 from numbagrad.backend.fused import CrossEntropyPrograms
@@ -26,7 +34,7 @@ def build(programs: CrossEntropyPrograms) -> bytes:
         job, (losses, peaks, logs, logits, labels) = _read_job(words), _read_operands(operands)
         length = max(job.columns, _LANES)
         store_padding(scratch, padding())
-        for i in range(task * job.task_rows, min((task + 1) * job.task_rows, job.rows)):
+        for i in range(task * job.task_rows, least((task + 1) * job.task_rows, job.rows)):
             row, at = logits + i * job.columns * size, i * wide_size
             if job.columns < _LANES:
                 copy_bytes(scratch, row, job.columns * size)

@@ -15,6 +15,7 @@ from kernels_cpu.jit.native import (
     c_function,
     call_kernel,
     inlined,
+    least,
     object_code,
     reader,
     skip,
@@ -80,7 +81,7 @@ def _read_operands(plan: Native, attribute: int, args: Native, operands: Native)
 
 
 def build() -> bytes:
-    def launch_kernel(attribute: int, args: Native, count: int) -> int:
+    def launch_kernel(attribute: int, args: Native, count: int) -> Native:
         plan, operands = words_at(_bytes_data(args[0])), _operand_words()
         launch = _read_launch(plan)
         if count != 1 + 2 * launch.buffers + launch.scalars:
@@ -98,9 +99,9 @@ def build() -> bytes:
         else:
             scratch = new_scratch()
             if scratch == 0:
-                return int(_raise_memory_error())
+                return _raise_memory_error()
         # While one Python thread has the pool, others work alone.
-        threads = min(launch.tasks, pool[abi.THREAD_LIMIT])
+        threads = least(launch.tasks, pool[abi.THREAD_LIMIT])
         parallel = launch.lengthy and threads > 1 and not pool[abi.BUSY]
         if parallel:
             pool[abi.BUSY] = 1
@@ -118,6 +119,6 @@ def build() -> bytes:
         if parallel:
             pool[abi.BUSY] = 0
         words_at(scratch)[0], pool[abi.SPARE_SCRATCH] = pool[abi.SPARE_SCRATCH], scratch
-        return int(_from_int(0))
+        return _from_int(0)
 
     return object_code(types.int64(types.int64, WORDS, types.int64), launch_kernel, for_c=True)

@@ -17,13 +17,20 @@ from kernels_cpu.jit.native import (
     ceil_div,
     divide,
     helper,
+    least,
     locate,
     object_code,
     reader,
     skip,
     stack_words,
 )
-from kernels_cpu.jit.tiles import TRANSPOSE_BYTES, prefetch, tile_multiplier, transposer
+from kernels_cpu.jit.tiles import (
+    STRIP_WIDTH,
+    TRANSPOSE_BYTES,
+    prefetch,
+    tile_multiplier,
+    transposer,
+)
 from kernels_cpu.jit.vectors import function_of, loader, storer
 from numbagrad.backend.dtypes import DType
 from numbagrad.backend.expr import cast
@@ -33,9 +40,9 @@ _read_job = reader(abi.MatmulJob)
 _JOB_WORDS = len(abi.MatmulJob._fields)
 _two_words = stack_words(2)
 
-_STRIP_WIDTH = 8  # a packed strip of A is padded to this many rows, to be copied as vectors
 _STRIPS = 8  # packed together, so that whole cache lines of a transposed A are used
 _PACKED_A, _PACKED_B = 1 << 12, 1 << 18  # offsets in scratch; a spare tile comes first
+_AHEAD = 8  # rows to prefetch while packing: the hardware does not follow long strides
 _PANEL_GAP = 64  # keeps the panels out of one another's cache sets
 
 
@@ -53,7 +60,7 @@ def _b_packer(dtype: DType, panel_bytes: int) -> Native:
             packed = depth
             for k in range(depth):
                 for p in range(whole):
-                    prefetch(b + (k + 8) * down + p * panel_bytes)
+                    prefetch(b + (k + _AHEAD) * down + p * panel_bytes)
                     store(
                         panels + p * stride + k * panel_bytes, load(b + k * down + p * panel_bytes)
                     )
@@ -70,32 +77,35 @@ def _b_packer(dtype: DType, panel_bytes: int) -> Native:
                     b + k * down + p * width * across,
                 )
                 store(target, zeros())
-                for j in range(min(width, columns - p * width)):
+                for j in range(least(width, columns - p * width)):
                     store_one(target + j * size, load_one(source + j * across))
 
     return pack
 
 
 def _a_packer(dtype: DType) -> Native:
-    size, line = dtype.itemsize, _STRIP_WIDTH * dtype.itemsize
-    load, store = loader(dtype, _STRIP_WIDTH), storer(dtype, _STRIP_WIDTH)
+    size, line = dtype.itemsize, STRIP_WIDTH * dtype.itemsize
+    load, store = loader(dtype, STRIP_WIDTH), storer(dtype, STRIP_WIDTH)
     load_one, store_one = loader(dtype, 1), storer(dtype, 1)
 
     @helper
     def pack(
         strips: int, a: int, down: int, across: int, depth: int, rows: int, readable: int
     ) -> None:
-        stride = depth * line + _PANEL_GAP
-        for k in range(depth):
-            target, source, row = strips + k * line, a + k * across, 0
-            while row < rows:
-                prefetch(source + row * down + 8 * across)
-                if down == size and row + _STRIP_WIDTH <= readable:
-                    store(target, load(source + row * size))
-                else:
-                    for i in range(min(TILE_ROWS, rows - row)):
-                        store_one(target + i * size, load_one(source + (row + i) * down))
-                target, row = target + stride, row + TILE_ROWS
+        stride, whole = depth * line + _PANEL_GAP, 0
+        if down == size:  # the strips whose padding, too, lies inside A
+            whole = least(ceil_div(rows, TILE_ROWS), (readable - STRIP_WIDTH) // TILE_ROWS + 1)
+            for k in range(depth):
+                target, source, s = strips + k * line, a + k * across, 0
+                for part in range(0, _STRIPS * TILE_ROWS * size + 1, 64):
+                    prefetch(source + _AHEAD * across + part)
+                while s < whole:
+                    store(target + s * stride, load(source + s * TILE_ROWS * size))
+                    s += 1
+        for row in range(max(whole, 0) * TILE_ROWS, rows):
+            target = strips + row // TILE_ROWS * stride + row % TILE_ROWS * size
+            for k in range(depth):
+                store_one(target + k * line, load_one(a + row * down + k * across))
 
     return pack
 
@@ -131,7 +141,7 @@ def _strip_multiplier(dtype: DType, panel_bytes: int) -> Native:
 
 
 def build(dtype: DType, panel_bytes: int) -> bytes:
-    size, line = dtype.itemsize, _STRIP_WIDTH * dtype.itemsize
+    size, line = dtype.itemsize, STRIP_WIDTH * dtype.itemsize
     pack_a, pack_b = _a_packer(dtype), _b_packer(dtype, panel_bytes)
     sweep = _strip_multiplier(dtype, panel_bytes)
 
@@ -141,15 +151,15 @@ def build(dtype: DType, panel_bytes: int) -> bytes:
         batch_block, column_block = divide(task, ceil_div(job.columns, job.task_columns))
         top, left = row_block * job.task_rows, column_block * job.task_columns
         bottom, columns = (
-            min(top + job.task_rows, job.rows),
-            min(job.task_columns, job.columns - left),
+            least(top + job.task_rows, job.rows),
+            least(job.task_columns, job.columns - left),
         )
         bias = operands[3] + left * size if job.has_bias else 0
         first, c_row = batch_block * job.task_batches, job.columns * size
-        for batch in range(first, min(first + job.task_batches, job.batches)):
+        for batch in range(first, least(first + job.task_batches, job.batches)):
             locate(skip(words, _JOB_WORDS), job.axes, 2, batch, skip(operands, 1), matrices)
             for k in range(0, job.depth, DEPTH_BLOCK):
-                depth = min(DEPTH_BLOCK, job.depth - k)
+                depth = least(DEPTH_BLOCK, job.depth - k)
                 b = matrices[1] + k * job.b_depth + left * job.b_column
                 pack_b(scratch + _PACKED_B, b, job.b_depth, job.b_column, depth, columns)
                 for row in range(top, bottom, TILE_ROWS):
@@ -158,7 +168,7 @@ def build(dtype: DType, panel_bytes: int) -> bytes:
                     if job.a_depth != size:
                         slot, packed = (row - top) // TILE_ROWS % _STRIPS, scratch + _PACKED_A
                         if slot == 0:
-                            rows = min(_STRIPS * TILE_ROWS, bottom - row)
+                            rows = least(_STRIPS * TILE_ROWS, bottom - row)
                             pack_a(packed, a, job.a_row, job.a_depth, depth, rows, job.rows - row)
                         strip = (packed + slot * (depth * line + _PANEL_GAP), size, line)
                     c = operands[0] + (batch * job.rows + row) * c_row + left * size
@@ -169,7 +179,7 @@ def build(dtype: DType, panel_bytes: int) -> bytes:
                         depth,
                         (c, c_row),
                         addend,
-                        min(TILE_ROWS, bottom - row),
+                        least(TILE_ROWS, bottom - row),
                         columns,
                     )
 

@@ -141,6 +141,20 @@ def ceil_div(builder: Any, a: Any, b: Any) -> Any:
     return builder.udiv(builder.add(a, builder.sub(b, WORD(1))), b)
 
 
+@emitted(types.int64)
+def least(builder: Any, first: Any, *others: Any) -> Any:
+    """``min``, which Numba would compile and link as a function of its own."""
+    for other in others:
+        first = builder.select(builder.icmp_signed("<", other, first), other, first)
+    return first
+
+
+@emitted(types.void)
+def keep_small(builder: Any) -> None:
+    """Leave the calling function's loops rolled: unrolling them triples the time to compile."""
+    builder.function.attributes.add("optsize")
+
+
 @emitted(types.void)
 def copy_bytes(builder: Any, target: Any, source: Any, count: Any) -> None:
     target, source = (pointer_to(builder, x, ir.IntType(8)) for x in (target, source))

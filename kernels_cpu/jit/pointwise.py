@@ -1,7 +1,8 @@
 """The innermost loop of a map: the only part that is compiled for each formula.
 
-It sees whole vectors of neighbouring elements. Strides, broadcasting and ragged ends are the
-business of ``map``, so one compilation serves every layout.
+It sees rows of neighbouring elements, each at least a vector long: ``layout`` holds the operands'
+addresses, then their strides along a row (the item size, or 0), then those between rows. All else
+is the business of ``map``, so one compilation serves every layout.
 """
 
 from __future__ import annotations
@@ -11,15 +12,15 @@ from typing import Any
 from numba import types
 from numba.core import cgutils
 
-from kernels_cpu.jit.native import WORDS, Native, advance, emitted, object_code, reader
+from kernels_cpu.jit.native import WORDS, Native, advance, emitted, object_code, reader, skip
 from kernels_cpu.jit.vectors import VectorEmitter
 from numbagrad.backend.lowering import Program
 
 
 def build(program: Program, lanes: int) -> bytes:
     outputs = len(program.outputs)
-    read_operands = reader(outputs + len(program.tensors))
-    read_scalars = reader(2 * len(program.scalars))
+    count = outputs + len(program.tensors)
+    read_operands, read_scalars = reader(count), reader(2 * len(program.scalars))
 
     @emitted(types.void)
     def evaluate(builder: Any, operands: Any, scalars: Any, index: Any) -> None:
@@ -29,15 +30,15 @@ def build(program: Program, lanes: int) -> bytes:
         for address, dtype, parts in zip(addresses, program.outputs, results, strict=False):
             emitter.store(address, dtype, parts)
 
-    def loop(addresses: Native, steps: Native, scalars: Native, index: int, vectors: int) -> None:
-        starts, strides, values = (
-            read_operands(addresses),
-            read_operands(steps),
-            read_scalars(scalars),
-        )
-        done = 0
-        while done < vectors:
-            evaluate(advance(starts, strides, done), values, index + done * lanes)
-            done += 1
+    def loop(layout: Native, scalars: Native, index: int, rows: int, columns: int) -> None:
+        starts, values = read_operands(layout), read_scalars(scalars)
+        across, down = read_operands(skip(layout, count)), read_operands(skip(layout, 2 * count))
+        while rows > 0:
+            column, last = 0, columns - lanes
+            while column < columns:
+                at = column if column < last else last  # the last vector may overlap
+                evaluate(advance(starts, across, at), values, index + at)
+                column += lanes
+            starts, rows = advance(starts, down, 1), rows - 1
 
-    return object_code(types.void(WORDS, WORDS, WORDS, types.int64, types.int64), loop)
+    return object_code(types.void(WORDS, WORDS, types.int64, types.int64, types.int64), loop)

@@ -16,6 +16,7 @@ from kernels_cpu.jit.native import (
     divide,
     emitted,
     inlined,
+    least,
     object_code,
     reader,
     skip,
@@ -92,7 +93,7 @@ def row_reducer(reduction: Reduction, lanes: int, repeats: tuple[bool, ...]) -> 
     ) -> Native:
         total = start_total()
         while at < stop:
-            run, end = neutral(), min(at + abi.RUN * lanes, stop)
+            run, end = neutral(), least(at + abi.RUN * lanes, stop)
             while at + lanes <= end:
                 run = combine(run, fetch(advance(row, steps, at), scalars, at))
                 at += lanes
@@ -115,11 +116,11 @@ def build_rows(reduction: Reduction, lanes: int, repeats: tuple[bool, ...]) -> b
         job, strides = _read_job(words), skip(words, _JOB_WORDS)
         outer_steps, steps = read_inputs(strides), read_inputs(skip(strides, inputs))
         bases, scalars = read_inputs(skip(operands, 1)), read_scalars(skip(operands, 1 + inputs))
-        item, end = task * job.task_items, min((task + 1) * job.task_items, job.items)
+        item, end = task * job.task_items, least((task + 1) * job.task_items, job.items)
         while item < end:
             outer, segment = divide(item, job.segments)
             row, start = advance(bases, outer_steps, outer), segment * abi.ROW_SEGMENT
-            stop = min(start + abi.ROW_SEGMENT, job.length)
+            stop = least(start + abi.ROW_SEGMENT, job.length)
             store(operands[0] + item * size, reduce(row, steps, scalars, start, stop, job.divisor))
             item += 1
 
@@ -139,22 +140,22 @@ def build_columns(reduction: Reduction, lanes: int, repeats: tuple[bool, ...]) -
         outer_steps, down = read_inputs(strides), read_inputs(skip(strides, inputs))
         across = read_inputs(skip(strides, 2 * inputs))
         bases, scalars = read_inputs(skip(operands, 1)), read_scalars(skip(operands, 1 + inputs))
-        item, end = task * job.task_items, min((task + 1) * job.task_items, job.items)
+        item, end = task * job.task_items, least((task + 1) * job.task_items, job.items)
         while item < end:
             result_row, block = divide(item, ceil_div(job.inner, job.block))
             outer, segment = divide(result_row, job.segments)
             plane, left = advance(bases, outer_steps, outer), block * job.block
             width, results = (
-                min(job.block, job.inner - left),
+                least(job.block, job.inner - left),
                 operands[0] + result_row * job.inner * size,
             )
             top = first = segment * abi.COLUMN_SEGMENT
-            stop = min(first + abi.COLUMN_SEGMENT, job.length)
+            stop = least(first + abi.COLUMN_SEGMENT, job.length)
             # A few rows at a time, from left to right, so that memory is read in long streams.
             while top < stop:
-                bottom, done = min(top + abi.COLUMN_RUN, stop), 0
+                bottom, done = least(top + abi.COLUMN_RUN, stop), 0
                 while done < width:
-                    column = min(left + done, job.inner - lanes)  # the last vector overlaps
+                    column = least(left + done, job.inner - lanes)  # the last vector overlaps
                     head, run, row = advance(plane, across, column), neutral(), top
                     while row < bottom:
                         run = combine(run, fetch(advance(head, down, row), scalars, row))

@@ -22,6 +22,7 @@ from kernels_cpu.jit.native import (
     call_kernel,
     emitted,
     inlined,
+    least,
     object_code,
     skip,
     words_at,
@@ -72,15 +73,15 @@ def _wait(pool: Native, polls: int) -> None:
 
 
 @inlined
-def _claim(pool: Native) -> bool:
+def _claim(pool: Native) -> Native:
     """Whether this thread now owes one task. The job cannot end, or change, until it is done."""
-    return bool(_load(pool, abi.UNCLAIMED) > 0 and _fetch_add(pool, abi.UNCLAIMED, -1) > 0)
+    return _load(pool, abi.UNCLAIMED) > 0 and _fetch_add(pool, abi.UNCLAIMED, -1) > 0
 
 
 @inlined
-def new_scratch() -> int:
+def new_scratch() -> Native:
     """Aligned scratch memory, which is never freed; 0 if there is none."""
-    return int((_malloc(abi.SCRATCH_BYTES + 64) + 63) & -64)
+    return (_malloc(abi.SCRATCH_BYTES + 64) + 63) & -64
 
 
 def build_worker() -> bytes:
@@ -136,7 +137,7 @@ def run_in_parallel(
     pool[abi.FUNCTION], pool[abi.JOB] = function, address_of(job)
     pool[abi.OPERANDS], pool[abi.FROM_BACK], pool[abi.FINISHED] = address_of(operands), tasks - 1, 0
     _swap(pool, abi.UNCLAIMED, tasks)
-    for rank in range(1, min(pool[abi.STARTED] + 1, pool[abi.THREAD_LIMIT], tasks)):
+    for rank in range(1, least(pool[abi.STARTED] + 1, pool[abi.THREAD_LIMIT], tasks)):
         worker = _worker(pool, rank)
         if _load(worker, abi.ASLEEP) and _swap(worker, abi.ASLEEP, 0):
             _release(worker[abi.LOCK])

@@ -15,6 +15,7 @@ from numbagrad.backend.dtypes import DType
 from numbagrad.backend.llvm import Value, call
 
 _UNROLL = 4
+STRIP_WIDTH = 8  # a packed strip of A is padded to this many rows, to be copied as vectors
 TRANSPOSE_BYTES = 16
 
 
@@ -39,10 +40,17 @@ def prefetch(builder: Any, address: Value) -> None:
 
 
 def _emit_tile(
-    emitter: VectorEmitter, dtype: DType, rows: int, unroll: int, panel_bytes: int, *args: Value
+    emitter: VectorEmitter,
+    dtype: DType,
+    rows: int,
+    unroll: int,
+    panel_bytes: int,
+    strip: Any,
+    *args: Value,
 ) -> None:
     builder = emitter.builder
-    (a, a_row, a_depth), (panel, depth), (c, c_row), (addend, addend_row) = (
+    a, a_row, a_depth = strip
+    (panel, depth), (c, c_row), (addend, addend_row) = (
         cgutils.unpack_tuple(builder, arg) for arg in args
     )
     sums = [cgutils.alloca_once_value(builder, emitter.constant(0, dtype)) for _ in range(rows)]
@@ -77,24 +85,39 @@ def _emit_tile(
 def tile_multiplier(dtype: DType, panel_bytes: int) -> Native:
     """``multiply(rows, narrow, a, b, c, addend)``, which sets a tile of C to ``A @ B + addend``.
 
-    ``a`` is an address and two strides; ``b`` a packed panel and its depth; ``c`` and ``addend``
+    ``a`` is an address and two strides, of a packed strip or of rows of neighbours; ``b`` a packed panel and its depth; ``c`` and ``addend``
     an address (0 for no addend) and a row stride. If ``narrow``, half of the width will do. Each
     element is one chain of fused multiply-adds, whatever the shape of the tile.
     """
     lanes = panel_bytes // dtype.itemsize
 
+    # rows, lanes, unrolling, and the strides of A that are known: constants free many registers.
+    variants: list[tuple[int, int, int, int | None, int | None]] = [
+        (TILE_ROWS, lanes // 2, 1, None, None),
+        *((rows, lanes, 1, None, None) for rows in range(1, TILE_ROWS)),
+        (TILE_ROWS, lanes, _UNROLL, None, dtype.itemsize),
+        (TILE_ROWS, lanes, _UNROLL, dtype.itemsize, STRIP_WIDTH * dtype.itemsize),
+    ]
+
     @emitted(types.void)
-    def multiply(builder: Any, rows: Value, narrow: Value, *args: Value) -> None:
-        is_full = builder.icmp_signed("==", rows, WORD(TILE_ROWS))
+    def multiply(builder: Any, rows: Value, narrow: Value, a: Value, *args: Value) -> None:
+        address, *strides = cgutils.unpack_tuple(builder, a)
+        packed = builder.zext(builder.icmp_signed("!=", strides[1], WORD(dtype.itemsize)), WORD)
+        full = builder.select(narrow, WORD(0), builder.add(rows, packed))
+        choice = builder.select(builder.icmp_signed("==", rows, WORD(TILE_ROWS)), full, rows)
         done = builder.append_basic_block()
-        switch = builder.switch(builder.select(builder.and_(narrow, is_full), WORD(0), rows), done)
-        for case in range(TILE_ROWS + 1):
+        switch = builder.switch(choice, done)
+        for case, (height, width, unroll, *known) in enumerate(variants):
             block = builder.append_basic_block()
             switch.add_case(WORD(case), block)
             builder.position_at_end(block)
-            emitter = VectorEmitter(builder, lanes if case else lanes // 2)
-            unroll = _UNROLL if case == TILE_ROWS else 1
-            _emit_tile(emitter, dtype, case or TILE_ROWS, unroll, panel_bytes, *args)
+            strip = (
+                address,
+                *(fixed or given for fixed, given in zip(known, strides, strict=True)),
+            )
+            _emit_tile(
+                VectorEmitter(builder, width), dtype, height, unroll, panel_bytes, strip, *args
+            )
             builder.branch(done)
         builder.position_at_end(done)
 

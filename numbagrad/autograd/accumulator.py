@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 
-from numbagrad.autograd.mode import state
+from numbagrad.autograd.mode import is_recording
 from numbagrad.autograd.nodes import LeafNode
 from numbagrad.backend.dtypes import DType, computed_in
 from numbagrad.backend.expr import cast
@@ -39,7 +39,7 @@ def _addition(dtype: DType) -> Formula:
 
 def accumulate(total: Tensor, grad: Tensor, ours: bool) -> Tensor:
     """Their sum, which nobody else can see; in the memory of ``total`` if that is ``ours``."""
-    if not ours or not total._layout.contiguous or state.recording:
+    if not ours or not total._layout.contiguous or is_recording():
         return total + grad
     map_into(_addition(total._layout.dtype), (total, total, grad))
     return total

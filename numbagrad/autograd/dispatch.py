@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from typing import Any
 
-from numbagrad.autograd.mode import state
+from numbagrad.autograd.mode import is_recording
 from numbagrad.autograd.nodes import record
 from numbagrad.autograd.op import Op, Scalars, Tensors
 from numbagrad.core.maps import PLAN_LIMIT
@@ -17,23 +17,24 @@ def run(op: Op, inputs: Tensors, scalars: Scalars = ()) -> Any:
     result = op.forward(inputs, scalars)
     for x in inputs:
         if x._edge is not None:
-            if state.recording:
+            if is_recording():
                 record(op, inputs, scalars, result)
             break
     return result
 
 
-class Plans(dict[Any, Op]):
-    """Planned ops, by the layouts and settings that they were planned for."""
-
-    def keep(self, key: Hashable, op: Op) -> Op:
-        if len(self) >= PLAN_LIMIT:
-            self.clear()
-        self[key] = op
-        return op
+Plans = dict[Any, Op]  # by the layouts and settings that they were planned for
 
 
-_plans = Plans()
+def keep(plans: Plans, key: Hashable, op: Op) -> Op:
+    """Memoise a planned op."""
+    if len(plans) >= PLAN_LIMIT:
+        plans.clear()
+    plans[key] = op
+    return op
+
+
+_plans: Plans = {}
 
 
 def dispatch(
@@ -48,7 +49,7 @@ def dispatch(
         placed = on_one_place(inputs)
         if placed is not inputs:
             return dispatch(plan, placed, *settings, scalars=scalars)
-        op = _plans.keep(tuple(key), plan(*key[1:]))
+        op = keep(_plans, tuple(key), plan(*key[1:]))
     return run(op, inputs, scalars)
 
 

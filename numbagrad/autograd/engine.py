@@ -38,7 +38,7 @@ class BackwardPass:
         self.roots, self.retain_graph, self.create_graph = roots, retain_graph, create_graph
         self.targets = targets
         self.found: dict[Node, Tensor] = {}
-        self.heap: list[tuple[float, int, Node]] = []
+        self.heap: list[tuple[float, Node]] = []
         self.pending: dict[Node, Any] = {}
         self.shared: set[Node] = set()  # someone else may see their pending gradients
         self.turns: dict[Node, float] = {}
@@ -55,7 +55,7 @@ class BackwardPass:
                 if self.useful is None or node in self.useful:
                     self._send(node, grad, ours=False)
             while heap:
-                node = heappop(heap)[2]
+                node = heappop(heap)[1]
                 grad = pending.pop(node)
                 if self.targets is not None:
                     self._visit_for_targets(node, grad)
@@ -87,16 +87,17 @@ class BackwardPass:
                 self._join(node, grad)
 
     def _differentiate(self, node: OpNode, grad: Any, wanted: tuple[bool, ...]) -> None:
-        op = node.op
-        grads = op.backward(grad, wanted, node.restore(self.create_graph), node.scalars)
+        op, saved = node.op, {} if node.saved == [] else node.restore(self.create_graph)
+        grads = op.backward(grad, wanted, saved, node.scalars)
         if not self.retain_graph:
             node.saved = None
         # A view of the incoming gradient may have gone to several inputs.
         all_shared = op.shares_grads or node.has_outputs
         storage = None if all_shared else grad._storage
-        for edge, needed, part in zip(node.edges, wanted, grads):  # noqa: B905 (strict is slow)
-            if needed and part is not None:
-                assert edge is not None
+        position = -1  # zip and enumerate would add a tenth to a small op's backward time
+        for edge in node.edges:
+            position += 1
+            if edge is not None and wanted[position] and (part := grads[position]) is not None:
                 if part._layout is not edge.layout:
                     part = conform(part, edge.layout)
                 self._send(edge, part, not all_shared and part._storage is not storage)
@@ -105,9 +106,8 @@ class BackwardPass:
         total = self.pending.get(node)
         if total is None:
             self.pending[node] = grad
-            trace_id = node.trace_id
-            turn = self.turns.get(node, trace_id) if self.turns else trace_id
-            heappush(self.heap, (-turn, -trace_id, node))
+            turn = self.turns.get(node, node.trace_id) if self.turns else node.trace_id
+            heappush(self.heap, (-turn, node))
             if not ours:
                 self.shared.add(node)
         else:
@@ -119,7 +119,7 @@ class BackwardPass:
         assert source is not None
         if source not in self.pending:
             self.pending[source] = {}
-            heappush(self.heap, (-source.trace_id, -source.trace_id, source))
+            heappush(self.heap, (-source.trace_id, source))
         grads = self.pending[source]
         total = grads.get(node.position)
         grads[node.position] = grad if total is None else accumulate(total, grad, ours=False)
@@ -170,7 +170,7 @@ def _leaf_turns(nodes: list[Node]) -> dict[Node, float]:
     """Each leaf's turn comes straight after that of the earliest op that used it."""
     turns: dict[Node, float] = {}
     for node in nodes:
-        for edge in node.edges:
+        for position, edge in enumerate(node.edges, start=1):
             if type(edge) is LeafNode:
-                turns.setdefault(edge, node.trace_id - 0.5)
+                turns.setdefault(edge, node.trace_id - position / (len(node.edges) + 1))
     return turns

@@ -4,23 +4,20 @@ from __future__ import annotations
 
 import functools
 import inspect
-import threading
 from collections.abc import Callable, Generator
+from contextvars import ContextVar
 from typing import Any, TypeVar, cast, overload
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-class _State(threading.local):
-    recording = True
-    # If set, called with each tensor that an op saves; returns the function that gives it back.
-    saver: Callable[[Any], Callable[[], Any]] | None = None
+# Context variables are private to a thread, and several times quicker to read than its locals.
+_recording = ContextVar("recording", default=True)
+_outer: ContextVar[tuple[bool, ...]] = ContextVar("outer", default=())
+is_recording = _recording.get
 
-    def __init__(self) -> None:
-        self.outer: list[bool] = []
-
-
-state = _State()
+# If set, called with each tensor that an op saves; returns the function that gives it back.
+saver: ContextVar[Callable[[Any], Callable[[], Any]] | None] = ContextVar("saver", default=None)
 
 
 class GradMode:
@@ -30,11 +27,13 @@ class GradMode:
         self._recording = recording
 
     def __enter__(self) -> None:
-        state.outer.append(state.recording)
-        state.recording = self._recording
+        _outer.set((*_outer.get(), is_recording()))
+        _recording.set(self._recording)
 
     def __exit__(self, *exception: object) -> None:
-        state.recording = state.outer.pop()
+        outer = _outer.get()
+        _outer.set(outer[:-1])
+        _recording.set(outer[-1])
 
     def __call__(self, function: F) -> F:
         mode = GradMode(self._recording)
@@ -81,17 +80,18 @@ class set_grad_enabled(GradMode):
 
     def __init__(self, mode: bool) -> None:
         super().__init__(bool(mode))
-        self._before, state.recording = state.recording, bool(mode)
+        self._before = is_recording()
+        _recording.set(bool(mode))
 
     def __enter__(self) -> None:
-        state.recording = self._before
+        _recording.set(self._before)
         super().__enter__()
 
     def __call__(self, function: F) -> F:
-        state.recording = self._before
+        _recording.set(self._before)
         return super().__call__(function)
 
 
 def is_grad_enabled() -> bool:
     """Whether this thread records ops."""
-    return state.recording
+    return is_recording()

@@ -9,7 +9,7 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from numbagrad.autograd.mode import state
+from numbagrad.autograd.mode import saver
 from numbagrad.autograd.op import Op, Scalars, Tensors, Wanted
 from numbagrad.backend.dtypes import Kind
 from numbagrad.backend.layout import Layout
@@ -17,17 +17,18 @@ from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Tensor, tensor_over
 
 next_trace_id = itertools.count(1).__next__
-_FLOAT = Kind.FLOAT
+_current_saver, _FLOAT = saver.get, Kind.FLOAT
 
 
 class Node:
     """Receives the gradient of one tensor, whose shape, dtype and place are those of ``layout``."""
 
+    __slots__ = ("__dict__", "__weakref__", "edges", "layout", "trace_id")
     trace_id: int
     layout: Layout
-    edges: Sequence[Node | None] = ()
-    op: Op | None = None
+    edges: Sequence[Node | None]
 
+    # Few nodes have these, so they cost nothing until they are set.
     hooks: dict[object, Callable[[Tensor], Tensor | None]] | None = None
     grad: Tensor | None = None  # what the tensor's `.grad` shows
     cleared: bool = False  # it shows zeros, which are written only if someone looks
@@ -44,12 +45,13 @@ class LeafNode(Node):
     reduce_hooks: Sequence[Callable[[], object]] = ()
 
     def __init__(self, layout: Layout) -> None:
-        self.trace_id, self.layout = next_trace_id(), layout
+        self.trace_id, self.layout, self.edges = next_trace_id(), layout, ()
 
 
 class OpNode(Node):
     """One call of an op. If that has several outputs, each has an ``OutputNode`` before this."""
 
+    __slots__ = ("op", "saved", "scalars", "wanted")
     op: Op
     wanted: Wanted
     scalars: Scalars
@@ -94,6 +96,8 @@ class OpNode(Node):
 class OutputNode(Node):
     """One of several outputs of an op."""
 
+    __slots__ = ("position",)
+
     def __init__(self, source: OpNode, position: int, layout: Layout) -> None:
         self.trace_id, self.layout = next_trace_id(), layout
         self.edges, self.position = (source,), position
@@ -109,13 +113,15 @@ def record(op: Op, inputs: Tensors, scalars: Scalars, result: Any) -> None:
                 output._edge = OutputNode(node, position, output._layout)
     elif result._layout.dtype.kind >= _FLOAT:
         node.trace_id, node.layout = next_trace_id(), result._layout
-        result._edge, result = node, (result,)
+        result._edge = node
     else:
         return
-    if len(inputs) == 2:
-        node.edges = first, second = inputs[0]._edge, inputs[1]._edge
+    count = len(inputs)
+    if count == 2:
+        first, second = inputs[0]._edge, inputs[1]._edge
+        node.edges = first, second
         wanted: Wanted = (first is not None, second is not None)
-    elif len(inputs) == 1:
+    elif count == 1:
         node.edges, wanted = (inputs[0]._edge,), (True,)
     else:
         node.edges = edges = [x._edge for x in inputs]
@@ -123,8 +129,11 @@ def record(op: Op, inputs: Tensors, scalars: Scalars, result: Any) -> None:
     node.op, node.wanted, node.scalars = op, wanted, scalars
     node.saved = saved = []
     for position in op.saves(wanted):
-        x = inputs[position] if position < len(inputs) else result[position - len(inputs)]
-        if state.saver is None:
+        if position < count:
+            x = inputs[position]
+        else:
+            x = result[position - count] if type(result) is tuple else result
+        if (save := _current_saver()) is None:
             saved.append((position, x._storage, x._offset, x._layout, x._storage.version))
         else:
-            saved.append((position, state.saver(x), 0, x._layout, None))
+            saved.append((position, save(x), 0, x._layout, None))

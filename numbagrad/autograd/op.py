@@ -14,8 +14,6 @@ Scalars = Sequence[Any]
 Wanted = tuple[bool, ...]  # for each input, whether it needs a gradient
 Grads = Sequence[Tensor | None]
 
-_new = object.__new__
-
 
 class Op:
     """The constructor checks its arguments and plans; one instance then serves many calls."""
@@ -35,10 +33,11 @@ class Op:
             storage = layout.device.allocate(layout.nbytes)
         except MemoryError as error:
             raise no_room_for(layout, error) from None
-        if len(inputs) == 2 and not scalars:
+        count = 0 if scalars else len(inputs)
+        if count == 2:
             x, y = inputs
             self.kernel(storage, 0, x._storage, x._offset, y._storage, y._offset)
-        elif len(inputs) == 1 and not scalars:
+        elif count == 1:
             (x,) = inputs
             self.kernel(storage, 0, x._storage, x._offset)
         else:
@@ -47,7 +46,7 @@ class Op:
                 memory += (x._storage, x._offset)
             memory += scalars
             self.kernel(*memory)
-        result = _new(Tensor)
+        result = Tensor()
         result._storage = storage
         result._offset = 0
         result._layout = layout

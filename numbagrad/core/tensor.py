@@ -45,9 +45,6 @@ class Tensor(TensorMethods):
 
     __array_priority__ = 100  # an array on the left of an operator defers to us
 
-    def __init__(self, *args: object, **kwargs: object) -> None:
-        raise TypeError("make a Tensor with numbagrad.to_tensor(data)")
-
     @property
     def shape(self) -> list[int]:
         """The size of each axis."""
@@ -124,12 +121,9 @@ class Tensor(TensorMethods):
         return self._layout.shape[0]
 
 
-_new = object.__new__
-
-
 def tensor_over(storage: Storage, offset: int, layout: Layout) -> Tensor:
     """A tensor that tracks nothing, over existing memory."""
-    tensor = _new(Tensor)
+    tensor = Tensor()
     tensor._storage = storage
     tensor._offset = offset
     tensor._layout = layout

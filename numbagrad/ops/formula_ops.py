@@ -10,7 +10,7 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from numbagrad.autograd.dispatch import Plans, dispatch, run
+from numbagrad.autograd.dispatch import Plans, dispatch, keep, run
 from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted, launch
 from numbagrad.backend.dtypes import DType
 from numbagrad.backend.formula import Formula
@@ -53,7 +53,7 @@ class _FormulaOp(Op):
         self.name, self.formula = name, formula
         self._everything = tuple(range(len(formula.outputs)))
         self._derivatives: dict[Wanted, _Derivative] = {}
-        self._gradient_ops = Plans()
+        self._gradient_ops: Plans = {}
 
     def saves(self, wanted: Wanted) -> Sequence[int]:
         try:
@@ -87,7 +87,7 @@ class _FormulaOp(Op):
             op = self._gradient_ops.get(key)
             if op is None:
                 layouts = [x._layout for x in inputs]
-                op = self._gradient_ops.keep(key, map_op(f"{self.name}_grad", formula, *layouts))
+                op = keep(self._gradient_ops, key, map_op(f"{self.name}_grad", formula, *layouts))
             results = run(op, inputs, scalars)
             if len(computed) == 1:
                 grads[computed[0]] = results

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from numbagrad.autograd.dispatch import Plans, dispatch, on_one_place, run
+from numbagrad.autograd.dispatch import Plans, dispatch, keep, on_one_place, run
 from numbagrad.autograd.op import Op
 from numbagrad.backend import dtypes
 from numbagrad.backend.dtypes import DType, Kind
@@ -70,7 +70,7 @@ class Pointwise:
     ) -> None:
         self.name, self.function, self.domain = name, function, domain
         self.raw, self.compares = raw, compares
-        self.plans = Plans()
+        self.plans: Plans = {}
         self._formula = functools.cache(self._trace)
 
     def __call__(self, *operands: Any) -> Tensor:
@@ -79,7 +79,7 @@ class Pointwise:
             op = self.plans.get(signature)
             if op is None:
                 signature, inputs, scalars = _sort(_placed(operands))
-                op = self.plans.get(signature) or self.plans.keep(signature, self._plan(signature))
+                op = self.plans.get(signature) or keep(self.plans, signature, self._plan(signature))
             result: Tensor = run(op, inputs, scalars)
         except Exception as error:
             blame(error, self.name)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from numbagrad.autograd.mode import state
+from numbagrad.autograd.mode import is_recording
 from numbagrad.autograd.nodes import LeafNode, record
 from numbagrad.autograd.tracking import move_retained_grad
 from numbagrad.backend.dtypes import Kind
@@ -25,7 +25,7 @@ def base_of(x: Tensor) -> Tensor:
 
 
 def check_writable(target: Tensor) -> None:
-    if state.recording and type(base_of(target)._edge) is LeafNode:
+    if is_recording() and type(base_of(target)._edge) is LeafNode:
         what = "a leaf" if target._base is None else "a view of a leaf"
         raise ValueError(
             f"{what} that has stop_gradient=False cannot be changed in place; "
@@ -48,7 +48,7 @@ def note_write(target: Tensor, value: Tensor | None) -> None:
     target._storage.version += 1
     base = base_of(target)
     inputs = (base,) if value is None or value._edge is None else (base, value)
-    if not state.recording or base.dtype.kind < Kind.FLOAT or inputs[-1]._edge is None:
+    if not is_recording() or base.dtype.kind < Kind.FLOAT or inputs[-1]._edge is None:
         return
     was_constant = base._edge is None
     _rejoin(base, Put(_window(base, target), keeps=True, writes=len(inputs) == 2), inputs)

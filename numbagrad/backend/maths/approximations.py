@@ -201,7 +201,16 @@ def erf(x: Expr) -> Expr:
     return with_sign_of(fabs(where(size < 1, near, 1 - fma(q, scale, scale))), x)
 
 
+def bell(x: Expr) -> Expr:
+    """``exp(-x^2 / 2)``, in fewer steps than ``exp`` since it gives no subnormals."""
+    exponent = -0.5 * x * x
+    q, k = _split_exp(exponent)
+    vanishes = exponent < (2 - format_of(x).bias) * math.log(2)
+    scale = power_of_two(k, x)
+    return where(vanishes, 0, fma(q, scale, scale))
+
+
 def normal_cdf(x: Expr) -> Expr:
     t = 4 / (4 + fabs(x))
-    tail = exp(-0.5 * x * x) * (t * polynomial(t - 0.5, coefficients.NORMAL_TAIL))
+    tail = bell(x) * (t * polynomial(t - 0.5, coefficients.NORMAL_TAIL))
     return where(x > 0, 1 - tail, tail)

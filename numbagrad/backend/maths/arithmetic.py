@@ -7,6 +7,7 @@ import math
 from numbagrad.backend.dtypes import Kind, bool_
 from numbagrad.backend.expr import (
     Expr,
+    bitcast,
     cast,
     imag,
     machine,
@@ -17,7 +18,7 @@ from numbagrad.backend.expr import (
     with_gradient,
     with_slope,
 )
-from numbagrad.backend.maths.floats import fabs, format_of, with_sign_of
+from numbagrad.backend.maths.floats import bits_of, fabs, format_of, with_sign_of
 
 
 def isnan(x: Expr) -> Expr:
@@ -63,6 +64,13 @@ def copysign(x: Expr, y: Expr) -> Expr:
     return with_sign_of(fabs(x), y)
 
 
+def _or_nan(value: Expr, y: Expr) -> Expr:
+    """Setting every bit makes a nan, and is quicker than a selection in a reduction's inner loop."""
+    if not value.is_inexact:
+        return value
+    return bitcast(bits_of(value) | where(isnan(y), -1, 0), value.dtype)
+
+
 def _share(grad: Expr, wins: Expr, ties: Expr) -> Expr:
     return where(wins, grad, where(ties, grad * 0.5, 0))
 
@@ -70,13 +78,13 @@ def _share(grad: Expr, wins: Expr, ties: Expr) -> Expr:
 @with_gradient(lambda grad, out, x, y: (_share(grad, x > y, x == y), _share(grad, y > x, x == y)))
 def maximum(x: Expr, y: Expr) -> Expr:
     """The larger, or nan if either is."""
-    return where(isnan(x), x, where(x > y, x, y))
+    return _or_nan(where(y > x, y, x), y)
 
 
 @with_gradient(lambda grad, out, x, y: (_share(grad, x < y, x == y), _share(grad, y < x, x == y)))
 def minimum(x: Expr, y: Expr) -> Expr:
     """The smaller, or nan if either is."""
-    return where(isnan(x), x, where(x < y, x, y))
+    return _or_nan(where(y < x, y, x), y)
 
 
 def _divide_with_floor(x: Expr, y: Expr) -> tuple[Expr, Expr]:

@@ -196,7 +196,12 @@ def erf(x: Expr) -> Expr:
     return approximations.erf(x)
 
 
-@with_slope(lambda x, out: exp(-0.5 * x * x) * (1 / math.sqrt(2 * math.pi)))
+@with_slope(lambda x, out: -x * out)
+def _bell(x: Expr) -> Expr:
+    return approximations.bell(x)
+
+
+@with_slope(lambda x, out: _bell(x) * (1 / math.sqrt(2 * math.pi)))
 def normal_cdf(x: Expr) -> Expr:
     """The chance that a standard normal variable is below ``x``."""
     return approximations.normal_cdf(x)
