@@ -2,7 +2,6 @@ import pytest
 
 import kernels_cpu.device
 import kernels_cuda.device
-from tests.emulator.fixtures import *  # noqa: F403
 
 
 @pytest.fixture

@@ -1,0 +1,56 @@
+"""What every test shares: ``--full``, the ``gpu`` marker, places and seeds."""
+
+import os
+import zlib
+
+import numpy as np
+import pytest
+
+import numbagrad as ng
+from tests.emulator import ROOT
+from tests.emulator.fixtures import *  # noqa: F403
+
+GPU_FOLDERS = (ROOT / "tests" / "cuda", ROOT / "tests" / "emulator")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="every op in every dtype on every device")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "gpu: uses a GPU, real or emulated")
+    # Child processes must import this checkout, whatever is installed.
+    paths = [str(ROOT), *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
+    os.environ["PYTHONPATH"] = os.pathsep.join(dict.fromkeys(filter(None, paths)))
+    os.environ.pop("NUMBAGRAD_DEVICE", None)
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        if (
+            "gpu_count" in getattr(item, "fixturenames", ())
+            or str(parameters.get("device")) == "gpu"
+            or any(map(item.path.resolve().is_relative_to, GPU_FOLDERS))
+        ):
+            item.add_marker(pytest.mark.gpu)
+
+
+@pytest.fixture(params=["cpu", "gpu"])
+def device(request):
+    """Runs the test once with each kind of place as the default, and gives its name."""
+    if request.param == "gpu":
+        request.getfixturevalue("gpu_count")
+    before = ng.get_device()
+    ng.set_device(request.param)
+    yield request.param
+    ng.set_device(before)
+
+
+@pytest.fixture(autouse=True)
+def rng(request):
+    """Seeds numbagrad by the test's name, so that order does not matter, and NumPy likewise."""
+    seed = zlib.crc32(request.node.name.encode())
+    ng.seed(seed)
+    return np.random.default_rng(seed)

@@ -1,1 +1,0 @@
-from tests.emulator.fixtures import *  # noqa: F403

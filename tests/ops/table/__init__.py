@@ -1,0 +1,14 @@
+"""The op table. Each module here lists its rows in ``CASES``; ``tests.ops.case`` describes a row.
+
+A module may also list in ``NOT_OPS`` the public names, such as ``"Tensor.numpy"``, that need none.
+"""
+
+import importlib
+import pkgutil
+
+_MODULES = [
+    importlib.import_module(f"{__name__}.{module.name}")
+    for module in pkgutil.iter_modules(__path__)
+]
+CASES = [case for module in _MODULES for case in getattr(module, "CASES", ())]
+NOT_OPS = {name for module in _MODULES for name in getattr(module, "NOT_OPS", ())}

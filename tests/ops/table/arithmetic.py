@@ -1,0 +1,108 @@
+import numpy as np
+
+import numbagrad as ng
+from tests.ops.case import Case, bad, call
+from tests.ops.dtypes import NUMBERS, ORDERED, REAL, inexact, real_float, real_part
+from tests.ops.inputs import fixed, positive, values
+
+X, POSITIVE, WIDE = values(3, 4), positive(3, 4), values(3, 4, low=-9, high=9)
+
+
+def each(op, reference, *args, **options):
+    return Case(op, reference, *(args or [X]), elementwise=True, **options)
+
+
+def clip(x, min=None, max=None):
+    return np.clip(x, -np.inf if min is None else min, np.inf if max is None else max)
+
+
+def scale(x, scale=1, bias=0, bias_after_scale=True):
+    return x * scale + bias if bias_after_scale else (x + bias) * scale
+
+
+BY_ZERO = bad(ZeroDivisionError, fixed([1, 2], "int32"), fixed([1, 0], "int32"))
+
+CASES = [
+    each(ng.add, np.add, X, X, operator="add"),
+    each(ng.subtract, np.subtract, X, X, takes=NUMBERS, operator="sub"),
+    each(ng.multiply, np.multiply, X, X, operator="mul", template=True),
+    each(ng.divide, np.divide, X, POSITIVE, gives=inexact, operator="truediv"),
+    each(
+        ng.floor_divide,
+        np.floor_divide,
+        WIDE,
+        POSITIVE,
+        takes=REAL,
+        operator="floordiv",
+        rejects=[BY_ZERO],
+    ),
+    each(ng.remainder, np.remainder, WIDE, POSITIVE, takes=REAL, operator="mod", rejects=[BY_ZERO]),
+    each(ng.pow, np.power, POSITIVE, values(3, 4, low=0, high=3), takes=NUMBERS, operator="pow"),
+    Case(
+        ng.pow,
+        np.power,
+        X,
+        2,
+        takes=NUMBERS,
+        also=[call(X, 3)],
+        label="small",
+        skip={"other_dtypes": "a bool to an integer power is an integer"},
+    ),
+    Case(
+        ng.pow,
+        np.power,
+        POSITIVE,
+        0.5,
+        gives=inexact,
+        also=[call(POSITIVE, -0.5), call(POSITIVE, -1.0)],
+        label="roots",
+    ),
+    Case(
+        ng.add_n,
+        sum,
+        [X, X, X],
+        also=[call([X])],
+        rejects=[bad(ValueError, [X, values(4)]), bad(ValueError, [])],
+    ),
+    each(ng.neg, np.negative, takes=NUMBERS, operator="neg"),
+    each(ng.abs, np.abs, takes=NUMBERS, gives=real_part, operator="abs"),
+    each(ng.sign, lambda x: x / np.where(x == 0, 1, np.abs(x)), takes=NUMBERS),
+    each(ng.copysign, np.copysign, X, X, takes=ORDERED, gives=inexact),
+    each(ng.square, np.square, takes=NUMBERS),
+    each(ng.reciprocal, np.reciprocal, POSITIVE, gives=inexact),
+    each(ng.maximum, np.maximum, X, X, takes=ORDERED),
+    each(ng.minimum, np.minimum, X, X, takes=ORDERED),
+    each(ng.clip, clip, X, values(3, 4, high=0), positive(3, 4), takes=REAL, label="tensors"),
+    Case(
+        ng.clip,
+        clip,
+        X,
+        takes=REAL,
+        vary={"min": [-1, None], "max": [1, None]},
+        rejects=[bad(ValueError, min=2, max=1, says="2 and 1")],
+        skip={"other_dtypes": "integer bounds promote a bool"},
+    ),
+    Case(
+        ng.scale,
+        scale,
+        X,
+        kwargs={"scale": 3.0, "bias": 2.0},
+        vary={"bias_after_scale": [True, False]},
+    ),
+    each(ng.floor, np.floor, takes=REAL),
+    each(ng.ceil, np.ceil, takes=REAL),
+    each(ng.trunc, np.trunc, takes=REAL),
+    each(ng.frac, lambda x: np.modf(x)[0], takes=REAL),
+    each(
+        ng.round,
+        np.round,
+        values(3, 4, low=-30, high=30),
+        takes=REAL,
+        vary={"decimals": [0, 1, -1]},
+        rejects=[bad(ValueError, decimals=99), bad(TypeError, decimals=0.5)],
+    ),
+    each(ng.real, np.real, gives=real_part),
+    each(ng.imag, np.imag, gives=real_part),
+    each(ng.conj, np.conj),
+    each(ng.angle, np.angle, gives=real_float),
+]

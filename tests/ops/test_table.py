@@ -1,0 +1,240 @@
+"""The checks that every row of the op table gets.
+
+Compiling kernels is what takes the time, so a default run has each row in single and double
+precision on the CPU, and only the template rows in other dtypes and on the GPU. ``--full`` has all.
+"""
+
+import operator
+import warnings
+
+import pytest
+
+import numbagrad as ng
+from tests.emulator import on_hardware
+from tests.ops import layouts
+from tests.ops.case import Call
+from tests.ops.dtypes import ALL, INEXACT
+from tests.ops.inputs import Input
+from tests.ops.table import CASES
+from tests.ops.trial import Trial
+
+DOUBLES = ("float64", "complex128")
+
+
+def rows(where=lambda case: True, dtypes=None, devices=("cpu", "gpu")):
+    """Run a check on the rows that it suits: in these dtypes, or else in each row's usual one."""
+
+    def mark(check):
+        check.rows = where, dtypes, devices
+        return check
+
+    return mark
+
+
+def runs_by_default(case, dtype, device):
+    if device == "cpu":
+        return case.template or dtype in (case.usual_dtype, "float64")
+    return (case.template or on_hardware()) and dtype in (case.usual_dtype, "bfloat16")
+
+
+def pytest_generate_tests(metafunc):
+    where, dtypes, devices = metafunc.function.rows
+    check, full = metafunc.function.__name__.removeprefix("test_"), metafunc.config.option.full
+    chosen = [
+        pytest.param(
+            case,
+            dtype,
+            device,
+            id=f"{case.id}-{dtype}-{device}",
+            marks=[pytest.mark.skip(reason=case.skip[check])] if check in case.skip else [],
+        )
+        for device in devices
+        for case in filter(where, CASES)
+        for dtype in dtypes or [case.usual_dtype]
+        if dtype in case.takes and (full or runs_by_default(case, dtype, device))
+    ]
+    # Only a mark overrides the parameters of the device fixture.
+    mark = pytest.mark.parametrize(("case", "dtype", "device"), chosen, indirect=["device"])
+    metafunc.definition.add_marker(mark)
+
+
+def check(case, call, dtype, **options):
+    with Trial(case, call, dtype, **options) as trial:
+        trial.check_value()
+        trial.check_gradient()
+
+
+def has_inputs(case):
+    return bool(case.calls[0].inputs)
+
+
+def starts_with_tensor(case):
+    return any(isinstance(first, Input) for first in case.calls[0].args[:1])
+
+
+@rows(dtypes=ALL)
+def test_value(case, dtype, device):
+    for call in case.calls:
+        with Trial(case, call, dtype) as trial:
+            for output in trial.check_value():
+                assert output.place.is_gpu_place() == (device == "gpu")
+
+
+@rows(lambda case: has_inputs(case) and any(case.gives(t) in INEXACT for t in case.takes), INEXACT)
+def test_gradient(case, dtype, device):
+    for call in case.calls:
+        with Trial(case, call, dtype) as trial:
+            trial.check_gradient()
+
+
+@rows(lambda case: case.has_gradient and case.gives("float64") in INEXACT, DOUBLES)
+def test_second_gradient(case, dtype, device):
+    for call in case.calls:
+        with Trial(case, call, dtype) as trial:
+            trial.check_second_gradient()
+
+
+@rows(lambda case: set(case.takes) != set(ALL), devices=["cpu"])
+def test_other_dtypes(case, dtype, device):
+    for other in ALL:
+        if other not in case.takes:
+            with Trial(case, case.calls[0], other) as trial:
+                trial.check_refused(TypeError, says=other)
+
+
+@rows(has_inputs)
+def test_strided(case, dtype, device):
+    for layout in layouts.STRIDED:
+        for call in case.calls:
+            check(case, call, dtype, layout=layout)
+
+
+@rows(lambda case: case.elementwise and len(case.calls[0].inputs) > 1)
+def test_broadcast(case, dtype, device):
+    first = case.calls[0]
+    if case.in_place:
+        patterns = [[(2, 3), (3,), (2, 1)], [(2, 3), (), (1, 1)]]
+    else:
+        patterns = [
+            [(3, 1), (4,), (2, 1, 1)],
+            [(), (2, 3), ()],
+            [(2,), (), (1,)],
+            [(3,), (0, 1), ()],
+        ]
+    for shapes in patterns:
+        check(case, first.resized(shapes * len(first.inputs)), dtype)
+    with Trial(case, first.resized([(2, 3), (4,)] * len(first.inputs)), dtype) as trial:
+        trial.check_refused(ValueError, says=r"\[2, 3\].*\[4\]|\[4\].*\[2, 3\]")
+
+
+def lacks(is_special):
+    """Whether a row has no call of its own with such a shape."""
+    return lambda case: (
+        has_inputs(case)
+        and not any(is_special(x.shape) for call in case.calls + case.rejects for x in call.inputs)
+    )
+
+
+def check_or_refuse(case, call, dtype):
+    """What the reference refuses, the op must refuse too."""
+    with Trial(case, call, dtype) as trial, warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)  # NumPy's, on the mean of nothing
+        try:
+            trial.expected()
+        except (ValueError, IndexError, TypeError):
+            trial.check_refused((ValueError, IndexError, TypeError))
+        else:
+            trial.check_value()
+            trial.check_gradient()
+
+
+@rows(lambda case: has_inputs(case) and (case.elementwise or lacks(lambda s: not s)(case)))
+def test_zero_dim(case, dtype, device):
+    first = case.calls[0]
+    check_or_refuse(case, first.resized([()] * len(first.inputs)), dtype)
+
+
+@rows(lacks(lambda shape: 0 in shape))
+def test_empty(case, dtype, device):
+    first = case.calls[0]
+    rows_of_first = first.inputs[0].shape[:1]
+    shapes = [
+        (0, *x.shape[1:]) if x.shape and x.shape[:1] == rows_of_first else x.shape
+        for x in first.inputs
+    ]
+    check_or_refuse(case, first.resized(shapes), dtype)
+
+
+def as_method(name):
+    return lambda x, *args, **kwargs: getattr(x, name)(*args, **kwargs)
+
+
+@rows(
+    lambda case: starts_with_tensor(case) and callable(getattr(ng.Tensor, case.name, None)),
+    devices=["cpu"],
+)
+def test_method(case, dtype, device):
+    with Trial(case, case.calls[0], dtype, op=as_method(case.name)) as trial:
+        trial.check_value()
+
+
+def fits_in_place(case):
+    """The calls whose result has the shape and dtype of their first argument."""
+    dtype = case.usual_dtype
+    return [
+        call
+        for call in case.calls
+        if isinstance(call.args[0], Input)
+        and (call.args[0].dtype or dtype) == case.gives(dtype)
+        and [getattr(y, "shape", ()) for y in Trial(case, call, dtype).expected()]
+        == [call.args[0].shape]
+    ]
+
+
+def has_twin(case):
+    twin = f"{case.name}_"
+    has_own_row = any(other.name == twin for other in CASES)
+    return (
+        hasattr(ng.Tensor, twin)
+        and starts_with_tensor(case)
+        and not has_own_row
+        and bool(fits_in_place(case))
+    )
+
+
+@rows(has_twin)
+def test_in_place_twin(case, dtype, device):
+    for call in fits_in_place(case):
+        for layout in (layouts.contiguous, layouts.stepped):
+            check(case, call, dtype, layout=layout, op=as_method(f"{case.name}_"), in_place=True)
+
+
+@rows(lambda case: case.operator, devices=["cpu"])
+def test_operator(case, dtype, device):
+    symbol, first = getattr(operator, f"__{case.operator}__"), case.calls[0]
+    check(case, first, dtype, op=symbol)
+    if len(first.args) == 1:
+        return
+    with Trial(case, first, dtype, op=lambda x, y: symbol(x.numpy(), y)) as trial:
+        trial.check_value()
+    if case.elementwise:
+        x, y = first.args
+        number = 1.5 if dtype in INEXACT else 3
+        check(case, Call((x, number), {}), dtype, op=symbol)
+        check(case, Call((number, y), {}), dtype, op=symbol)
+
+
+@rows(lambda case: case.rejects, devices=["cpu"])
+def test_rejects(case, dtype, device):
+    for call in case.rejects:
+        with Trial(case, call, dtype) as trial:
+            trial.check_refused(call.error, call.says)
+
+
+@rows(starts_with_tensor, devices=["cpu"])
+def test_not_a_tensor(case, dtype, device):
+    first = case.calls[0]
+    with Trial(case, first, dtype) as trial:
+        args, kwargs = first.filled(trial.tensors(), dtype)
+        with trial.refusal(TypeError, says="str|text"):
+            case.op("text", *args[1:], **kwargs)
