@@ -1,0 +1,102 @@
+"""What was measured, and whether it meets the targets."""
+
+from __future__ import annotations
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from bench.libraries import OURS
+
+REFERENCE = "torch"
+
+
+@dataclass(frozen=True)
+class Measurement:
+    name: str
+    rounds: dict[str, list[float]]  # for each library, the seconds in each round
+    bytes_moved: int | None = None
+    share_of_copy: float | None = None
+
+    def seconds(self, library: str) -> float:
+        return statistics.median(self.rounds[library])
+
+    def spread(self, library: str) -> float:
+        """The interquartile range of the rounds, as a share of their median."""
+        if len(self.rounds[library]) < 2:
+            return 0.0
+        low, median, high = statistics.quantiles(self.rounds[library], method="inclusive")
+        return (high - low) / median
+
+    def speedup(self, peer: str) -> float:
+        """Above 1 where numbagrad is the faster."""
+        return self.seconds(peer) / self.seconds(OURS)
+
+    def bandwidth(self, library: str) -> float:
+        return (self.bytes_moved or 0) / self.seconds(library)
+
+
+@dataclass(frozen=True)
+class Summary:
+    geometric_mean: float
+    slowest: float
+    slowest_case: str
+
+
+def summarise(rows: Sequence[Measurement], peer: str) -> Summary | None:
+    """Our speed-ups over a peer, or None if it ran none of these cases."""
+    speedups = {row.name: row.speedup(peer) for row in rows if peer in row.rounds}
+    if not speedups:
+        return None
+    worst = min(speedups, key=speedups.__getitem__)
+    return Summary(statistics.geometric_mean(speedups.values()), speedups[worst], worst)
+
+
+class Target(Protocol):
+    def met(self, rows: Sequence[Measurement]) -> bool | None:
+        """None if these rows cannot tell."""
+
+
+@dataclass(frozen=True)
+class Speedup:
+    """Over PyTorch, in every case or in the one named."""
+
+    slowest: float
+    geometric_mean: float = 0.0
+    case: str | None = None
+
+    def met(self, rows: Sequence[Measurement]) -> bool | None:
+        summary = summarise([row for row in rows if self.case in (None, row.name)], REFERENCE)
+        if summary is None:
+            return None
+        return summary.slowest >= self.slowest and summary.geometric_mean >= self.geometric_mean
+
+    def __str__(self) -> str:
+        mean = f", geometric mean {self.geometric_mean}x" if self.geometric_mean else ""
+        return f"{self.case or 'each case'} at least {self.slowest}x {REFERENCE}{mean}"
+
+
+@dataclass(frozen=True)
+class Within:
+    case: str
+    seconds: float
+
+    def met(self, rows: Sequence[Measurement]) -> bool | None:
+        verdicts = (row.seconds(OURS) < self.seconds for row in rows if row.name == self.case)
+        return next(verdicts, None)
+
+    def __str__(self) -> str:
+        return f"{self.case} under {self.seconds} s"
+
+
+@dataclass(frozen=True)
+class ShareOfCopy:
+    share: float
+
+    def met(self, rows: Sequence[Measurement]) -> bool | None:
+        shares = [row.share_of_copy for row in rows if row.share_of_copy is not None]
+        return min(shares) >= self.share if shares else None
+
+    def __str__(self) -> str:
+        return f"each case at least {self.share:.0%} of the bandwidth of a copy"
