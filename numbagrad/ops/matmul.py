@@ -7,11 +7,14 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from numbagrad.autograd.dispatch import dispatch
 from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.backend import dtypes
 from numbagrad.backend.layout import Layout
 from numbagrad.core.errors import named_in_errors
+from numbagrad.core.host import from_host
 from numbagrad.core.maps import copy_of, do_nothing, filled
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops.arguments import broadcast_shapes, tensor_op
@@ -116,7 +119,16 @@ def matmul(
     return product(x, y, None, bool(transpose_x), bool(transpose_y))
 
 
-with_operator("matmul", matmul)
+def _operator(x: Any, y: Any) -> Tensor:
+    """Like the other operators, ``@`` takes a NumPy array on either side."""
+    if isinstance(x, np.ndarray):
+        x = from_host(x, None, y._layout.device)
+    elif isinstance(y, np.ndarray):
+        y = from_host(y, None, x._layout.device)
+    return matmul(x, y)
+
+
+with_operator("matmul", _operator)
 
 
 @tensor_op

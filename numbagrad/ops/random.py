@@ -116,7 +116,7 @@ def _float_layout(shape: Ints, dtype: DTypeLike | None, device: PlaceLike | None
 def uniform(
     shape: Ints,
     dtype: DTypeLike | None = None,
-    min: float = -1.0,
+    min: float = 0.0,
     max: float = 1.0,
     seed: int = 0,
     name: str | None = None,
