@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 
 from tests.ops.dtypes import ALL, same
-from tests.ops.inputs import DTYPE, substitute
+from tests.ops.inputs import DTYPE, substitute, values
 
 
 @dataclasses.dataclass(frozen=True)
@@ -119,6 +119,7 @@ class Case:
         preferred = ("float32", "complex64", "int64", *self.takes)
         return next(dtype for dtype in preferred if dtype in self.takes)
 
-    @property
-    def has_gradient(self):
-        return self.gradient and any(x.differentiable for c in self.calls for x in c.inputs)
+
+def each(op, reference, *args, **options):
+    """The row of an elementwise op; by default of one tensor."""
+    return Case(op, reference, *(args or [values(3, 4)]), elementwise=True, **options)

@@ -1,6 +1,7 @@
 """Stand-ins for the tensors in a row. They may be any argument, or lie in lists and tuples."""
 
 import dataclasses
+import enum
 import math
 from collections.abc import Callable
 
@@ -8,7 +9,12 @@ import numpy as np
 
 from tests.ops.dtypes import COMPLEX, INTEGERS, in_numpy
 
-DTYPE = object()  # becomes the name of the dtype under test
+
+class _Placeholder(enum.Enum):
+    DTYPE = "the name of the dtype under test"
+
+
+DTYPE = _Placeholder.DTYPE
 
 
 @dataclasses.dataclass(frozen=True)

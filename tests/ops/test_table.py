@@ -80,14 +80,25 @@ def test_value(case, dtype, device):
                 assert output.place.is_gpu_place() == (device == "gpu")
 
 
-@rows(lambda case: has_inputs(case) and any(case.gives(t) in INEXACT for t in case.takes), INEXACT)
+def is_differentiable(case):
+    tracks = any(x.differentiable for call in case.calls for x in call.inputs)
+    return tracks and any(case.gives(dtype) in INEXACT for dtype in case.takes)
+
+
+@rows(is_differentiable, INEXACT)
 def test_gradient(case, dtype, device):
     for call in case.calls:
         with Trial(case, call, dtype) as trial:
             trial.check_gradient()
 
 
-@rows(lambda case: case.has_gradient and case.gives("float64") in INEXACT, DOUBLES)
+def stays_double(case):
+    """Finite differences of a gradient mean nothing in lower precision."""
+    own_dtypes = {x.dtype for call in case.calls for x in call.inputs if x.differentiable}
+    return own_dtypes and own_dtypes <= {None, *DOUBLES} and case.gives("float64") in DOUBLES
+
+
+@rows(lambda case: case.gradient and stays_double(case), DOUBLES)
 def test_second_gradient(case, dtype, device):
     for call in case.calls:
         with Trial(case, call, dtype) as trial:
@@ -231,7 +242,11 @@ def test_rejects(case, dtype, device):
             trial.check_refused(call.error, call.says)
 
 
-@rows(starts_with_tensor, devices=["cpu"])
+def is_function(case):
+    return hasattr(ng, case.name) or hasattr(ng.nn.functional, case.name)
+
+
+@rows(lambda case: starts_with_tensor(case) and is_function(case), devices=["cpu"])
 def test_not_a_tensor(case, dtype, device):
     first = case.calls[0]
     with Trial(case, first, dtype) as trial:

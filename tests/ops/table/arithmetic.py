@@ -1,15 +1,16 @@
 import numpy as np
 
 import numbagrad as ng
-from tests.ops.case import Case, bad, call
+from tests.ops.case import Case, bad, call, each
 from tests.ops.dtypes import NUMBERS, ORDERED, REAL, inexact, real_float, real_part
 from tests.ops.inputs import fixed, positive, values
 
 X, POSITIVE, WIDE = values(3, 4), positive(3, 4), values(3, 4, low=-9, high=9)
 
 
-def each(op, reference, *args, **options):
-    return Case(op, reference, *(args or [X]), elementwise=True, **options)
+def bool_as_int64(dtype):
+    """What a Python integer does to a tensor's dtype."""
+    return "int64" if dtype == "bool" else dtype
 
 
 def clip(x, min=None, max=None):
@@ -43,10 +44,9 @@ CASES = [
         np.power,
         X,
         2,
-        takes=NUMBERS,
+        gives=bool_as_int64,
         also=[call(X, 3)],
         label="small",
-        skip={"other_dtypes": "a bool to an integer power is an integer"},
     ),
     Case(
         ng.pow,
@@ -77,10 +77,11 @@ CASES = [
         ng.clip,
         clip,
         X,
-        takes=REAL,
-        vary={"min": [-1, None], "max": [1, None]},
+        gives=bool_as_int64,
+        takes=ORDERED,
+        kwargs={"min": -1, "max": 1},
+        also=[call(min=None), call(max=None)],
         rejects=[bad(ValueError, min=2, max=1, says="2 and 1")],
-        skip={"other_dtypes": "integer bounds promote a bool"},
     ),
     Case(
         ng.scale,

@@ -1,0 +1,71 @@
+import numpy as np
+from scipy import stats
+
+import numbagrad as ng
+from tests.ops.case import Case, bad, call
+from tests.ops.dtypes import FLOATS, INTEGERS
+from tests.ops.expectations import drawn_from
+from tests.ops.inputs import DTYPE, values
+
+MANY = [41, 49]
+
+
+def sampler(op, distribution, also=(), rejects=(), **options):
+    def reference(shape, dtype, **parameters):
+        return drawn_from(distribution(**parameters), shape)
+
+    also = [call(shape=[]), call(shape=[0, 3]), *also]
+    rejects = [bad(ValueError, shape=[-1]), bad(ValueError, device="tpu"), *rejects]
+    kwargs = {"shape": MANY, "dtype": DTYPE, **options.pop("kwargs", {})}
+    return Case(
+        op, reference, kwargs=kwargs, also=also, rejects=rejects, **{"takes": FLOATS, **options}
+    )
+
+
+def normal(mean=0, std=1, shape=None):
+    return drawn_from(stats.norm(mean, std), shape or np.broadcast(mean, std).shape)
+
+
+def constants(*shape, **bounds):
+    return values(*shape, differentiable=False, **bounds)
+
+
+CASES = [
+    sampler(ng.rand, stats.uniform),
+    sampler(
+        ng.uniform,
+        lambda min=0, max=1: stats.uniform(min, max - min),
+        also=[call(min=-3, max=5)],
+        rejects=[bad(ValueError, min=2), bad(ValueError, max=np.inf)],
+    ),
+    sampler(ng.randn, stats.norm, template=True),
+    sampler(
+        ng.randint,
+        stats.randint,
+        kwargs={"low": 3, "high": 10},
+        takes=INTEGERS,
+        also=[call(low=0, high=128)],
+        rejects=[bad(ValueError, low=10), bad(OverflowError, high=200, dtype="int8")],
+    ),
+    Case(
+        ng.normal,
+        normal,
+        2.0,
+        3.0,
+        MANY,
+        takes=["float32"],
+        rejects=[bad(ValueError, 0, -1, MANY), bad(ValueError, 0, 1)],
+        skip={"other_dtypes": "the dtype is always the default one"},
+    ),
+    Case(
+        ng.normal, normal, constants(41, 1), constants(49, low=0.5), takes=FLOATS, label="tensors"
+    ),
+    Case(
+        ng.bernoulli,
+        lambda x: drawn_from(stats.bernoulli(x), x.shape),
+        values(*MANY, low=0.05, high=0.6),
+        takes=FLOATS,
+        gradient=False,
+        rejects=[bad(ValueError, values(3, low=2, high=3))],
+    ),
+]

@@ -1,0 +1,44 @@
+"""Every public op has a row."""
+
+import inspect
+
+import numbagrad as ng
+from tests.ops.table import CASES, NOT_OPS
+
+NAMESPACES = {"": ng, "F.": ng.nn.functional, "Tensor.": ng.Tensor}
+
+
+def public_functions():
+    for prefix, namespace in NAMESPACES.items():
+        for name in dir(namespace):
+            member = getattr(namespace, name)
+            member = member.fget if isinstance(member, property) else member
+            if inspect.isfunction(member) and (name[0] != "_" or name.endswith("__")):
+                yield prefix + name, member
+
+
+def derived_forms(case):
+    """The other spellings that the row's checks call."""
+    yield f"Tensor.{case.name}_"
+    yield f"{case.name}_"
+    yield f"F.{case.name}_"
+    if case.operator:
+        yield f"Tensor.__{case.operator}__"
+        yield f"Tensor.__r{case.operator}__"
+
+
+def test_every_public_op_has_a_row():
+    ops = {case.op for case in CASES}
+    excused = NOT_OPS.union(*map(derived_forms, CASES))
+    assert [name for name, op in public_functions() if op not in ops and name not in excused] == []
+
+
+def test_no_name_is_excused_that_does_not_exist():
+    for name in NOT_OPS:
+        prefix, dot, attribute = name.rpartition(".")
+        assert hasattr(NAMESPACES[prefix + dot], attribute), name
+
+
+def test_rows_can_be_told_apart():
+    ids = [case.id for case in CASES]
+    assert sorted({each for each in ids if ids.count(each) > 1}) == []
