@@ -94,6 +94,37 @@ class Device(abc.ABC):
         All have one dtype; ``a`` and ``b`` have the output's batch shape and any strides.
         """
 
+    @abc.abstractmethod
+    def plan_gather(self, output: Layout, source: Layout, rows: Layout) -> Kernel:
+        """``output[i] = source[rows[i]]``, for ``[N, ...]`` and ``[H, ...]`` of any strides.
+
+        Both have one dtype and the same trailing shape; ``rows`` is a contiguous int64 ``[N]``.
+        A row outside ``range(H)`` gives zeros.
+        """
+
+    @abc.abstractmethod
+    def plan_scatter(self, target: Layout, values: Layout, rows: Layout, add: bool) -> Kernel:
+        """``target[rows[i]] = values[order[i]]``, or ``+=``; its inputs are values, rows and order.
+
+        ``target`` is ``[H, ...]`` and ``values`` ``[N, ...]``, of one dtype and any strides.
+        ``rows`` and ``order`` are what ``plan_sort`` gives. One worker takes each run of equal
+        rows. It writes only the last value; or it starts from the target's, adds the values one by
+        one in order, in the type that the dtype is computed in, and rounds once. A row outside
+        ``range(H)`` is skipped, and so is an ``order`` outside ``range(N)``.
+        """
+
+    @abc.abstractmethod
+    def plan_sort(self, keys: Layout, bound: int) -> Kernel:
+        """A stable sort of contiguous int64 ``[N]`` keys in ``range(bound)``.
+
+        Its outputs, of the same layout, are the sorted keys and the position that each came from.
+        Other keys may come out in any order, but must not lead it outside its buffers.
+        """
+
+    @abc.abstractmethod
+    def plan_scan(self, counts: Layout) -> Kernel:
+        """The inclusive running sum of a contiguous bool or int64 ``[N]``, as int64."""
+
     def plan_cross_entropy(self, logits: Layout, labels: Layout) -> Kernel | None:
         """Optional fused kernel for contiguous ``[N, C]`` logits and ``[N]`` int64 labels.
 
