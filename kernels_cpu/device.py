@@ -12,7 +12,9 @@ from kernels_cpu import abi, memory, threads
 from kernels_cpu.cross_entropy import plan_cross_entropy
 from kernels_cpu.map import plan_map
 from kernels_cpu.matmul import plan_matmul
+from kernels_cpu.ordering import plan_scan, plan_sort
 from kernels_cpu.reduce import plan_pass
+from kernels_cpu.rows import plan_gather, plan_scatter
 from numbagrad.backend.device import Device, Kernel, Storage
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
@@ -30,6 +32,10 @@ class CpuDevice(Device):
     allocate = staticmethod(memory.allocate)
     plan_map = staticmethod(plan_map)
     plan_matmul = staticmethod(plan_matmul)
+    plan_gather = staticmethod(plan_gather)
+    plan_scatter = staticmethod(plan_scatter)
+    plan_sort = staticmethod(plan_sort)
+    plan_scan = staticmethod(plan_scan)
     plan_cross_entropy = staticmethod(plan_cross_entropy)
 
     def upload(self, array: NDArray[Any]) -> Storage:

@@ -1,0 +1,91 @@
+"""Plans gathers and scatters, which move rows between a table and a list of them."""
+
+from __future__ import annotations
+
+import functools
+import math
+from typing import NamedTuple
+
+from kernels_cpu.launch import bind, byte_strides, ceil_div, round_up, stack_words, task_count
+from kernels_cpu.loader import kernel_address
+from kernels_cpu.map import lowered
+from kernels_cpu.row_abi import ADD_BYTES, MoveJob, RowSum
+from numbagrad.backend.device import Kernel
+from numbagrad.backend.dtypes import DType, Kind, computed_in
+from numbagrad.backend.expr import Expr, cast
+from numbagrad.backend.formula import Formula, conversion
+from numbagrad.backend.layout import Layout, merge_axes
+
+_CACHE_LINE = 64
+_MIN_TASK_COLUMNS = 4096
+_ROW_WORK = 16  # of looking a row up, in the unit of `task_count`
+
+
+class _Walk(NamedTuple):
+    job: MoveJob
+    stack: list[int]
+    tasks: int
+
+
+def _walk(table: Layout, listed: Layout) -> _Walk:
+    (height, *trailing), size = table.shape, table.dtype.itemsize
+    (table_down, *table_rest), (list_down, *list_rest) = byte_strides(table), byte_strides(listed)
+    # The densest axis of the table goes innermost.
+    order = sorted(range(len(trailing)), key=lambda axis: -abs(table_rest[axis]))
+    stack, strides = merge_axes(
+        [trailing[axis] for axis in order],
+        [[each[axis] for axis in order] for each in (table_rest, list_rest)],
+    )
+    # Where the indexed axis is denser still, a row's elements lie far apart. Then each column is
+    # a plane of its own, which stays in cache while all the rows are visited.
+    across = abs(strides[0][-1])
+    if height > 1 and abs(table_down) < across >= _CACHE_LINE:
+        columns, steps = 1, [size, size]
+    else:
+        columns, steps = stack.pop(), [each.pop() for each in strides]
+
+    count, planes = listed.shape[0], math.prod(stack)
+    share = ceil_div(listed.size, task_count(planes * count * (2 * columns * size + _ROW_WORK)))
+    task_columns = min(round_up(share, _MIN_TASK_COLUMNS), columns)
+    task_rows = min(ceil_div(share, task_columns), count)
+    task_planes = ceil_div(share, task_rows * task_columns)
+    job = MoveJob(
+        *(height, table_down, steps[0], list_down, steps[1]),
+        *(len(stack), planes, count, columns, task_planes, task_rows, task_columns),
+    )
+    tasks = (
+        ceil_div(planes, task_planes) * ceil_div(count, task_rows) * ceil_div(columns, task_columns)
+    )
+    return _Walk(job, stack_words(stack, strides), tasks)
+
+
+def plan_gather(output: Layout, source: Layout, rows: Layout) -> Kernel:
+    job, stack, tasks = _walk(source, output)
+    function = kernel_address("rows", "build_gather", source.dtype.itemsize)
+    return bind(function, [*job, *stack], tasks, [output, source, rows])
+
+
+def plan_scatter(target: Layout, values: Layout, rows: Layout, add: bool) -> Kernel:
+    job, stack, tasks = _walk(target, values)
+    size = target.dtype.itemsize
+    if not add:
+        function = kernel_address("rows", "build_put", size)
+    elif job.columns == 1:
+        function = kernel_address("rows", "build_add_items", _row_sum(target.dtype))
+    else:
+        vectors = job.table_across == size and job.list_across in (0, size)
+        lanes = min(ADD_BYTES // computed_in(target.dtype).itemsize, 32) if vectors else 1
+        repeats = vectors and job.list_across == 0
+        function = kernel_address("rows", "build_add", _row_sum(target.dtype), lanes, repeats)
+    return bind(function, [*job, *stack], tasks, [target, values, rows, rows])
+
+
+@functools.cache
+def _row_sum(dtype: DType) -> RowSum:
+    wide = computed_in(dtype)
+
+    def add(total: Expr, value: Expr) -> Expr:
+        return total | value if dtype.kind is Kind.BOOL else total + cast(value, wide)
+
+    steps = conversion(dtype, wide), Formula.trace(add, [wide, dtype]), conversion(wide, dtype)
+    return RowSum(*map(lowered, steps))
