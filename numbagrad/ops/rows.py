@@ -1,0 +1,346 @@
+"""Taking, adding and putting rows: the primitives under every op that has an index tensor.
+
+``rows`` is an int64 tensor of checked row numbers. One that equals the height names no row: it
+reads as zeros, and what is written to it is dropped.
+
+A row is usually ``x[i]``. With ``Axes`` it is one position on any set of axes, counted in row-major
+order, so that no op needs to transpose or copy the tensor that it indexes.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from numbagrad.autograd.dispatch import run
+from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted, launch
+from numbagrad.backend.device import Kernel
+from numbagrad.backend.dtypes import DType, Kind, bool_, int64
+from numbagrad.backend.expr import Expr, cast, index, where
+from numbagrad.backend.formula import Formula
+from numbagrad.backend.layout import Layout, Shape, merge_axes
+from numbagrad.backend.reducers import MAXIMUM
+from numbagrad.core.maps import PLAN_LIMIT, copy_of, filled, map_into
+from numbagrad.core.tensor import Tensor, allocate, tensor_over
+from numbagrad.ops.creation import positions
+from numbagrad.ops.pointwise import Pointwise
+
+
+class Axes(NamedTuple):
+    """The axes that rows number, and after how many of the others the axes of ``rows`` go."""
+
+    indexed: tuple[int, ...]
+    at: int
+
+    def height(self, shape: Shape) -> int:
+        return math.prod([shape[axis] for axis in self.indexed])
+
+    def taken(self, shape: Shape, rows: Shape) -> Shape:
+        """The shape of those rows of a tensor."""
+        rest = [size for axis, size in enumerate(shape) if axis not in self.indexed]
+        return (*rest[: self.at], *rows, *rest[self.at :])
+
+
+FIRST = Axes((0,), 0)
+
+
+@functools.lru_cache(PLAN_LIMIT)
+def _planned(plan: str, first: Layout, *settings: Any) -> Kernel:
+    kernel: Kernel = getattr(first.device, plan)(first, *settings)
+    return kernel
+
+
+@functools.cache
+def _reach(dtype: DType) -> Formula:
+    """The last row that must exist, given the lowest index that is allowed."""
+
+    def reach(given: Expr, lowest: Expr) -> Expr:
+        row = cast(given, int64)
+        return where(row < lowest, (1 << 63) - 1, row)
+
+    return Formula.trace(reach, [dtype], [int64])
+
+
+@functools.cache
+def _wrapping(dtype: DType) -> Formula:
+    def wrapped(given: Expr, height: Expr) -> Expr:
+        row = cast(given, int64)
+        return where(row < 0, row + height, row)
+
+    return Formula.trace(wrapped, [dtype], [int64])
+
+
+@functools.lru_cache(PLAN_LIMIT)
+def _plan_check(given: Layout) -> tuple[Kernel, Layout, Layout]:
+    farthest, axes = given.dense((), int64), range(len(given.shape))
+    kernel = given.device.plan_reduce(_reach(given.dtype), MAXIMUM, farthest, [given], axes)
+    return kernel, farthest, given.dense(dtype=int64)
+
+
+def checked_index(given: Tensor, height: int, wrap: bool = True, axis: int | None = None) -> Tensor:
+    """A contiguous int64 copy, all in ``range(height)``. With ``wrap``, -1 is the last row."""
+    layout, lowest = given._layout, -height if wrap else 0
+    if layout.dtype.kind is not Kind.INTEGER:
+        raise TypeError(f"an index must hold integers, got {layout.dtype.name}")
+    if not layout.size:
+        return allocate(layout.dense(dtype=int64))
+    kernel, farthest, output = _plan_check(layout)
+    if launch(kernel, [farthest], [given], [lowest])[0].item() >= height:
+        low, high = int(given.min()), int(given.max())
+        limit = f"size {height}" if axis is None else f"axis {axis} of size {height}"
+        raise IndexError(f"index {high if high >= height else low} is out of range for {limit}")
+    rows = allocate(output)
+    map_into(_wrapping(layout.dtype), (rows, given), height)
+    return rows
+
+
+def checked_rows(index: Tensor, height: int, wrap: bool) -> Tensor:
+    """``checked_index`` as a vector."""
+    return _vector(checked_index(index, height, wrap))
+
+
+def _vector(x: Tensor) -> Tensor:
+    layout = x._layout
+    if not layout.contiguous:
+        x = copy_of(x)
+    elif len(layout.shape) == 1:
+        return x
+    return tensor_over(x._storage, x._offset, layout.dense((layout.size,)))
+
+
+class _Table(NamedTuple):
+    """A tensor as ``[height, ...]``.
+
+    If its indexed axes have no common stride, the table has a row at every multiple of their
+    strides' greatest common divisor. Those overlap, but the ones that are the tensor's do not.
+    """
+
+    layout: Layout
+    shift: int = 0
+    renumbering: tuple[int, ...] = ()  # the scalars of `_renumbering`
+
+
+@functools.lru_cache(PLAN_LIMIT)
+def _table(x: Layout, indexed: tuple[int, ...]) -> _Table:
+    rest = x.permuted([axis for axis in range(len(x.shape)) if axis not in indexed])
+    sizes, (strides,) = merge_axes([x.shape[a] for a in indexed], [[x.strides[a] for a in indexed]])
+    if len(sizes) == 1:
+        return _Table(x.strided((*sizes, *rest.shape), (*strides, *rest.strides)))
+    unit = math.gcd(*strides)
+    axes = [(size, stride // unit) for size, stride in zip(sizes, strides, strict=True)]
+    first = sum((size - 1) * -step for size, step in axes if step < 0)
+    height = sum((size - 1) * abs(step) for size, step in axes) + 1
+    layout = x.strided((height, *rest.shape), (unit, *rest.strides))
+    steps = [number for axis in reversed(axes) for number in axis]
+    return _Table(layout, -first * unit * x.dtype.itemsize, (first, height, *steps))
+
+
+@functools.cache
+def _renumbering(scalars: int) -> Formula:
+    def renumbered(row: Expr, found: Expr, height: Expr, *steps: Expr) -> Expr:
+        for size, step in zip(steps[::2], steps[1::2], strict=True):
+            found, row = found + (row - row / size * size) * step, row / size
+        return where(row == 0, found, height)
+
+    return Formula.trace(renumbered, [int64], [int64] * scalars)
+
+
+def _as_table(x: Tensor, rows: Tensor, axes: Axes) -> tuple[Tensor, Tensor]:
+    """``x`` as a table, and the vector that names the same rows in that."""
+    (layout, shift, renumbering), rows = _table(x._layout, axes.indexed), _vector(rows)
+    if renumbering:
+        rows, given = allocate(rows._layout), rows
+        map_into(_renumbering(len(renumbering)), (rows, given), *renumbering)
+    return tensor_over(x._storage, x._offset + shift, layout), rows
+
+
+def _as_list(values: Tensor, rows: Tensor, axes: Axes) -> Tensor:
+    """Values with the axes of ``rows`` made one and put first; a copy only if it must be."""
+    listed = tuple(range(axes.at, axes.at + len(rows._layout.shape)))
+    if _table(values._layout, listed).renumbering:
+        values = copy_of(values)
+    return tensor_over(values._storage, values._offset, _table(values._layout, listed).layout)
+
+
+def _check_places(x: Tensor, *others: Tensor) -> None:
+    for other in others:
+        if other._layout.device is not x._layout.device:
+            raise ValueError(
+                f"the operands are on different places, {x.place} and {other.place}; "
+                "move one with .to(place)"
+            )
+
+
+def _call(kernel: Kernel, *operands: Tensor) -> None:
+    kernel(*[part for x in operands for part in (x._storage, x._offset)])
+
+
+def sort_keys(keys: Tensor, bound: int) -> tuple[Tensor, ...]:
+    """A non-empty int64 vector in ``range(bound)`` stably sorted, and where each key came from."""
+    layout = keys._layout
+    return launch(_planned("plan_sort", layout, bound), [layout, layout], [keys])
+
+
+def _scatter_sorted(table: Tensor, values: Tensor, rows: Tensor, order: Tensor, add: bool) -> None:
+    kernel = _planned("plan_scatter", table._layout, values._layout, rows._layout, add)
+    _call(kernel, table, values, rows, order)
+
+
+def _scatter(target: Tensor, rows: Tensor, values: Tensor, axes: Axes, add: bool) -> None:
+    _check_places(target, rows, values)
+    layout = target._layout
+    if not layout.size or not rows._layout.size:
+        return
+    if values._layout.dtype is not layout.dtype or values._storage is target._storage:
+        values = copy_of(values, values._layout.dense(dtype=layout.dtype))
+    stretched = values._layout.broadcast_to(axes.taken(layout.shape, rows._layout.shape))
+    values = _as_list(tensor_over(values._storage, values._offset, stretched), rows, axes)
+    table, rows = _as_table(target, rows, axes)
+    rows, order = sort_keys(rows, table._layout.shape[0] + 1)
+    _scatter_sorted(table, values, rows, order, add)
+
+
+def add_rows_into(target: Tensor, rows: Tensor, values: Tensor, axes: Axes = FIRST) -> None:
+    """``add_rows`` in place and outside the graph. No version changes."""
+    _scatter(target, rows, values, axes, add=True)
+
+
+def put_rows_into(target: Tensor, rows: Tensor, values: Tensor, axes: Axes = FIRST) -> None:
+    """``put_rows`` in place and outside the graph. No version changes."""
+    _scatter(target, rows, values, axes, add=False)
+
+
+class _RowsOp(Op):
+    """Its first input is the rows, and ``shape`` is that of the tensor that they index."""
+
+    def __init__(self, axes: Axes, shape: Shape) -> None:
+        self.axes, self.shape = axes, shape
+
+    def saves(self, wanted: Wanted) -> Sequence[int]:
+        return (0,)
+
+
+class _TakeRows(_RowsOp):
+    name = "gather"
+
+    def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
+        rows, x = inputs
+        _check_places(x, rows)
+        layout = x._layout.dense(self.axes.taken(self.shape, rows._layout.shape))
+        if not layout.size or not x._layout.size:
+            return filled(layout, 0)
+        result = allocate(layout)
+        operands = listed, table, rows = (
+            _as_list(result, rows, self.axes),
+            *_as_table(x, rows, self.axes),
+        )
+        _call(_planned("plan_gather", listed._layout, table._layout, rows._layout), *operands)
+        return result
+
+    def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
+        return None, run(_AddRows(self.axes, self.shape), (saved[0], grad))
+
+
+class _AddRows(_RowsOp):
+    """Of rows, values and, unless it is zeros, the tensor to start from."""
+
+    name = "scatter_add"
+
+    def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
+        rows, values, *start = inputs
+        result = copy_of(start[0]) if start else filled(values._layout.dense(self.shape), 0)
+        add_rows_into(result, rows, values, self.axes)
+        return result
+
+    def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
+        taken = take_rows(grad, saved[0], self.axes) if wanted[1] else None
+        return (None, taken, grad)[: len(wanted)]
+
+
+_if_last = Pointwise("scatter_grad", lambda row, last, own, none: where(last == own, row, none))
+
+
+class _PutRows(_RowsOp):
+    name = "scatter"
+
+    def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
+        rows, values, x = inputs
+        result = copy_of(x)
+        put_rows_into(result, rows, values, self.axes)
+        return result
+
+    def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
+        rows, grads = saved[0], list[Tensor | None]([None] * 3)
+        if wanted[1]:
+            height, own = self.axes.height(self.shape), positions(rows, rows._layout.shape)
+            writers = allocate(rows._layout.dense((height,)))
+            put_rows_into(writers, rows, own)
+            winners = _if_last(rows, take_rows(writers, rows), own, height)
+            grads[1] = take_rows(grad, winners, self.axes)
+        if wanted[2]:
+            grads[2] = put_rows(grad, rows, filled(grad._layout.dense(()), 0), self.axes)
+        return grads
+
+
+def take_rows(x: Tensor, rows: Tensor, axes: Axes = FIRST) -> Tensor:
+    """``x[rows]``"""
+    result: Tensor = run(_TakeRows(axes, x._layout.shape), (rows, x))
+    return result
+
+
+def add_rows(
+    x: Tensor | None, rows: Tensor, values: Tensor, height: int = 0, axes: Axes = FIRST
+) -> Tensor:
+    """A copy of ``x`` with the values, which broadcast, added to those rows in the order given.
+
+    Without ``x`` it starts from ``height`` rows of zeros.
+    """
+    inputs = (rows, values) if x is None else (rows, values, x)
+    shape = (height, *values._layout.shape[rows.ndim :]) if x is None else x._layout.shape
+    result: Tensor = run(_AddRows(axes, shape), inputs)
+    return result
+
+
+def put_rows(x: Tensor, rows: Tensor, values: Tensor, axes: Axes = FIRST) -> Tensor:
+    """A copy of ``x`` with the values, which broadcast, in those rows. The last write wins."""
+    result: Tensor = run(_PutRows(axes, x._layout.shape), (rows, values, x))
+    return result
+
+
+_TRUES_BEFORE = Formula.trace(
+    lambda count, flag: [count - cast(flag, int64), index], [int64, bool_]
+)
+
+
+def true_positions(flags: Tensor) -> Tensor:
+    """The row-major positions at which a bool tensor is true."""
+    flags = _vector(flags)
+    counts = flags._layout.dense(dtype=int64)
+    if not counts.size:
+        return allocate(counts)
+    (running,) = launch(_planned("plan_scan", flags._layout), [counts], [flags])
+    result, own = allocate(counts.dense((int(running[-1]),))), allocate(counts)
+    if result.size:
+        # Of the positions that follow equally many true flags, the last is the next true one.
+        map_into(_TRUES_BEFORE, (running, own, running, flags))
+        _scatter_sorted(result, own, running, own, add=False)
+    return result
+
+
+def merge_rows(rows: Tensor, values: Tensor, height: int) -> tuple[Tensor, Tensor]:
+    """The distinct rows in ascending order, and the sum of each one's values.
+
+    Rows that equal ``height`` are left out. The work follows the number of rows, not the height.
+    """
+    if not rows.size:
+        return rows, values
+    ascending, order = sort_keys(_vector(rows), height + 1)
+    ends = ascending < height
+    ends[:-1] = ascending[:-1] != ascending[1:]
+    distinct = take_rows(ascending, true_positions(ends))
+    (running,) = launch(_planned("plan_scan", ends._layout), [order._layout], [ends])
+    renumbered = allocate(order._layout)
+    put_rows_into(renumbered, order, running - ends)
+    return distinct, add_rows(None, renumbered, values, distinct.size)
