@@ -12,6 +12,9 @@ from kernels_cuda.map import plan_map
 from kernels_cuda.matmul import plan_matmul
 from kernels_cuda.memory import Pool
 from kernels_cuda.reduce import plan_pass
+from kernels_cuda.rows import plan_gather, plan_scatter
+from kernels_cuda.scan import plan_scan
+from kernels_cuda.sort import plan_sort
 from numbagrad.backend.device import Device, Kernel, Storage
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
@@ -62,6 +65,18 @@ class CudaDevice(Device):
 
     def plan_matmul(self, output: Layout, a: Layout, b: Layout, bias: Layout | None) -> Kernel:
         return plan_matmul(self.context, output, a, b, bias)
+
+    def plan_gather(self, output: Layout, source: Layout, rows: Layout) -> Kernel:
+        return plan_gather(self.context, output, source, rows)
+
+    def plan_scatter(self, target: Layout, values: Layout, rows: Layout, add: bool) -> Kernel:
+        return plan_scatter(self.context, target, values, rows, add)
+
+    def plan_sort(self, keys: Layout, bound: int) -> Kernel:
+        return plan_sort(self.context, keys, bound)
+
+    def plan_scan(self, counts: Layout) -> Kernel:
+        return plan_scan(self.context, counts)
 
     def plan_cross_entropy(self, logits: Layout, labels: Layout) -> Kernel:
         return plan_cross_entropy(self.context, logits, labels)

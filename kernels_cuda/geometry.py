@@ -19,6 +19,15 @@ WIDE_BYTES = 16  # the most that one instruction moves
 # A matmul block computes a square tile, and each of its threads a square patch of that.
 TILE, PATCH, TILE_DEPTH = 64, 4, 16
 
+SCAN_LANES = 4  # neighbouring elements that a thread sums by itself
+
+# A pass of the sort orders keys by one digit. A block has a thread for each value of that digit.
+DIGIT_BITS = BLOCK.bit_length() - 1
+SORT_TILE = 8 * BLOCK  # keys, for each block
+
+# Many more than fit at once, so that the last and part-empty wave is a small share of the work.
+_BLOCKS_PER_MULTIPROCESSOR = 64
+
 # The instructions of a formula, over all its lanes, beyond which arithmetic hides the cost of
 # narrow accesses, and more lanes would only take registers and time to compile.
 _UNROLLED_INSTRUCTIONS = 1024
@@ -54,6 +63,24 @@ class MatmulJob(NamedTuple):
     a_depth: int
     b_depth: int
     b_column: int
+
+
+class RowJob(NamedTuple):
+    """Moves between ``length`` listed rows and a table of ``height``, ``pitch`` bytes apart."""
+
+    chunks: int
+    columns: int
+    length: int
+    height: int
+    pitch: int
+    step: int  # between columns of the table
+    listed_pitch: int
+    listed_step: int
+
+
+def loop_blocks(chunks: int, multiprocessors: int) -> int:
+    """The size of a grid whose threads loop over ``chunks``."""
+    return min(ceil_div(chunks, BLOCK), _BLOCKS_PER_MULTIPROCESSOR * multiprocessors)
 
 
 def axis_words(axes: Sequence[Axis]) -> list[int]:

@@ -14,6 +14,7 @@ from kernels_cuda.geometry import (
     byte_strides,
     ceil_div,
     lane_count,
+    loop_blocks,
     padded,
 )
 from kernels_cuda.launch import load
@@ -24,8 +25,6 @@ from numbagrad.backend.layout import Layout, dense_strides, merge_axes
 from numbagrad.backend.lowering import Program
 
 _RANKS = (2, 4)
-# Many more than fit at once, so that the last and part-empty wave is a small share of the work.
-_BLOCKS_PER_MULTIPROCESSOR = 64
 _STRIP_CHUNKS = 8  # a cache line of the widest operand
 
 
@@ -50,7 +49,7 @@ def plan_map(
     lanes = _lanes(program) if any(0 < abs(step) <= x.dtype.itemsize for step, x in steps) else 1
     axes = padded(_chunk_axes(row, outer, lanes), _RANKS)
     chunks = math.prod(axis.size for axis in axes)
-    blocks = min(ceil_div(chunks, BLOCK), _BLOCKS_PER_MULTIPROCESSOR * context.multiprocessors)
+    blocks = loop_blocks(chunks, context.multiprocessors)
     constants = [chunks, row.size, *row.strides, *axis_words(axes)]
     launch = load(context, map_recipe(program, len(axes), lanes)).launcher(blocks, BLOCK, constants)
     return bind(launch, operands, formula.scalars)

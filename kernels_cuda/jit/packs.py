@@ -124,6 +124,27 @@ def storer(dtype: DType, lanes: int) -> Native:
     return store
 
 
+def strided_loader(dtype: DType, lanes: int) -> Native:
+    """``load(address, step, count)`` reads up to ``lanes`` elements, ``step`` bytes apart."""
+    chunk = Chunk(dtype, lanes)
+
+    @emitted(pack_type(dtype, lanes))
+    def load(builder: Any, address: Value, step: Value, count: Value) -> Parts:
+        return chunk.values(builder, chunk.load(builder, address, step, count))
+
+    return load
+
+
+def strided_storer(dtype: DType, lanes: int) -> Native:
+    """``store(address, step, count, pack)`` writes what ``strided_loader`` would read."""
+
+    @emitted(types.void)
+    def store(builder: Any, address: Value, step: Value, count: Value, pack: Parts) -> None:
+        Chunk(dtype, lanes).store(builder, address, step, count, pack)
+
+    return store
+
+
 def masker(dtype: DType) -> Native:
     """``mask(pack, count, filler)`` takes the lanes from ``count`` on from another pack."""
 
