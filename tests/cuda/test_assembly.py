@@ -8,7 +8,10 @@ from kernels_cuda.cross_entropy import cross_entropy_recipe
 from kernels_cuda.map import map_recipe
 from kernels_cuda.matmul import matmul_recipe
 from kernels_cuda.reduce import reduce_recipe
-from numbagrad.backend.dtypes import complex128, computed_in, float16, float32, int8
+from kernels_cuda.rows import add_recipe, gather_recipe, put_recipe
+from kernels_cuda.scan import scan_recipes
+from kernels_cuda.sort import COUNT_DIGITS, PLACE_BY_DIGIT, PLACE_BY_RANK
+from numbagrad.backend.dtypes import bool_, complex128, computed_in, float16, float32, int8, int64
 from numbagrad.backend.formula import Formula, conversion
 from numbagrad.backend.reducers import MAXIMUM, SUM
 from tests.cuda import formulas
@@ -35,6 +38,16 @@ RECIPES = {
     "cross entropy": cross_entropy_recipe(float32),
     "matmul": matmul_recipe(float32, True),
     "complex matmul": matmul_recipe(complex128, True),
+    "gather": gather_recipe(float32),
+    "byte gather": gather_recipe(int8),
+    "put": put_recipe(float32),
+    "scatter add": add_recipe(float32),
+    "half scatter add": add_recipe(float16),
+    "mask totals": scan_recipes(bool_)[0],
+    "scan": scan_recipes(int64)[1],
+    "small sort": PLACE_BY_RANK,
+    "digit count": COUNT_DIGITS,
+    "digit sort": PLACE_BY_DIGIT,
 }
 
 
@@ -50,12 +63,15 @@ def test_everything_stays_in_registers(name, capability):
     assert ".local" not in binary.ptx
 
 
-@pytest.mark.parametrize("name", ["half add", "row maximum"])
+@pytest.mark.parametrize("name", ["half add", "row maximum", "digit count"])
 def test_the_newer_dialect_of_nvvm_takes_our_instructions(name):
     assert RECIPES[name].binary((12, 0)).spilled_bytes == 0
 
 
-@pytest.mark.parametrize("name", ["add", "half add", "row sum", "column sum"])
+@pytest.mark.parametrize(
+    "name",
+    ["add", "half add", "row sum", "column sum", "gather", "scatter add", "scan", "digit sort"],
+)
 def test_memory_bound_kernels_leave_room_for_many_threads(name):
     assert RECIPES[name].binary((9, 0)).registers <= 64
 
@@ -66,7 +82,7 @@ TOTALS = {"cvt.f64.f32", "add.rn.f64", "cvt.rn.f32.f64"}
 @pytest.mark.parametrize(
     ("name", "intended"),
     [
-        *((name, set()) for name in ("add", "half add", "row maximum", "matmul")),
+        *((name, set()) for name in ("add", "half add", "row maximum", "matmul", "scatter add")),
         ("adam", {"cvt.rn.f32.f64"}),
         *((name, TOTALS) for name in ("row sum", "column sum", "cross entropy")),
     ],
@@ -78,7 +94,10 @@ def test_float32_kernels_hold_only_the_intended_float64(name, intended):
     assert {x for x in arithmetic if ".f64" in x} == intended
 
 
-@pytest.mark.parametrize("name", ["add", "half add", "byte add", "adam", "column sum"])
+@pytest.mark.parametrize(
+    "name",
+    ["add", "half add", "byte add", "adam", "column sum", "gather", "put", "half scatter add"],
+)
 def test_loads_and_stores_take_16_bytes(name):
     assert {"ld.global.v4.b32", "st.global.v4.b32"} <= instructions(name)
 
