@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from kernels_cuda import map as planner
+from kernels_cuda import geometry
 from numbagrad.backend import dtypes, maths
 from numbagrad.backend.device import BoundsError
 from numbagrad.backend.dtypes import TENSOR_DTYPES, complex128, float32, float64, int64
@@ -70,7 +70,7 @@ def test_the_index_is_row_major_whatever_the_strides(gpu, shape, axes):
 
 
 def test_a_thread_takes_several_chunks(gpu, monkeypatch):
-    monkeypatch.setattr(planner, "_BLOCKS_PER_MULTIPROCESSOR", 1)
+    monkeypatch.setattr(geometry, "_BLOCKS_PER_MULTIPROCESSOR", 1)
     a = noise((3001 * gpu.context.multiprocessors,))
     assert_same_bits(run_map(gpu, ADD, [a, a[::-1]])[0], a + a[::-1])
 
