@@ -9,7 +9,6 @@ from kernels_cpu import abi
 from kernels_cpu.launch import bind, byte_strides, ceil_div, round_up, stack_words, task_count
 from kernels_cpu.loader import converts_float16, kernel_address
 from numbagrad.backend.device import Kernel
-from numbagrad.backend.dtypes import real_part
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout, merge_axes
 from numbagrad.backend.lowering import Program
@@ -31,10 +30,10 @@ def element_work(program: Program) -> int:
 
 
 def _lanes(program: Program) -> int:
-    """A cache line of the widest operand; two for a long formula, whose steps wait on each other."""
-    widest = max(real_part(dtype).itemsize for dtype in program.tensors + program.outputs)
+    """A cache line of the widest operand; two for a long formula, whose steps wait on others."""
+    widest = max(dtype.itemsize for dtype in program.tensors + program.outputs)
     if len(program.instructions) > _SHORT_FORMULA and widest >= 4:
-        return 2 * _CACHE_LINE // widest
+        return abi.MAX_VECTOR_BYTES // widest
     return _CACHE_LINE // (widest if len(program.instructions) <= 8 else max(widest, 4))
 
 

@@ -18,6 +18,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from numbagrad.autograd.selected_rows import SelectedRows
 from numbagrad.autograd.tracking import HookHandle
 from numbagrad.backend.layout import Shape
 from numbagrad.core.dtype import DTypeLike

@@ -41,7 +41,6 @@ _JOB_WORDS = len(abi.MapJob._fields)
 _per_operand = stack_words(abi.MAX_OPERANDS)
 _thrice_per_operand = stack_words(3 * abi.MAX_OPERANDS)
 _STAGE_BYTES = 16 * abi.STAGE_ELEMENTS + 320  # the odd size spreads stages over the cache's sets
-_VECTOR_BYTES = 128  # the most that a formula's loop reads at once
 
 
 def _item_copier(repeat: bool) -> Native:
@@ -61,7 +60,7 @@ def _item_copier(repeat: bool) -> Native:
                 source = builder.add(origin, builder.mul(loop.index, by))
                 value = builder.load(pointer_to(builder, source, item), align=1)
                 if repeat:
-                    picks = [*range(words)] * (_VECTOR_BYTES // nbytes)
+                    picks = [*range(words)] * (abi.MAX_VECTOR_BYTES // nbytes)
                     value = VectorEmitter(builder, 1).shuffle(value, value, picks)
                 target = builder.add(to, builder.mul(loop.index, step))
                 builder.store(value, pointer_to(builder, target, value.type), align=1)
@@ -110,8 +109,8 @@ def _run_tile(
         size, down, across = _read_steps(skip(steps, 3 * i))
         address, stage = corners[i], scratch + i * _STAGE_BYTES
         if across == 0 and i >= job.outputs and (height == rows or down == 0):
-            _repeat_items(stage, _VECTOR_BYTES, address, down, height if down else 1, size)
-            address, down = stage, _VECTOR_BYTES if down else 0
+            _repeat_items(stage, abi.MAX_VECTOR_BYTES, address, down, height if down else 1, size)
+            address, down = stage, abi.MAX_VECTOR_BYTES if down else 0
         elif padded or across != size or (height != rows and down != columns * size):
             if i >= job.outputs:
                 _copy_tile(

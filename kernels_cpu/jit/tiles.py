@@ -85,9 +85,10 @@ def _emit_tile(
 def tile_multiplier(dtype: DType, panel_bytes: int) -> Native:
     """``multiply(rows, narrow, a, b, c, addend)``, which sets a tile of C to ``A @ B + addend``.
 
-    ``a`` is an address and two strides, of a packed strip or of rows of neighbours; ``b`` a packed panel and its depth; ``c`` and ``addend``
-    an address (0 for no addend) and a row stride. If ``narrow``, half of the width will do. Each
-    element is one chain of fused multiply-adds, whatever the shape of the tile.
+    ``a`` is an address and two strides, of a packed strip or of rows of neighbours; ``b`` a packed
+    panel and its depth; ``c`` and ``addend`` an address (0 for no addend) and a row stride. If
+    ``narrow``, half of the width will do. Each element is one chain of fused multiply-adds,
+    whatever the shape of the tile.
     """
     lanes = panel_bytes // dtype.itemsize
 

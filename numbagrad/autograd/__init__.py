@@ -2,6 +2,28 @@
 
 from numbagrad.autograd import tracking as _tracking  # noqa: F401 (attaches Tensor's methods)
 from numbagrad.autograd.backward_mode import backward, grad
+from numbagrad.autograd.checking import gradcheck
+from numbagrad.autograd.functional import hessian, jacobian, jvp, vjp
 from numbagrad.autograd.mode import enable_grad, is_grad_enabled, no_grad, set_grad_enabled
+from numbagrad.autograd.py_layer import PyLayer, PyLayerContext
+from numbagrad.autograd.saving import recompute, saved_tensors_hooks
+from numbagrad.autograd.selected_rows import SelectedRows
 
-__all__ = ["backward", "enable_grad", "grad", "is_grad_enabled", "no_grad", "set_grad_enabled"]
+__all__ = [
+    "PyLayer",
+    "PyLayerContext",
+    "SelectedRows",
+    "backward",
+    "enable_grad",
+    "grad",
+    "gradcheck",
+    "hessian",
+    "is_grad_enabled",
+    "jacobian",
+    "jvp",
+    "no_grad",
+    "recompute",
+    "saved_tensors_hooks",
+    "set_grad_enabled",
+    "vjp",
+]

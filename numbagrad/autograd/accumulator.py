@@ -6,6 +6,7 @@ import functools
 
 from numbagrad.autograd.mode import is_recording
 from numbagrad.autograd.nodes import LeafNode
+from numbagrad.autograd.selected_rows import SelectedRows, SparseGrad, selected_rows_of, with_value
 from numbagrad.backend.dtypes import DType, computed_in
 from numbagrad.backend.expr import cast
 from numbagrad.backend.formula import Formula
@@ -17,6 +18,8 @@ from numbagrad.core.tensor import Tensor
 
 def conform(grad: Tensor, layout: Layout) -> Tensor:
     """``grad`` summed over the axes that were broadcast, in the dtype and place of ``layout``."""
+    if type(grad) is SparseGrad and (selected := selected_rows_of(grad)) is not None:
+        return with_value(selected, selected.value.to(place_of(layout.device), layout.dtype))
     shape = grad._layout.shape
     if shape != layout.shape:
         added = len(shape) - len(layout.shape)
@@ -37,9 +40,29 @@ def _addition(dtype: DType) -> Formula:
     return Formula.trace(lambda a, b: cast(cast(a, wide) + cast(b, wide), dtype), [dtype, dtype])
 
 
+def duplicate(grad: Tensor) -> Tensor:
+    """A contiguous copy that is as sparse as ``grad``, and has a graph if that has."""
+    selected = selected_rows_of(grad)
+    if selected is not None:
+        return with_value(selected, copy_of(selected.value))
+    return grad.clone() if is_recording() else copy_of(grad)
+
+
 def accumulate(total: Tensor, grad: Tensor, ours: bool) -> Tensor:
     """Their sum, which nobody else can see; in the memory of ``total`` if that is ``ours``."""
-    if not ours or not total._layout.contiguous or is_recording():
+    if is_recording():
+        return total + grad
+    ours = ours and total._layout.contiguous
+    if type(total) is SparseGrad or type(grad) is SparseGrad:
+        held, new = selected_rows_of(total), selected_rows_of(grad)
+        if held is not None and new is not None:
+            rows, value = held._rows._followed_by(new._rows), held.value._followed_by(new.value)
+            return SparseGrad(SelectedRows(rows, value, held.height()).merged())
+        if (sparse := held or new) is not None:
+            dense = copy_of(grad) if held else total if ours else copy_of(total)
+            dense._add_rows_(sparse._rows, sparse.value)
+            return dense
+    if not ours:
         return total + grad
     map_into(_addition(total._layout.dtype), (total, total, grad))
     return total
@@ -47,14 +70,16 @@ def accumulate(total: Tensor, grad: Tensor, ours: bool) -> Tensor:
 
 def add_to_leaf(leaf: LeafNode, grad: Tensor, ours: bool) -> None:
     """Join the sum of one pass to the leaf's ``.grad``."""
-    if leaf.grad is None:
-        leaf.grad = grad if ours and _fills_its_storage(grad) else copy_of(grad)
+    old = leaf.grad
+    if old is None:
+        leaf.grad = grad if ours and _fills_its_storage(grad) else duplicate(grad)
         leaf.cleared = False
         return
-    if grad._storage is leaf.grad._storage:
+    if type(old) is type(grad) is Tensor and grad._storage is old._storage:
         grad = copy_of(grad)
-    leaf.grad = accumulate(leaf.grad, grad, ours=True)
-    leaf.grad._storage.version += 1
+    leaf.grad = accumulate(old, grad, ours=True)
+    if leaf.grad is old:
+        old._storage.version += 1
 
 
 def _fills_its_storage(grad: Tensor) -> bool:

@@ -42,7 +42,7 @@ def _roots(caller: str, outputs: list[Tensor], given: OptionalGrads) -> list[tup
         raise ValueError(f"{caller}: got {len(grads)} gradients for {len(outputs)} outputs")
     roots = []
     for output, grad in zip(outputs, grads, strict=True):
-        if grad is not None and grad.shape != output.shape:
+        if grad is not None and grad._layout.shape != output._layout.shape:
             raise ValueError(
                 f"{caller}: an output of shape {output.shape} got a gradient of shape {grad.shape}"
             )

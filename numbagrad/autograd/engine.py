@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable, Sequence
 from heapq import heappop, heappush
 from typing import Any
 
-from numbagrad.autograd.accumulator import accumulate, add_to_leaf, conform
+from numbagrad.autograd.accumulator import accumulate, add_to_leaf, conform, duplicate
 from numbagrad.autograd.mode import GradMode
 from numbagrad.autograd.nodes import LeafNode, Node, OpNode, OutputNode
 from numbagrad.core.tensor import Tensor
@@ -78,7 +78,7 @@ class BackwardPass:
             grad = self._run_hooks(node, grad)
         if node in self.targets:
             alone = node not in self.shared and not node.edges and grad._layout.contiguous
-            self.found[node] = grad if alone else grad.clone()
+            self.found[node] = grad if alone else duplicate(grad)
         wanted = tuple([edge in self.useful for edge in node.edges])
         if any(wanted):
             if type(node) is OpNode:
@@ -127,7 +127,7 @@ class BackwardPass:
     def _run_hooks(self, node: Node, grad: Tensor) -> Tensor:
         assert node.hooks is not None
         if node in self.shared or not grad._layout.contiguous:
-            grad = grad.clone()  # a hook may write to what it is given
+            grad = duplicate(grad)  # a hook may write to what it is given
         self.shared.add(node)
         for hook in list(node.hooks.values()):
             result = hook(grad)
@@ -139,8 +139,8 @@ class BackwardPass:
 def _checked_replacement(result: object, grad: Tensor) -> Tensor:
     if not isinstance(result, Tensor):
         raise TypeError(f"backward: a hook must return a Tensor or None, got {result!r:.60}")
-    for feature in ("shape", "dtype", "place"):
-        old, new = getattr(grad, feature), getattr(result, feature)
+    for feature in ("shape", "dtype", "device"):
+        old, new = getattr(grad._layout, feature), getattr(result._layout, feature)
         if new != old:
             raise ValueError(f"backward: a hook changed a gradient's {feature} from {old} to {new}")
     return result

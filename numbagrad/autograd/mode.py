@@ -16,9 +16,6 @@ _recording = ContextVar("recording", default=True)
 _outer: ContextVar[tuple[bool, ...]] = ContextVar("outer", default=())
 is_recording = _recording.get
 
-# If set, called with each tensor that an op saves; returns the function that gives it back.
-saver: ContextVar[Callable[[Any], Callable[[], Any]] | None] = ContextVar("saver", default=None)
-
 
 class GradMode:
     """A context manager and a decorator that turns recording on or off."""

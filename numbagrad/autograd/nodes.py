@@ -5,19 +5,59 @@ No node refers to a tensor that refers to it, so a graph is freed by reference c
 
 from __future__ import annotations
 
+import contextlib
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
 from typing import Any
 
-from numbagrad.autograd.mode import saver
 from numbagrad.autograd.op import Op, Scalars, Tensors, Wanted
 from numbagrad.backend.dtypes import Kind
 from numbagrad.backend.layout import Layout
-from numbagrad.core.maps import filled
+from numbagrad.core.maps import copy_of, filled
 from numbagrad.core.tensor import Tensor, tensor_over
 
 next_trace_id = itertools.count(1).__next__
-_current_saver, _FLOAT = saver.get, Kind.FLOAT
+_FLOAT = Kind.FLOAT
+
+
+def changed_error(name: str, layout: Layout, saved: int, found: int) -> RuntimeError:
+    return RuntimeError(
+        f"backward: {name} saved a {layout.dtype.name} tensor of shape {list(layout.shape)}, "
+        f"which was then changed in place or by an optimizer step (version {saved}, now {found}); "
+        "change a clone of it, or do so after backward"
+    )
+
+
+class Saver:
+    """Decides how recorded ops keep their saved tensors. This one keeps them as they are."""
+
+    def watch(self, inputs: Tensors) -> None:
+        """Sees the inputs of every op that is recorded."""
+
+    def save(self, op: Op, x: Tensor) -> Callable[[], Tensor]:
+        """The function that gives ``x`` back."""
+        kept, version = x.detach(), x._storage.version
+
+        def restore() -> Tensor:
+            if kept._storage.version != version:
+                raise changed_error(op.name, kept._layout, version, kept._storage.version)
+            return kept
+
+        return restore
+
+
+_saver: ContextVar[Saver | None] = ContextVar("saver", default=None)
+current_saver = _saver.get
+
+
+@contextlib.contextmanager
+def saving_with(saver: Saver) -> Iterator[None]:
+    token = _saver.set(saver)
+    try:
+        yield
+    finally:
+        _saver.reset(token)
 
 
 class Node:
@@ -68,22 +108,15 @@ class OpNode(Node):
         restored = {}
         for position, storage, offset, layout, version in self.saved:
             if version is None:
-                tensor = storage()
+                tensor = _laid_out(storage(), layout)
             elif storage.version == version:
                 tensor = tensor_over(storage, offset, layout)
             else:
-                raise self.changed(layout, version, storage.version)
+                raise changed_error(self.op.name, layout, version, storage.version)
             if tracked:
                 tensor._edge = self._edge_of(position, layout)
             restored[position] = tensor
         return restored
-
-    def changed(self, layout: Layout, saved: int, found: int) -> RuntimeError:
-        return RuntimeError(
-            f"backward: {self.op.name} saved a {layout.dtype.name} tensor of shape "
-            f"{list(layout.shape)}, which was then changed in place or by an optimizer step "
-            f"(version {saved}, now {found}); change a clone of it, or do so after backward"
-        )
 
     def _edge_of(self, position: int, layout: Layout) -> Node | None:
         if position < len(self.edges):
@@ -91,6 +124,18 @@ class OpNode(Node):
         if layout.dtype.kind < _FLOAT:
             return None
         return OutputNode(self, position - len(self.edges), layout) if self.has_outputs else self
+
+
+def _laid_out(x: Tensor, layout: Layout) -> Tensor:
+    """Backward's kernels were planned for the strides that the saved tensor had."""
+    if x._layout is layout:
+        return x.detach()
+    distinct = layout.unbroadcast()
+    source = tensor_over(
+        x._storage, x._offset, x._layout.strided(distinct.shape, x._layout.strides)
+    )
+    copy = copy_of(source, distinct)
+    return tensor_over(copy._storage, copy._offset, layout)
 
 
 class OutputNode(Node):
@@ -127,13 +172,17 @@ def record(op: Op, inputs: Tensors, scalars: Scalars, result: Any) -> None:
         node.edges = edges = [x._edge for x in inputs]
         wanted = tuple([edge is not None for edge in edges])
     node.op, node.wanted, node.scalars = op, wanted, scalars
-    node.saved = saved = []
+    saved: list[tuple[Any, ...]] = []
+    node.saved = saved
+    saver = current_saver()
+    if saver is not None:
+        saver.watch(inputs)
     for position in op.saves(wanted):
         if position < count:
             x = inputs[position]
         else:
             x = result[position - count] if type(result) is tuple else result
-        if (save := _current_saver()) is None:
+        if saver is None:
             saved.append((position, x._storage, x._offset, x._layout, x._storage.version))
         else:
-            saved.append((position, save(x), 0, x._layout, None))
+            saved.append((position, saver.save(op, x), 0, x._layout, None))

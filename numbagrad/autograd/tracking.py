@@ -5,10 +5,12 @@ from __future__ import annotations
 import weakref
 from collections.abc import Callable
 
+from numbagrad.autograd.accumulator import conform, duplicate
 from numbagrad.autograd.engine import hooked_nodes
+from numbagrad.autograd.mode import GradMode
 from numbagrad.autograd.nodes import LeafNode, Node
-from numbagrad.backend.dtypes import Kind
-from numbagrad.core.maps import copy_of
+from numbagrad.autograd.selected_rows import SparseGrad
+from numbagrad.backend.dtypes import Kind, computed_in
 from numbagrad.core.tensor import Tensor, method, tensor_over
 
 
@@ -35,6 +37,11 @@ def _set_stop_gradient(x: Tensor, stop: bool) -> None:
         raise TypeError(f"stop_gradient: a tensor of dtype {x.dtype.name} cannot have a gradient")
 
 
+def _private_copy(grad: Tensor) -> Tensor:
+    with GradMode(False):
+        return duplicate(grad)
+
+
 def _get_grad(x: Tensor) -> Tensor | None:
     """The gradient that backward passes have left here, or None."""
     node = x._edge or x._parked
@@ -58,7 +65,7 @@ def _set_grad(x: Tensor, grad: Tensor | None) -> None:
                 f"grad: expected {due.dtype.name} {list(due.shape)} on {due.device}, "
                 f"got {given.dtype.name} {list(given.shape)} on {given.device}"
             )
-        grad = copy_of(grad)  # later passes add into it
+        grad = _private_copy(grad)  # later passes add into it
     node.grad, node.cleared = grad, False
 
 
@@ -82,10 +89,11 @@ def detach(x: Tensor) -> Tensor:
 
 @method()
 def clear_gradient(x: Tensor, set_to_zero: bool = True) -> None:
-    """Set an existing ``.grad`` to zeros, or to None."""
+    """Set an existing ``.grad`` to zeros, or to None. A sparse one always becomes None."""
     node = x._edge or x._parked
     if node is not None:
-        node.cleared = bool(set_to_zero) and (node.cleared or node.grad is not None)
+        dense = node.grad is not None and type(node.grad) is not SparseGrad
+        node.cleared = bool(set_to_zero) and (node.cleared or dense)
         node.grad = None
 
 
@@ -93,6 +101,16 @@ def clear_gradient(x: Tensor, set_to_zero: bool = True) -> None:
 def clear_grad(x: Tensor) -> None:
     """Set an existing ``.grad`` to zeros."""
     clear_gradient(x)
+
+
+@method()
+def _use_master_grad(x: Tensor) -> None:
+    """From now on, add this leaf's half-precision contributions into a float32 ``.grad``."""
+    node = node_of(x)
+    if not isinstance(node, LeafNode):
+        raise ValueError("_use_master_grad: only a leaf that gets gradients can have a master one")
+    node.layout = node.layout.dense(dtype=computed_in(x.dtype))
+    node.grad = None if node.grad is None else conform(node.grad, node.layout)
 
 
 class HookHandle:
@@ -148,7 +166,7 @@ def retain_grads(x: Tensor) -> None:
 
     def keep(grad: Tensor) -> None:
         if (node := holder()) is not None:
-            node.grad, node.cleared = copy_of(grad), False
+            node.grad, node.cleared = _private_copy(grad), False
 
     node.hooks = {**(node.hooks or {}), retain_grads: keep}
 

@@ -30,7 +30,7 @@ class BoundsError(RuntimeError):
 class Storage:
     """Memory on one device, shared by a tensor and its views."""
 
-    __slots__ = ("buffer", "version")
+    __slots__ = ("__weakref__", "buffer", "version")
 
     buffer: Any  # only the back end knows what this is
     version: int  # starts at 0 and counts writes, so that a changed saved tensor is noticed

@@ -5,11 +5,12 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from numbagrad.autograd.selected_rows import SelectedRows
 from numbagrad.autograd.tracking import HookHandle
 from numbagrad.backend.layout import Shape
 from numbagrad.core.dtype import DTypeLike
 from numbagrad.core.place import PlaceLike
-from numbagrad.core.tensor import Ints, Operand, Tensor
+from numbagrad.core.tensor import Ints, Operand, Scalar, Tensor
 
 class TensorMethods:
     @property
@@ -61,18 +62,33 @@ class TensorMethods:
     def __sub__(self, y: Operand) -> Tensor: ...
     def __truediv__(self, y: Operand) -> Tensor: ...
     def __xor__(self, y: Operand) -> Tensor: ...
+    def _add_rows_(self, rows: Tensor, values: Tensor) -> None: ...
+    def _followed_by(self, y: Tensor) -> Tensor: ...
+    def _merge_rows(self, rows: Tensor, height: int) -> tuple[Tensor, Tensor]: ...
     def _register_backward_hook(self, hook: Callable[[], object]) -> None:
         """Call ``hook()`` in each pass, as soon as this leaf's ``.grad`` is complete."""
     def _reshaped(self, shape: Shape) -> Tensor:
         """``x`` in a shape of the same size, taken literally."""
+    def _spread_rows(self, rows: Tensor, height: int) -> Tensor: ...
+    def _stacked_with(self, others: Sequence[Tensor], axis: int) -> Tensor: ...
+    def _use_master_grad(self) -> None:
+        """From now on, add this leaf's half-precision contributions into a float32 ``.grad``."""
     def abs(self, name: str | None = None) -> Tensor:
         """``|x|``, with slope 0 at 0."""
+    def abs_(self, name: str | None = None) -> Tensor:
+        """``abs``, written into this tensor, which is returned."""
     def acos(self, name: str | None = None) -> Tensor:
         """The inverse cosine, from 0 to pi."""
+    def acos_(self, name: str | None = None) -> Tensor:
+        """``acos``, written into this tensor, which is returned."""
     def acosh(self, name: str | None = None) -> Tensor:
         """The inverse hyperbolic cosine."""
+    def acosh_(self, name: str | None = None) -> Tensor:
+        """``acosh``, written into this tensor, which is returned."""
     def add(self, y: Operand, name: str | None = None) -> Tensor:
         """``x + y``"""
+    def add_(self, y: Operand, name: str | None = None) -> Tensor:
+        """``add``, written into this tensor, which is returned."""
     def all(
         self, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
     ) -> Tensor:
@@ -118,16 +134,24 @@ class TensorMethods:
         """The position of the first smallest value or nan; without an axis, in the flattened tensor."""
     def asin(self, name: str | None = None) -> Tensor:
         """The inverse sine, from -pi/2 to pi/2."""
+    def asin_(self, name: str | None = None) -> Tensor:
+        """``asin``, written into this tensor, which is returned."""
     def asinh(self, name: str | None = None) -> Tensor:
         """The inverse hyperbolic sine."""
+    def asinh_(self, name: str | None = None) -> Tensor:
+        """``asinh``, written into this tensor, which is returned."""
     def astype(self, dtype: DTypeLike) -> Tensor:
         """This tensor if it has that dtype, or else ``cast(x, dtype)``."""
     def atan(self, name: str | None = None) -> Tensor:
         """The inverse tangent, from -pi/2 to pi/2."""
     def atan2(self, y: Operand, name: str | None = None) -> Tensor:
         """The angle whose tangent is ``x / y``, from -pi to pi."""
+    def atan_(self, name: str | None = None) -> Tensor:
+        """``atan``, written into this tensor, which is returned."""
     def atanh(self, name: str | None = None) -> Tensor:
         """The inverse hyperbolic tangent."""
+    def atanh_(self, name: str | None = None) -> Tensor:
+        """``atanh``, written into this tensor, which is returned."""
     def backward(self, grad_tensor: Tensor | None = None, retain_graph: bool = False) -> None:
         """Add this tensor's gradient to the ``.grad`` of each leaf that it depends on.
 
@@ -135,12 +159,20 @@ class TensorMethods:
         along the way, unless ``retain_graph`` is set."""
     def bitwise_and(self, y: Operand, name: str | None = None) -> Tensor:
         """``x & y``"""
+    def bitwise_and_(self, y: Operand, name: str | None = None) -> Tensor:
+        """``bitwise_and``, written into this tensor, which is returned."""
     def bitwise_not(self, name: str | None = None) -> Tensor:
         """``~x``"""
+    def bitwise_not_(self, name: str | None = None) -> Tensor:
+        """``bitwise_not``, written into this tensor, which is returned."""
     def bitwise_or(self, y: Operand, name: str | None = None) -> Tensor:
         """``x | y``"""
+    def bitwise_or_(self, y: Operand, name: str | None = None) -> Tensor:
+        """``bitwise_or``, written into this tensor, which is returned."""
     def bitwise_xor(self, y: Operand, name: str | None = None) -> Tensor:
         """``x ^ y``"""
+    def bitwise_xor_(self, y: Operand, name: str | None = None) -> Tensor:
+        """``bitwise_xor``, written into this tensor, which is returned."""
     def bmm(self, y: Tensor, name: str | None = None) -> Tensor:
         """``[B, M, K] @ [B, K, N]``, without broadcasting."""
     def broadcast_to(self, shape: Ints, name: str | None = None) -> Tensor:
@@ -152,28 +184,42 @@ class TensorMethods:
         at the ends of int32 or int64. A complex number becomes real by losing its imaginary part."""
     def ceil(self, name: str | None = None) -> Tensor:
         """The least whole number not below ``x``."""
+    def ceil_(self, name: str | None = None) -> Tensor:
+        """``ceil``, written into this tensor, which is returned."""
     def chunk(self, chunks: int, axis: int = 0, name: str | None = None) -> list[Tensor]:
         """Copies of ``chunks`` equal, consecutive parts."""
     def clear_grad(self) -> None:
         """Set an existing ``.grad`` to zeros."""
     def clear_gradient(self, set_to_zero: bool = True) -> None:
-        """Set an existing ``.grad`` to zeros, or to None."""
+        """Set an existing ``.grad`` to zeros, or to None. A sparse one always becomes None."""
     def clip(
         self, min: Operand | None = None, max: Operand | None = None, name: str | None = None
     ) -> Tensor:
         """``x`` held between ``min`` and ``max``, either of which may be left out."""
+    def clip_(
+        self, min: Operand | None = None, max: Operand | None = None, name: str | None = None
+    ) -> Tensor:
+        """``clip``, written into this tensor, which is returned."""
     def clone(self, name: str | None = None) -> Tensor:
         """A contiguous copy, through which gradients flow."""
     def conj(self, name: str | None = None) -> Tensor:
         """The complex conjugate."""
     def contiguous(self) -> Tensor:
         """This tensor if it is contiguous, or else a clone."""
+    def copy_(self, source: Tensor, blocking: bool = True) -> Tensor:
+        """``x[...] = source``, from any place; returns this tensor. ``blocking`` changes no result."""
     def copysign(self, y: Operand, name: str | None = None) -> Tensor:
         """``|x|`` with the sign of ``y``."""
+    def copysign_(self, y: Operand, name: str | None = None) -> Tensor:
+        """``copysign``, written into this tensor, which is returned."""
     def cos(self, name: str | None = None) -> Tensor:
         """The cosine of an angle in radians."""
+    def cos_(self, name: str | None = None) -> Tensor:
+        """``cos``, written into this tensor, which is returned."""
     def cosh(self, name: str | None = None) -> Tensor:
         """The hyperbolic cosine."""
+    def cosh_(self, name: str | None = None) -> Tensor:
+        """``cosh``, written into this tensor, which is returned."""
     def cpu(self) -> Tensor:
         """This tensor on the CPU."""
     def cuda(self, device_id: int | None = None, blocking: bool = True) -> Tensor:
@@ -182,6 +228,8 @@ class TensorMethods:
         """A constant that shares this tensor's memory."""
     def divide(self, y: Operand, name: str | None = None) -> Tensor:
         """``x / y``; integers give float32."""
+    def divide_(self, y: Operand, name: str | None = None) -> Tensor:
+        """``divide``, written into this tensor, which is returned."""
     def dot(self, y: Tensor, name: str | None = None) -> Tensor:
         """The inner product of two vectors, or of each pair of rows of two matrices."""
     def equal(self, y: Operand, name: str | None = None) -> Tensor:
@@ -190,24 +238,40 @@ class TensorMethods:
         """Whether the shapes and all the elements are equal, as a 0-d tensor."""
     def erf(self, name: str | None = None) -> Tensor:
         """The error function."""
+    def erf_(self, name: str | None = None) -> Tensor:
+        """``erf``, written into this tensor, which is returned."""
     def exp(self, name: str | None = None) -> Tensor:
         """``e ** x``"""
+    def exp_(self, name: str | None = None) -> Tensor:
+        """``exp``, written into this tensor, which is returned."""
     def expand(self, shape: Ints, name: str | None = None) -> Tensor:
         """A copy of ``x`` broadcast to ``shape``, in which -1 keeps an axis as it is."""
     def expand_as(self, y: Tensor, name: str | None = None) -> Tensor:
         """A copy of ``x`` broadcast to the shape of ``y``."""
     def expm1(self, name: str | None = None) -> Tensor:
         """``exp(x) - 1``, accurate near 0."""
+    def expm1_(self, name: str | None = None) -> Tensor:
+        """``expm1``, written into this tensor, which is returned."""
+    def fill_(self, value: Scalar) -> Tensor:
+        """Set every element to ``value``, and return this tensor."""
     def flatten(self, start_axis: int = 0, stop_axis: int = -1, name: str | None = None) -> Tensor:
         """``x`` with the axes from ``start_axis`` to ``stop_axis``, both included, made one."""
     def flip(self, axis: Ints, name: str | None = None) -> Tensor:
         """A copy in reverse order along these axes."""
     def floor(self, name: str | None = None) -> Tensor:
         """The greatest whole number not above ``x``."""
+    def floor_(self, name: str | None = None) -> Tensor:
+        """``floor``, written into this tensor, which is returned."""
     def floor_divide(self, y: Operand, name: str | None = None) -> Tensor:
         """``x // y``, rounded towards minus infinity. An integer divisor must not be zero."""
+    def floor_divide_(self, y: Operand, name: str | None = None) -> Tensor:
+        """``floor_divide``, written into this tensor, which is returned."""
     def frac(self, name: str | None = None) -> Tensor:
         """``x - trunc(x)``"""
+    def frac_(self, name: str | None = None) -> Tensor:
+        """``frac``, written into this tensor, which is returned."""
+    def get_selected_rows(self) -> SelectedRows:
+        """The rows, value and height of a sparse gradient."""
     @property
     def grad(self) -> Tensor | None:
         """The gradient that backward passes have left here, or None."""
@@ -219,11 +283,15 @@ class TensorMethods:
         """``x > y`` for each element."""
     def hypot(self, y: Operand, name: str | None = None) -> Tensor:
         """``sqrt(x * x + y * y)``, without overflow on the way."""
+    def hypot_(self, y: Operand, name: str | None = None) -> Tensor:
+        """``hypot``, written into this tensor, which is returned."""
     def imag(self, name: str | None = None) -> Tensor:
         """The imaginary part."""
     @property
     def is_leaf(self) -> bool:
         """Whether no recorded op made this tensor."""
+    def is_selected_rows(self) -> bool:
+        """Whether this is a sparse gradient."""
     def isclose(
         self,
         y: Tensor,
@@ -249,10 +317,18 @@ class TensorMethods:
         """The natural logarithm."""
     def log10(self, name: str | None = None) -> Tensor:
         """The logarithm to base 10."""
+    def log10_(self, name: str | None = None) -> Tensor:
+        """``log10``, written into this tensor, which is returned."""
     def log1p(self, name: str | None = None) -> Tensor:
         """``log(1 + x)``, accurate near 0."""
+    def log1p_(self, name: str | None = None) -> Tensor:
+        """``log1p``, written into this tensor, which is returned."""
     def log2(self, name: str | None = None) -> Tensor:
         """The logarithm to base 2."""
+    def log2_(self, name: str | None = None) -> Tensor:
+        """``log2``, written into this tensor, which is returned."""
+    def log_(self, name: str | None = None) -> Tensor:
+        """``log``, written into this tensor, which is returned."""
     def logaddexp(self, y: Operand, name: str | None = None) -> Tensor:
         """``log(exp(x) + exp(y))``, without overflow on the way."""
     def logical_and(self, y: Operand, name: str | None = None) -> Tensor:
@@ -306,10 +382,14 @@ class TensorMethods:
         """A view with the axes ``source`` moved to ``destination``, and the rest in order."""
     def multiply(self, y: Operand, name: str | None = None) -> Tensor:
         """``x * y``"""
+    def multiply_(self, y: Operand, name: str | None = None) -> Tensor:
+        """``multiply``, written into this tensor, which is returned."""
     def mv(self, vec: Tensor, name: str | None = None) -> Tensor:
         """A matrix times a vector."""
     def neg(self, name: str | None = None) -> Tensor:
         """``-x``"""
+    def neg_(self, name: str | None = None) -> Tensor:
+        """``neg``, written into this tensor, which is returned."""
     def not_equal(self, y: Operand, name: str | None = None) -> Tensor:
         """``x != y`` for each element."""
     def numel(self, name: str | None = None) -> Tensor:
@@ -318,6 +398,8 @@ class TensorMethods:
         """A copy of the values as a NumPy array. bfloat16 becomes ``ml_dtypes.bfloat16``."""
     def pow(self, y: Operand, name: str | None = None) -> Tensor:
         """``x ** y``. With integers, a negative power is truncated towards zero."""
+    def pow_(self, y: Operand, name: str | None = None) -> Tensor:
+        """``pow``, written into this tensor, which is returned."""
     def prod(
         self,
         axis: Ints | None = None,
@@ -331,12 +413,16 @@ class TensorMethods:
         """The real part."""
     def reciprocal(self, name: str | None = None) -> Tensor:
         """``1 / x``"""
+    def reciprocal_(self, name: str | None = None) -> Tensor:
+        """``reciprocal``, written into this tensor, which is returned."""
     def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> HookHandle:
         """Call ``hook`` with this tensor's gradient in each pass; a result replaces the gradient.
 
         Hooks run in the order of registration, before the pass joins a leaf's ``.grad``."""
     def remainder(self, y: Operand, name: str | None = None) -> Tensor:
         """``x % y``, which has the sign of ``y``. An integer divisor must not be zero."""
+    def remainder_(self, y: Operand, name: str | None = None) -> Tensor:
+        """``remainder``, written into this tensor, which is returned."""
     def reshape(self, shape: Ints, name: str | None = None) -> Tensor:
         """The same elements in another shape: a view if ``x`` is contiguous.
 
@@ -345,8 +431,14 @@ class TensorMethods:
         """Keep the gradient of the latest pass in ``.grad``, although this tensor is not a leaf."""
     def round(self, decimals: int = 0, name: str | None = None) -> Tensor:
         """The nearest number with so many decimal places; a tie goes to the even one."""
+    def round_(self, decimals: int = 0, name: str | None = None) -> Tensor:
+        """``round``, written into this tensor, which is returned."""
+    def rows(self) -> list[int]:
+        """The rows that a sparse gradient holds."""
     def rsqrt(self, name: str | None = None) -> Tensor:
         """``1 / sqrt(x)``"""
+    def rsqrt_(self, name: str | None = None) -> Tensor:
+        """``rsqrt``, written into this tensor, which is returned."""
     def scale(
         self,
         scale: Operand = 1.0,
@@ -356,16 +448,31 @@ class TensorMethods:
         name: str | None = None,
     ) -> Tensor:
         """``x * scale + bias``, or ``(x + bias) * scale``, in the dtype of ``x``."""
+    def scale_(
+        self,
+        scale: Operand = 1.0,
+        bias: float = 0.0,
+        bias_after_scale: bool = True,
+        *,
+        name: str | None = None,
+    ) -> Tensor:
+        """``scale``, written into this tensor, which is returned."""
     def set_value(self, value: Any) -> None:
         """Replace the values by those of an array or tensor of the same shape, outside the graph."""
     def sigmoid(self, name: str | None = None) -> Tensor:
         """``1 / (1 + exp(-x))``"""
+    def sigmoid_(self, name: str | None = None) -> Tensor:
+        """``sigmoid``, written into this tensor, which is returned."""
     def sign(self, name: str | None = None) -> Tensor:
         """-1, 0 or 1; for a complex number, ``x / |x|``."""
     def sin(self, name: str | None = None) -> Tensor:
         """The sine of an angle in radians."""
+    def sin_(self, name: str | None = None) -> Tensor:
+        """``sin``, written into this tensor, which is returned."""
     def sinh(self, name: str | None = None) -> Tensor:
         """The hyperbolic sine."""
+    def sinh_(self, name: str | None = None) -> Tensor:
+        """``sinh``, written into this tensor, which is returned."""
     def softmax(
         self, axis: int = -1, dtype: DTypeLike | None = None, name: str | None = None
     ) -> Tensor:
@@ -374,8 +481,12 @@ class TensorMethods:
         """Copies of consecutive parts: so many equal ones, or listed sizes, of which one may be -1."""
     def sqrt(self, name: str | None = None) -> Tensor:
         """The square root."""
+    def sqrt_(self, name: str | None = None) -> Tensor:
+        """``sqrt``, written into this tensor, which is returned."""
     def square(self, name: str | None = None) -> Tensor:
         """``x * x``"""
+    def square_(self, name: str | None = None) -> Tensor:
+        """``square``, written into this tensor, which is returned."""
     def squeeze(self, axis: Ints | None = None, name: str | None = None) -> Tensor:
         """A view without those of these axes, by default of all, that have size 1."""
     def std(
@@ -393,6 +504,8 @@ class TensorMethods:
     def stop_gradient(self, stop: bool) -> None: ...
     def subtract(self, y: Operand, name: str | None = None) -> Tensor:
         """``x - y``"""
+    def subtract_(self, y: Operand, name: str | None = None) -> Tensor:
+        """``subtract``, written into this tensor, which is returned."""
     def sum(
         self,
         axis: Ints | None = None,
@@ -405,8 +518,12 @@ class TensorMethods:
         """The transpose of a matrix, as a view; a vector or a scalar keeps its shape."""
     def tan(self, name: str | None = None) -> Tensor:
         """The tangent of an angle in radians."""
+    def tan_(self, name: str | None = None) -> Tensor:
+        """``tan``, written into this tensor, which is returned."""
     def tanh(self, name: str | None = None) -> Tensor:
         """The hyperbolic tangent."""
+    def tanh_(self, name: str | None = None) -> Tensor:
+        """``tanh``, written into this tensor, which is returned."""
     def tile(self, repeat_times: Ints, name: str | None = None) -> Tensor:
         """``x`` repeated along each axis; the counts line up with the last axes."""
     def to(
@@ -418,12 +535,16 @@ class TensorMethods:
         """This tensor on a place, in a dtype, or both, or like another tensor. Gradients flow back.
 
         ``blocking`` is a hint with no effect on any result."""
+    def to_dense(self) -> Tensor:
+        """The whole matrix of a sparse gradient; a dense tensor as it is."""
     def tolist(self) -> Any:
         """The values as nested lists of Python numbers."""
     def transpose(self, perm: Sequence[int], name: str | None = None) -> Tensor:
         """A view whose axis ``i`` is axis ``perm[i]`` of ``x``."""
     def trunc(self, name: str | None = None) -> Tensor:
         """``x`` without its fraction."""
+    def trunc_(self, name: str | None = None) -> Tensor:
+        """``trunc``, written into this tensor, which is returned."""
     def unbind(self, axis: int = 0) -> list[Tensor]:
         """A view of each position along ``axis``."""
     def unsqueeze(self, axis: Ints, name: str | None = None) -> Tensor:
@@ -438,3 +559,5 @@ class TensorMethods:
         """The variance: the sum of squared deviations over ``n - 1``, or ``n`` if not ``unbiased``."""
     def where(self, x: Operand, y: Operand, name: str | None = None) -> Tensor:
         """``x`` where the bool tensor ``condition`` is true, and ``y`` elsewhere; all broadcast."""
+    def zero_(self) -> Tensor:
+        """Set every element to 0, and return this tensor."""

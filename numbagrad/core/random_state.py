@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import operator
 import os
 import threading
+from collections.abc import Iterator
+from contextvars import ContextVar
+
+_replay: ContextVar[Generator | None] = ContextVar("replay", default=None)
 
 
 class Generator:
@@ -25,22 +30,41 @@ class Generator:
 
     def get_state(self) -> tuple[int, int]:
         """What ``set_state`` needs to repeat the coming draws."""
-        with self._lock:
-            return self._seed, self._draws
+        source = self._in_use()
+        with source._lock:
+            return source._seed, source._draws
 
     def set_state(self, state: tuple[int, int]) -> None:
         """Return to a state that ``get_state`` gave."""
         seed, draws = map(operator.index, state)
         if not 0 <= draws < 1 << 62:
             raise ValueError(f"{state!r} is not a generator's state")
-        with self._lock:
-            self._seed, self._draws = seed % (1 << 64), draws
+        source = self._in_use()
+        with source._lock:
+            source._seed, source._draws = seed % (1 << 64), draws
+
+    @contextlib.contextmanager
+    def _replaying(self, state: tuple[int, int] | None) -> Iterator[None]:
+        """Inside this block, this thread draws from ``state``, and leaves the real one alone."""
+        replay = None
+        if state is not None:
+            replay = Generator()
+            replay.set_state(state)
+        token = _replay.set(replay)
+        try:
+            yield
+        finally:
+            _replay.reset(token)
+
+    def _in_use(self) -> Generator:
+        return (_replay.get() if self is default_generator else None) or self
 
     def _take(self) -> tuple[int, int]:
         """A key and a stream, as int64."""
-        with self._lock:
-            self._draws += 1
-            return self._seed - (self._seed >> 63 << 64), self._draws - 1
+        source = self._in_use()
+        with source._lock:
+            source._draws += 1
+            return source._seed - (source._seed >> 63 << 64), source._draws - 1
 
 
 default_generator = Generator()

@@ -28,6 +28,7 @@ from numbagrad.nn.functional_layers import (
     Tanh,
 )
 from numbagrad.nn.layer import Layer
+from numbagrad.nn.lookup import Embedding, HSigmoidLoss
 from numbagrad.nn.parameter import Parameter
 
 __all__ = [
@@ -36,7 +37,9 @@ __all__ = [
     "GELU",
     "SELU",
     "CrossEntropyLoss",
+    "Embedding",
     "Flatten",
+    "HSigmoidLoss",
     "Hardsigmoid",
     "Hardswish",
     "Hardtanh",

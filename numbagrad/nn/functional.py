@@ -22,6 +22,8 @@ from numbagrad.ops.activation import (
 )
 from numbagrad.ops.cross_entropy import cross_entropy
 from numbagrad.ops.elementary import sigmoid, tanh
+from numbagrad.ops.embedding import embedding
+from numbagrad.ops.hsigmoid import hsigmoid_loss
 from numbagrad.ops.losses import mse_loss
 from numbagrad.ops.matmul import linear
 
@@ -29,10 +31,12 @@ __all__ = [
     "celu",
     "cross_entropy",
     "elu",
+    "embedding",
     "gelu",
     "hardsigmoid",
     "hardswish",
     "hardtanh",
+    "hsigmoid_loss",
     "leaky_relu",
     "linear",
     "log_sigmoid",

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+from numbagrad.autograd.accumulator import conform
 from numbagrad.autograd.tracking import node_of
-from numbagrad.backend.dtypes import DType, Kind
+from numbagrad.backend.dtypes import DType, Kind, computed_in
 from numbagrad.core.dtype import DTypeLike
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.place import Place
@@ -104,7 +105,9 @@ def plan_move(x: Tensor, place: Place | None, dtype: DType | None) -> Callable[[
     copy, node = x.detach().to(place, dtype), node_of(x)
     if copy._storage is x._storage:
         return lambda: None
-    grad = None if node is None or node.grad is None else node.grad.to(place, dtype)
+    is_master = node is not None and node.layout.dtype is not x.dtype
+    layout = copy._layout.dense(dtype=computed_in(copy.dtype) if is_master else None)
+    grad = None if node is None or node.grad is None else conform(node.grad, layout)
 
     def commit() -> None:
         x._storage, x._offset, x._layout = copy._storage, copy._offset, copy._layout
@@ -113,6 +116,6 @@ def plan_move(x: Tensor, place: Place | None, dtype: DType | None) -> Callable[[
                 view._base = None
         x._base = x._views = None
         if node is not None and x.is_leaf:
-            node.layout, node.grad = copy._layout, grad
+            node.layout, node.grad = layout, grad
 
     return commit

@@ -7,6 +7,7 @@ from numbagrad.ops import (
     conversion,
     creation,
     elementary,
+    engine_methods,
     indexing,
     logic,
     manipulation,
@@ -22,6 +23,7 @@ __all__ = [
     "conversion",
     "creation",
     "elementary",
+    "engine_methods",
     "host",
     "indexing",
     "logic",
@@ -31,3 +33,6 @@ __all__ = [
     "reduction",
     "writes",
 ]
+
+# Last, because its methods are derived from the others.
+from numbagrad.ops import inplace as inplace  # isort: skip

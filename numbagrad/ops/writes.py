@@ -33,17 +33,20 @@ def check_writable(target: Tensor) -> None:
         )
 
 
-def write(target: Tensor, value: Tensor | complex) -> None:
-    """Set ``target`` to a number, or a tensor on its place that broadcasts to it."""
+def write(target: Tensor, value: Tensor | complex, derived: bool = False) -> None:
+    """Set ``target`` to a number, or a tensor on its place that broadcasts to it.
+
+    A ``derived`` value was computed from ``target``, whose old contents so get a gradient anyway.
+    """
     check_writable(target)
     if isinstance(value, Tensor):
         copy_into(target, copy_of(value) if value._storage is target._storage else value)
     else:
         fill(target, value)
-    note_write(target, value if isinstance(value, Tensor) else None)
+    note_write(target, value if isinstance(value, Tensor) else None, derived)
 
 
-def note_write(target: Tensor, value: Tensor | None) -> None:
+def note_write(target: Tensor, value: Tensor | None, derived: bool = False) -> None:
     """Tell the graph that ``target`` now holds ``value``, or (None) constants."""
     target._storage.version += 1
     base = base_of(target)
@@ -51,7 +54,9 @@ def note_write(target: Tensor, value: Tensor | None) -> None:
     if not is_recording() or base.dtype.kind < Kind.FLOAT or inputs[-1]._edge is None:
         return
     was_constant = base._edge is None
-    _rejoin(base, Put(_window(base, target), keeps=True, writes=len(inputs) == 2), inputs)
+    writes = len(inputs) == 2
+    keeps = not (derived and writes and target is base)
+    _rejoin(base, Put(_window(base, target), keeps, writes), inputs if keeps else inputs[1:])
     for reference in base._views or ():
         view = reference()
         if view is None or view._base is not base:

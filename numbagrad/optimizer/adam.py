@@ -35,8 +35,8 @@ class Adam(Optimizer):
 
     ``weight_decay * param`` is added to the gradient. ``amsgrad`` divides by the largest mean
     square so far. With ``multi_precision``, a half-precision parameter is updated through a float32
-    copy. ``lazy_mode`` concerns only sparse gradients, and ``use_multi_tensor`` is a hint with no
-    effect on any result.
+    copy. With ``lazy_mode``, rows that a sparse gradient lacks are left alone, moments and all.
+    ``use_multi_tensor`` is a hint with no effect on any result.
     """
 
     def __init__(
@@ -58,6 +58,7 @@ class Adam(Optimizer):
         self._betas = self._checked("beta1", beta1, below=1), self._checked("beta2", beta2, below=1)
         self._epsilon = self._checked("epsilon", epsilon)
         self._multi_precision = bool(multi_precision)
+        self._skips_absent_rows = bool(lazy_mode)
         self._state_tensors = 3 if amsgrad else 2
 
     def _rate_and_decay(self, param: Tensor, rate: float) -> tuple[float, float, float]:

@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from numbagrad.autograd.selected_rows import selected_rows_of
 from numbagrad.backend import dtypes
 from numbagrad.backend.dtypes import DType
 from numbagrad.backend.expr import Expr, cast
@@ -16,6 +17,7 @@ from numbagrad.core.maps import copy_of, filled, map_into
 from numbagrad.core.place import place_of
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops.arguments import as_real
+from numbagrad.ops.rows import put_rows_into, take_rows
 
 # (grad, param, *state, *scalars) -> (param, *state), on one element
 Rule = Callable[..., Sequence[Expr]]
@@ -93,6 +95,7 @@ class Optimizer:
         self._learning_rate = self._checked("learning_rate", learning_rate)
         self._weight_decay = self._checked("weight_decay", weight_decay or 0.0)
         self._multi_precision = False
+        self._skips_absent_rows = False  # of a sparse gradient; otherwise they count as zeros
 
     def _checked(self, what: str, value: Any, below: float = math.inf) -> float:
         number = as_real(f"{type(self).__name__}: {what}", value)
@@ -140,5 +143,13 @@ class Optimizer:
                 state.master = copy_of(param, param._layout.dense(dtype=dtypes.float32))
             written.insert(1, state.master)
         formula = _update(rule, dtype, grad._layout.dtype, len(state.tensors), len(scalars), master)
-        map_into(formula, [*written, *written, grad], *scalars)
+        selected = selected_rows_of(grad)
+        if selected is None or not self._skips_absent_rows:
+            map_into(formula, [*written, *written, grad.to_dense()], *scalars)
+        else:
+            selected = selected.merged()
+            parts = [take_rows(x.detach(), selected._rows) for x in written]
+            map_into(formula, [*parts, *parts, selected.value], *scalars)
+            for x, part in zip(written, parts, strict=True):
+                put_rows_into(x, selected._rows, part)
         param._storage.version = state.version = param._storage.version + 1

@@ -30,6 +30,7 @@ class SGD(Optimizer):
     ) -> None:
         super().__init__(learning_rate, parameters, weight_decay, grad_clip)
         self._multi_precision = bool(multi_precision)
+        self._skips_absent_rows = not self._weight_decay  # they would not move anyway
 
     def _prepare(
         self, param: Tensor, numbers: list[float], rate: float

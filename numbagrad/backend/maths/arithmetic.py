@@ -65,7 +65,7 @@ def copysign(x: Expr, y: Expr) -> Expr:
 
 
 def _or_nan(value: Expr, y: Expr) -> Expr:
-    """Setting every bit makes a nan, and is quicker than a selection in a reduction's inner loop."""
+    """Setting every bit makes a nan, and is quicker in a reduction's inner loop than selecting."""
     if not value.is_inexact:
         return value
     return bitcast(bits_of(value) | where(isnan(y), -1, 0), value.dtype)

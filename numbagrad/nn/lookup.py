@@ -1,0 +1,89 @@
+"""Layers that look up rows of a table."""
+
+from __future__ import annotations
+
+from numbagrad.core.tensor import Tensor
+from numbagrad.nn import functional
+from numbagrad.nn.layer import Layer
+from numbagrad.nn.parameter import AttrLike
+from numbagrad.ops.embedding import padding_row
+
+
+class Embedding(Layer):
+    """``functional.embedding`` with a ``weight`` of its own, whose padding row starts at 0."""
+
+    def __init__(
+        self,
+        num_embeddings: int,
+        embedding_dim: int,
+        padding_idx: int | None = None,
+        max_norm: float | None = None,
+        norm_type: float = 2.0,
+        scale_grad_by_freq: bool = False,
+        sparse: bool = False,
+        *,
+        weight_attr: AttrLike = None,
+        name: str | None = None,
+    ) -> None:
+        super().__init__()
+        if min(num_embeddings, embedding_dim) < 1:
+            raise ValueError(
+                f"Embedding: both sizes must be positive, got {num_embeddings} and {embedding_dim}"
+            )
+        padding = padding_row(padding_idx, num_embeddings)
+        self._settings = (padding, max_norm, norm_type, sparse, scale_grad_by_freq)
+        self.weight = self.create_parameter([num_embeddings, embedding_dim], weight_attr)
+        if padding is not None:
+            self.weight.detach()[padding] = 0
+
+    def forward(self, x: Tensor) -> Tensor:
+        return functional.embedding(x, self.weight, *self._settings)
+
+    def extra_repr(self) -> str:
+        return "{}, {}, sparse={}".format(*self.weight.shape, self._settings[3])
+
+
+class HSigmoidLoss(Layer):
+    """``functional.hsigmoid_loss`` with a ``weight`` and a ``bias`` for each node of the tree.
+
+    There are ``num_classes - 1`` nodes; with ``is_custom`` there are ``num_classes``, and each call
+    brings its paths. ``bias_attr=False`` leaves the bias out.
+    """
+
+    def __init__(
+        self,
+        feature_size: int,
+        num_classes: int,
+        weight_attr: AttrLike = None,
+        bias_attr: AttrLike = None,
+        is_custom: bool = False,
+        is_sparse: bool = False,
+        name: str | None = None,
+    ) -> None:
+        super().__init__()
+        nodes = num_classes if is_custom else num_classes - 1
+        if nodes < 1:
+            raise ValueError(f"HSigmoidLoss: num_classes={num_classes} leaves the tree no node")
+        self._num_classes, self._is_custom, self._is_sparse = num_classes, is_custom, is_sparse
+        self.weight = self.create_parameter([nodes, feature_size], weight_attr)
+        self.bias = self.create_parameter([nodes, 1], bias_attr, is_bias=True)
+
+    def forward(
+        self,
+        input: Tensor,
+        label: Tensor,
+        path_table: Tensor | None = None,
+        path_code: Tensor | None = None,
+    ) -> Tensor:
+        if self._is_custom and path_table is None:
+            raise ValueError("HSigmoidLoss: a custom tree needs path_table and path_code")
+        return functional.hsigmoid_loss(
+            input,
+            label,
+            self._num_classes,
+            self.weight,
+            self.bias,
+            path_table,
+            path_code,
+            self._is_sparse,
+        )

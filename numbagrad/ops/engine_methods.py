@@ -1,0 +1,34 @@
+"""Private methods through which the engine, which lies below the ops, reaches them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from numbagrad.core.tensor import Tensor, method
+from numbagrad.ops.manipulation import concat, stack
+from numbagrad.ops.rows import add_rows, add_rows_into, merge_rows
+
+
+@method()
+def _merge_rows(values: Tensor, rows: Tensor, height: int) -> tuple[Tensor, Tensor]:
+    return merge_rows(rows, values, height)
+
+
+@method()
+def _spread_rows(values: Tensor, rows: Tensor, height: int) -> Tensor:
+    return add_rows(None, rows, values, height)
+
+
+@method()
+def _add_rows_(target: Tensor, rows: Tensor, values: Tensor) -> None:
+    add_rows_into(target, rows, values)
+
+
+@method()
+def _followed_by(x: Tensor, y: Tensor) -> Tensor:
+    return concat([x, y])
+
+
+@method()
+def _stacked_with(x: Tensor, others: Sequence[Tensor], axis: int) -> Tensor:
+    return stack([x, *others], axis)
