@@ -24,10 +24,11 @@ from numbagrad.ops.cross_entropy import cross_entropy
 from numbagrad.ops.elementary import sigmoid, tanh
 from numbagrad.ops.embedding import embedding
 from numbagrad.ops.hsigmoid import hsigmoid_loss
-from numbagrad.ops.losses import mse_loss
+from numbagrad.ops.losses import binary_cross_entropy, kl_div, l1_loss, mse_loss, smooth_l1_loss
 from numbagrad.ops.matmul import linear
 
 __all__ = [
+    "binary_cross_entropy",
     "celu",
     "cross_entropy",
     "elu",
@@ -37,6 +38,8 @@ __all__ = [
     "hardswish",
     "hardtanh",
     "hsigmoid_loss",
+    "kl_div",
+    "l1_loss",
     "leaky_relu",
     "linear",
     "log_sigmoid",
@@ -48,6 +51,7 @@ __all__ = [
     "selu",
     "sigmoid",
     "silu",
+    "smooth_l1_loss",
     "softmax",
     "softplus",
     "softsign",

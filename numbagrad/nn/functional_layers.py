@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 from numbagrad.core.tensor import Tensor
 from numbagrad.nn import functional as F
 from numbagrad.nn.layer import Layer
+from numbagrad.ops.arguments import one_of
+from numbagrad.ops.losses import KL_REDUCTIONS, REDUCTIONS
 
 
 class _FunctionLayer(Layer):
-    """Its constructor takes what the function takes after its ``inputs``, less any ``omitted``."""
+    """Its constructor takes what the function takes after its ``inputs``, less any ``omitted``.
+
+    Each setting is an attribute, which may be changed between calls.
+    """
 
     _function: ClassVar[Callable[..., Tensor]]
+    _defaults: ClassVar[dict[str, Any]]
     __signature__: ClassVar[inspect.Signature]
 
     def __init_subclass__(
@@ -23,20 +29,30 @@ class _FunctionLayer(Layer):
         if of is not None:
             settings = list(inspect.signature(of).parameters.values())[inputs:]
             cls.__signature__ = inspect.Signature([p for p in settings if p.name != omitted])
+            cls._defaults = {p.name: p.default for p in cls.__signature__.parameters.values()}
             cls._function = staticmethod(of)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__()
         try:
-            self._settings = self.__signature__.bind(*args, **kwargs).arguments
+            given = self.__signature__.bind(*args, **kwargs).arguments
         except TypeError as error:
             raise TypeError(f"{type(self).__name__}: {error}") from None
+        for name, value in {**self._defaults, **given}.items():
+            setattr(self, name, value)
+
+    def _settings(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self._defaults}
 
     def forward(self, *inputs: Tensor, **named: Tensor) -> Tensor:
-        return type(self)._function(*inputs, **named, **self._settings)
+        return type(self)._function(*inputs, **named, **self._settings())
 
     def extra_repr(self) -> str:
-        return ", ".join(f"{name}={value!r}" for name, value in self._settings.items())
+        return ", ".join(
+            f"{name}={value!r}"
+            for name, value in self._settings().items()
+            if repr(value) != repr(self._defaults[name])  # == on a tensor is elementwise
+        )
 
 
 class CELU(_FunctionLayer, of=F.celu):
@@ -119,9 +135,39 @@ class Tanh(_FunctionLayer, of=F.tanh):
     """``functional.tanh`` as a layer."""
 
 
-class CrossEntropyLoss(_FunctionLayer, of=F.cross_entropy, inputs=2):
+class _LossLayer(_FunctionLayer):
+    """It refuses a bad ``reduction`` when that is set, not at the first batch."""
+
+    reduction: str
+    _reductions: ClassVar[Sequence[str]] = REDUCTIONS
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "reduction":
+            one_of(f"{type(self).__name__}: reduction", value, self._reductions)
+        super().__setattr__(name, value)
+
+
+class BCELoss(_LossLayer, of=F.binary_cross_entropy, inputs=2):
+    """``functional.binary_cross_entropy`` as a layer."""
+
+
+class CrossEntropyLoss(_LossLayer, of=F.cross_entropy, inputs=2):
     """``functional.cross_entropy`` as a layer."""
 
 
-class MSELoss(_FunctionLayer, of=F.mse_loss, inputs=2):
+class KLDivLoss(_LossLayer, of=F.kl_div, inputs=2):
+    """``functional.kl_div`` as a layer."""
+
+    _reductions = KL_REDUCTIONS
+
+
+class L1Loss(_LossLayer, of=F.l1_loss, inputs=2):
+    """``functional.l1_loss`` as a layer."""
+
+
+class MSELoss(_LossLayer, of=F.mse_loss, inputs=2):
     """``functional.mse_loss`` as a layer."""
+
+
+class SmoothL1Loss(_LossLayer, of=F.smooth_l1_loss, inputs=2):
+    """``functional.smooth_l1_loss`` as a layer."""
