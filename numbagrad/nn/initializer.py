@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
+import numpy as np
+
 from numbagrad.backend.layout import Shape
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops import creation, random
@@ -12,6 +14,7 @@ from numbagrad.ops.arguments import one_of
 
 __all__ = [
     "Assign",
+    "Bilinear",
     "Constant",
     "Initializer",
     "KaimingNormal",
@@ -60,13 +63,38 @@ class Constant(Initializer):
 
 
 class Assign(Initializer):
-    """A copy of an array, a list or a tensor that has the parameter's shape."""
+    """A copy of an array, a list or a tensor that has the parameter's shape, in its dtype.
+
+    Later changes to ``value`` do not reach it.
+    """
 
     def __init__(self, value: Any, name: str | None = None) -> None:
-        self._value = value
+        self._value = value.detach().clone() if isinstance(value, Tensor) else np.array(value)
 
     def _values(self, param: Tensor) -> Any:
+        if list(self._value.shape) != param.shape:
+            raise ValueError(
+                f"Assign: the value must have the parameter's shape {param.shape}, "
+                f"got {list(self._value.shape)}"
+            )
         return self._value
+
+
+class Bilinear(Initializer):
+    """Weights ``[*, *, K, K]`` with which a transposed convolution upsamples bilinearly.
+
+    Every plane is ``outer(t, t)`` for a tent ``t``, which is ``[0.25, 0.75, 0.75, 0.25]`` at
+    ``K = 4``. To upsample by a factor ``f``, take ``K = 2 * f - f % 2`` and stride ``f``.
+    """
+
+    def _values(self, param: Tensor) -> Any:
+        shape = param.shape
+        if len(shape) != 4 or shape[2] != shape[3]:
+            raise ValueError(f"Bilinear: expected a parameter of shape [*, *, K, K], got {shape}")
+        factor = math.ceil(shape[3] / 2)
+        centre = (2 * factor - 1 - factor % 2) / 2
+        tent = 1 - np.abs(np.arange(shape[3]) - centre) / factor
+        return np.broadcast_to(np.outer(tent, tent), shape)
 
 
 class Uniform(Initializer):
