@@ -309,6 +309,15 @@ class TensorMethods:
         """Whether each element is nan."""
     def item(self, *position: int) -> Any:
         """The only element as a Python number; or the one at a flat index, or at one index an axis."""
+    def lerp(self, y: Tensor, weight: Tensor | Scalar, name: str | None = None) -> Tensor:
+        """``x + weight * (y - x)``: exactly ``x`` at weight 0, and exactly ``y`` at weight 1.
+
+        All three broadcast and get gradients. For an upstream ``g``, ``y`` gets ``weight * g`` and
+        ``x`` the rest of ``g``. That is computed in float64 if the weight is a number or has one
+        element, otherwise in float32 at least, and rounded once.
+
+        If ``FLAGS_use_accuracy_compatible_kernel`` is set at the call, ``1 - weight`` and ``weight``
+        are instead rounded to the result's dtype, and each then multiplies ``g``."""
     def less_equal(self, y: Operand, name: str | None = None) -> Tensor:
         """``x <= y`` for each element."""
     def less_than(self, y: Operand, name: str | None = None) -> Tensor:

@@ -1,0 +1,89 @@
+"""Linear interpolation, with the precision and the roundings of its gradients spelled out."""
+
+from __future__ import annotations
+
+import functools
+
+from numbagrad.autograd.dispatch import dispatch
+from numbagrad.autograd.op import Op
+from numbagrad.backend import dtypes
+from numbagrad.backend.dtypes import DType
+from numbagrad.backend.expr import Expr, cast, conj, fma, real, where, with_gradient
+from numbagrad.backend.formula import Formula
+from numbagrad.backend.layout import Layout
+from numbagrad.core import flags
+from numbagrad.core.dtype import SCALAR_KINDS, result_type
+from numbagrad.core.tensor import Scalar, Tensor
+from numbagrad.ops.arguments import as_number, tensor_op
+from numbagrad.ops.formula_ops import map_op
+from numbagrad.ops.pointwise import INEXACT, admit
+
+__all__ = ["lerp"]
+
+
+@tensor_op
+def lerp(x: Tensor, y: Tensor, weight: Tensor | Scalar, name: str | None = None) -> Tensor:
+    """``x + weight * (y - x)``: exactly ``x`` at weight 0, and exactly ``y`` at weight 1.
+
+    All three broadcast and get gradients. For an upstream ``g``, ``y`` gets ``weight * g`` and
+    ``x`` the rest of ``g``. That is computed in float64 if the weight is a number or has one
+    element, otherwise in float32 at least, and rounded once.
+
+    If ``FLAGS_use_accuracy_compatible_kernel`` is set at the call, ``1 - weight`` and ``weight``
+    are instead rounded to the result's dtype, and each then multiplies ``g``.
+    """
+    rounds_weights = flags.is_set(flags.ACCURACY_COMPATIBLE)
+    result: Tensor
+    if isinstance(weight, Tensor):
+        result = dispatch(_plan, (x, y, weight), rounds_weights, ())
+    else:
+        number = as_number("weight", weight)
+        number = number if isinstance(number, complex) else float(number)
+        result = dispatch(_plan, (x, y), rounds_weights, (type(number),), scalars=(number,))
+    return result
+
+
+def _plan(rounds_weights: bool, numbers: tuple[type, ...], *layouts: Layout) -> Op:
+    """``numbers`` holds the type of a Python weight, or nothing if that is the last tensor."""
+    dtype = admit(INEXACT, result_type([*layouts, *numbers]))
+    one_weight = bool(numbers) or layouts[-1].size == 1
+    formula = _formula(
+        tuple(layout.dtype for layout in layouts),
+        tuple(dtypes.WIDEST[SCALAR_KINDS[each]] for each in numbers),
+        dtype,
+        dtypes.WIDEST[dtype.kind] if one_weight else dtypes.computed_in(dtype),
+        rounds_weights,
+    )
+    return map_op("lerp", formula, *layouts)
+
+
+@functools.cache
+def _formula(
+    tensors: tuple[DType, ...],
+    scalars: tuple[DType, ...],
+    dtype: DType,
+    wide: DType,
+    rounds_weights: bool,
+) -> Formula:
+    """The result has ``dtype``; the weight and the gradients are worked on in ``wide``."""
+    working = dtypes.computed_in(dtype)
+
+    def gradient(grad: Expr, out: Expr, x: Expr, y: Expr, weight: Expr) -> list[Expr]:
+        for_weight = grad * conj(y - x)
+        if rounds_weights:
+            shares = [cast(cast(share, dtype), wide) for share in (1 - weight, weight)]
+            return [*(grad * conj(share) for share in shares), for_weight]
+        for_y = grad * conj(weight)
+        return [grad - for_y, for_y, for_weight]
+
+    @with_gradient(gradient)
+    def between(x: Expr, y: Expr, weight: Expr) -> Expr:
+        # Stepping from the nearer end keeps a small end from being lost beside a large one.
+        x, y, nearer_x = cast(x, working), cast(y, working), real(weight) < 0.5
+        end, step = where(nearer_x, x, y), cast(where(nearer_x, weight, weight - 1), working)
+        return where(step == 0, end, fma(step, y - x, end))  # y - x may be infinite
+
+    def interpolate(*operands: Expr) -> Expr:
+        return cast(cast(between(*(cast(each, wide) for each in operands)), working), dtype)
+
+    return Formula.trace(interpolate, tensors, scalars)
