@@ -5,7 +5,7 @@ accepted, and has no effect.
 """
 
 # ruff: noqa: F401, F403
-from numbagrad import autograd, device, nn, optimizer, utils
+from numbagrad import amp, autograd, device, nn, optimizer, utils
 from numbagrad.autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled
 from numbagrad.backend.dtypes import DType as dtype
 from numbagrad.backend.dtypes import (
@@ -23,6 +23,7 @@ from numbagrad.backend.dtypes import (
 )
 from numbagrad.backend.dtypes import bool_ as bool
 from numbagrad.core.dtype import get_default_dtype, set_default_dtype
+from numbagrad.core.flags import get_flags, set_flags
 from numbagrad.core.place import CPUPlace, CUDAPlace
 from numbagrad.core.tensor import Tensor
 from numbagrad.device import get_device, is_compiled_with_cuda, set_device
@@ -32,6 +33,7 @@ from numbagrad.ops.arithmetic import *
 from numbagrad.ops.conversion import *
 from numbagrad.ops.creation import *
 from numbagrad.ops.elementary import *
+from numbagrad.ops.lerp import *
 from numbagrad.ops.logic import *
 from numbagrad.ops.manipulation import *
 from numbagrad.ops.matmul import *
