@@ -32,14 +32,14 @@ def lerp(x: Tensor, y: Tensor, weight: Tensor | Scalar, name: str | None = None)
     If ``FLAGS_use_accuracy_compatible_kernel`` is set at the call, ``1 - weight`` and ``weight``
     are instead rounded to the result's dtype, and each then multiplies ``g``.
     """
-    rounds_weights = flags.is_set(flags.ACCURACY_COMPATIBLE)
-    result: Tensor
+    inputs: tuple[Tensor, ...]
     if isinstance(weight, Tensor):
-        result = dispatch(_plan, (x, y, weight), rounds_weights, ())
+        inputs, numbers = (x, y, weight), []
     else:
         number = as_number("weight", weight)
-        number = number if isinstance(number, complex) else float(number)
-        result = dispatch(_plan, (x, y), rounds_weights, (type(number),), scalars=(number,))
+        inputs, numbers = (x, y), [number if isinstance(number, complex) else float(number)]
+    settings = flags.is_set(flags.ACCURACY_COMPATIBLE), tuple(map(type, numbers))
+    result: Tensor = dispatch(_plan, inputs, *settings, scalars=numbers)
     return result
 
 
