@@ -27,7 +27,7 @@ def check_and_unscale(grads: Iterable[Tensor], scale: float) -> bool:
 
 def _values_of(grad: Tensor) -> Tensor:
     """The dense tensor that holds a gradient's numbers."""
-    return grad
+    return grad.get_selected_rows().value if grad.is_selected_rows() else grad
 
 
 def _unscale_on(device: Device, tensors: list[Tensor], scale: float) -> Tensor:

@@ -318,6 +318,8 @@ class TensorMethods:
 
         If ``FLAGS_use_accuracy_compatible_kernel`` is set at the call, ``1 - weight`` and ``weight``
         are instead rounded to the result's dtype, and each then multiplies ``g``."""
+    def lerp_(self, y: Tensor, weight: Tensor | Scalar, name: str | None = None) -> Tensor:
+        """``lerp``, written into this tensor, which is returned."""
     def less_equal(self, y: Operand, name: str | None = None) -> Tensor:
         """``x <= y`` for each element."""
     def less_than(self, y: Operand, name: str | None = None) -> Tensor:

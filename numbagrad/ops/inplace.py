@@ -22,6 +22,7 @@ TWINS = (
     *("divide", "erf", "exp", "expm1", "floor", "floor_divide", "frac", "hypot", "log", "log10"),
     *("log1p", "log2", "multiply", "neg", "pow", "reciprocal", "remainder", "round", "rsqrt"),
     *("scale", "sigmoid", "sin", "sinh", "sqrt", "square", "subtract", "tan", "tanh", "trunc"),
+    "lerp",
 )
 
 
