@@ -11,6 +11,7 @@ import numpy as np
 from numbagrad.backend import dtypes
 from numbagrad.backend.dtypes import DType, Kind
 from numbagrad.backend.layout import Layout
+from numbagrad.core.errors import named_in_errors
 
 DTypeLike: TypeAlias = DType | str | np.dtype[Any] | type
 
@@ -42,12 +43,13 @@ def get_default_dtype() -> str:
     return _default.name
 
 
+@named_in_errors
 def set_default_dtype(d: DTypeLike) -> None:
     """Choose the floating-point dtype that Python floats and new parameters take."""
     global _default
     dtype = as_dtype(d)
     if dtype.kind is not Kind.FLOAT:
-        raise TypeError(f"set_default_dtype: expected a floating-point dtype, got {dtype.name}")
+        raise TypeError(f"expected a floating-point dtype, got {dtype.name}")
     _default = dtype
 
 

@@ -21,6 +21,17 @@ def blame(error: Exception, name: str) -> None:
         error.args = (f"{name}: {reason}",)
 
 
+def alias(name: str, function: Callable[P, R]) -> Callable[P, R]:
+    """``function`` under a second name, which its errors then bear."""
+
+    @functools.wraps(function)
+    def renamed(*args: P.args, **kwargs: P.kwargs) -> R:
+        return function(*args, **kwargs)
+
+    renamed.__name__ = renamed.__qualname__ = name
+    return named_in_errors(renamed)
+
+
 def named_in_errors(function: Callable[P, R]) -> Callable[P, R]:
     """Checks inside ``function`` need not know its name, nor test that a tensor is one."""
     name = function.__name__

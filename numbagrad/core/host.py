@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import reprlib
 from typing import Any
 
 import numpy as np
@@ -22,8 +23,8 @@ def from_host(data: Any, dtype: DType | None, device: Device) -> Tensor:
     """A copy of a number, an array, or nested sequences of them."""
     try:
         array = np.asarray(data)
-    except ValueError as error:
-        raise ValueError(f"the data is ragged or nested too deeply ({error})") from None
+    except ValueError:
+        raise ValueError(f"the data is ragged or nested too deeply: {reprlib.repr(data)}") from None
     if array.dtype.kind not in "biufc" and array.dtype.name != "bfloat16":
         what = f"{array.dtype} data" if isinstance(data, np.ndarray) else f"{data!r:.60}"
         raise TypeError(f"expected numbers that fit in 64 bits, got {what}")

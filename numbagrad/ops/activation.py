@@ -11,7 +11,7 @@ from numbagrad.backend import maths
 from numbagrad.backend.expr import Expr, where, with_gradient
 from numbagrad.backend.layout import Layout
 from numbagrad.core.dtype import DTypeLike
-from numbagrad.core.errors import named_in_errors
+from numbagrad.core.errors import alias, named_in_errors
 from numbagrad.core.tensor import Tensor, method
 from numbagrad.ops.arguments import as_axes, as_real
 from numbagrad.ops.pointwise import FLOATING, REAL, Pointwise, admit, unary
@@ -111,7 +111,8 @@ def celu(x: Tensor, alpha: float = 1.0, name: str | None = None) -> Tensor:
 
 def _gelu_by_tanh(x: Expr) -> Expr:
     # (1 + tanh(u)) / 2 is sigmoid(2u), which does not cancel in the negative tail.
-    return x * maths.sigmoid(2 * math.sqrt(2 / math.pi) * x * (1 + 0.044715 * x * x))
+    held = _between(x, -30, 30)  # beyond, it is 0 or 1, and a cube could put inf in the gradient
+    return x * maths.sigmoid(2 * math.sqrt(2 / math.pi) * held * (1 + 0.044715 * held * held))
 
 
 _gelu = Pointwise("gelu", lambda x: x * maths.normal_cdf(x), FLOATING)
@@ -133,7 +134,7 @@ def silu(x: Tensor, *, name: str | None = None) -> Tensor:
     return _silu(x)
 
 
-swish = silu
+swish = alias("swish", silu)
 
 
 @_activation

@@ -9,7 +9,8 @@ import numpy as np
 from numbagrad.backend import expr, maths
 from numbagrad.backend.dtypes import Kind
 from numbagrad.backend.expr import Expr, cast, machine, where, with_gradient
-from numbagrad.core.errors import named_in_errors
+from numbagrad.core.errors import alias, named_in_errors
+from numbagrad.core.maps import check_fits
 from numbagrad.core.tensor import Operand, Tensor, method
 from numbagrad.ops.arguments import as_int, as_tensor_list, tensor_op
 from numbagrad.ops.pointwise import (
@@ -106,6 +107,8 @@ def _is_integral(x: Any) -> bool:
 def _check_divisor(x: Any, y: Any) -> None:
     if _is_integral(x) and _is_integral(y) and not (y.all() if hasattr(y, "all") else y):
         raise ZeroDivisionError("an integer divisor is zero")
+    if isinstance(x, Tensor) and x.is_integer() and isinstance(y, int | np.integer):
+        check_fits(int(y), x.dtype)  # or it would wrap around, perhaps to zero
 
 
 @tensor_op
@@ -122,7 +125,7 @@ def remainder(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     return _remainder(x, y)
 
 
-mod = method("mod")(remainder)
+mod = method()(alias("mod", remainder))
 
 _power = Pointwise("pow", maths.power, NUMBER)
 _SIMPLE_POWERS = {

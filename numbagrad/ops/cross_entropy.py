@@ -166,6 +166,8 @@ def cross_entropy(
         if weight is not None:
             scale = _picked.summed(labels[:, None], positions(rows, (classes,)), weight, axes=[1])
     else:
+        if count < marks.size:  # so that a nan in an ignored row stays out of the gradient
+            rows = (marks[:, None] == ignored).where(1, rows)
         losses, scale = _soft_losses(rows, labels, soft, use_softmax, smoothing, weight)
     if scale is not None:
         losses = losses * scale

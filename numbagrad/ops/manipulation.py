@@ -12,7 +12,7 @@ from numbagrad.autograd.dispatch import dispatch
 from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.backend import dtypes
 from numbagrad.backend.layout import Layout, Shape
-from numbagrad.core.errors import named_in_errors
+from numbagrad.core.errors import alias, named_in_errors
 from numbagrad.core.host import from_host
 from numbagrad.core.maps import copy_into, copy_of, filled
 from numbagrad.core.tensor import Ints, Tensor, allocate, method, tensor_over
@@ -153,7 +153,7 @@ def expand(x: Tensor, shape: Ints, name: str | None = None) -> Tensor:
     return broadcast_view(x, full).clone()
 
 
-broadcast_to = method("broadcast_to")(expand)
+broadcast_to = method()(alias("broadcast_to", expand))
 
 
 @tensor_op

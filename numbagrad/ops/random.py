@@ -12,11 +12,11 @@ from numbagrad.backend.expr import Expr, bitcast, cast, index, where
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
 from numbagrad.core.dtype import DTypeLike
-from numbagrad.core.errors import named_in_errors
+from numbagrad.core.errors import alias, named_in_errors
 from numbagrad.core.maps import check_fits, map_into
 from numbagrad.core.place import PlaceLike
 from numbagrad.core.random_state import Generator, default_generator
-from numbagrad.core.tensor import Ints, Tensor, allocate, tensor_over
+from numbagrad.core.tensor import Ints, Tensor, no_room_for, tensor_over
 from numbagrad.ops.arguments import as_int, as_real, broadcast_shapes
 from numbagrad.ops.creation import new_layout
 from numbagrad.ops.pointwise import FLOATING, Pointwise
@@ -73,9 +73,10 @@ def _draw(
     formula = _sampling(sampler, layout.dtype, scalar)
     count = len(formula.outputs)
     part = layout.dense((-(-layout.size // count),))
-    storage = allocate(
-        layout if layout.size % count == 0 else part.dense((count * part.size,))
-    )._storage
+    try:
+        storage = layout.device.allocate(count * part.nbytes)
+    except MemoryError as error:
+        raise no_room_for(layout, error) from None
     parts = [tensor_over(storage, at * part.nbytes, part) for at in range(count)]
     map_into(formula, parts, *generator._take(), a, b)
     return tensor_over(storage, 0, layout)
@@ -98,11 +99,22 @@ def _normals(words: list[Expr], dtype: DType, mean: Expr, std: Expr) -> list[Exp
     return [cast(mean, wide) + cast(std, wide) * z for z in philox.normals(words, wide)]
 
 
+def _high_product(a: Expr, b: Expr) -> Expr:
+    """The upper half of the product of two uint64."""
+    mask = (1 << 32) - 1
+    first = (a >> 32) * (b & mask) + ((a & mask) * (b & mask) >> 32)
+    second = (a & mask) * (b >> 32) + (first & mask)
+    return (a >> 32) * (b >> 32) + (first >> 32) + (second >> 32)
+
+
 def _integers(words: list[Expr], dtype: DType, low: Expr, last: Expr) -> list[Expr]:
-    gap = bitcast(last - low, dtypes.uint64)
-    span = where(gap + 1 == 0, 1, gap + 1)  # all of int64 needs no reduction
-    draws = [where(gap + 1 == 0, w, w - w / span * span) for w in philox.wide_words(words)]
-    return [low + bitcast(draw, dtypes.int64) for draw in draws]
+    """A 128-bit fraction of the span: with 64 bits, wide spans would be visibly uneven."""
+    span = bitcast(last - low, dtypes.uint64) + 1  # 0 stands for all of int64
+    fine, coarse = philox.wide_words(words)
+    rest = coarse * span
+    carry = cast(rest + _high_product(fine, span) < rest, dtypes.uint64)
+    draw = where(span == 0, coarse, _high_product(coarse, span) + carry)
+    return [low + bitcast(draw, dtypes.int64)]
 
 
 def _float_layout(shape: Ints, dtype: DTypeLike | None, device: PlaceLike | None) -> Layout:
@@ -155,7 +167,7 @@ def randn(
     return _draw(_float_layout(shape, dtype, device), _normals, 0.0, 1.0)
 
 
-standard_normal = randn
+standard_normal = alias("standard_normal", randn)
 
 
 @named_in_errors

@@ -16,6 +16,7 @@ from numbagrad.backend.expr import Expr, cast, imag, index, real, where, with_gr
 from numbagrad.backend.formula import Formula, conversion
 from numbagrad.backend.reducers import MAXIMUM, MEAN, MINIMUM, PRODUCT, SUM, Reducer
 from numbagrad.core.dtype import DTypeLike, as_dtype
+from numbagrad.core.errors import alias
 from numbagrad.core.maps import check_fits, filled
 from numbagrad.core.tensor import Ints, Tensor, method
 from numbagrad.ops.arguments import as_axis, reduced_axes, tensor_op
@@ -170,7 +171,8 @@ def min(
     return _extreme("min", MINIMUM, x, axis, keepdim)
 
 
-amax, amin = method("amax")(max), method("amin")(min)
+amax = method()(alias("amax", max))
+amin = method()(alias("amin", min))
 
 
 def _logical(name: str, reducer: Reducer, x: Tensor, axis: Any, keepdim: bool) -> Tensor:
