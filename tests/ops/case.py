@@ -1,5 +1,6 @@
 """A row of the op table."""
 
+import copy
 import dataclasses
 import itertools
 
@@ -59,6 +60,7 @@ class Case:
     rejects:     calls that must fail, made with ``bad``
     elementwise: the inputs broadcast together
     operator:    the name of Python's operator for it, such as "add" for ``__add__``
+    aliases:     the same op under other names
     in_place:    it changes its first argument; by default, if its name ends in one underscore
     gradient:    False if the result must not track gradients
     template:    it stands for a kernel template, so even a default run has its other dtypes and
@@ -85,6 +87,7 @@ class Case:
         rejects=(),
         elementwise=False,
         operator=None,
+        aliases=(),
         in_place=None,
         gradient=True,
         template=False,
@@ -96,6 +99,7 @@ class Case:
         self.op, self.reference, self.takes, self._gives = op, reference, takes, gives
         self.elementwise, self.operator, self.gradient = elementwise, operator, gradient
         self.template, self.slack, self.skip = template, slack, skip or {}
+        self.aliases = aliases
         self.name = name or op.__name__
         self.id = f"{self.name}.{label}" if label else self.name
         self.in_place = self.name.endswith("_") if in_place is None else in_place
@@ -108,6 +112,12 @@ class Case:
         varied = [call(**dict(zip(vary or {}, each, strict=True))) for each in combinations]
         self.calls = [completed(each) for each in [*varied, *also]]
         self.rejects = [completed(each) for each in rejects]
+
+    def renamed(self, alias):
+        twin = copy.copy(self)
+        twin.op, twin.name, twin.id = alias, alias.__name__, alias.__name__
+        twin.aliases, twin.operator, twin.template = (), None, False
+        return twin
 
     def gives(self, dtype, output=0):
         rule = self._gives[output] if isinstance(self._gives, list | tuple) else self._gives

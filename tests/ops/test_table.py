@@ -138,6 +138,16 @@ def test_broadcast(case, dtype, device):
         trial.check_refused(ValueError, says=r"\[2, 3\].*\[4\]|\[4\].*\[2, 3\]")
 
 
+@rows(lambda case: case.elementwise, ALL)
+def test_long(case, dtype, device):
+    """Enough for whole vectors and a tail, also beside an operand that is repeated."""
+    first = case.calls[0]
+    count = len(first.inputs)
+    for others in [(2, 131), (2, 1)][:count]:
+        with Trial(case, first.resized([(2, 131)] + [others] * (count - 1)), dtype) as trial:
+            trial.check_value()
+
+
 def lacks(is_special):
     """Whether a row has no call of its own with such a shape."""
     return lambda case: (

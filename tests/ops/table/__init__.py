@@ -11,4 +11,5 @@ _MODULES = [
     for module in pkgutil.iter_modules(__path__)
 ]
 CASES = [case for module in _MODULES for case in getattr(module, "CASES", ())]
+CASES += [case.renamed(alias) for case in CASES for alias in case.aliases]
 NOT_OPS = {name for module in _MODULES for name in getattr(module, "NOT_OPS", ())}

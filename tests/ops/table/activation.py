@@ -60,7 +60,7 @@ CASES = [
         lambda x, slope=0.1666667, offset=0.5: np.clip(slope * x + offset, 0, 1),
         also=[call(slope=0.125, offset=0.25)],
     ),
-    activation(F.hardswish, lambda x: x * np.clip(x + 3, 0, 6) / 6),
+    activation(F.hardswish, lambda x: np.maximum(x, -3) * np.clip(x / 6 + 0.5, 0, 1)),
     activation(
         F.leaky_relu,
         lambda x, negative_slope=0.01: np.maximum(x, negative_slope * x),
@@ -85,7 +85,7 @@ CASES = [
         vary={"approximate": [False, True]},
         rejects=[bad(ValueError, approximate="erf")],
     ),
-    activation(F.silu, lambda x: x * expit(x)),
+    activation(F.silu, lambda x: x * expit(x), aliases=[F.swish]),
     activation(F.mish, lambda x: x * np.tanh(softplus(x))),
     activation(F.softplus, softplus, also=[call(beta=2, threshold=3)]),
     activation(F.softsign, lambda x: x / (1 + np.abs(x))),

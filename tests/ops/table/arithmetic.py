@@ -13,6 +13,10 @@ def bool_as_int64(dtype):
     return "int64" if dtype == "bool" else dtype
 
 
+def sign(x):
+    return np.exp(1j * np.angle(x)) if np.iscomplexobj(x) else np.sign(x)
+
+
 def clip(x, min=None, max=None):
     return np.clip(x, -np.inf if min is None else min, np.inf if max is None else max)
 
@@ -37,7 +41,16 @@ CASES = [
         operator="floordiv",
         rejects=[BY_ZERO],
     ),
-    each(ng.remainder, np.remainder, WIDE, POSITIVE, takes=REAL, operator="mod", rejects=[BY_ZERO]),
+    each(
+        ng.remainder,
+        np.remainder,
+        WIDE,
+        POSITIVE,
+        takes=REAL,
+        operator="mod",
+        aliases=[ng.mod],
+        rejects=[BY_ZERO],
+    ),
     each(ng.pow, np.power, POSITIVE, values(3, 4, low=0, high=3), takes=NUMBERS, operator="pow"),
     Case(
         ng.pow,
@@ -66,7 +79,7 @@ CASES = [
     ),
     each(ng.neg, np.negative, takes=NUMBERS, operator="neg"),
     each(ng.abs, np.abs, takes=NUMBERS, gives=real_part, operator="abs"),
-    each(ng.sign, lambda x: x / np.where(x == 0, 1, np.abs(x)), takes=NUMBERS),
+    each(ng.sign, sign, takes=NUMBERS),
     each(ng.copysign, np.copysign, X, X, takes=ORDERED, gives=inexact),
     each(ng.square, np.square, takes=NUMBERS),
     each(ng.reciprocal, np.reciprocal, POSITIVE, gives=inexact),
@@ -93,17 +106,18 @@ CASES = [
     each(ng.floor, np.floor, takes=REAL),
     each(ng.ceil, np.ceil, takes=REAL),
     each(ng.trunc, np.trunc, takes=REAL),
-    each(ng.frac, lambda x: np.modf(x)[0], takes=REAL),
+    each(ng.frac, lambda x: np.fmod(x, 1), takes=REAL),
     each(
         ng.round,
         np.round,
         values(3, 4, low=-30, high=30),
         takes=REAL,
-        vary={"decimals": [0, 1, -1]},
+        vary={"decimals": [0, -1]},
+        also=[call(fixed([1.3125, 0.5625, 2.875], differentiable=True), decimals=1)],
         rejects=[bad(ValueError, decimals=99), bad(TypeError, decimals=0.5)],
     ),
     each(ng.real, np.real, gives=real_part),
     each(ng.imag, np.imag, gives=real_part),
     each(ng.conj, np.conj),
-    each(ng.angle, np.angle, gives=real_float),
+    each(ng.angle, lambda x: np.angle(x + 0), gives=real_float),  # -0.0 is not negative
 ]

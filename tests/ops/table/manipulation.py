@@ -97,6 +97,7 @@ CASES = [
         expand,
         THIN,
         [2, 2, -1, 4],
+        aliases=[ng.broadcast_to],
         also=[call(THIN, [0, 3, 1]), call(values(), [2])],
         rejects=[bad(ValueError, THIN, [1, 4, 1]), bad(ValueError, THIN, [-1, 1, 3, 1])],
     ),

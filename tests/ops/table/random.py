@@ -38,7 +38,7 @@ CASES = [
         also=[call(min=-3, max=5)],
         rejects=[bad(ValueError, min=2), bad(ValueError, max=np.inf)],
     ),
-    sampler(ng.randn, stats.norm, template=True),
+    sampler(ng.randn, stats.norm, aliases=[ng.standard_normal], template=True),
     sampler(
         ng.randint,
         stats.randint,

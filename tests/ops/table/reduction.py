@@ -65,8 +65,8 @@ CASES = [
     reduction(ng.sum, np.sum, gives=accumulated, also=[NO_ROWS, NO_TERMS], template=True),
     reduction(ng.mean, mean),
     reduction(ng.prod, np.prod, gives=accumulated, also=[call(SPARSE, axis=2), NO_ROWS, NO_TERMS]),
-    reduction(ng.max, np.max, takes=ORDERED, template=True),
-    reduction(ng.min, np.min, takes=ORDERED),
+    reduction(ng.max, np.max, aliases=[ng.amax], takes=ORDERED, template=True),
+    reduction(ng.min, np.min, aliases=[ng.amin], takes=ORDERED),
     reduction(ng.all, np.all, SPARSE, gives="bool", also=[NO_ROWS, NO_TERMS]),
     reduction(ng.any, np.any, SPARSE, gives="bool", also=[NO_ROWS, NO_TERMS]),
     reduction(
