@@ -17,8 +17,7 @@ def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="every op in every dtype on every device")
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "gpu: uses a GPU, real or emulated")
+def pytest_configure():
     # Child processes must import this checkout, whatever is installed.
     paths = [str(ROOT), *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
     os.environ["PYTHONPATH"] = os.pathsep.join(dict.fromkeys(filter(None, paths)))
