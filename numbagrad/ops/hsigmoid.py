@@ -36,7 +36,7 @@ _decisions = Pointwise("hsigmoid_loss", _decision, FLOATING, raw=3)
 def _default_paths(label: Tensor, count: int, classes: int, height: int) -> tuple[Tensor, Tensor]:
     if not 2 <= classes <= height + 1:
         raise ValueError(
-            f"num_classes must be from 2 to {height + 1}, as weight has {height} rows; got {classes}"
+            f"num_classes must be from 2 to {height + 1}, for {height} nodes; got {classes}"
         )
     if label._layout.shape not in ((count,), (count, 1)):
         raise ValueError(f"label must have shape [{count}] or [{count}, 1], got {label.shape}")

@@ -1,0 +1,66 @@
+"""The matmul kernel at the edges of its tiles and blocks."""
+
+import numpy as np
+import pytest
+
+import numbagrad as ng
+from kernels_cpu import matmul, threads
+from numbagrad.core.tensor import allocate
+from tests.cpu.layouts import random_view
+
+SIZES = [1, 2, 5, 6, 7, 8, 9, 15, 16, 17, 31, 48, 49, 65, 255, 257, 520]
+
+
+def planned_afresh(x, y):
+    out = allocate(x._layout.dense((x.shape[0], y.shape[1])))
+    kernel = matmul.plan_matmul(out._layout, x._layout, y._layout, None)
+    kernel(out._storage, 0, x._storage, x._offset, y._storage, y._offset)
+    return out.numpy()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_any_size_and_strides_with_a_bias(dtype, rng):
+    for _ in range(250):
+        m, k, n = map(int, rng.choice(SIZES, 3))
+        (a, x), (b, y) = random_view(rng, [m, k], dtype), random_view(rng, [k, n], dtype)
+        bias = rng.integers(0, 9, n).astype(dtype)
+        np.testing.assert_array_equal((x @ y).numpy(), a @ b)
+        found = ng.nn.functional.linear(x, y, ng.to_tensor(bias))
+        np.testing.assert_array_equal(found.numpy(), a @ b + bias)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16", "int64", "complex64"])
+def test_broadcast_batches(dtype, rng):
+    for _ in range(20):
+        m, k, n = map(int, rng.choice(SIZES[:12], 3))
+        batch = rng.integers(1, 4, 3)
+        left, right = (np.where(rng.random(3) < 0.3, 1, batch).tolist() for _ in range(2))
+        (a, x), (b, y) = (
+            random_view(rng, [*left, m, k], dtype),
+            random_view(rng, [*right, k, n], dtype),
+        )
+        np.testing.assert_array_equal((x @ y).numpy(), a @ b)
+
+
+def test_what_lies_beside_an_operand_never_leaks_in():
+    x, y = ng.full([30, 30], float("nan")), ng.full([30, 30], float("nan"))
+    x[:19, :13], y[:19, :21] = 1, 2
+    assert (x[:19, :13].T @ y[:19, :21] == 38).all()
+
+
+def test_the_bits_depend_on_neither_layout_nor_cut_nor_vector_width(monkeypatch):
+    x, y = ng.randn([133, 600]), ng.randn([600, 301])
+    expected = planned_afresh(x, y)
+    np.testing.assert_array_equal(planned_afresh(x.T.clone().T, y.T.clone().T), expected)
+    for count in (1, 7, 64):
+        monkeypatch.setattr(threads, "DEFAULT_COUNT", count)
+        np.testing.assert_array_equal(planned_afresh(x, y), expected)
+    other_width = {64: 256, 256: 64}[matmul.tile_bytes()]
+    monkeypatch.setattr(matmul, "tile_bytes", lambda: other_width)
+    np.testing.assert_array_equal(planned_afresh(x, y), expected)
+    np.testing.assert_array_equal(planned_afresh(x.T.clone().T, y.T.clone().T), expected)
+
+
+def test_a_deep_product_stays_accurate():
+    x = ng.full([2, 100_000], 0.1)
+    np.testing.assert_allclose((x @ x.T).numpy(), 1000, rtol=1e-5)

@@ -1,0 +1,66 @@
+"""The example, the code in the docs, and the generated stub."""
+
+import ast
+import inspect
+import re
+import subprocess
+import sys
+
+import pytest
+
+import numbagrad as ng
+from tests.emulator import ROOT
+from tools import generate_stubs
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+NAMESPACES = [ng, ng.Tensor, ng.nn, ng.nn.functional, ng.nn.initializer, ng.optimizer, ng.autograd]
+
+
+def test_the_digits_example_learns(device, tmp_path):
+    picture, epochs = tmp_path / "digits.png", {"cpu": [], "gpu": ["--epochs", "6"]}[device]
+    command = [
+        sys.executable,
+        ROOT / "examples/digits.py",
+        "--device",
+        device,
+        "--picture",
+        picture,
+    ]
+    done = subprocess.run([*command, *epochs], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert float(re.search(r"^test accuracy: (\d\.\d{3})$", done.stdout, re.M)[1]) >= 0.97
+    assert "100%" in done.stderr
+    assert picture.read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.name
+)
+def test_the_code_in_the_docs_prints_what_it_says(page, run_python):
+    code = "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.S))
+    promised = re.findall(r"^\s*print\(.*  # (.*)$", code, re.M)
+    assert run_python(code).splitlines() == promised
+
+
+def test_the_method_stub_is_fresh():
+    def methods(text):
+        (stub,) = (node for node in ast.parse(text).body if isinstance(node, ast.ClassDef))
+        return [
+            (
+                node.name,
+                ast.dump(node.args),
+                ast.dump(node.returns),
+                (ast.get_docstring(node) or "").split(),
+            )
+            for node in stub.body
+        ]
+
+    assert methods(generate_stubs.TARGET.read_text()) == methods(generate_stubs.stub_text()), (
+        "make stubs"
+    )
+
+
+@pytest.mark.parametrize("namespace", NAMESPACES, ids=lambda namespace: namespace.__name__)
+def test_every_public_name_has_a_docstring(namespace):
+    public = [name for name in getattr(namespace, "__all__", dir(namespace)) if name[0] != "_"]
+    assert [name for name in public if not inspect.getdoc(getattr(namespace, name))] == []
