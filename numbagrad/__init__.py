@@ -33,10 +33,13 @@ from numbagrad.ops.arithmetic import *
 from numbagrad.ops.conversion import *
 from numbagrad.ops.creation import *
 from numbagrad.ops.elementary import *
+from numbagrad.ops.gathering import *
+from numbagrad.ops.indexing import *
 from numbagrad.ops.lerp import *
 from numbagrad.ops.logic import *
 from numbagrad.ops.manipulation import *
 from numbagrad.ops.matmul import *
 from numbagrad.ops.random import *
 from numbagrad.ops.reduction import *
+from numbagrad.ops.scattering import *
 from numbagrad.version import full_version as __version__

@@ -9,6 +9,7 @@ from numbagrad.ops import (
     creation,
     elementary,
     engine_methods,
+    gathering,
     indexing,
     lerp,
     logic,
@@ -16,6 +17,7 @@ from numbagrad.ops import (
     matmul,
     random,
     reduction,
+    scattering,
     writes,
 )
 
@@ -27,6 +29,7 @@ __all__ = [
     "creation",
     "elementary",
     "engine_methods",
+    "gathering",
     "host",
     "indexing",
     "lerp",
@@ -35,6 +38,7 @@ __all__ = [
     "matmul",
     "random",
     "reduction",
+    "scattering",
     "writes",
 ]
 

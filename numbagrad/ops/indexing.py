@@ -1,66 +1,114 @@
-"""``x[index]`` and ``x[index] = value``."""
+"""``x[index]`` and ``x[index] = value``, and slicing as functions."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import builtins
+import operator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
+from numbagrad.autograd.mode import is_recording
+from numbagrad.backend.dtypes import Kind, bool_
 from numbagrad.core.errors import named_in_errors
-from numbagrad.core.host import from_host
-from numbagrad.core.tensor import Tensor, method
-from numbagrad.ops.arguments import as_number, check_broadcasts_to
-from numbagrad.ops.conversion import on_device
+from numbagrad.core.tensor import Ints, Tensor, method
+from numbagrad.ops.arguments import as_axes, as_ints, as_number, tensor_op
+from numbagrad.ops.logic import where
+from numbagrad.ops.rows import put_rows, put_rows_into, take_rows
+from numbagrad.ops.selection import Selection, as_index, assignable, select
 from numbagrad.ops.slicing import resolve, sliced
 from numbagrad.ops.views import reshaped
-from numbagrad.ops.writes import write
+from numbagrad.ops.writes import base_of, check_writable, note_write, write
+
+__all__ = ["slice", "strided_slice"]
+
+_BASIC = (int, builtins.slice, type(None), type(Ellipsis))
 
 
-def _is_basic(item: Any) -> bool:
-    if isinstance(item, Tensor):
-        return item.ndim == 0 and item.is_integer()
-    return (
-        item is None
-        or item is Ellipsis
-        or type(item) in (int, slice)
-        or isinstance(item, np.integer)
-    )
+def _parse(index: Any, x: Tensor) -> tuple[Sequence[Any], bool]:
+    """The items of an index, each basic or a tensor, and whether all are basic."""
+    items = index if isinstance(index, tuple) else (index,)
+    for item in items:
+        if type(item) not in _BASIC:
+            parsed = [each if type(each) in _BASIC else _item(each, x) for each in items]
+            return parsed, not any(isinstance(each, Tensor) for each in parsed)
+    return items, True
+
+
+def _item(given: Any, x: Tensor) -> int | Tensor:
+    if isinstance(given, Tensor):
+        single = given.ndim == 0 and given.is_integer()
+    elif isinstance(given, np.ndarray):
+        single = given.ndim == 0 and given.dtype.kind in "iu"
+    else:
+        single = hasattr(given, "__index__") and not isinstance(given, bool | np.bool_)
+    return operator.index(given) if single else as_index(given, x)
 
 
 @method("__getitem__")
 @named_in_errors
 def getitem(x: Tensor, index: Any) -> Tensor:
-    items = index if type(index) is tuple else (index,)
-    for item in items:
-        if not _is_basic(item):
-            raise TypeError(f"an index holds integers, slices, None and Ellipsis; got {item!r:.60}")
-    return sliced(x, resolve(items, x._layout.shape))
-
-
-def _assignable(value: Any, x: Tensor, shape: tuple[int, ...]) -> Tensor | complex:
-    """A number, or a tensor on the place of ``x`` that broadcasts to ``shape``."""
-    if isinstance(value, int | float | complex | np.generic):
-        number: complex = as_number("the value", value)
-        return number
-    device = x._layout.device
-    tensor = (
-        on_device(value, device) if isinstance(value, Tensor) else from_host(value, x.dtype, device)
-    )
-    extra = tensor.ndim - len(shape)
-    if extra > 0 and set(tensor.shape[:extra]) == {1}:
-        tensor = reshaped(tensor, tensor._layout.shape[extra:])
-    check_broadcasts_to(tensor._layout.shape, shape)
-    return tensor
+    items, basic = _parse(index, x)
+    return sliced(x, resolve(items, x._layout.shape)) if basic else take_rows(*select(x, items))
 
 
 @method("__setitem__")
 @named_in_errors
 def setitem(x: Tensor, index: Any, value: Any) -> None:
-    part = getitem(x, index)
-    write(part, _assignable(value, x, part._layout.shape))
+    items, basic = _parse(index, x)
+    is_number = isinstance(value, int | float | complex | np.generic)
+    if basic:
+        part = sliced(x, resolve(items, x._layout.shape))
+        shape = part._layout.shape
+        write(part, as_number("the value", value) if is_number else assignable(value, x, shape))
+    elif _is_whole_mask(items, x) and (is_number or getattr(value, "size", 0) == 1):
+        # One pass, and a GPU need not be asked how many elements the mask picks.
+        single = reshaped(assignable(value, x, (1,)), ()).astype(x.dtype)
+        write(x, where(items[0], single, x))
+    else:
+        selection = select(x, items)
+        _write_rows(selection, assignable(value, x, selection.shape))
+
+
+def _is_whole_mask(items: Sequence[Any], x: Tensor) -> bool:
+    return len(items) == 1 and items[0].dtype is bool_ and items[0].shape == x.shape
+
+
+def _write_rows(selection: Selection, values: Tensor) -> None:
+    part, rows, axes = selection
+    check_writable(part)
+    tracked = any(each._edge is not None for each in (base_of(part), part, values))
+    if tracked and is_recording() and part.dtype.kind >= Kind.FLOAT:
+        write(part, put_rows(part, rows, values, axes))
+    else:
+        put_rows_into(part, rows, values, axes)
+        note_write(part, None)
 
 
 @method()
 def __iter__(x: Tensor) -> Iterator[Tensor]:
     return (sliced(x, [position]) for position in range(len(x)))
+
+
+@tensor_op
+def strided_slice(
+    x: Tensor, axes: Ints, starts: Ints, ends: Ints, strides: Ints, name: str | None = None
+) -> Tensor:
+    """A view of ``start:end:stride`` on each of ``axes``, by Python's rules for slices."""
+    if not x._layout.shape:
+        raise ValueError("a 0-d tensor has no axis to be sliced")
+    chosen, picks = as_axes(axes, x.ndim), [*map(range, x._layout.shape)]
+    bounds = as_ints("starts", starts), as_ints("ends", ends), as_ints("strides", strides)
+    for what, given in zip(("starts", "ends", "strides"), bounds, strict=True):
+        if len(given) != len(chosen):
+            raise ValueError(f"{what} must have an entry for each of {len(chosen)} axes: {given}")
+    for axis, start, end, stride in zip(chosen, *bounds, strict=True):
+        picks[axis] = picks[axis][start:end:stride]
+    return sliced(x, picks)
+
+
+@tensor_op
+def slice(input: Tensor, axes: Ints, starts: Ints, ends: Ints) -> Tensor:
+    """A view of ``start:end`` on each of ``axes``, by Python's rules for slices."""
+    return strided_slice(input, axes, starts, ends, [1] * len(as_ints("axes", axes)))

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from typing import overload
+
 from numbagrad.backend import expr, maths
 from numbagrad.backend.dtypes import bool_
 from numbagrad.backend.expr import Expr, cast
 from numbagrad.core.host import from_host
 from numbagrad.core.tensor import Operand, Tensor
 from numbagrad.ops.arguments import as_real, tensor_op
+from numbagrad.ops.gathering import nonzero
 from numbagrad.ops.pointwise import ANY, INEXACT, INTEGRAL, ORDERED, Pointwise, binary, unary
 
 __all__ = [
@@ -185,9 +188,22 @@ def bitwise_not(x: Expr) -> Expr:
 _where = Pointwise("where", expr.where, raw=1)
 
 
+@overload
+def where(condition: Tensor, *, name: str | None = None) -> tuple[Tensor, ...]: ...
+@overload
+def where(condition: Tensor, x: Operand, y: Operand, name: str | None = None) -> Tensor: ...
 @tensor_op
-def where(condition: Tensor, x: Operand, y: Operand, name: str | None = None) -> Tensor:
-    """``x`` where the bool tensor ``condition`` is true, and ``y`` elsewhere; all broadcast."""
+def where(
+    condition: Tensor, x: Operand | None = None, y: Operand | None = None, name: str | None = None
+) -> Tensor | tuple[Tensor, ...]:
+    """``x`` where the bool tensor ``condition`` is true, and ``y`` elsewhere; all broadcast.
+
+    Without ``x`` and ``y`` it is ``nonzero(condition, as_tuple=True)``.
+    """
+    if x is None and y is None:
+        return tuple(nonzero(condition, as_tuple=True))
+    if x is None or y is None:
+        raise ValueError("x and y must be given together, or not at all")
     if condition._layout.dtype is not bool_:
         raise TypeError(f"condition must be a bool tensor, got {condition.dtype.name}")
     return _where(condition, x, y)

@@ -20,6 +20,7 @@ from numbagrad.core.tensor import Ints, Tensor, no_room_for, tensor_over
 from numbagrad.ops.arguments import as_int, as_real, broadcast_shapes
 from numbagrad.ops.creation import new_layout
 from numbagrad.ops.pointwise import FLOATING, Pointwise
+from numbagrad.ops.rows import sort_keys
 
 __all__ = [
     "bernoulli",
@@ -28,6 +29,7 @@ __all__ = [
     "rand",
     "randint",
     "randn",
+    "randperm",
     "seed",
     "set_rng_state",
     "standard_normal",
@@ -227,3 +229,21 @@ def randint(
     check_fits(first, layout.dtype)
     check_fits(end - 1, layout.dtype)
     return _draw(layout, _integers, first, end - 1)
+
+
+@named_in_errors
+def randperm(
+    n: int, dtype: DTypeLike = "int64", name: str | None = None, *, device: PlaceLike | None = None
+) -> Tensor:
+    """The numbers from 0 to ``n - 1`` in a random order."""
+    layout = new_layout([as_int("n", n)], dtype, device)
+    if layout.dtype.kind not in (Kind.INTEGER, Kind.FLOAT):
+        raise TypeError(f"dtype must be an integer or floating-point type, got {layout.dtype.name}")
+    if not layout.size:
+        return allocate(layout)
+    if layout.dtype.kind is Kind.INTEGER:
+        check_fits(layout.size - 1, layout.dtype)
+    # Equal keys would stay in order. These are wide enough to make even one tie unlikely.
+    bound = 1 << min(2 * layout.size.bit_length() + 24, 62)
+    keys = _draw(layout.dense(dtype=dtypes.int64), _integers, 0, bound - 1)
+    return sort_keys(keys, bound)[1].astype(layout.dtype)
