@@ -17,6 +17,7 @@ from numbagrad.backend.formula import Formula, conversion
 from numbagrad.backend.layout import Layout, merge_axes
 
 _CACHE_LINE = 64
+_ITEM_SIZES = (1, 2, 4, 8, 16, 32, 64)
 _MIN_TASK_COLUMNS = 4096
 _ROW_WORK = 16  # of looking a row up, in the unit of `task_count`
 
@@ -59,9 +60,18 @@ def _walk(table: Layout, listed: Layout) -> _Walk:
     return _Walk(job, stack_words(stack, strides), tasks)
 
 
+def _as_items(job: MoveJob, size: int) -> tuple[MoveJob, int]:
+    """For copying: the job and its item size, with a short row as one item if that is possible."""
+    nbytes = job.columns * size
+    if job.table_across == job.list_across == size and nbytes in _ITEM_SIZES:
+        return job._replace(columns=1, task_columns=1), nbytes
+    return job, size
+
+
 def plan_gather(output: Layout, source: Layout, rows: Layout) -> Kernel:
     job, stack, tasks = _walk(source, output)
-    function = kernel_address("rows", "build_gather", source.dtype.itemsize)
+    job, size = _as_items(job, source.dtype.itemsize)
+    function = kernel_address("rows", "build_gather", size)
     return bind(function, [*job, *stack], tasks, [output, source, rows])
 
 
@@ -69,6 +79,7 @@ def plan_scatter(target: Layout, values: Layout, rows: Layout, add: bool) -> Ker
     job, stack, tasks = _walk(target, values)
     size = target.dtype.itemsize
     if not add:
+        job, size = _as_items(job, size)
         function = kernel_address("rows", "build_put", size)
     elif job.columns == 1:
         function = kernel_address("rows", "build_add_items", _row_sum(target.dtype))

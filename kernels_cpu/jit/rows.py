@@ -9,6 +9,7 @@ from numba import types
 
 from kernels_cpu.jit.native import (
     TASK,
+    WORD,
     Native,
     ceil_div,
     copy_bytes,
@@ -29,7 +30,19 @@ from kernels_cpu.row_abi import MoveJob, RowSum
 _read_job = reader(MoveJob)
 _JOB_WORDS = len(MoveJob._fields)
 _pair = stack_words(2)
+_UNROLL = 4
 _SHORT_ROW_BYTES = 32  # up to here, a loop is quicker than a call of memcpy
+
+
+@emitted(types.boolean)
+def _within(builder: Any, position: Any, size: Any) -> Any:
+    """``0 <= position < size``, in one comparison."""
+    return builder.icmp_unsigned("<", position, size)
+
+
+@emitted(lambda condition, a, b: a)
+def _select(builder: Any, condition: Any, a: Any, b: Any) -> Any:
+    return builder.select(condition, a, b)
 
 
 @inlined
@@ -65,7 +78,7 @@ def _whole_runs(rows: Native, start: int, stop: int, count: int) -> tuple[int, i
 
 def _movers(size: int) -> tuple[Native, Native, Native]:
     """For items of ``size`` bytes: functions that move one, clear one, and move a row."""
-    item = ir.IntType(8 * size)
+    item = ir.IntType(8 * size) if size <= 8 else ir.VectorType(WORD, size // 8)
 
     @emitted(types.void)
     def move(builder: Any, target: Any, source: Any) -> None:
@@ -74,7 +87,7 @@ def _movers(size: int) -> tuple[Native, Native, Native]:
 
     @emitted(types.void)
     def clear(builder: Any, target: Any) -> None:
-        builder.store(item(0), pointer_to(builder, target, item), align=1)
+        builder.store(item(None), pointer_to(builder, target, item), align=1)
 
     @inlined
     def move_row(target: int, step: int, source: int, stride: int, width: int) -> None:
@@ -87,25 +100,33 @@ def _movers(size: int) -> tuple[Native, Native, Native]:
     return move, clear, move_row
 
 
+@inlined
+def _item_or_zero(job: Native, table: int, row: int, zero: int) -> Native:
+    return _select(_within(row, job.height), table + row * job.table_down, zero)
+
+
 def build_gather(size: int) -> bytes:
     move, clear, move_row = _movers(size)
 
     def gather(words: Native, operands: Native, task: int, scratch: int) -> None:
         job, rows = _read_job(words), words_at(operands[2])
         first, last, start, stop, left, width = _share(job, task)
+        clear(scratch)
         for plane in range(first, last):
             table, listed = _corners(words, operands[1], operands[0], plane, left)
             if width == 1:
-                for i in range(start, stop):
-                    row = rows[i]
-                    if 0 <= row < job.height:
-                        move(listed + i * job.list_down, table + row * job.table_down)
-                    else:
-                        clear(listed + i * job.list_down)
+                to, i = listed + start * job.list_down, start
+                while i + _UNROLL <= stop:
+                    for _ in range(_UNROLL):
+                        move(to, _item_or_zero(job, table, rows[i], scratch))
+                        to, i = to + job.list_down, i + 1
+                while i < stop:
+                    move(to, _item_or_zero(job, table, rows[i], scratch))
+                    to, i = to + job.list_down, i + 1
                 continue
             for i in range(start, stop):
                 row, to = rows[i], listed + i * job.list_down
-                if 0 <= row < job.height:
+                if _within(row, job.height):
                     source = table + row * job.table_down
                     move_row(to, job.list_across, source, job.table_across, width)
                 else:
@@ -126,7 +147,7 @@ def build_put(size: int) -> bytes:
             table, listed = _corners(words, operands[0], operands[1], plane, left)
             for i in range(start, stop):
                 row, origin = rows[i], order[i]
-                if 0 <= row < job.height and 0 <= origin < job.rows:
+                if _within(row, job.height) and _within(origin, job.rows):
                     to, source = table + row * job.table_down, listed + origin * job.list_down
                     if width == 1:  # overwriting an item costs less than a mispredicted branch
                         move(to, source)
@@ -134,11 +155,6 @@ def build_put(size: int) -> bytes:
                         move_row(to, job.table_across, source, job.list_across, width)
 
     return object_code(TASK, put)
-
-
-@emitted(lambda condition, a, b: a)
-def _select(builder: Any, condition: Any, a: Any, b: Any) -> Any:
-    return builder.select(condition, a, b)
 
 
 def build_add_items(programs: RowSum) -> bytes:
@@ -156,7 +172,7 @@ def build_add_items(programs: RowSum) -> bytes:
             previous, total = -1, begin(load(listed))
             for i in range(start, stop):
                 row, origin = rows[i], order[i]
-                if 0 <= row < job.height and 0 <= origin < job.rows:
+                if _within(row, job.height) and _within(origin, job.rows):
                     to = table + row * job.table_down
                     total = _select(row == previous, total, begin(load(to)))
                     total, previous = add(total, load(listed + origin * job.list_down)), row
@@ -184,7 +200,7 @@ def _run_adder(programs: RowSum, lanes: int, repeats: bool) -> Native:
             total, i = begin(load(to)), 0
             while i < count:
                 origin = order[i]
-                if 0 <= origin < job.rows:
+                if _within(origin, job.rows):
                     total = add(total, load_value(source + origin * job.list_down))
                 i += 1
             store(to, finish(total))
@@ -213,7 +229,7 @@ def build_add(programs: RowSum, lanes: int, repeats: bool) -> bytes:
                 row, count = rows[i], 1
                 while i + count < stop and rows[i + count] == row:
                     count += 1
-                if 0 <= row < job.height:
+                if _within(row, job.height):
                     to, run = table + row * job.table_down, skip(order, i)
                     done = add_wide(job, to, listed, run, count, 0, width)
                     done = add_narrow(job, to, listed, run, count, done, width)

@@ -14,10 +14,12 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from numbagrad.autograd.dispatch import run
+import numpy as np
+
+from numbagrad.autograd.dispatch import dispatch, run
 from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted, launch
 from numbagrad.backend.device import Kernel
-from numbagrad.backend.dtypes import DType, Kind, bool_, int64
+from numbagrad.backend.dtypes import DType, Kind, bool_, int32, int64
 from numbagrad.backend.expr import Expr, cast, index, where
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout, Shape, merge_axes
@@ -52,15 +54,17 @@ def _planned(plan: str, first: Layout, *settings: Any) -> Kernel:
     return kernel
 
 
+_IN_RANGE, _NEGATIVE, _OUT_OF_RANGE = range(3)
+
+
 @functools.cache
-def _reach(dtype: DType) -> Formula:
-    """The last row that must exist, given the lowest index that is allowed."""
-
-    def reach(given: Expr, lowest: Expr) -> Expr:
+def _verdict(dtype: DType) -> Formula:
+    def verdict(given: Expr, lowest: Expr, height: Expr) -> Expr:
         row = cast(given, int64)
-        return where(row < lowest, (1 << 63) - 1, row)
+        outside = (row < lowest) | (row >= height)
+        return cast(where(outside, _OUT_OF_RANGE, where(row < 0, _NEGATIVE, _IN_RANGE)), int32)
 
-    return Formula.trace(reach, [dtype], [int64])
+    return Formula.trace(verdict, [dtype], [int64, int64])
 
 
 @functools.cache
@@ -73,32 +77,36 @@ def _wrapping(dtype: DType) -> Formula:
 
 
 @functools.lru_cache(PLAN_LIMIT)
-def _plan_check(given: Layout) -> tuple[Kernel, Layout, Layout]:
-    farthest, axes = given.dense((), int64), range(len(given.shape))
-    kernel = given.device.plan_reduce(_reach(given.dtype), MAXIMUM, farthest, [given], axes)
-    return kernel, farthest, given.dense(dtype=int64)
+def _plan_check(given: Layout) -> Kernel:
+    worst, axes = given.dense((), int32), range(len(given.shape))
+    return given.device.plan_reduce(_verdict(given.dtype), MAXIMUM, worst, [given], axes)
 
 
 def checked_index(given: Tensor, height: int, wrap: bool = True, axis: int | None = None) -> Tensor:
-    """A contiguous int64 copy, all in ``range(height)``. With ``wrap``, -1 is the last row."""
-    layout, lowest = given._layout, -height if wrap else 0
+    """As contiguous int64 in ``range(height)``; perhaps ``given`` itself. ``wrap`` allows -1."""
+    layout, worst = given._layout, np.zeros((), np.int32)
     if layout.dtype.kind is not Kind.INTEGER:
         raise TypeError(f"an index must hold integers, got {layout.dtype.name}")
-    if not layout.size:
-        return allocate(layout.dense(dtype=int64))
-    kernel, farthest, output = _plan_check(layout)
-    if launch(kernel, [farthest], [given], [lowest])[0].item() >= height:
+    if layout.size:
+        found = layout.device.allocate(worst.nbytes)
+        _plan_check(layout)(found, 0, given._storage, given._offset, -height * wrap, height)
+        layout.device.download(found, 0, worst)
+    verdict = int(worst)
+    if verdict == _OUT_OF_RANGE:
         low, high = int(given.min()), int(given.max())
         limit = f"size {height}" if axis is None else f"axis {axis} of size {height}"
         raise IndexError(f"index {high if high >= height else low} is out of range for {limit}")
-    rows = allocate(output)
+    if verdict == _IN_RANGE and layout.dtype is int64 and layout.contiguous:
+        return given
+    rows = allocate(layout.dense(dtype=int64))
     map_into(_wrapping(layout.dtype), (rows, given), height)
     return rows
 
 
 def checked_rows(index: Tensor, height: int, wrap: bool) -> Tensor:
-    """``checked_index`` as a vector."""
-    return _vector(checked_index(index, height, wrap))
+    """``checked_index`` as a vector of its own, which no later change to ``index`` reaches."""
+    rows = checked_index(index, height, bool(wrap))
+    return _vector(copy_of(rows) if rows is index else rows)
 
 
 def _vector(x: Tensor) -> Tensor:
@@ -147,21 +155,19 @@ def _renumbering(scalars: int) -> Formula:
     return Formula.trace(renumbered, [int64], [int64] * scalars)
 
 
-def _as_table(x: Tensor, rows: Tensor, axes: Axes) -> tuple[Tensor, Tensor]:
-    """``x`` as a table, and the vector that names the same rows in that."""
-    (layout, shift, renumbering), rows = _table(x._layout, axes.indexed), _vector(rows)
-    if renumbering:
-        rows, given = allocate(rows._layout), rows
-        map_into(_renumbering(len(renumbering)), (rows, given), *renumbering)
-    return tensor_over(x._storage, x._offset + shift, layout), rows
+def _rows_in(table: _Table, rows: Tensor) -> Tensor:
+    """The vector that names the same rows in the table."""
+    given = _vector(rows)
+    if not table.renumbering:
+        return given
+    rows = allocate(given._layout)
+    map_into(_renumbering(len(table.renumbering)), (rows, given), *table.renumbering)
+    return rows
 
 
-def _as_list(values: Tensor, rows: Tensor, axes: Axes) -> Tensor:
-    """Values with the axes of ``rows`` made one and put first; a copy only if it must be."""
-    listed = tuple(range(axes.at, axes.at + len(rows._layout.shape)))
-    if _table(values._layout, listed).renumbering:
-        values = copy_of(values)
-    return tensor_over(values._storage, values._offset, _table(values._layout, listed).layout)
+def _as_list(values: Layout, rows: Layout, axes: Axes) -> _Table:
+    """Values with the axes of ``rows`` made one, and put first."""
+    return _table(values, tuple(range(axes.at, axes.at + len(rows.shape))))
 
 
 def _check_places(x: Tensor, *others: Tensor) -> None:
@@ -173,19 +179,21 @@ def _check_places(x: Tensor, *others: Tensor) -> None:
             )
 
 
-def _call(kernel: Kernel, *operands: Tensor) -> None:
-    kernel(*[part for x in operands for part in (x._storage, x._offset)])
-
-
-def sort_keys(keys: Tensor, bound: int) -> tuple[Tensor, ...]:
+def sort_keys(keys: Tensor, bound: int) -> tuple[Tensor, Tensor]:
     """A non-empty int64 vector in ``range(bound)`` stably sorted, and where each key came from."""
     layout = keys._layout
-    return launch(_planned("plan_sort", layout, bound), [layout, layout], [keys])
+    ascending, order = launch(_planned("plan_sort", layout, bound), [layout, layout], [keys])
+    return ascending, order
 
 
 def _scatter_sorted(table: Tensor, values: Tensor, rows: Tensor, order: Tensor, add: bool) -> None:
     kernel = _planned("plan_scatter", table._layout, values._layout, rows._layout, add)
-    _call(kernel, table, values, rows, order)
+    kernel(*[part for x in (table, values, rows, order) for part in (x._storage, x._offset)])
+
+
+@functools.lru_cache(PLAN_LIMIT)
+def _stretched(values: Layout, shape: Shape, rows: Shape, axes: Axes) -> Layout:
+    return values.broadcast_to(axes.taken(shape, rows))
 
 
 def _scatter(target: Tensor, rows: Tensor, values: Tensor, axes: Axes, add: bool) -> None:
@@ -195,11 +203,18 @@ def _scatter(target: Tensor, rows: Tensor, values: Tensor, axes: Axes, add: bool
         return
     if values._layout.dtype is not layout.dtype or values._storage is target._storage:
         values = copy_of(values, values._layout.dense(dtype=layout.dtype))
-    stretched = values._layout.broadcast_to(axes.taken(layout.shape, rows._layout.shape))
-    values = _as_list(tensor_over(values._storage, values._offset, stretched), rows, axes)
-    table, rows = _as_table(target, rows, axes)
-    rows, order = sort_keys(rows, table._layout.shape[0] + 1)
-    _scatter_sorted(table, values, rows, order, add)
+    stretched = _stretched(values._layout, layout.shape, rows._layout.shape, axes)
+    values = tensor_over(values._storage, values._offset, stretched)
+    if (listed := _as_list(stretched, rows._layout, axes)).renumbering:
+        values = copy_of(values)
+        listed = _as_list(values._layout, rows._layout, axes)
+    table = _table(layout, axes.indexed)
+    _scatter_sorted(
+        tensor_over(target._storage, target._offset + table.shift, table.layout),
+        tensor_over(values._storage, values._offset, listed.layout),
+        *sort_keys(_rows_in(table, rows), table.layout.shape[0] + 1),
+        add,
+    )
 
 
 def add_rows_into(target: Tensor, rows: Tensor, values: Tensor, axes: Axes = FIRST) -> None:
@@ -225,18 +240,20 @@ class _RowsOp(Op):
 class _TakeRows(_RowsOp):
     name = "gather"
 
+    def __init__(self, axes: Axes, rows: Layout, x: Layout) -> None:
+        super().__init__(axes, x.shape)
+        self.output = x.dense(axes.taken(x.shape, rows.shape))
+        self.table = _table(x, axes.indexed) if x.size and rows.size else None
+        if self.table:
+            listed, vector = _as_list(self.output, rows, axes).layout, rows.dense((rows.size,))
+            self.kernel = x.device.plan_gather(listed, self.table.layout, vector)
+
     def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
-        rows, x = inputs
-        _check_places(x, rows)
-        layout = x._layout.dense(self.axes.taken(self.shape, rows._layout.shape))
-        if not layout.size or not x._layout.size:
-            return filled(layout, 0)
-        result = allocate(layout)
-        operands = listed, table, rows = (
-            _as_list(result, rows, self.axes),
-            *_as_table(x, rows, self.axes),
-        )
-        _call(_planned("plan_gather", listed._layout, table._layout, rows._layout), *operands)
+        if self.table is None:
+            return filled(self.output, 0)
+        result, rows, x = allocate(self.output), _rows_in(self.table, inputs[0]), inputs[1]
+        start = x._offset + self.table.shift
+        self.kernel(result._storage, 0, x._storage, start, rows._storage, rows._offset)
         return result
 
     def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
@@ -286,7 +303,7 @@ class _PutRows(_RowsOp):
 
 def take_rows(x: Tensor, rows: Tensor, axes: Axes = FIRST) -> Tensor:
     """``x[rows]``"""
-    result: Tensor = run(_TakeRows(axes, x._layout.shape), (rows, x))
+    result: Tensor = dispatch(_TakeRows, (rows, x), axes)
     return result
 
 

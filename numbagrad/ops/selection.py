@@ -15,7 +15,7 @@ from numbagrad.core.tensor import Tensor
 from numbagrad.ops.arguments import as_number, broadcast_shapes, check_broadcasts_to
 from numbagrad.ops.conversion import on_device
 from numbagrad.ops.pointwise import Pointwise
-from numbagrad.ops.rows import Axes, checked_index, true_positions
+from numbagrad.ops.rows import FIRST, Axes, checked_index, true_positions
 from numbagrad.ops.slicing import resolve, sliced
 from numbagrad.ops.views import reshaped
 
@@ -83,6 +83,8 @@ def select(x: Tensor, items: Sequence[Any]) -> Selection:
     But an int is always basic: it never decides where the axes of the index tensors go.
     """
     shape, basic = x._layout.shape, list[Any]()
+    if len(items) == 1 and shape and items[0]._layout.dtype is not bool_:  # by far the most usual
+        return Selection(x, checked_index(items[0], shape[0], axis=0), FIRST)
     for item in items:
         # A 0-d mask selects from a new axis of size 1.
         basic += [slice(None)] * _axes_used(item) or [None] if isinstance(item, Tensor) else [item]

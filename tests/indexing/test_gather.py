@@ -68,12 +68,12 @@ def test_false_and_an_empty_list_pick_nothing():
     assert (x[:, False].shape, x[[]].shape) == ([2, 0, 3], [0, 3])
 
 
-def test_changing_the_index_afterwards_does_not_change_the_gradient():
-    x, index = leaf([1, 2]), ng.to_tensor([0])
-    taken = x[index]
+def test_an_index_that_was_changed_is_noticed_by_backward():
+    index = ng.to_tensor([0])
+    taken = leaf([1, 2])[index]
     index[0] = 1
-    taken.backward()
-    assert x.grad.tolist() == [1, 0]
+    with pytest.raises(RuntimeError, match=r"gather saved .* changed in place"):
+        taken.backward()
 
 
 @pytest.mark.parametrize(("include_self", "share"), [(True, 2), (False, 3)])

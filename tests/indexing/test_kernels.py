@@ -9,7 +9,7 @@ from numbagrad.backend.device import BoundsError
 from tests.ops.dtypes import in_numpy
 
 # For each loop: single items, short rows, vectors with a ragged end, and rows cut among tasks.
-SHAPES = [(9,), (9, 3), (9, 45), (9, 2, 40), (3, 70_000)]
+SHAPES = [(9,), (9, 3), (9, 4), (9, 45), (9, 2, 40), (3, 70_000)]
 VIEWS = {
     "contiguous": lambda array: ng.to_tensor(array),
     "rows_last": lambda array: ng.to_tensor(array.T.copy()).T,
