@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import numbagrad as ng
+from kernels_cpu.memory import pool
 
 UPSTREAM = [[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]
 MASK = np.array([[True, False, False], [False, True, True]])
@@ -95,13 +96,15 @@ def test_the_value_takes_the_dtype_of_the_target(index, value):
 
 
 def test_an_untracked_write_does_not_copy_its_target():
-    x = ng.zeros([1031, 1033, 3])
-    x[[5, 7], [1, 2]] = 1.0  # so that compiling is not measured
+    x = ng.zeros([1000, 1000, 3])
+    view, index = x[::2, 1:], ([5, 7], [1, 2])
+    view[index] = 1.0  # so that compiling is not measured
+    pool.clear()  # or a copy could reuse an idle buffer unseen
     tracemalloc.start()
-    x.T[[0, 2], ::-1, [5, 7]][0] = x[::2, 1:][[5, 7], [1, 2]] = 2.0
-    peak = tracemalloc.get_traced_memory()[1]
+    view[index] = 2.0
+    _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert peak < x.size
+    assert peak < view.size // 10
     assert x[[10, 14], [2, 3]].tolist() == [[2, 2, 2]] * 2
 
 

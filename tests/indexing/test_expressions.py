@@ -11,7 +11,7 @@ import numbagrad as ng
 @pytest.fixture
 def draws(device, request):
     """How many expressions to try. On a GPU, each new kind of layout compiles a kernel."""
-    return range(600 if device == "cpu" else 40 if request.config.option.full else 4)
+    return range(600 if device == "cpu" else 300 if request.config.option.full else 25)
 
 
 def random_slice(rng, size):
