@@ -271,6 +271,20 @@ class TensorMethods:
         """``x - trunc(x)``"""
     def frac_(self, name: str | None = None) -> Tensor:
         """``frac``, written into this tensor, which is returned."""
+    def gather(
+        self,
+        index: Tensor | int,
+        axis: Tensor | int | None = None,
+        name: str | None = None,
+        *,
+        dim: int | None = None,
+    ) -> Tensor:
+        """``index_select``, by default on the first axis.
+
+        ``gather(x, dim, index)``, with an int second or by name, is ``take_along_axis`` without
+        broadcasting."""
+    def gather_nd(self, index: Tensor, name: str | None = None) -> Tensor:
+        """``out[i] = x[tuple(index[i])]``, where ``i`` runs over all but the last axis of ``index``."""
     def get_selected_rows(self) -> SelectedRows:
         """The rows, value and height of a sparse gradient."""
     @property
@@ -288,6 +302,24 @@ class TensorMethods:
         """``hypot``, written into this tensor, which is returned."""
     def imag(self, name: str | None = None) -> Tensor:
         """The imaginary part."""
+    def index_add(
+        self, index: Tensor, axis: int, value: Tensor, alpha: Scalar = 1, name: str | None = None
+    ) -> Tensor:
+        """``x`` with the slices of ``alpha * value`` added at the positions ``index`` on ``axis``."""
+    def index_fill(
+        self, index: Tensor, axis: int, value: Scalar | Tensor, name: str | None = None
+    ) -> Tensor:
+        """``x`` with one value throughout the slices at the positions ``index`` on ``axis``."""
+    def index_put(
+        self,
+        indices: Sequence[Tensor],
+        value: Tensor,
+        accumulate: bool = False,
+        name: str | None = None,
+    ) -> Tensor:
+        """``x`` after ``x[tuple(indices)] = value``, or with ``accumulate`` after adding it there."""
+    def index_select(self, index: Tensor, axis: int = 0, name: str | None = None) -> Tensor:
+        """The slices of ``x`` at the positions ``index`` on ``axis``. A 0-d index drops the axis."""
     @property
     def is_leaf(self) -> bool:
         """Whether no recorded op made this tensor."""
@@ -355,6 +387,10 @@ class TensorMethods:
         self, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
     ) -> Tensor:
         """``log(sum(exp(x)))``, without overflow on the way."""
+    def masked_fill(self, mask: Tensor, value: Scalar | Tensor, name: str | None = None) -> Tensor:
+        """``value`` where ``mask`` is non-zero and ``x`` elsewhere, in its dtype; all broadcast."""
+    def masked_select(self, mask: Tensor, name: str | None = None) -> Tensor:
+        """A vector of the elements where the bool ``mask`` is true; the two broadcast."""
     def matmul(
         self,
         y: Tensor,
@@ -402,6 +438,10 @@ class TensorMethods:
         """``-x``"""
     def neg_(self, name: str | None = None) -> Tensor:
         """``neg``, written into this tensor, which is returned."""
+    def nonzero(self, as_tuple: bool = False) -> Any:
+        """The positions of the non-zero elements in row-major order, as int64 ``[count, ndim]``.
+
+        With ``as_tuple``, a vector for each axis instead."""
     def not_equal(self, y: Operand, name: str | None = None) -> Tensor:
         """``x != y`` for each element."""
     def numel(self, name: str | None = None) -> Tensor:
@@ -421,6 +461,23 @@ class TensorMethods:
         name: str | None = None,
     ) -> Tensor:
         """The product, after a cast to ``dtype`` if that is given. Bools and integers give int64."""
+    def put_along_axis(
+        self,
+        indices: Tensor,
+        values: Scalar | Tensor,
+        axis: int,
+        reduce: str = "assign",
+        include_self: bool = True,
+        broadcast: bool = True,
+    ) -> Tensor:
+        """``arr`` with ``out[i, indices[i, j]] = values[i, j]`` for axis 1, and likewise at any rank.
+
+        With ``reduce`` as "add", "mul" (or "multiply"), "mean", "amax" or "amin", the values that meet
+        in an element are combined, along with the old one if ``include_self``. An integer mean floors.
+
+        With ``broadcast``, the values broadcast to the indices, and those to ``arr`` on the other axes
+        unless they are longer than ``arr`` on ``axis``. Without it, ``indices`` may be smaller than
+        both."""
     def real(self, name: str | None = None) -> Tensor:
         """The real part."""
     def reciprocal(self, name: str | None = None) -> Tensor:
@@ -469,6 +526,14 @@ class TensorMethods:
         name: str | None = None,
     ) -> Tensor:
         """``scale``, written into this tensor, which is returned."""
+    def scatter(
+        self, index: Tensor, updates: Tensor, overwrite: bool = True, name: str | None = None
+    ) -> Tensor:
+        """``x`` with row ``index[i]`` replaced by ``updates[i]``; further updates are not used.
+
+        Without ``overwrite``, each indexed row becomes the sum of its updates."""
+    def scatter_nd_add(self, index: Tensor, updates: Tensor, name: str | None = None) -> Tensor:
+        """``x`` with ``updates[i]`` added to ``x[tuple(index[i])]``."""
     def set_value(self, value: Any) -> None:
         """Replace the values by those of an array or tensor of the same shape, outside the graph."""
     def sigmoid(self, name: str | None = None) -> Tensor:
@@ -485,6 +550,8 @@ class TensorMethods:
         """The hyperbolic sine."""
     def sinh_(self, name: str | None = None) -> Tensor:
         """``sinh``, written into this tensor, which is returned."""
+    def slice(self, axes: Ints, starts: Ints, ends: Ints) -> Tensor:
+        """A view of ``start:end`` on each of ``axes``, by Python's rules for slices."""
     def softmax(
         self, axis: int = -1, dtype: DTypeLike | None = None, name: str | None = None
     ) -> Tensor:
@@ -514,6 +581,10 @@ class TensorMethods:
         """Whether ops recorded from now on treat this tensor as a constant."""
     @stop_gradient.setter
     def stop_gradient(self, stop: bool) -> None: ...
+    def strided_slice(
+        self, axes: Ints, starts: Ints, ends: Ints, strides: Ints, name: str | None = None
+    ) -> Tensor:
+        """A view of ``start:end:stride`` on each of ``axes``, by Python's rules for slices."""
     def subtract(self, y: Operand, name: str | None = None) -> Tensor:
         """``x - y``"""
     def subtract_(self, y: Operand, name: str | None = None) -> Tensor:
@@ -528,6 +599,10 @@ class TensorMethods:
         """The sum, after a cast to ``dtype`` if that is given. Bools and integers give int64."""
     def t(self, name: str | None = None) -> Tensor:
         """The transpose of a matrix, as a view; a vector or a scalar keeps its shape."""
+    def take_along_axis(self, indices: Tensor, axis: int, broadcast: bool = True) -> Tensor:
+        """``out[i, j] = arr[i, indices[i, j]]`` for axis 1, and likewise at any rank.
+
+        On the other axes the two broadcast; or else ``indices`` may be the smaller."""
     def tan(self, name: str | None = None) -> Tensor:
         """The tangent of an angle in radians."""
     def tan_(self, name: str | None = None) -> Tensor:
@@ -569,7 +644,11 @@ class TensorMethods:
         name: str | None = None,
     ) -> Tensor:
         """The variance: the sum of squared deviations over ``n - 1``, or ``n`` if not ``unbiased``."""
-    def where(self, x: Operand, y: Operand, name: str | None = None) -> Tensor:
-        """``x`` where the bool tensor ``condition`` is true, and ``y`` elsewhere; all broadcast."""
+    def where(
+        self, x: Operand | None = None, y: Operand | None = None, name: str | None = None
+    ) -> Tensor | tuple[Tensor, ...]:
+        """``x`` where the bool tensor ``condition`` is true, and ``y`` elsewhere; all broadcast.
+
+        Without ``x`` and ``y`` it is ``nonzero(condition, as_tuple=True)``."""
     def zero_(self) -> Tensor:
         """Set every element to 0, and return this tensor."""

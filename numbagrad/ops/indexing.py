@@ -65,7 +65,7 @@ def setitem(x: Tensor, index: Any, value: Any) -> None:
     elif _is_whole_mask(items, x) and (is_number or getattr(value, "size", 0) == 1):
         # One pass, and a GPU need not be asked how many elements the mask picks.
         single = reshaped(assignable(value, x, (1,)), ()).astype(x.dtype)
-        write(x, where(items[0], single, x))
+        write(x, where(items[0], single, x), derived=True)
     else:
         selection = select(x, items)
         _write_rows(selection, assignable(value, x, selection.shape))
@@ -80,7 +80,7 @@ def _write_rows(selection: Selection, values: Tensor) -> None:
     check_writable(part)
     tracked = any(each._edge is not None for each in (base_of(part), part, values))
     if tracked and is_recording() and part.dtype.kind >= Kind.FLOAT:
-        write(part, put_rows(part, rows, values, axes))
+        write(part, put_rows(part, rows, values, axes), derived=True)
     else:
         put_rows_into(part, rows, values, axes)
         note_write(part, None)
