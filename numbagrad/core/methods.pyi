@@ -646,7 +646,7 @@ class TensorMethods:
         """The variance: the sum of squared deviations over ``n - 1``, or ``n`` if not ``unbiased``."""
     def where(
         self, x: Operand | None = None, y: Operand | None = None, name: str | None = None
-    ) -> Tensor | tuple[Tensor, ...]:
+    ) -> Any:
         """``x`` where the bool tensor ``condition`` is true, and ``y`` elsewhere; all broadcast.
 
         Without ``x`` and ``y`` it is ``nonzero(condition, as_tuple=True)``."""

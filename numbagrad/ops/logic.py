@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import overload
+from typing import Any, overload
 
 from numbagrad.backend import expr, maths
 from numbagrad.backend.dtypes import bool_
@@ -195,7 +195,7 @@ def where(condition: Tensor, x: Operand, y: Operand, name: str | None = None) ->
 @tensor_op
 def where(
     condition: Tensor, x: Operand | None = None, y: Operand | None = None, name: str | None = None
-) -> Tensor | tuple[Tensor, ...]:
+) -> Any:
     """``x`` where the bool tensor ``condition`` is true, and ``y`` elsewhere; all broadcast.
 
     Without ``x`` and ``y`` it is ``nonzero(condition, as_tuple=True)``.

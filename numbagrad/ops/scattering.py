@@ -40,7 +40,7 @@ __all__ = [
 
 def _values(given: Any, x: Tensor, shape: Shape) -> Tensor:
     if isinstance(given, Tensor) and given.dtype.kind > x.dtype.kind:
-        raise TypeError(f"{given.dtype.name} values do not fit in a {x.dtype.name} tensor")
+        raise TypeError(f"{given.dtype.name} values do not fit in a tensor of {x.dtype.name}")
     return assignable(given, x, shape)
 
 
