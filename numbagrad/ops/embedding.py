@@ -51,7 +51,7 @@ class _Lookup(Op):
             kept = true_positions(rows < self.height)
             rows, values = take_rows(rows, kept), take_rows(values, kept)
         else:
-            values = values.clone()
+            rows, values = rows.clone(), values.clone()  # the rows may be the caller's own ids
         return None, SparseGrad(SelectedRows(rows, values, self.height))
 
 

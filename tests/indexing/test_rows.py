@@ -42,3 +42,10 @@ def test_a_permutation_depends_on_the_seed_and_not_on_the_device():
     ng.seed(5)
     assert ng.randperm(300, device="cpu").tolist() == first.tolist() != second.tolist()
     np.testing.assert_array_equal(np.sort(first.numpy()), np.arange(300))
+
+
+def test_a_sparse_gradient_keeps_its_rows_when_the_ids_are_reused():
+    table, ids = ng.to_tensor(np.zeros((4, 2)), stop_gradient=False), ng.to_tensor([1, 2])
+    ng.nn.functional.embedding(ids, table, sparse=True).backward()
+    ids[0] = 3
+    assert table.grad.rows() == [1, 2]
