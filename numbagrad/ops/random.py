@@ -16,7 +16,7 @@ from numbagrad.core.errors import alias, named_in_errors
 from numbagrad.core.maps import check_fits, map_into
 from numbagrad.core.place import PlaceLike
 from numbagrad.core.random_state import Generator, default_generator
-from numbagrad.core.tensor import Ints, Tensor, no_room_for, tensor_over
+from numbagrad.core.tensor import Ints, Tensor, allocate, no_room_for, tensor_over
 from numbagrad.ops.arguments import as_int, as_real, broadcast_shapes
 from numbagrad.ops.creation import new_layout
 from numbagrad.ops.pointwise import FLOATING, Pointwise
