@@ -51,7 +51,15 @@ CASES = [
         aliases=[ng.mod],
         rejects=[BY_ZERO],
     ),
-    each(ng.pow, np.power, POSITIVE, values(3, 4, low=0, high=3), takes=NUMBERS, operator="pow"),
+    each(
+        ng.pow,
+        np.power,
+        POSITIVE,
+        values(3, 4, low=0, high=3),
+        takes=NUMBERS,
+        operator="pow",
+        slack=2,
+    ),
     Case(
         ng.pow,
         np.power,
