@@ -8,7 +8,7 @@ import os
 import threading
 from typing import Any
 
-INSTALL_HINT = 'Install it with: pip install "numbagrad[cuda]"'
+INSTALL_HINT = 'To install it, run this in a checkout of numbagrad: pip install ".[cuda]"'
 
 _OLDEST_DRIVER = 13000  # an older driver cannot load what a CUDA 13 toolchain assembles
 _DRIVER_HINT = "Install NVIDIA's driver, release 580 or later, and check that nvidia-smi works."

@@ -1,4 +1,4 @@
-"""``pickle`` and ``copy`` of a tensor: its values and settings, as a new leaf without a gradient."""
+"""``pickle`` and ``copy`` of a tensor: a new leaf with its values and attributes."""
 
 from __future__ import annotations
 
