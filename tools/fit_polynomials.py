@@ -46,11 +46,6 @@ def of_root(curve: Curve) -> Curve:
     return lambda z: curve(mp.sqrt(z))
 
 
-def normal_tail(t: Any) -> Any:
-    x = 4 / t - 4
-    return mp.ncdf(-x) * mp.exp(x * x / 2) / t
-
-
 # name: (meaning, curve, weight, then the range and degree for float32 and for float64)
 FITS: dict[str, tuple[str, Curve, Curve, tuple[float, float, int], tuple[float, float, int]]] = {
     "EXP": (
@@ -103,11 +98,11 @@ FITS: dict[str, tuple[str, Curve, Curve, tuple[float, float, int], tuple[float, 
         (0, 5, 17),
     ),
     "NORMAL_TAIL": (
-        "cdf(-x) = exp(-x^2/2) t P(t - 1/2), where t = 4 / (4 + x)",
-        lambda u: normal_tail(u + 0.5),
-        lambda u: 1 / normal_tail(u + 0.5),
-        (-0.29, 0.5, 8),
-        (-0.41, 0.5, 21),
+        "cdf(-x) = exp(P(x))",
+        lambda x: mp.log(mp.ncdf(-x)),
+        lambda x: mp.ncdf(-x) + mp.mpf(10) ** -12,
+        (0, 5.7, 7),
+        (0, 8.5, 22),
     ),
 }
 

@@ -127,8 +127,8 @@ def test_whole_logarithms_and_powers_come_out_whole(dtype):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-def test_gelu_keeps_its_relative_accuracy_in_the_negative_tail(dtype):
-    x = np.linspace(-12, 6, 1001, dtype=dtype)
+def test_gelu_is_right_to_the_last_place_of_its_input(dtype):
+    x = np.append(np.linspace(-12, 12, 10_001), [-1e30, 1e30]).astype(dtype)
     expected = x * special.ndtr(x.astype("float64"))
     found = ng.nn.functional.gelu(ng.to_tensor(x)).numpy()
-    assert np.all(np.abs(found - expected) <= (6 + x * x) * np.finfo(dtype).eps * np.abs(expected))
+    assert np.all(np.abs(found - expected) <= 2 * np.finfo(dtype).eps * np.abs(x))

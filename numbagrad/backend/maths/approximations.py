@@ -193,24 +193,28 @@ def atan2(y: Expr, x: Expr) -> Expr:
     return with_sign_of(fabs(angle), y)
 
 
+def _moderate_exp(x: Expr) -> Expr:
+    """In fewer steps than ``exp``, for a result that is a normal number."""
+    q, k = _split_exp(x)
+    scale = power_of_two(k, x)
+    return fma(q, scale, scale)
+
+
 def erf(x: Expr) -> Expr:
     size = _at_most(fabs(x), 4 if x.dtype is float32 else 6)
     near = fma(size, polynomial(size * size, coefficients.ERF), size)
-    q, k = _split_exp(polynomial(size - 1, coefficients.ERF_TAIL))
-    scale = power_of_two(k, x)
-    return with_sign_of(fabs(where(size < 1, near, 1 - fma(q, scale, scale))), x)
+    far = 1 - _moderate_exp(polynomial(size - 1, coefficients.ERF_TAIL))
+    return with_sign_of(fabs(where(size < 1, near, far)), x)
 
 
 def bell(x: Expr) -> Expr:
-    """``exp(-x^2 / 2)``, in fewer steps than ``exp`` since it gives no subnormals."""
+    """``exp(-x^2 / 2)``, or 0 where that is nearly subnormal."""
     exponent = -0.5 * x * x
-    q, k = _split_exp(exponent)
-    vanishes = exponent < (2 - format_of(x).bias) * math.log(2)
-    scale = power_of_two(k, x)
-    return where(vanishes, 0, fma(q, scale, scale))
+    return where(exponent < (2 - format_of(x).bias) * math.log(2), 0, _moderate_exp(exponent))
 
 
 def normal_cdf(x: Expr) -> Expr:
-    t = 4 / (4 + fabs(x))
-    tail = bell(x) * (t * polynomial(t - 0.5, coefficients.NORMAL_TAIL))
+    """Right to the last place of 1, so the far tail is 0."""
+    tail = _moderate_exp(polynomial(fabs(x), coefficients.NORMAL_TAIL))
+    tail = where(fabs(x) > (5.7 if x.dtype is float32 else 8.5), 0, tail)
     return where(x > 0, 1 - tail, tail)
