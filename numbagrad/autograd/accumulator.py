@@ -7,11 +7,12 @@ import functools
 from numbagrad.autograd.mode import is_recording
 from numbagrad.autograd.nodes import LeafNode
 from numbagrad.autograd.selected_rows import SelectedRows, SparseGrad, selected_rows_of, with_value
+from numbagrad.backend.device import Kernel
 from numbagrad.backend.dtypes import DType, computed_in
 from numbagrad.backend.expr import cast
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
-from numbagrad.core.maps import copy_of, map_into
+from numbagrad.core.maps import PLAN_LIMIT, copy_of, plan_map
 from numbagrad.core.place import place_of
 from numbagrad.core.tensor import Tensor
 
@@ -22,11 +23,7 @@ def conform(grad: Tensor, layout: Layout) -> Tensor:
         return with_value(selected, selected.value.to(place_of(layout.device), layout.dtype))
     shape = grad._layout.shape
     if shape != layout.shape:
-        added = len(shape) - len(layout.shape)
-        axes = [*range(added), *(added + i for i, size in enumerate(layout.shape) if size == 1)]
-        grad = grad.sum(axes)
-        if grad._layout.shape != layout.shape:
-            grad = grad._reshaped(layout.shape)
+        grad = grad._summed_to(layout.shape)
     if grad._layout.dtype is not layout.dtype:
         grad = grad.astype(layout.dtype)
     if grad._layout.device is not layout.device:
@@ -38,6 +35,11 @@ def conform(grad: Tensor, layout: Layout) -> Tensor:
 def _addition(dtype: DType) -> Formula:
     wide = computed_in(dtype)
     return Formula.trace(lambda a, b: cast(cast(a, wide) + cast(b, wide), dtype), [dtype, dtype])
+
+
+@functools.lru_cache(PLAN_LIMIT)
+def _adder(total: Layout, grad: Layout) -> Kernel:
+    return plan_map(_addition(total.dtype), [total], [total, grad])
 
 
 def duplicate(grad: Tensor) -> Tensor:
@@ -64,7 +66,10 @@ def accumulate(total: Tensor, grad: Tensor, ours: bool) -> Tensor:
             return dense
     if not ours:
         return total + grad
-    map_into(_addition(total._layout.dtype), (total, total, grad))
+    storage, offset = total._storage, total._offset
+    _adder(total._layout, grad._layout)(
+        storage, offset, storage, offset, grad._storage, grad._offset
+    )
     return total
 
 

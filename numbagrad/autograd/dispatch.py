@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from typing import Any
+from typing import Any, TypeVar
 
 from numbagrad.autograd.mode import is_recording
 from numbagrad.autograd.nodes import record
@@ -23,10 +23,11 @@ def run(op: Op, inputs: Tensors, scalars: Scalars = ()) -> Any:
     return result
 
 
+AnyOp = TypeVar("AnyOp", bound=Op)
 Plans = dict[Any, Op]  # by the layouts and settings that they were planned for
 
 
-def keep(plans: Plans, key: Hashable, op: Op) -> Op:
+def keep(plans: dict[Any, AnyOp], key: Hashable, op: AnyOp) -> AnyOp:
     """Memoise a planned op."""
     if len(plans) >= PLAN_LIMIT:
         plans.clear()

@@ -87,8 +87,13 @@ class BackwardPass:
                 self._join(node, grad)
 
     def _differentiate(self, node: OpNode, grad: Any, wanted: tuple[bool, ...]) -> None:
-        op, saved = node.op, {} if node.saved == [] else node.restore(self.create_graph)
-        grads = op.backward(grad, wanted, saved, node.scalars)
+        op, saved, grads = node.op, node.saved, None
+        if op.shortcuts and wanted is node.wanted and saved is not None and not self.create_graph:
+            shortcut = op.shortcuts.get((wanted, grad._layout))
+            grads = None if shortcut is None else shortcut(grad, saved, node.scalars)
+        if grads is None:
+            restored = {} if saved == [] else node.restore(self.create_graph)
+            grads = op.backward(grad, wanted, restored, node.scalars)
         if not self.retain_graph:
             node.saved = None
         # A view of the incoming gradient may have gone to several inputs.

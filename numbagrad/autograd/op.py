@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+from numbagrad.autograd.launching import launcher
 from numbagrad.backend.device import Kernel
 from numbagrad.backend.layout import Layout
-from numbagrad.core.tensor import Tensor, allocate, no_room_for
+from numbagrad.core.tensor import Tensor, allocate
 
 Tensors = Sequence[Tensor]
 Scalars = Sequence[Any]
@@ -19,39 +20,23 @@ class Op:
     """The constructor checks its arguments and plans; one instance then serves many calls."""
 
     name: str
-    output: Layout  # contiguous
-    kernel: Kernel
 
     # Whether code outside the engine may hold on to what `backward` returns.
     shares_grads = False
 
+    # By `wanted` and the gradient's layout: `gradient_launcher`s that do what an unrecorded call
+    # of `backward` would.
+    shortcuts: dict[tuple[Wanted, Layout], Callable[..., Grads | None]] | None = None
+
     def forward(self, inputs: Tensors, scalars: Scalars) -> Any:
-        """A new tensor or a tuple of them, tracking nothing. By default, one launch."""
-        # This is most of a small op's time, so the usual cases are spelled out.
-        layout = self.output
-        try:
-            storage = layout.device.allocate(layout.nbytes)
-        except MemoryError as error:
-            raise no_room_for(layout, error) from None
-        count = 0 if scalars else len(inputs)
-        if count == 2:
-            x, y = inputs
-            self.kernel(storage, 0, x._storage, x._offset, y._storage, y._offset)
-        elif count == 1:
-            (x,) = inputs
-            self.kernel(storage, 0, x._storage, x._offset)
-        else:
-            memory = [storage, 0]
-            for x in inputs:
-                memory += (x._storage, x._offset)
-            memory += scalars
-            self.kernel(*memory)
-        result = Tensor()
-        result._storage = storage
-        result._offset = 0
-        result._layout = layout
-        result._edge = None
-        return result
+        """A new tensor or a tuple of them, tracking nothing."""
+        raise NotImplementedError
+
+    def launches(
+        self, kernel: Kernel, outputs: Sequence[Layout], inputs: int, scalars: int = 0
+    ) -> None:
+        """Make ``forward`` one launch of ``kernel``."""
+        self.forward = launcher(kernel, outputs, inputs, scalars)  # type: ignore[method-assign]
 
     def saves(self, wanted: Wanted) -> Sequence[int]:
         """What ``backward`` needs: positions among the inputs, followed by the outputs."""

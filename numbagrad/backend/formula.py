@@ -80,7 +80,11 @@ class Formula:
         saved = Expr("saved", value.dtype)
         if value.op == "cast" and value.dtype in dtypes.HALVES:
             value = value.args[0]
-        if value.op in ("cast", "tensor", "constant"):  # as cheap as it gets, and perhaps more exact
+        if value.op in (
+            "cast",
+            "tensor",
+            "constant",
+        ):  # as cheap as it gets, and perhaps more exact
             return grads, saved
         return substitute(grads, {value: cast(saved, value.dtype)}), saved
 

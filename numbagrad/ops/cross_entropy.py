@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from numbagrad.autograd.dispatch import dispatch, on_one_place
+from numbagrad.autograd.launching import launcher
 from numbagrad.autograd.mode import is_grad_enabled
-from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted, launch
+from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.backend import dtypes, maths
 from numbagrad.backend.dtypes import Kind
 from numbagrad.backend.expr import Expr, cast, where
@@ -23,43 +24,50 @@ from numbagrad.ops.pointwise import Pointwise
 from numbagrad.ops.views import reshaped
 
 
-def _error(label: Expr, column: Expr, ignored: Expr, grad: Expr, probability: Expr) -> Expr:
-    return where(label == ignored, 0, (probability - where(column == label, 1, 0)) * grad)
+def _error(label: Expr, column: Expr, ignored: Expr, divisor: Expr, grad: Expr, p: Expr) -> Expr:
+    weight = grad / cast(divisor, grad.dtype)
+    return where(label == ignored, 0, (p - where(column == label, 1, 0)) * weight)
 
 
-def _fused_error(
-    label: Expr, column: Expr, ignored: Expr, grad: Expr, top: Expr, log: Expr, x: Expr
-) -> Expr:
-    return _error(label, column, ignored, grad, maths.exp((x - top) - log))
+def _fused_error(*operands: Expr) -> Expr:
+    *fixed, top, log, x = operands
+    return _error(*fixed, maths.exp((x - top) - log))  # type: ignore[call-arg]
 
 
-_from_probabilities = Pointwise("cross_entropy_grad", _error, raw=4)
-_from_logits = Pointwise("cross_entropy_grad", _fused_error, raw=6)
+_from_probabilities = Pointwise("cross_entropy_grad", _error, raw=5)
+_from_logits = Pointwise("cross_entropy_grad", _fused_error, raw=7)
 _picked = Pointwise("cross_entropy", lambda label, column, x: where(column == label, x, 0), raw=2)
 
 
 class _ClassLoss(Op):
-    """Of contiguous ``[N, C]`` logits and ``[N]`` labels. Its one scalar is the ignored label."""
+    """Each row's loss, or their ``total``, of contiguous ``[N, C]`` logits and ``[N]`` labels.
+
+    Its scalars are the ignored label and the total's divisor.
+    """
 
     name = "cross_entropy"
 
-    def __init__(self, logits: Layout, labels: Layout) -> None:
-        self.outputs = [labels.dense(dtype=dtypes.computed_in(logits.dtype))] * 3
-        self.fused = logits.device.plan_cross_entropy(logits, labels) if logits.size else None
-        self.column = self.outputs[0].dense((labels.size, 1))
+    def __init__(self, total: bool, logits: Layout, labels: Layout) -> None:
+        self.total = total
         self.label_column = labels.dense((labels.size, 1))
+        self.column = self.label_column.dense(dtype=dtypes.computed_in(logits.dtype))
+        self.classes: Tensor | None = None
+        fused = logits.device.plan_cross_entropy(logits, labels) if logits.size else None
+        outputs = [self.column.dense(labels.shape), self.column, self.column]
+        self.fused = None if fused is None else launcher(fused, outputs, 2)
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> tuple[Tensor, ...]:
-        if self.fused is not None:
-            return launch(self.fused, self.outputs, inputs)
-        x, labels = (tensor.detach() for tensor in inputs)
-        x = x.astype(self.column.dtype)
+        losses, top, log = self.fused(inputs, ()) if self.fused else self._composite(*inputs)
+        if self.total:
+            losses = _unless_ignored.summed(inputs[1], *scalars, losses, axes=[0])
+        return losses, top, log
+
+    def _composite(self, logits: Tensor, labels: Tensor) -> tuple[Tensor, ...]:
+        x = logits.detach().astype(self.column.dtype)
         top = x.max(1, keepdim=True) if x.size else x.sum(1, keepdim=True)
         log = (x - top).exp().sum(1, keepdim=True).log()
-        losses = _picked.summed(
-            labels[:, None], positions(x, (x.shape[1],)), (top - x) + log, axes=[1]
-        )
-        return losses, top[:, 0].detach(), log[:, 0].detach()
+        classes = positions(x, x._layout.shape[1:])
+        return _picked.summed(labels[:, None], classes, (top - x) + log, axes=[1]), top, log
 
     def saves(self, wanted: Wanted) -> Sequence[int]:
         return (0, 1, 3, 4)
@@ -67,13 +75,14 @@ class _ClassLoss(Op):
     def backward(
         self, grad: Any, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
     ) -> Grads:
-        x, weights = saved[0], reshaped(grad[0], self.column.shape)
+        x, weights = saved[0], grad[0] if self.total else reshaped(grad[0], self.column.shape)
+        if self.classes is None:
+            self.classes = positions(x, x._layout.shape[1:])
         labels = tensor_over(saved[1]._storage, saved[1]._offset, self.label_column)
-        fixed = (labels, positions(x, x._layout.shape[1:]), scalars[0], weights)
+        fixed = (labels, self.classes, *scalars, weights)
         if is_grad_enabled():  # the saved maxima and sums depend on x, but have no graph
             return _from_probabilities(*fixed, softmax(x, dtype=self.column.dtype)), None
-        top, log = (tensor_over(saved[at]._storage, 0, self.column) for at in (3, 4))
-        return _from_logits(*fixed, top, log, x), None
+        return _from_logits(*fixed, saved[3], saved[4], x), None
 
 
 def _tally_one(label: Expr, ignored: Expr, classes: Expr) -> Expr:
@@ -161,8 +170,15 @@ def cross_entropy(
         marks = label if label.ndim == 1 else reshaped(label, (label.size,))
         labels = marks = marks.astype(dtypes.int64).contiguous()
         count = _count_labels(marks, classes, ignored)
+    divisor = 1 if reduction == "sum" else max(count, 1)
     if use_softmax and not soft and not smoothing:
-        losses = dispatch(_ClassLoss, (rows.contiguous(), labels), scalars=(ignored,))[0]
+        totals = weight is None and reduction != "none"
+        scalars = (ignored, divisor if totals else 1)
+        losses: Tensor = dispatch(_ClassLoss, (rows.contiguous(), labels), totals, scalars=scalars)[
+            0
+        ]
+        if totals:
+            return losses.astype(input._layout.dtype)
         if weight is not None:
             scale = _picked.summed(labels[:, None], positions(rows, (classes,)), weight, axes=[1])
     else:
@@ -177,7 +193,6 @@ def cross_entropy(
             _unless_ignored(marks, ignored, 1, losses), kept if soft else label._layout.shape
         )
     elif reduction == "sum" or scale is None:
-        divisor = 1 if reduction == "sum" else max(count, 1)
         result = _unless_ignored.summed(marks, ignored, divisor, losses, axes=[0])
     else:
         total, weights = (

@@ -4,9 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from numbagrad.autograd.dispatch import dispatch
+from numbagrad.backend.dtypes import computed_in
+from numbagrad.backend.formula import conversion
+from numbagrad.backend.layout import Layout, Shape
+from numbagrad.backend.reducers import SUM
 from numbagrad.core.tensor import Tensor, method
+from numbagrad.ops.formula_ops import Reduce
 from numbagrad.ops.manipulation import concat, stack
 from numbagrad.ops.rows import add_rows, add_rows_into, merge_rows
+
+
+def _plan_sum_to(shape: Shape, x: Layout) -> Reduce:
+    added = len(x.shape) - len(shape)
+    axes = (*range(added), *(added + axis for axis, size in enumerate(shape) if size == 1))
+    return Reduce("sum", conversion(x.dtype, computed_in(x.dtype)), SUM, axes, shape, x.dtype, x)
+
+
+@method()
+def _summed_to(x: Tensor, shape: Shape) -> Tensor:
+    result: Tensor = dispatch(_plan_sum_to, (x,), shape)
+    return result
 
 
 @method()

@@ -10,13 +10,14 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from numbagrad.autograd.dispatch import Plans, dispatch, keep, run
-from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted, launch
+from numbagrad.autograd.dispatch import dispatch, keep, run
+from numbagrad.autograd.launching import gradient_launcher
+from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.backend.dtypes import DType
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout, Shape
 from numbagrad.backend.reducers import MEAN, SUM, Reducer
-from numbagrad.core.maps import do_nothing, filled, plan_map
+from numbagrad.core.maps import filled, plan_map
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops.arguments import broadcast_shapes
 from numbagrad.ops.views import broadcast_view, reshaped
@@ -53,7 +54,7 @@ class _FormulaOp(Op):
         self.name, self.formula = name, formula
         self._everything = tuple(range(len(formula.outputs)))
         self._derivatives: dict[Wanted, _Derivative] = {}
-        self._gradient_ops: Plans = {}
+        self._gradient_ops: dict[Any, Map] = {}
 
     def saves(self, wanted: Wanted) -> Sequence[int]:
         try:
@@ -73,57 +74,67 @@ class _FormulaOp(Op):
         if type(grad) is dict:
             given = tuple(sorted(grad))
             inputs = [grad[position] for position in given]
-            passed, computed, formula, needs = _derivative(self.formula, given, wanted, False)
-            key = (formula, *[x._layout for x in inputs])
+            derivative = _derivative(self.formula, given, wanted, False)
+            key = (derivative.formula, *[x._layout for x in inputs])
         else:
-            passed, computed, formula, needs = self._derivatives.get(wanted) or self._derive(wanted)
-            inputs, key = [grad], (formula, grad._layout)
+            derivative = self._derivatives.get(wanted) or self._derive(wanted)
+            inputs, key = [grad], (derivative.formula, grad._layout)
+        passed, computed, formula, needs = derivative
         grads: list[Tensor | None] = [None] * len(wanted)
         for position in passed:
             grads[position] = inputs[passed[position]]
         if formula is not None:
-            for position in needs:
-                inputs.append(saved[position])
+            inputs += [saved[position] for position in needs]
             op = self._gradient_ops.get(key)
             if op is None:
-                layouts = [x._layout for x in inputs]
-                op = keep(self._gradient_ops, key, map_op(f"{self.name}_grad", formula, *layouts))
+                op = keep(
+                    self._gradient_ops,
+                    key,
+                    Map(f"{self.name}_grad", formula, *[x._layout for x in inputs]),
+                )
+                self._planned(op, derivative, wanted, inputs[0]._layout)
             results = run(op, inputs, scalars)
-            if len(computed) == 1:
-                grads[computed[0]] = results
-            else:
-                for position, result in zip(computed, results, strict=True):
-                    grads[position] = result
+            for at, position in enumerate(computed):
+                grads[position] = results[at] if len(computed) > 1 else results
         return grads
 
+    def _planned(self, op: Map, derivative: _Derivative, wanted: Wanted, grad: Layout) -> None:
+        """Called with each new plan for a gradient."""
 
-class _Map(_FormulaOp):
+
+class Map(_FormulaOp):
+    """``formula`` at each element of inputs that broadcast together."""
+
     keeps_output = True
 
     def __init__(self, name: str, formula: Formula, *inputs: Layout) -> None:
         super().__init__(name, formula)
         shape = broadcast_shapes(layout.shape for layout in inputs)
         self.outputs = [inputs[0].dense(shape, value.dtype) for value in formula.outputs]
-        self.output, self.kernel = self.outputs[0], plan_map(formula, self.outputs, inputs)
+        self.kernel = plan_map(formula, self.outputs, inputs)
+        self.launches(self.kernel, self.outputs, len(inputs), len(formula.scalars))
 
-
-class _MapToSeveral(_Map):
-    def forward(self, inputs: Tensors, scalars: Scalars) -> tuple[Tensor, ...]:
-        return launch(self.kernel, self.outputs, inputs, scalars)
-
-
-def map_op(name: str, formula: Formula, *inputs: Layout) -> Op:
-    """``formula`` at each element of inputs that broadcast together."""
-    return (_Map if len(formula.outputs) == 1 else _MapToSeveral)(name, formula, *inputs)
+    def _planned(self, op: Map, derivative: _Derivative, wanted: Wanted, grad: Layout) -> None:
+        if len(self.outputs) == 1:
+            passed, computed, _, saved = derivative
+            sources = {**dict.fromkeys(passed, -1), **{x: at for at, x in enumerate(computed)}}
+            grads = [sources.get(position) for position in range(len(wanted))]
+            shortcut = gradient_launcher(
+                op.kernel, op.outputs, len(saved), len(self.formula.scalars), grads
+            )
+            self.shortcuts = {**(self.shortcuts or {}), (wanted, grad): shortcut}
 
 
 def apply_formula(name: str, formula: Formula, inputs: Tensors, *scalars: complex) -> Tensor:
-    result: Tensor = dispatch(map_op, inputs, name, formula, scalars=scalars)
+    result: Tensor = dispatch(Map, inputs, name, formula, scalars=scalars)
     return result
 
 
 class Reduce(_FormulaOp):
-    """``formula`` reduced along ``axes``. It has a gradient if the reducer adds."""
+    """``formula`` reduced along ``axes``. It has a gradient if the reducer adds.
+
+    ``keepdim`` may also be the very shape to give the result.
+    """
 
     keeps_output = False
 
@@ -133,7 +144,7 @@ class Reduce(_FormulaOp):
         formula: Formula,
         reducer: Reducer,
         axes: tuple[int, ...],
-        keepdim: bool,
+        keepdim: bool | Shape,
         dtype: DType,
         *inputs: Layout,
     ) -> None:
@@ -143,17 +154,15 @@ class Reduce(_FormulaOp):
         self.count = math.prod(shape[axis] for axis in axes)
         self.kept: Shape = tuple(1 if axis in axes else size for axis, size in enumerate(shape))
         dropped = tuple(size for axis, size in enumerate(shape) if axis not in axes)
-        self.output = inputs[0].dense(self.kept if keepdim else dropped, dtype)
-        self.kernel = do_nothing
+        result = keepdim if isinstance(keepdim, tuple) else self.kept if keepdim else dropped
+        self.output = inputs[0].dense(result, dtype)
         if self.count and self.output.size:
             stretched = [layout.broadcast_to(shape) for layout in inputs]
-            self.kernel = self.output.device.plan_reduce(
-                formula, reducer, self.output, stretched, axes
-            )
+            kernel = self.output.device.plan_reduce(formula, reducer, self.output, stretched, axes)
+            self.launches(kernel, [self.output], len(inputs), len(formula.scalars))
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> Any:
-        if self.count:
-            return Op.forward(self, inputs, scalars)
+        """When there is nothing to reduce."""
         empty = math.nan if self.reducer is MEAN else self.reducer.neutral(self.output.dtype)
         return filled(self.output, empty)
 

@@ -15,7 +15,7 @@ from numbagrad.core import flags
 from numbagrad.core.dtype import SCALAR_KINDS, result_type
 from numbagrad.core.tensor import Scalar, Tensor
 from numbagrad.ops.arguments import as_number, tensor_op
-from numbagrad.ops.formula_ops import map_op
+from numbagrad.ops.formula_ops import Map
 from numbagrad.ops.pointwise import INEXACT, admit
 
 __all__ = ["lerp"]
@@ -54,7 +54,7 @@ def _plan(rounds_weights: bool, numbers: tuple[type, ...], *layouts: Layout) -> 
         dtypes.WIDEST[dtype.kind] if one_weight else dtypes.computed_in(dtype),
         rounds_weights,
     )
-    return map_op("lerp", formula, *layouts)
+    return Map("lerp", formula, *layouts)
 
 
 @functools.cache

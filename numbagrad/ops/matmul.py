@@ -15,7 +15,7 @@ from numbagrad.backend import dtypes
 from numbagrad.backend.layout import Layout
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.host import from_host
-from numbagrad.core.maps import copy_of, do_nothing, filled
+from numbagrad.core.maps import copy_of, filled
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops.arguments import broadcast_shapes, tensor_op
 from numbagrad.ops.pointwise import NUMBER, Pointwise, with_operator
@@ -41,14 +41,13 @@ class _Matmul(Op):
         a, b = _flipped(x, flip_x), _flipped(y, flip_y)
         batch = broadcast_shapes([a.shape[:-2], b.shape[:-2]])
         self.output = x.dense((*batch, a.shape[-2], b.shape[-1]))
-        self.has_terms, self.kernel = a.shape[-1] > 0, do_nothing
-        if self.has_terms and self.output.size:
+        if a.shape[-1] and self.output.size:
             a, b = a.broadcast_to((*batch, *a.shape[-2:])), b.broadcast_to((*batch, *b.shape[-2:]))
-            self.kernel = x.device.plan_matmul(self.output, a, b, bias)
+            kernel = x.device.plan_matmul(self.output, a, b, bias)
+            self.launches(kernel, [self.output], 2 if bias is None else 3)
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> Any:
-        if self.has_terms:
-            return Op.forward(self, inputs, scalars)
+        """When there is nothing to multiply."""
         return copy_of(inputs[2], self.output) if len(inputs) == 3 else filled(self.output, 0)
 
     def saves(self, wanted: Wanted) -> Sequence[int]:

@@ -22,7 +22,7 @@ from numbagrad.core.host import from_host
 from numbagrad.core.place import device_at
 from numbagrad.core.tensor import Operand, Tensor, method
 from numbagrad.ops.arguments import as_number
-from numbagrad.ops.formula_ops import Reduce, map_op
+from numbagrad.ops.formula_ops import Map, Reduce
 
 Signature = Sequence[Layout | type]  # a layout for each tensor, and a type for each Python scalar
 ScalarFunction = Callable[..., Any]
@@ -105,7 +105,7 @@ class Pointwise:
 
     def _plan(self, signature: Signature) -> Op:
         layouts = [operand for operand in signature if isinstance(operand, Layout)]
-        return map_op(self.name, self._typed(signature, rounded=True)[0], *layouts)
+        return Map(self.name, self._typed(signature, rounded=True)[0], *layouts)
 
     def _plan_sum(
         self,

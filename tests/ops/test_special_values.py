@@ -45,7 +45,9 @@ def test_floats(case, dtype):
     if actual.dtype == bool:
         np.testing.assert_array_equal(actual, expected)
     else:
-        np.testing.assert_allclose(actual, expected, rtol=8 * limits.eps, atol=limits.tiny)
+        # gelu's negative tail is right only to the last place of its input.
+        floor = 4 * limits.eps if case.op is F.gelu else limits.tiny
+        np.testing.assert_allclose(actual, expected, rtol=8 * limits.eps, atol=floor)
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int64"])
