@@ -6,6 +6,7 @@ contributions when its turn comes, and they were added latest op first, whatever
 
 from __future__ import annotations
 
+import math
 import weakref
 from collections.abc import Collection, Iterable, Sequence
 from heapq import heappop, heappush
@@ -44,7 +45,9 @@ class BackwardPass:
         self.turns: dict[Node, float] = {}
         self.useful: set[Node] | None = None
         if targets is not None:
-            self.useful = _leading_to(targets, _reachable((node for node, _ in roots), cut), cut)
+            oldest = min((node.trace_id for node in targets), default=math.inf)
+            nodes = _reachable((node for node, _ in roots), cut, oldest)
+            self.useful = _leading_to(targets, nodes, cut)
         elif hooked_nodes:
             self.turns = _leaf_turns(_reachable((node for node, _ in roots), cut))
 
@@ -96,7 +99,6 @@ class BackwardPass:
             grads = op.backward(grad, wanted, restored, node.scalars)
         if not self.retain_graph:
             node.saved = None
-        # A view of the incoming gradient may have gone to several inputs.
         all_shared = op.shares_grads or node.has_outputs
         storage = None if all_shared else grad._storage
         position = -1  # zip and enumerate would add a tenth to a small op's backward time
@@ -105,7 +107,12 @@ class BackwardPass:
             if edge is not None and wanted[position] and (part := grads[position]) is not None:
                 if part._layout is not edge.layout:
                     part = conform(part, edge.layout)
-                self._send(edge, part, not all_shared and part._storage is not storage)
+                ours = not all_shared and (
+                    part._storage is not storage
+                    # A view of the incoming gradient is handed on only if it has one heir.
+                    or (node not in self.shared and wanted.count(True) == 1)
+                )
+                self._send(edge, part, ours)
 
     def _send(self, node: Node, grad: Tensor, ours: bool) -> None:
         total = self.pending.get(node)
@@ -116,7 +123,7 @@ class BackwardPass:
             if not ours:
                 self.shared.add(node)
         else:
-            self.pending[node] = accumulate(total, grad, node not in self.shared)
+            self.pending[node] = accumulate(total, grad, node not in self.shared, ours)
             self.shared.discard(node)
 
     def _join(self, node: OutputNode, grad: Tensor) -> None:
@@ -127,7 +134,7 @@ class BackwardPass:
             heappush(self.heap, (-source.trace_id, source))
         grads = self.pending[source]
         total = grads.get(node.position)
-        grads[node.position] = grad if total is None else accumulate(total, grad, ours=False)
+        grads[node.position] = grad if total is None else accumulate(total, grad, False, False)
 
     def _run_hooks(self, node: Node, grad: Tensor) -> Tensor:
         assert node.hooks is not None
@@ -151,13 +158,18 @@ def _checked_replacement(result: object, grad: Tensor) -> Tensor:
     return result
 
 
-def _reachable(roots: Iterable[Node], cut: Collection[Node]) -> list[Node]:
-    """In ascending trace id."""
+def _reachable(roots: Iterable[Node], cut: Collection[Node], oldest: float = 0) -> list[Node]:
+    """In ascending trace id, from ``oldest`` on."""
     seen = set(roots)
     waiting = list(seen)
     while waiting:
         for edge in waiting.pop().edges:
-            if edge is not None and edge not in seen and edge not in cut:
+            if (
+                edge is not None
+                and edge not in seen
+                and edge not in cut
+                and edge.trace_id >= oldest
+            ):
                 seen.add(edge)
                 waiting.append(edge)
     return sorted(seen, key=lambda node: node.trace_id)

@@ -71,11 +71,11 @@ class Node:
     # Few nodes have these, so they cost nothing until they are set.
     hooks: dict[object, Callable[[Tensor], Tensor | None]] | None = None
     grad: Tensor | None = None  # what the tensor's `.grad` shows
-    cleared: bool = False  # it shows zeros, which are written only if someone looks
+    cleared: bool = False  # it shows zeros, made only if someone looks, which a pass replaces
 
     def visible_grad(self) -> Tensor | None:
-        if self.cleared:
-            self.grad, self.cleared = filled(self.layout.dense(), 0), False
+        if self.cleared and self.grad is None:
+            self.grad = filled(self.layout.dense(), 0)
         return self.grad
 
 

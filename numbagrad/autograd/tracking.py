@@ -9,7 +9,7 @@ from numbagrad.autograd.accumulator import conform, duplicate
 from numbagrad.autograd.engine import hooked_nodes
 from numbagrad.autograd.mode import GradMode
 from numbagrad.autograd.nodes import LeafNode, Node
-from numbagrad.autograd.selected_rows import SparseGrad
+from numbagrad.autograd.selected_rows import selected_rows_of
 from numbagrad.backend.dtypes import Kind, computed_in
 from numbagrad.core.tensor import Tensor, method, tensor_over
 
@@ -92,7 +92,7 @@ def clear_gradient(x: Tensor, set_to_zero: bool = True) -> None:
     """Set an existing ``.grad`` to zeros, or to None. A sparse one always becomes None."""
     node = x._edge or x._parked
     if node is not None:
-        dense = node.grad is not None and type(node.grad) is not SparseGrad
+        dense = node.grad is not None and selected_rows_of(node.grad) is None
         node.cleared = bool(set_to_zero) and (node.cleared or dense)
         node.grad = None
 
@@ -110,7 +110,8 @@ def _use_master_grad(x: Tensor) -> None:
     if not isinstance(node, LeafNode):
         raise ValueError("_use_master_grad: only a leaf that gets gradients can have a master one")
     node.layout = node.layout.dense(dtype=computed_in(x.dtype))
-    node.grad = None if node.grad is None else conform(node.grad, node.layout)
+    if node.grad is not None:
+        node.grad, node.cleared = conform(node.grad, node.layout), False
 
 
 class HookHandle:
