@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import weakref
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from numbagrad.autograd.mode import GradMode, is_recording
-from numbagrad.autograd.nodes import LeafNode, Saver, changed_error, saving_with
+from numbagrad.autograd.nodes import Saver, changed_error, current_saver, saving_with
 from numbagrad.autograd.op import Op, Tensors
 from numbagrad.backend.device import Storage
 from numbagrad.backend.layout import Layout
@@ -60,64 +61,81 @@ def saved_tensors_hooks(
         yield
 
 
-class _Collector(Saver):
-    """Keeps what a second run saves, in order."""
+# Weak, so that activations are freed. A second run makes its own, and meets only the others again.
+_Versions = weakref.WeakKeyDictionary[Storage, int]
 
-    def __init__(self) -> None:
-        self.found: list[tuple[Tensor, int]] = []
+
+def _require_unchanged(x: Tensor, versions: _Versions) -> None:
+    found = x._storage.version
+    if (first := versions.get(x._storage, found)) != found:
+        raise changed_error("recompute", x._layout, first, found)
+
+
+def _tensors_in(given: Any) -> Iterator[Tensor]:
+    if isinstance(given, Tensor):
+        yield given
+    elif isinstance(given, list | tuple | dict):
+        for item in given.values() if isinstance(given, dict) else given:
+            yield from _tensors_in(item)
+
+
+class _Collector(Saver):
+    """Keeps what a second run saves, in order, and checks that it reads what the first one did."""
+
+    def __init__(self, versions: _Versions) -> None:
+        self.versions = versions
+        self.trace: list[tuple[str, Layout]] = []
+        self.found: list[Callable[[], Tensor]] = []
+
+    def watch(self, inputs: Tensors) -> None:
+        for x in inputs:
+            _require_unchanged(x, self.versions)
 
     def save(self, op: Op, x: Tensor) -> Callable[[], Tensor]:
-        kept = x.detach()
-        self.found.append((kept, x._storage.version))
-        return lambda: kept
+        self.trace.append((op.name, x._layout))
+        self.found.append(super().save(op, x))
+        return self.found[-1]
 
 
 class _Checkpoint(Saver):
     """Keeps nothing. When backward asks for one saved tensor, a second run refills them all."""
 
-    def __init__(self, call: Callable[[], object], keeps_draws: bool) -> None:
-        self.call = call
+    def __init__(self, call: Callable[[], object], arguments: Tensors, keeps_draws: bool) -> None:
+        self.call, self.arguments = call, arguments
         self.random_state = default_generator.get_state() if keeps_draws else None
-        self.layouts: list[Layout] = []
-        self.sources: dict[Storage, tuple[Layout, int]] = {}  # a second run reads these again
-        self.refilled: dict[int, tuple[Tensor, int]] = {}
-
-    def depend_on(self, given: Any) -> None:
-        if isinstance(given, Tensor):
-            self.sources.setdefault(given._storage, (given._layout, given._storage.version))
-        elif isinstance(given, list | tuple | dict):
-            for item in given.values() if isinstance(given, dict) else given:
-                self.depend_on(item)
+        self.outer = current_saver()
+        self.trace: list[tuple[str, Layout]] = []
+        self.versions = _Versions()
+        self.refilled: dict[int, Callable[[], Tensor]] = {}
+        self.watch(arguments)
 
     def watch(self, inputs: Tensors) -> None:
-        self.depend_on([x for x in inputs if type(x._edge) is LeafNode])
+        for x in inputs:
+            self.versions.setdefault(x._storage, x._storage.version)
+        if self.outer is not None:
+            self.outer.watch(inputs)
 
     def save(self, op: Op, x: Tensor) -> Callable[[], Tensor]:
-        position = len(self.layouts)
-        self.layouts.append(x._layout)
+        position = len(self.trace)
+        self.trace.append((op.name, x._layout))
 
         def restore() -> Tensor:
             if position not in self.refilled:
                 self._refill()
-            found, version = self.refilled.pop(position)
-            if found._storage.version != version:
-                raise changed_error(op.name, found._layout, version, found._storage.version)
-            return found
+            return self.refilled.pop(position)()
 
         return restore
 
     def _refill(self) -> None:
-        for storage, (layout, version) in self.sources.items():
-            if storage.version != version:
-                raise changed_error("recompute", layout, version, storage.version)
-        collector = _Collector()
+        collector = _Collector(self.versions)
+        collector.watch(self.arguments)
         with (
             default_generator._replaying(self.random_state),
             GradMode(True),
             saving_with(collector),
         ):
             self.call()
-        if [x._layout for x, _ in collector.found][: len(self.layouts)] != self.layouts:
+        if collector.trace != self.trace:
             raise RuntimeError("recompute: the function ran other ops when it was called again")
         self.refilled = dict(enumerate(collector.found))
 
@@ -136,7 +154,6 @@ def recompute(
     """
     if not is_recording():
         return function(*args, **kwargs)
-    checkpoint = _Checkpoint(lambda: function(*args, **kwargs), preserve_rng_state)
-    checkpoint.depend_on([args, kwargs])
-    with saving_with(checkpoint):
-        return function(*args, **kwargs)
+    call = functools.partial(function, *args, **kwargs)
+    with saving_with(_Checkpoint(call, list(_tensors_in([args, kwargs])), preserve_rng_state)):
+        return call()
