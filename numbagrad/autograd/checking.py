@@ -60,7 +60,8 @@ def gradcheck(
     points = [args[at] for at in checked]
     with GradMode(True):
         for level in range(1, order + 1):
-            slopes = _slopes_of(function, level)
+            # An op may take a faster way when no graph is made, and that is the one in common use.
+            slopes = _slopes_of(function, level, create_graph=False)
             for which, found in enumerate(slopes(_leaves(points))):
                 actual, expected = found.numpy(), _differences(function, level, points, which, eps)
                 wrong = np.argwhere(~np.isclose(actual, expected, rtol, atol))
@@ -72,7 +73,7 @@ def gradcheck(
                     )
                 if len(wrong):
                     return False
-            function = slopes
+            function = _slopes_of(function, level, create_graph=True)
     return True
 
 
@@ -92,11 +93,12 @@ def _weights(ys: list[Tensor], seed: int) -> list[NDArray[Any]]:
     return [re + 1j * im if y.is_complex() else re for y, (re, im) in zip(ys, draws, strict=True)]
 
 
-def _slopes_of(function: Function, seed: int) -> Function:
+def _slopes_of(function: Function, seed: int, create_graph: bool) -> Function:
     def slopes(xs: list[Tensor]) -> list[Tensor]:
         ys = function(xs)
         pairs = zip(_weights(ys, seed), ys, strict=True)
-        return pull_back(ys, xs, [from_host(w, y.dtype, y._layout.device) for w, y in pairs], True)
+        weights = [from_host(w, y.dtype, y._layout.device) for w, y in pairs]
+        return pull_back(ys, xs, weights, create_graph)
 
     return slopes
 
