@@ -209,7 +209,9 @@ class TensorMethods:
     def contiguous(self) -> Tensor:
         """This tensor if it is contiguous, or else a clone."""
     def copy_(self, source: Tensor, blocking: bool = True) -> Tensor:
-        """``x[...] = source``, from any place; returns this tensor. ``blocking`` changes no result."""
+        """``x[...] = source``, from any place; returns this tensor. ``blocking`` changes no result.
+
+        A constant may be copied into a leaf that gets gradients, such as a parameter."""
     def copysign(self, y: Operand, name: str | None = None) -> Tensor:
         """``|x|`` with the sign of ``y``."""
     def copysign_(self, y: Operand, name: str | None = None) -> Tensor:

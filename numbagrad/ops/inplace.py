@@ -81,7 +81,11 @@ def zero_(x: Tensor) -> Tensor:
 
 @tensor_op
 def copy_(x: Tensor, source: Tensor, blocking: bool = True) -> Tensor:
-    """``x[...] = source``, from any place; returns this tensor. ``blocking`` changes no result."""
+    """``x[...] = source``, from any place; returns this tensor. ``blocking`` changes no result.
+
+    A constant may be copied into a leaf that gets gradients, such as a parameter.
+    """
     check_broadcasts_to(source._layout.shape, x._layout.shape)
-    write(x, on_device(source, x._layout.device))
+    loads = x.is_leaf and x._base is None and source.stop_gradient
+    write(x.detach() if loads else x, on_device(source, x._layout.device))
     return x

@@ -61,7 +61,8 @@ def note_write(target: Tensor, value: Tensor | None, derived: bool = False) -> N
         view = reference()
         if view is None or view._base is not base:
             continue
-        if view is target or view._edge is not None or (was_constant and view._parked is None):
+        starts = (writes and view is target) or (was_constant and view._parked is None)
+        if starts or view._edge is not None:
             _rejoin(view, Take(_window(base, view)), (base,))
 
 
