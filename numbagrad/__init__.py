@@ -5,7 +5,7 @@ accepted, and has no effect.
 """
 
 # ruff: noqa: F401, F403
-from numbagrad import amp, autograd, device, nn, optimizer, utils
+from numbagrad import amp, autograd, device, distributed, incubate, nn, optimizer, utils
 from numbagrad.autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled
 from numbagrad.backend.dtypes import DType as dtype
 from numbagrad.backend.dtypes import (

@@ -15,6 +15,7 @@ from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.nn.initializer import Constant, XavierUniform
 from numbagrad.ops.arguments import as_real
 from numbagrad.ops.creation import zeros
+from numbagrad.ops.views import views_of
 from numbagrad.utils import unique_name
 
 Initializes: TypeAlias = Callable[[Tensor], object]
@@ -110,10 +111,10 @@ def plan_move(x: Tensor, place: Place | None, dtype: DType | None) -> Callable[[
     grad = None if node is None or node.grad is None else conform(node.grad, layout)
 
     def commit() -> None:
+        copy._storage.version = x._storage.version  # an optimizer tells changed values by it
         x._storage, x._offset, x._layout = copy._storage, copy._offset, copy._layout
-        for reference in x._views or ():
-            if (view := reference()) is not None:
-                view._base = None
+        for view in views_of(x):
+            view._base = None
         x._base = x._views = None
         if node is not None and x.is_leaf:
             node.layout, node.grad = layout, grad

@@ -72,7 +72,7 @@ def setitem(x: Tensor, index: Any, value: Any) -> None:
 
 
 def _is_whole_mask(items: Sequence[Any], x: Tensor) -> bool:
-    return len(items) == 1 and items[0].dtype is bool_ and items[0].shape == x.shape
+    return len(items) == 1 and items[0].dtype is bool_ and items[0].shape == list(x._layout.shape)
 
 
 def _write_rows(selection: Selection, values: Tensor) -> None:

@@ -219,10 +219,10 @@ def _arg_extreme(
     if axis is None or not x.ndim:
         flat = _arg_extreme(name, reducer, reshaped(x, (x.size,)), 0, False, wanted)
         return reshaped(flat, (1,) * x.ndim) if keepdim else flat
-    check_fits(x.shape[along] - 1, wanted)
+    check_fits(x._layout.shape[along] - 1, wanted)
     inputs = (x, _extreme(name, reducer, x, along, keepdim=True))
     formula = _position_if_extreme(
-        x.dtype, dtypes.int32 if x.shape[along] < 1 << 31 else dtypes.int64
+        x.dtype, dtypes.int32 if x._layout.shape[along] < 1 << 31 else dtypes.int64
     )
     result: Tensor = dispatch(
         Reduce, inputs, name, formula, MINIMUM, (along,), bool(keepdim), wanted
@@ -293,7 +293,9 @@ def _variance(x: Tensor, axis: Any, unbiased: bool, keepdim: bool) -> Tensor:
     axes = reduced_axes(axis, len(x._layout.shape))
     centre = _as_is.summed(x, axes=axes, keepdim=True, average=True, wide=True)
     squares = _spread.summed(x, centre, axes=axes, keepdim=keepdim, wide=True)
-    return squares / builtins.max(math.prod(x.shape[axis] for axis in axes) - bool(unbiased), 0)
+    return squares / builtins.max(
+        math.prod(x._layout.shape[axis] for axis in axes) - bool(unbiased), 0
+    )
 
 
 @tensor_op

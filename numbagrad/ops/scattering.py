@@ -195,7 +195,7 @@ def put_along_axis(
     stretches = bool(broadcast) and all(map(operator.le, indices._layout.shape, arr._layout.shape))
     selection = _, rows, axes = select_elements(arr, indices, axis, stretches)
     if not broadcast and isinstance(values, Tensor) and values.ndim == arr.ndim:
-        if any(map(operator.lt, values.shape, indices.shape)):
+        if any(map(operator.lt, values._layout.shape, indices.shape)):
             raise ValueError(f"values of shape {values.shape} do not cover {indices.shape}")
         values = sliced(values, [*map(range, indices.shape)])
     updates = _values(values, arr, selection.shape)

@@ -54,7 +54,7 @@ def assignable(value: Any, x: Tensor, shape: Shape) -> Tensor:
         on_device(value, device) if isinstance(value, Tensor) else from_host(value, x.dtype, device)
     )
     extra = tensor.ndim - len(shape)
-    if extra > 0 and set(tensor.shape[:extra]) == {1}:
+    if extra > 0 and set(tensor._layout.shape[:extra]) == {1}:
         tensor = reshaped(tensor, tensor._layout.shape[extra:])
     check_broadcasts_to(tensor._layout.shape, shape)
     return tensor

@@ -28,6 +28,12 @@ def view_of(x: Tensor, layout: Layout, shift: int = 0) -> Tensor:
     return view
 
 
+def views_of(base: Tensor) -> list[Tensor]:
+    """Those that are still alive, and still its views."""
+    views = (reference() for reference in base._views or ())
+    return [view for view in views if view is not None and view._base is base]
+
+
 class _Reshape(Op):
     name = "reshape"
 

@@ -17,7 +17,7 @@ from numbagrad.core.maps import copy_into, copy_of, fill
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops.arguments import tensor_op
 from numbagrad.ops.conversion import on_device
-from numbagrad.ops.views import Put, Take, Window
+from numbagrad.ops.views import Put, Take, Window, views_of
 
 
 def base_of(x: Tensor) -> Tensor:
@@ -25,11 +25,19 @@ def base_of(x: Tensor) -> Tensor:
 
 
 def check_writable(target: Tensor) -> None:
-    if is_recording() and type(base_of(target)._edge) is LeafNode:
+    if not is_recording():
+        return
+    base = base_of(target)
+    if type(base._edge) is LeafNode:
         what = "a leaf" if target._base is None else "a view of a leaf"
         raise ValueError(
             f"{what} that has stop_gradient=False cannot be changed in place; "
             "do it under no_grad(), or change a clone"
+        )
+    if base._parked is not None and any(view._edge is not None for view in views_of(base)):
+        raise ValueError(
+            "this memory has a view that gets gradients, but its base was given "
+            "stop_gradient=True, so the write could not reach that view's graph; change a clone"
         )
 
 
@@ -57,10 +65,7 @@ def note_write(target: Tensor, value: Tensor | None, derived: bool = False) -> N
     writes = len(inputs) == 2
     keeps = not (derived and writes and target is base)
     _rejoin(base, Put(_window(base, target), keeps, writes), inputs if keeps else inputs[1:])
-    for reference in base._views or ():
-        view = reference()
-        if view is None or view._base is not base:
-            continue
+    for view in views_of(base):
         starts = (writes and view is target) or (was_constant and view._parked is None)
         if starts or view._edge is not None:
             _rejoin(view, Take(_window(base, view)), (base,))

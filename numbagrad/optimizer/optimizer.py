@@ -61,7 +61,7 @@ class _State:
         self.tensors = [*map(moved, self.tensors)] or [filled(wide, 0) for _ in range(count)]
         if self.master is not None:
             same_values = self.layout is not None and self.layout.dtype is param.dtype
-            self.master, self.version = moved(self.master) if same_values else None, 0
+            self.master = moved(self.master) if same_values else None
         self.layout = param._layout
 
 

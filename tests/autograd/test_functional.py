@@ -97,3 +97,11 @@ def test_products_work_while_recording_is_off(product):
 def test_bad_arguments(call, says):
     with pytest.raises(ValueError, match=says):
         call(leaf([1, 2, 3]))
+
+
+def test_paddles_import_paths():
+    from numbagrad.distributed.fleet.utils import recompute
+    from numbagrad.incubate.autograd import jvp, vjp
+
+    assert (jvp, vjp) == (ng.autograd.jvp, ng.autograd.vjp)
+    assert recompute is ng.distributed.fleet.recompute is ng.autograd.recompute

@@ -195,3 +195,11 @@ def test_a_scaler_unscales_the_rows_and_skips_an_overflow(table, factor, expecte
     scaler.step(SGD(1.0, [table]))
     assert table.grad.is_selected_rows()
     check(table, column(*expected))
+
+
+@pytest.mark.parametrize(
+    "op", [ng.var, lambda x: ng.std(x, 0), lambda x: x.argmax(0), lambda x: x[x > 0], ng.logsumexp]
+)
+def test_ops_that_count_elements_count_the_whole_matrix(op, table):
+    lookup(table).backward()
+    check(op(table.grad), op(table.grad.to_dense()).numpy())

@@ -155,3 +155,14 @@ def test_random_views_and_writes_agree_with_numpy(rng, seed):
 def test_random_views_and_writes_have_second_derivatives(rng, seed):
     x = leaf(rng.uniform(-1, 1, (2, 2)), "float64")
     assert ng.autograd.gradcheck(lambda v: run_random_program(seed, v), x, order=2)
+
+
+def test_a_write_that_could_not_reach_a_tracked_view_is_refused():
+    base = leaf([1.0, 2.0]) * 1
+    view = base[:1]
+    base.stop_gradient = True
+    with pytest.raises(ValueError, match="could not reach that view's graph"):
+        base[0] = 0
+    del view
+    base[0] = 0
+    check(base, [0, 2])

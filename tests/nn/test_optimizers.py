@@ -72,14 +72,15 @@ def test_master_weights_keep_steps_that_bfloat16_would_lose(multi_precision, exp
     assert (param.dtype, param.item()) == (ng.bfloat16, expected)
 
 
-def test_a_master_copy_gives_way_to_a_value_that_the_user_sets():
-    param = nn.Parameter(ng.ones([1], "bfloat16"))
-    optimizer = SGD(1.0, [param], multi_precision=True)
-    param.backward()
+def test_a_master_copy_gives_way_to_a_value_that_the_user_sets(device):
+    layer = nn.Linear(1, 1, bias_attr=False).to("cpu", "bfloat16")
+    optimizer = SGD(1.0, layer.parameters(), multi_precision=True)
+    layer.weight.backward()
     optimizer.step()
-    param.set_value([8])
+    layer.weight.set_value([[8]])
+    layer.to(device)
     optimizer.step()
-    assert param.item() == 7
+    assert layer.weight.item() == 7
 
 
 def test_rates_for_each_parameter_and_decay_by_name():
