@@ -4,6 +4,11 @@ PYTHON ?= python3
 VENV ?= .venv
 RUN ?= $(VENV)/bin/python
 
+# A machine with a GPU often has the packages and no network. Then nothing is installed.
+ifneq ($(filter test-gpu bench-gpu,$(MAKECMDGOALS)),)
+WANTED = numba_cuda platformdirs ml_dtypes $(if $(filter test-gpu,$(MAKECMDGOALS)),xdist scipy mpmath sklearn matplotlib tqdm,torch)
+RUN := $(or $(shell $(PYTHON) -c "import sys, importlib.util as u; all(map(u.find_spec, sys.argv[1:])) and print(sys.executable)" $(WANTED)),$(RUN))
+endif
 ifeq ($(RUN),$(VENV)/bin/python)
 needs = $(patsubst %,$(VENV)/.has-%,$(1))
 endif
@@ -23,13 +28,13 @@ test: $(call needs,test $(CUDA))
 test-full: $(call needs,test $(CUDA))
 	$(RUN) -m pytest -n auto --dist worksteal --full $(ARGS)
 
-test-gpu: $(call needs,test cuda)
-	NUMBAGRAD_TEST_HARDWARE=1 $(RUN) -m pytest -n auto --maxprocesses 16 --dist worksteal -m gpu $(ARGS)
+test-gpu: $(call needs,test cuda cublas)
+	NUMBAGRAD_TEST_HARDWARE=1 $(RUN) -m pytest -n auto --maxprocesses 16 --dist worksteal -rs -m gpu $(ARGS)
 
 bench: $(call needs,bench)
 	$(RUN) -m bench $(ARGS)
 
-bench-gpu: $(call needs,bench cuda)
+bench-gpu: $(call needs,bench cuda cublas)
 	$(RUN) -m bench --device gpu $(ARGS)
 
 lint: $(call needs,lint)

@@ -37,6 +37,8 @@ class Launch(NamedTuple):
 # A map stages at most this many elements of an operand at a time.
 STAGE_ELEMENTS = 1024
 MAX_VECTOR_BYTES = 128  # the most of one operand that a formula's loop reads at once
+STAGE_BYTES = 16 * STAGE_ELEMENTS
+MAX_TILE_ROWS = STAGE_BYTES // MAX_VECTOR_BYTES
 
 
 class MapJob(NamedTuple):

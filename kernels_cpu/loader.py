@@ -11,7 +11,6 @@ import functools
 import importlib
 import itertools
 import os
-import sys
 from collections.abc import Hashable
 
 import llvmlite
@@ -19,7 +18,6 @@ from llvmlite import binding
 
 from numbagrad.backend import cache
 
-_NOT_ABOUT_CODE = ("NUMBA_CACHE_DIR", "NUMBA_NUM_THREADS", "NUMBA_THREADING_LAYER")
 _library_numbers = itertools.count()
 
 
@@ -50,14 +48,9 @@ def converts_float16() -> bool:
 
 @functools.cache
 def _toolchain() -> str:
-    settings = [
-        item
-        for item in sorted(os.environ.items())
-        if item[0].startswith("NUMBA_") and item[0] not in _NOT_ABOUT_CODE
-    ]
     numba = cache.package_stamp("numba", "_version.py")
     machine = binding.get_process_triple(), binding.get_host_cpu_name(), sorted(cpu_features())
-    return repr((sys.version_info[:2], numba, llvmlite.__version__, machine, settings))
+    return repr((numba, llvmlite.__version__, machine))
 
 
 @functools.cache

@@ -73,9 +73,10 @@ def _tile(
     most = abi.STAGE_ELEMENTS
     if columns < lanes:
         return min(most // columns, rows), columns
-    if all(across in (0, size) for size, _, across in steps):
-        return 1 if in_order else min(most // max(lanes, 8), rows), columns
-    transposed = any(0 < abs(down) < _CACHE_LINE < abs(across) for _, down, across in steps)
-    width = max(lanes, _TRANSPOSE_TILE, most // rows) if transposed else most
-    width = min(width, columns)
-    return 1 if in_order else min(most // width, rows), width
+    width = columns
+    if any(across not in (0, size) for size, _, across in steps):  # something must be staged
+        transposed = any(0 < abs(down) < _CACHE_LINE < abs(across) for _, down, across in steps)
+        width = min(max(lanes, _TRANSPOSE_TILE, most // rows) if transposed else most, columns)
+        rows = min(most // width, rows)
+    # A stage must also hold a repeated vector for each row, or the rows' ragged ends.
+    return 1 if in_order else min(abi.MAX_TILE_ROWS, most // lanes, rows), width

@@ -82,6 +82,7 @@ class _PooledStorage(Storage):
 
     def __del__(self) -> None:
         self._give(self.buffer)
+        del self.buffer  # another finalizer in the same garbage can still reach this storage
 
 
 def allocate(nbytes: int) -> Storage:

@@ -39,6 +39,7 @@ class DeviceStorage(Storage):
         except AttributeError:  # interrupted while it was being made
             return
         pool.release(self.buffer, self.nbytes)
+        del self.buffer  # another finalizer in the same garbage can still reach this storage
 
     def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError("device memory has one owner, and cannot be copied or pickled")

@@ -40,7 +40,7 @@ _read_steps = reader(3)
 _JOB_WORDS = len(abi.MapJob._fields)
 _per_operand = stack_words(abi.MAX_OPERANDS)
 _thrice_per_operand = stack_words(3 * abi.MAX_OPERANDS)
-_STAGE_BYTES = 16 * abi.STAGE_ELEMENTS + 320  # the odd size spreads stages over the cache's sets
+_STAGE_BYTES = abi.STAGE_BYTES + 320  # the odd size spreads stages over the cache's sets
 
 
 def _item_copier(repeat: bool) -> Native:

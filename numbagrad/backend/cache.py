@@ -30,6 +30,7 @@ if hasattr(os, "register_at_fork"):
         after_in_child=compiler_lock.release,
     )
 
+_NOT_ABOUT_CODE = ("NUMBA_CACHE_DIR", "NUMBA_NUM_THREADS", "NUMBA_THREADING_LAYER")
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _PACKAGES = Path(__file__).parents[2]
 _IMPORT = re.compile(r"^from ((?:numbagrad|kernels_\w+)[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
@@ -44,7 +45,7 @@ def cache_folder() -> Path:
 
 def load_or_build(label: str, ingredients: Iterable[str], build: Callable[[], bytes]) -> bytes:
     """The bytes that ``build`` makes from these ingredients, from disk if they are there."""
-    key = hashlib.sha256("\0".join(ingredients).encode()).hexdigest()[:40]
+    key = hashlib.sha256("\0".join([_compiler_settings(), *ingredients]).encode()).hexdigest()[:40]
     path = cache_folder() / f"{label}-{key}.bin"
     with compiler_lock:
         with contextlib.suppress(OSError):
@@ -55,6 +56,13 @@ def load_or_build(label: str, ingredients: Iterable[str], build: Callable[[], by
         payload = build()
         _publish(path, _checksum(key, payload) + payload)
         return payload
+
+
+@functools.cache
+def _compiler_settings() -> str:
+    names = sorted(name for name in os.environ if name.startswith("NUMBA_"))
+    settings = [(name, os.environ[name]) for name in names if name not in _NOT_ABOUT_CODE]
+    return repr((sys.version_info[:2], settings))
 
 
 def _checksum(key: str, payload: bytes) -> bytes:

@@ -1,6 +1,8 @@
 """A tensor as a Python object: what it shows, converts to, and shares."""
 
+import contextlib
 import copy
+import gc
 import pickle
 
 import ml_dtypes
@@ -97,3 +99,21 @@ def test_a_copied_model_is_equal_and_independent(duplicate, device):
     assert (twin[0].weight.grad.tolist(), twin[0].bias.grad) == ([[1, 1], [1, 1]], None)
     assert model[0].weight.grad is None
     assert not ng.equal_all(twin[0].weight, model[0].weight)
+
+
+def test_a_finalizer_never_reads_memory_that_was_given_away(device):
+    seen = []
+
+    class Holder:
+        def __del__(self):
+            other = ng.full([4096], 7.0)
+            with contextlib.suppress(AttributeError):
+                seen.append(self.tensor[0].item())
+            seen.append(other[0].item())
+
+    tensor = ng.ones([4096])
+    holder = Holder()
+    holder.tensor, holder.cycle = tensor, holder
+    del tensor, holder
+    gc.collect()
+    assert seen in ([7], [1, 7])  # the collector finalizes in any order

@@ -5,7 +5,7 @@ import numpy as np
 import numbagrad as ng
 
 # Around the vector widths, the tiles and the staging buffers.
-SIZES = [1, 2, 3, 7, 15, 16, 17, 31, 32, 33, 64, 100, 257, 1025, 4100]
+SIZES = [1, 2, 3, 4, 7, 8, 15, 16, 17, 31, 32, 33, 64, 100, 257, 1025, 4100]
 
 
 def random_shape(rng, most=300_000):

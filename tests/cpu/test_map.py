@@ -45,6 +45,17 @@ def test_in_place_touches_each_element_once(dtype, rng):
         np.testing.assert_array_equal(x._base.numpy(), a.base)
 
 
+@pytest.mark.parametrize("dtype", ONE_OF_EACH_SIZE)
+def test_a_broadcast_column_beside_a_transposed_operand_of_any_width(dtype, rng):
+    for width in range(1, 70):
+        column, rows = (
+            rng.integers(0, 100, shape).astype(dtype) for shape in ([300, 1], [width, 300])
+        )
+        np.testing.assert_array_equal(
+            (ng.to_tensor(column) + ng.to_tensor(rows).T).numpy(), column + rows.T
+        )
+
+
 def test_index_is_the_row_major_position_in_any_layout(rng):
     formula = Formula.trace(lambda x: x + index, [ng.int64])
     for _ in range(80):

@@ -55,12 +55,12 @@ def stays_on_device(gpu_count: int) -> Callable[[], contextlib.AbstractContextMa
     return contextlib.nullcontext if on_hardware() else counted
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def context(gpu_count: int) -> Context:
     return get_context(0)
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")  # a real pool holds address space for as long as its process
 def pool(context: Context) -> Pool:
     return Pool(context)
 

@@ -25,6 +25,9 @@ def scale(x, scale=1, bias=0, bias_after_scale=True):
     return x * scale + bias if bias_after_scale else (x + bias) * scale
 
 
+# An odd number of quarters over a number of halves is never whole, where both ops would jump.
+DIVIDEND = values(3, 4, low=-9, high=9, then=lambda x: x // 1 + 0.25 if x.dtype.kind == "f" else x)
+DIVISOR = positive(3, 4, then=lambda x: np.ceil(2 * x) / 2 if x.dtype.kind == "f" else x)
 BY_ZERO = bad(ZeroDivisionError, fixed([1, 2], "int32"), fixed([1, 0], "int32"))
 
 CASES = [
@@ -35,8 +38,8 @@ CASES = [
     each(
         ng.floor_divide,
         np.floor_divide,
-        WIDE,
-        POSITIVE,
+        DIVIDEND,
+        DIVISOR,
         takes=REAL,
         operator="floordiv",
         rejects=[BY_ZERO],
@@ -44,8 +47,8 @@ CASES = [
     each(
         ng.remainder,
         np.remainder,
-        WIDE,
-        POSITIVE,
+        DIVIDEND,
+        DIVISOR,
         takes=REAL,
         operator="mod",
         aliases=[ng.mod],
