@@ -177,7 +177,7 @@ class TensorMethods:
         """``bitwise_xor``, written into this tensor, which is returned."""
     def bmm(self, y: Tensor, name: str | None = None) -> Tensor:
         """``[B, M, K] @ [B, K, N]``, without broadcasting."""
-    def broadcast_to(self, shape: Ints, name: str | None = None) -> Tensor:
+    def broadcast_to(self, shape: Ints, *more: int, name: str | None = None) -> Tensor:
         """A copy of ``x`` broadcast to ``shape``, in which -1 keeps an axis as it is."""
     def cast(self, dtype: DTypeLike) -> Tensor:
         """A copy in another dtype.
@@ -248,7 +248,7 @@ class TensorMethods:
         """``e ** x``"""
     def exp_(self, name: str | None = None) -> Tensor:
         """``exp``, written into this tensor, which is returned."""
-    def expand(self, shape: Ints, name: str | None = None) -> Tensor:
+    def expand(self, shape: Ints, *more: int, name: str | None = None) -> Tensor:
         """A copy of ``x`` broadcast to ``shape``, in which -1 keeps an axis as it is."""
     def expand_as(self, y: Tensor, name: str | None = None) -> Tensor:
         """A copy of ``x`` broadcast to the shape of ``y``."""
@@ -495,10 +495,11 @@ class TensorMethods:
         """``x % y``, which has the sign of ``y``. An integer divisor must not be zero."""
     def remainder_(self, y: Operand, name: str | None = None) -> Tensor:
         """``remainder``, written into this tensor, which is returned."""
-    def reshape(self, shape: Ints, name: str | None = None) -> Tensor:
+    def reshape(self, shape: Ints, *more: int, name: str | None = None) -> Tensor:
         """The same elements in another shape: a view if ``x`` is contiguous.
 
-        One size may be -1, which stands for the rest. A 0 copies the size of that axis of ``x``."""
+        One size may be -1, which stands for the rest. A 0 copies the size of that axis of ``x``.
+        The sizes may also be given one by one."""
     def retain_grads(self) -> None:
         """Keep the gradient of the latest pass in ``.grad``, although this tensor is not a leaf."""
     def round(self, decimals: int = 0, name: str | None = None) -> Tensor:
@@ -629,8 +630,10 @@ class TensorMethods:
         """The whole matrix of a sparse gradient; a dense tensor as it is."""
     def tolist(self) -> Any:
         """The values as nested lists of Python numbers."""
-    def transpose(self, perm: Sequence[int], name: str | None = None) -> Tensor:
-        """A view whose axis ``i`` is axis ``perm[i]`` of ``x``."""
+    def transpose(self, perm: Ints, *more: int, name: str | None = None) -> Tensor:
+        """A view whose axis ``i`` is axis ``perm[i]`` of ``x``.
+
+        Two separate integers are a pair of axes to exchange."""
     def trunc(self, name: str | None = None) -> Tensor:
         """``x`` without its fraction."""
     def trunc_(self, name: str | None = None) -> Tensor:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ParamSpec, TypeVar
@@ -41,6 +42,31 @@ def as_ints(what: str, values: Any) -> tuple[int, ...]:
         if type(value) is not int:
             return tuple([as_int(f"each entry of {what}", value) for value in values])
     return tuple(values)
+
+
+def spread_ints(what: str, first: Any, more: tuple[Any, ...]) -> tuple[int, ...]:
+    """``as_ints`` for a call such as ``reshape(2, 3)``; the last argument may be the ``name``."""
+    if isinstance(more[-1], str | None):
+        more = more[:-1]
+    return as_ints(what, (first, *more) if more else first)
+
+
+def creation_op(function: Callable[P, R]) -> Callable[P, R]:
+    """Like ``named_in_errors``, but the shape may also be given size by size: ``zeros(2, 3)``."""
+    named: Callable[..., R] = named_in_errors(function)
+
+    @functools.wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> R:
+        try:
+            return function(*args, **kwargs)
+        except Exception:  # nothing has changed yet, so the slower call below can start afresh
+            pass
+        spread = len(args) > 1 and isinstance(args[1], int | np.integer | Tensor)
+        if spread and not isinstance(args[0], list | tuple):
+            return named(args, **kwargs)
+        return named(*args, **kwargs)
+
+    return call
 
 
 def as_shape(values: Any) -> Shape:

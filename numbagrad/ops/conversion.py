@@ -73,8 +73,8 @@ def destination(device: Any, dtype: Any) -> tuple[Place | None, DType | None]:
     """What the arguments of ``to`` ask for; the first may also be a dtype, or a tensor to match."""
     if isinstance(device, Tensor):
         device, dtype = device.place, device.dtype if dtype is None else dtype
-    elif dtype is None and _is_dtype(device):
-        device, dtype = None, device
+    elif _is_dtype(device) and not _is_dtype(dtype):
+        device, dtype = dtype, device
     return None if device is None else as_place(device), None if dtype is None else as_dtype(dtype)
 
 

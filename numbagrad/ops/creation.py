@@ -17,7 +17,14 @@ from numbagrad.core.host import from_host, moved
 from numbagrad.core.maps import check_fits, copy_of, fill, filled, map_into
 from numbagrad.core.place import PlaceLike, device_at
 from numbagrad.core.tensor import Ints, Scalar, Tensor, allocate, tensor_over
-from numbagrad.ops.arguments import as_int, as_number, as_real, as_shape, check_broadcasts_to
+from numbagrad.ops.arguments import (
+    as_int,
+    as_number,
+    as_real,
+    as_shape,
+    check_broadcasts_to,
+    creation_op,
+)
 from numbagrad.ops.conversion import on_device
 from numbagrad.ops.views import broadcast_view, reshaped
 
@@ -92,7 +99,7 @@ def full(
     return _full(new_layout(shape, dtype, device), fill_value)
 
 
-@named_in_errors
+@creation_op
 def zeros(
     shape: Ints,
     dtype: DTypeLike | None = None,
@@ -104,7 +111,7 @@ def zeros(
     return filled(new_layout(shape, dtype, device), 0)
 
 
-@named_in_errors
+@creation_op
 def ones(
     shape: Ints,
     dtype: DTypeLike | None = None,
@@ -116,7 +123,7 @@ def ones(
     return filled(new_layout(shape, dtype, device), 1)
 
 
-@named_in_errors
+@creation_op
 def empty(
     shape: Ints,
     dtype: DTypeLike | None = None,

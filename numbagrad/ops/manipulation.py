@@ -24,6 +24,7 @@ from numbagrad.ops.arguments import (
     as_shape,
     as_tensor_list,
     check_broadcasts_to,
+    spread_ints,
     tensor_op,
 )
 from numbagrad.ops.slicing import along, sliced, window_of
@@ -65,18 +66,26 @@ def _resolved(given: Shape, old: Shape) -> Shape:
     shape = [old[i] if n == 0 and not literal and i < len(old) else n for i, n in enumerate(given)]
     if shape.count(-1) == 1 and (known := -math.prod(shape)) > 0:
         shape[shape.index(-1)] = size // known
+    elif shape.count(-1) == 1 and all(n or old[i : i + 1] == (0,) for i, n in enumerate(shape)):
+        # An empty axis that is copied cancels out, so that an empty batch reshapes like any other.
+        rest = math.prod(n for i, n in enumerate(old) if shape[i : i + 1] != [0])
+        known = -math.prod(filter(None, shape))
+        if known > 0 and rest % known == 0:
+            shape[shape.index(-1)] = rest // known
     if min(shape, default=0) < 0 or math.prod(shape) != size:
         raise ValueError(f"a tensor of shape {list(old)} cannot take shape {list(given)}")
     return tuple(shape)
 
 
 @tensor_op
-def reshape(x: Tensor, shape: Ints, name: str | None = None) -> Tensor:
+def reshape(x: Tensor, shape: Ints, *more: int, name: str | None = None) -> Tensor:
     """The same elements in another shape: a view if ``x`` is contiguous.
 
     One size may be -1, which stands for the rest. A 0 copies the size of that axis of ``x``.
+    The sizes may also be given one by one.
     """
-    return reshaped(x, _resolved(as_ints("shape", shape), x._layout.shape))
+    given = spread_ints("shape", shape, more) if more else as_ints("shape", shape)
+    return reshaped(x, _resolved(given, x._layout.shape))
 
 
 @tensor_op
@@ -107,9 +116,20 @@ def unsqueeze(x: Tensor, axis: Ints, name: str | None = None) -> Tensor:
 
 
 @tensor_op
-def transpose(x: Tensor, perm: Sequence[int], name: str | None = None) -> Tensor:
-    """A view whose axis ``i`` is axis ``perm[i]`` of ``x``."""
-    given = as_ints("perm", perm)
+def transpose(x: Tensor, perm: Ints, *more: int, name: str | None = None) -> Tensor:
+    """A view whose axis ``i`` is axis ``perm[i]`` of ``x``.
+
+    Two separate integers are a pair of axes to exchange.
+    """
+    given = spread_ints("perm", perm, more) if more else as_ints("perm", perm)
+    if more and not isinstance(more[0], str | None):
+        if len(given) != 2:
+            raise TypeError(f"expected a list of axes, or two axes to exchange, got {given}")
+        order = list(range(x.ndim))
+        first, second = as_axis(given[0], x.ndim), as_axis(given[1], x.ndim)
+        if order:
+            order[first], order[second] = second, first
+        return permuted(x, order)
     if len(given) != len(x._layout.shape):
         raise ValueError(f"perm must list each axis of shape {x.shape} once, got {list(given)}")
     return permuted(x, as_axes(given, len(given)))
@@ -144,9 +164,10 @@ def moveaxis(x: Tensor, source: Ints, destination: Ints, name: str | None = None
 
 
 @tensor_op
-def expand(x: Tensor, shape: Ints, name: str | None = None) -> Tensor:
+def expand(x: Tensor, shape: Ints, *more: int, name: str | None = None) -> Tensor:
     """A copy of ``x`` broadcast to ``shape``, in which -1 keeps an axis as it is."""
-    given, old = as_ints("shape", shape), x._layout.shape
+    given = spread_ints("shape", shape, more) if more else as_ints("shape", shape)
+    old = x._layout.shape
     added = len(given) - len(old)
     full = as_shape([old[i - added] if n == -1 and i >= added else n for i, n in enumerate(given)])
     check_broadcasts_to(old, full)

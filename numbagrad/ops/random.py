@@ -17,7 +17,7 @@ from numbagrad.core.maps import check_fits, map_into
 from numbagrad.core.place import PlaceLike
 from numbagrad.core.random_state import Generator, default_generator
 from numbagrad.core.tensor import Ints, Tensor, allocate, no_room_for, tensor_over
-from numbagrad.ops.arguments import as_int, as_real, broadcast_shapes
+from numbagrad.ops.arguments import as_int, as_real, broadcast_shapes, creation_op
 from numbagrad.ops.creation import new_layout
 from numbagrad.ops.pointwise import FLOATING, Pointwise
 from numbagrad.ops.rows import sort_keys
@@ -145,7 +145,7 @@ def uniform(
     return _draw(_float_layout(shape, dtype, device), _uniforms, low, high, generator)
 
 
-@named_in_errors
+@creation_op
 def rand(
     shape: Ints,
     dtype: DTypeLike | None = None,
@@ -157,7 +157,7 @@ def rand(
     return _draw(_float_layout(shape, dtype, device), _uniforms, 0.0, 1.0)
 
 
-@named_in_errors
+@creation_op
 def randn(
     shape: Ints,
     dtype: DTypeLike | None = None,
