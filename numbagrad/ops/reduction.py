@@ -48,14 +48,27 @@ def _accumulate(
 ) -> Tensor:
     """A sum, mean or product. Integers are combined in int64, and half types in float32."""
     if dtype is not None:
+        if reducer is SUM and isinstance(dtype, bool):  # sum(axis, keepdim), as mean is called
+            return _accumulate(plan, name, reducer, x, axis, dtype, None)
         x = x.astype(dtype)
     source = x._layout.dtype
     exact = source.kind <= Kind.INTEGER
+    if exact and reducer is MEAN and source is dtypes.int64 and x._layout.size:
+        return _mean_of_int64(x, axis, keepdim)
     result = dtypes.int64 if exact and dtype is None and reducer is not MEAN else source
     formula = conversion(source, dtypes.int64 if exact else dtypes.computed_in(source))
     axes = reduced_axes(axis, len(x._layout.shape))
     total: Tensor = dispatch(plan, (x,), name, formula, reducer, axes, bool(keepdim), result)
     return total
+
+
+def _mean_of_int64(x: Tensor, axis: Any, keepdim: bool) -> Tensor:
+    """Quotients and remainders are added apart, because the plain sum may overflow."""
+    axes = reduced_axes(axis, x.ndim)
+    count = math.prod(x.shape[axis] for axis in axes)
+    rest = sum(x % count, axes, keepdim=keepdim)
+    floor = sum(x // count, axes, keepdim=keepdim) + rest // count
+    return floor + ((floor < 0) & (rest % count != 0))
 
 
 @tensor_op
