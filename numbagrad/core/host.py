@@ -12,17 +12,34 @@ from numpy.typing import NDArray
 from numbagrad.backend import dtypes
 from numbagrad.backend.device import Device
 from numbagrad.backend.dtypes import DType, Kind
-from numbagrad.backend.layout import Layout
+from numbagrad.backend.layout import MAX_RANK, Layout
 from numbagrad.core.dtype import as_dtype, dtype_or_default
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.maps import check_fits, copy_of
 from numbagrad.core.tensor import Tensor, method, no_room_for, tensor_over
 
 
+def _leading_tensor_dtype(data: Any) -> DType | None:
+    """The dtype of the first item of nested sequences, if that is a tensor."""
+    for _ in range(MAX_RANK):
+        if not isinstance(data, list | tuple) or not data:
+            break
+        data = data[0]
+    return data.dtype if isinstance(data, Tensor) else None
+
+
+def _with_arrays(data: Any) -> Any:
+    """ml_dtypes cannot take an element from a 0-d tensor, as NumPy's own types can."""
+    if isinstance(data, list | tuple):
+        return [_with_arrays(each) for each in data]
+    return numpy(data) if isinstance(data, Tensor) else data
+
+
 def from_host(data: Any, dtype: DType | None, device: Device) -> Tensor:
     """A copy of a number, an array, or nested sequences of them."""
+    held = _leading_tensor_dtype(data)
     try:
-        array = np.asarray(data)
+        array = np.asarray(_with_arrays(data) if held is dtypes.bfloat16 else data)
     except ValueError:
         raise ValueError(f"the data is ragged or nested too deeply: {reprlib.repr(data)}") from None
     if array.dtype.kind not in "biufc" and array.dtype.name != "bfloat16":
@@ -31,9 +48,10 @@ def from_host(data: Any, dtype: DType | None, device: Device) -> Tensor:
     from_python = not isinstance(data, np.ndarray | np.generic)
     if dtype is None:
         dtype = as_dtype(array.dtype)
-        if from_python and dtype is dtypes.float64:
+        narrows = from_python and held not in (dtypes.float64, dtypes.complex128)
+        if narrows and dtype is dtypes.float64:
             dtype = dtype_or_default(None)
-        elif from_python and dtype is dtypes.complex128:
+        elif narrows and dtype is dtypes.complex128:
             dtype = dtypes.complex_of(dtype_or_default(None))
     elif from_python and dtype.kind is Kind.INTEGER and array.dtype.kind in "iu" and array.size:
         check_fits(int(array.min()), dtype)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, Self, SupportsIndex, TypeAlias, TypeVar
 
 from numbagrad.backend.device import Storage
 from numbagrad.backend.dtypes import DType, Kind
@@ -23,6 +23,24 @@ Operand: TypeAlias = "Tensor | Scalar | NDArray[Any]"
 Ints: TypeAlias = "SupportsIndex | Sequence[SupportsIndex]"
 
 _numbers = itertools.count()
+
+
+class _Absent:
+    """An attribute that acts in Paddle when it is set. As a plain one it would silently not."""
+
+    def __init__(self, advice: str) -> None:
+        self.advice = advice
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.message = f"Tensor.{name} is not supported; {self.advice}"
+
+    def __get__(self, tensor: object, owner: type | None = None) -> Self:
+        if tensor is None:  # for tools that list the class's members
+            return self
+        raise AttributeError(self.message)
+
+    def __set__(self, tensor: object, value: object) -> NoReturn:
+        raise AttributeError(self.message)
 
 
 class Tensor(TensorMethods):
@@ -44,6 +62,9 @@ class Tensor(TensorMethods):
     _name: str | None = None
 
     __array_priority__ = 100  # an array on the left of an operator defers to us
+
+    data = _Absent("read detach(), or call set_value()")
+    requires_grad = _Absent("use stop_gradient, its opposite")
 
     @property
     def shape(self) -> list[int]:

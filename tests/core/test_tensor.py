@@ -117,3 +117,20 @@ def test_a_finalizer_never_reads_memory_that_was_given_away(device):
     del tensor, holder
     gc.collect()
     assert seen in ([7], [1, 7])  # the collector finalizes in any order
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float32", "float64", "complex128", "int32"])
+def test_a_list_of_tensors_keeps_their_dtype(dtype):
+    x = ng.to_tensor([1.1, 2.2], dtype)
+    joined = ng.to_tensor([[x[0], x[1]]])
+    assert (joined.dtype.name, joined.tolist()) == (dtype, [x.tolist()])
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"), [("data", "set_value"), ("requires_grad", "stop_gradient")]
+)
+def test_an_assignment_that_would_do_nothing_is_refused(name, advice):
+    weight = nn.Linear(1, 1).weight
+    with pytest.raises(AttributeError, match=advice):
+        setattr(weight, name, False)
+    assert not hasattr(weight, name)
