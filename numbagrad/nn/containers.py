@@ -48,6 +48,11 @@ class Sequential(_Ordered):
     def __init__(self, *layers: Layer | tuple[str, Layer] | Mapping[str, Layer]) -> None:
         super().__init__()
         for item in layers:
+            if isinstance(item, tuple | list) and not (len(item) == 2 and isinstance(item[0], str)):
+                raise TypeError(
+                    f"Sequential: expected a Layer or a (name, layer) pair, got {item!r:.60}; "
+                    "to give a list of layers, write Sequential(*layers)"
+                )
             if isinstance(item, Mapping | tuple | list):
                 for name, layer in item.items() if isinstance(item, Mapping) else [item]:
                     self.add_sublayer(name, layer)
@@ -77,3 +82,11 @@ class LayerList(_Ordered):
         if isinstance(index, slice):
             return LayerList(list(self)[index])
         return self._sub_layers[self._key(index)]
+
+    def __delitem__(self, index: int | slice) -> None:
+        keys = list(self._sub_layers)
+        gone = keys[index] if isinstance(index, slice) else [self._key(index)]
+        kept = [self[at] for at, key in enumerate(keys) if key not in gone]
+        for key in keys:
+            delattr(self, key)
+        self.extend(kept)  # numbered from 0 again, as the paths in a state dict are

@@ -26,6 +26,7 @@ def _joined(prefix: str, name: str) -> str:
 class Layer:
     """Owns parameters and other layers, which are registered by assigning them to attributes.
 
+    Any other tensor that is assigned becomes a buffer: it moves with the layer, but is not saved.
     A subclass calls ``super().__init__()`` first, and defines ``forward``.
     """
 
@@ -56,6 +57,9 @@ class Layer:
             raise TypeError(f"{name} is a parameter, and cannot become a {type(value).__name__}")
         elif isinstance(value, Layer):
             self._register("_sub_layers", name, value)
+        elif isinstance(value, Tensor) and self._is_free_for_buffer(name):
+            self._register("_buffers", name, value)
+            self._unsaved_buffers.add(name)
         else:
             for registry in self._registries():
                 if name in registry:
@@ -64,6 +68,10 @@ class Layer:
                     else:
                         del registry[name]
             object.__setattr__(self, name, value)
+
+    def _is_free_for_buffer(self, name: str) -> bool:
+        has_setter = hasattr(getattr(type(self), name, None), "__set__")
+        return "_buffers" in vars(self) and name not in self._buffers and not has_setter
 
     def __delattr__(self, name: str) -> None:
         object.__delattr__(self, name)
@@ -83,6 +91,7 @@ class Layer:
         for registry in self._registries():
             if registry is not vars(self)[kind]:
                 registry.pop(name, None)
+        self._unsaved_buffers.discard(name)
         vars(self)[kind][name] = vars(self)[name] = value
 
     def full_name(self) -> str:
@@ -123,8 +132,13 @@ class Layer:
         """Own a tensor that is not trained; it is in ``state_dict`` if ``persistable``."""
         if not isinstance(tensor, Tensor | None):
             raise TypeError(f"register_buffer: expected a Tensor, got {type(tensor).__name__}")
+        if isinstance(name, str) and (
+            hasattr(Layer, name) or any(name in taken for taken in self._registries()[:2])
+        ):
+            raise KeyError(f"register_buffer: {name!r} is already a method, parameter or sublayer")
         self._register("_buffers", name, tensor)
-        (self._unsaved_buffers.discard if persistable else self._unsaved_buffers.add)(name)
+        if not persistable:
+            self._unsaved_buffers.add(name)
 
     def _walk(self, prefix: str, seen: set[int], once: bool) -> Iterator[tuple[str, Layer]]:
         """This layer and those below it; a shared one under each of its names unless ``once``."""
@@ -195,6 +209,8 @@ class Layer:
     @named_in_errors
     def set_state_dict(self, state_dict: Mapping[str, Any]) -> tuple[list[str], list[str]]:
         """Copy in values by path, all or none; returns the missing and the unexpected paths."""
+        if not hasattr(state_dict, "keys"):
+            raise TypeError(f"expected a dict of values by path, got {type(state_dict).__name__}")
         own, values = self.state_dict(), {}
         for key in (key for key in own if key in state_dict):
             values[key] = to_tensor(state_dict[key], own[key].dtype, own[key].place)
@@ -211,10 +227,10 @@ class Layer:
         fn(self)
         return self
 
-    def train(self) -> Self:
-        """Set ``training`` here and in every layer below."""
+    def train(self, mode: bool = True) -> Self:
+        """Set ``training`` to ``mode`` here and in every layer below."""
         for layer in self.sublayers(include_self=True):
-            layer.training = True
+            layer.training = bool(mode)
         return self
 
     def eval(self) -> Self:

@@ -81,8 +81,11 @@ class Optimizer:
         who = type(self).__name__
         if grad_clip is not None:
             raise NotImplementedError(f"{who}: grad_clip is not supported")
-        if parameters is None or isinstance(parameters, Tensor):
-            raise TypeError(f"{who}: parameters must be a list, such as model.parameters()")
+        if not isinstance(parameters, Iterable) or isinstance(parameters, Tensor):
+            raise TypeError(
+                f"{who}: parameters must be a list, got {type(parameters).__name__}; "
+                f"write {who}(learning_rate, parameters=model.parameters())"
+            )
         given = list(parameters)
         for param in given:
             if not isinstance(param, Tensor) or not param.is_leaf:

@@ -162,3 +162,39 @@ def test_random_initializers(initializer, mean, std, bounded):
     scores = (nn.Linear(400, 100, initializer).weight.numpy() - mean) / std
     assert (scores.mean(), scores.std()) == pytest.approx((0, 1), abs=0.02)
     assert (np.abs(scores).max() < 1.7321) == bounded
+
+
+def test_an_assigned_tensor_moves_with_the_layer_but_is_not_saved(device):
+    layer = nn.Identity()
+    layer.mask = ng.ones([2], device="cpu")
+    layer.to(device, "float64")
+    assert (layer.mask.dtype, layer.mask.place) == (ng.float64, ng.empty([]).place)
+    assert (list(dict(layer.named_buffers())), layer.state_dict()) == (["mask"], {})
+    layer.mask = layer.create_parameter([2])
+    assert (layer.buffers(), list(layer.state_dict())) == ([], ["mask"])
+
+
+@pytest.mark.parametrize("name", ["scale", "first", "forward"])
+def test_a_buffer_cannot_displace_another_member(name):
+    with pytest.raises(KeyError, match=f"register_buffer: '{name}'"):
+        TiedNet().register_buffer(name, ng.ones([1]))
+
+
+def test_train_takes_a_mode():
+    assert not any(layer.training for layer in TiedNet().train(False).sublayers(True))
+
+
+def test_deleting_from_a_list_numbers_it_afresh():
+    layers = nn.LayerList([nn.ReLU(), nn.Linear(1, 1), nn.Tanh(), nn.Tanh()])
+    del layers[0], layers[1:]
+    assert (len(layers), list(layers.state_dict())) == (1, ["0.weight", "0.bias"])
+
+
+def test_misplaced_lists_are_explained():
+    layer = nn.Linear(1, 1)
+    with pytest.raises(TypeError, match=r"Sequential\(\*layers\)"):
+        nn.Sequential([layer, layer])
+    with pytest.raises(TypeError, match=r"set_state_dict: .*got list"):
+        layer.set_state_dict(layer.parameters())
+    with pytest.raises(TypeError, match=r"SGD: parameters .*got float"):
+        ng.optimizer.SGD(layer.parameters(), 0.1)
