@@ -81,7 +81,10 @@ class _PooledStorage(Storage):
     _give = pool.give  # module globals may be gone when the last storage dies
 
     def __del__(self) -> None:
-        self._give(self.buffer)
+        try:
+            self._give(self.buffer)
+        except AttributeError:  # Ctrl-C came before it had a buffer
+            return
         del self.buffer  # another finalizer in the same garbage can still reach this storage
 
 

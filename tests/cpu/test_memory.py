@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import numbagrad as ng
-from kernels_cpu.memory import BufferPool
+from kernels_cpu.memory import BufferPool, _PooledStorage
 
 
 def address(buffer):
@@ -41,3 +41,7 @@ def test_idle_memory_is_bounded():
 def test_more_than_is_installed_is_refused_even_if_the_system_would_promise_it():
     with pytest.raises(MemoryError, match="on the CPU"):
         BufferPool(installed=1 << 20).take(2 << 20)
+
+
+def test_a_storage_whose_making_was_interrupted_dies_quietly():
+    _PooledStorage().__del__()
