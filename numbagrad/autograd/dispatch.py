@@ -9,6 +9,7 @@ from numbagrad.autograd.mode import is_recording
 from numbagrad.autograd.nodes import record
 from numbagrad.autograd.op import Op, Scalars, Tensors
 from numbagrad.core.maps import PLAN_LIMIT
+from numbagrad.core.place import Place
 from numbagrad.core.tensor import Tensor
 
 
@@ -54,6 +55,12 @@ def dispatch(
     return run(op, inputs, scalars)
 
 
+def different_places(first: Place, second: Place) -> ValueError:
+    return ValueError(
+        f"the operands are on different places, {first} and {second}; move one with .to(place)"
+    )
+
+
 def on_one_place(inputs: Tensors) -> Tensors:
     """``inputs`` itself if all are on one place; a 0-d CPU tensor follows the others."""
     if len({x._layout.device for x in inputs}) < 2:
@@ -61,8 +68,5 @@ def on_one_place(inputs: Tensors) -> Tensors:
     anchors: list[Tensor] = [x for x in inputs if x.ndim or not x.place.is_cpu_place()]
     for x in anchors:
         if x.place != anchors[0].place:
-            raise ValueError(
-                f"the operands are on different places, {anchors[0].place} and {x.place}; "
-                "move one with .to(place)"
-            )
+            raise different_places(anchors[0].place, x.place)
     return [x.to(anchors[0].place) for x in inputs]

@@ -28,7 +28,7 @@ def bind(kernel, allocate, {constants}):
     return launch
 """
 _WRAP = (
-    "y{0} = Tensor(); y{0}._storage = out{0}; y{0}._offset = 0; "
+    "y{0} = new(Tensor); y{0}._storage = out{0}; y{0}._offset = 0; "
     "y{0}._layout = layout{0}; y{0}._edge = None"
 )
 
@@ -86,6 +86,6 @@ def _binder(
         wrap=_each(_WRAP, outputs, "; "),
         result=result,
     )
-    names: dict[str, Any] = {"Tensor": Tensor, "no_room_for": no_room_for}
+    names: dict[str, Any] = {"new": object.__new__, "Tensor": Tensor, "no_room_for": no_room_for}
     exec(compile(source, "<kernel launch>", "exec"), names)
     return names["bind"]

@@ -73,6 +73,28 @@ method("stop_gradient")(property(_get_stop_gradient, _set_stop_gradient))
 method("grad")(property(_get_grad, _set_grad))
 
 
+def _get_requires_grad(x: Tensor) -> bool:
+    """The opposite of ``stop_gradient``."""
+    return x._edge is not None
+
+
+def _set_requires_grad(x: Tensor, required: bool) -> None:
+    _set_stop_gradient(x, not required)
+
+
+def _get_data(x: Tensor) -> Tensor:
+    """``detach()``; assigning to it is ``set_value``."""
+    return detach(x)
+
+
+def _set_data(x: Tensor, value: Tensor) -> None:
+    x.set_value(value)
+
+
+method("requires_grad")(property(_get_requires_grad, _set_requires_grad))
+method("data")(property(_get_data, _set_data))
+
+
 def _is_leaf(x: Tensor) -> bool:
     """Whether no recorded op made this tensor."""
     return isinstance(node_of(x), LeafNode | None)

@@ -31,6 +31,7 @@ class TensorMethods:
     def __getitem__(self, index: Any) -> Tensor: ...
     def __gt__(self, y: Operand) -> Tensor: ...
     def __index__(self) -> int: ...
+    def __init__(self, *data: Any, place: PlaceLike | None = None) -> None: ...
     def __int__(self) -> int: ...
     def __invert__(self, name: str | None = None) -> Tensor:
         """``~x``"""
@@ -228,6 +229,11 @@ class TensorMethods:
         """This tensor on the CPU."""
     def cuda(self, device_id: int | None = None, blocking: bool = True) -> Tensor:
         """This tensor on a GPU; by default the current one, or else the first."""
+    @property
+    def data(self) -> Tensor:
+        """``detach()``; assigning to it is ``set_value``."""
+    @data.setter
+    def data(self, value: Tensor) -> None: ...
     def detach(self) -> Tensor:
         """A constant that shares this tensor's memory."""
     def divide(self, y: Operand, name: str | None = None) -> Tensor:
@@ -495,6 +501,11 @@ class TensorMethods:
         """``x % y``, which has the sign of ``y``. An integer divisor must not be zero."""
     def remainder_(self, y: Operand, name: str | None = None) -> Tensor:
         """``remainder``, written into this tensor, which is returned."""
+    @property
+    def requires_grad(self) -> bool:
+        """The opposite of ``stop_gradient``."""
+    @requires_grad.setter
+    def requires_grad(self, required: bool) -> None: ...
     def reshape(self, shape: Ints, *more: int, name: str | None = None) -> Tensor:
         """The same elements in another shape: a view if ``x`` is contiguous.
 

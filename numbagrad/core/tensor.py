@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn, Self, SupportsIndex, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias, TypeVar
 
 from numbagrad.backend.device import Storage
 from numbagrad.backend.dtypes import DType, Kind
@@ -25,28 +25,21 @@ Ints: TypeAlias = "SupportsIndex | Sequence[SupportsIndex]"
 _numbers = itertools.count()
 
 
-class _Absent:
-    """An attribute that acts in Paddle when it is set. As a plain one it would silently not."""
+class Size(list[int]):
+    """A shape: a list that also equals the tuple of its sizes."""
 
-    def __init__(self, advice: str) -> None:
-        self.advice = advice
+    def __eq__(self, other: object) -> bool:
+        return list.__eq__(self, list(other) if isinstance(other, tuple) else other)
 
-    def __set_name__(self, owner: type, name: str) -> None:
-        self.message = f"Tensor.{name} is not supported; {self.advice}"
-
-    def __get__(self, tensor: object, owner: type | None = None) -> Self:
-        if tensor is None:  # for tools that list the class's members
-            return self
-        raise AttributeError(self.message)
-
-    def __set__(self, tensor: object, value: object) -> NoReturn:
-        raise AttributeError(self.message)
+    def __ne__(self, other: object) -> bool:
+        return not self == other
 
 
 class Tensor(TensorMethods):
     """An n-dimensional array on one place, which can record how it was computed.
 
-    Make one with ``to_tensor`` or a creation op such as ``zeros``.
+    Make one with ``to_tensor`` or a creation op such as ``zeros``. ``Tensor(data)`` is like
+    ``to_tensor``, but makes floats of Python lists; ``Tensor(2, 3)`` is zeros of that shape.
     """
 
     __slots__ = ("__dict__", "__weakref__", "_edge", "_layout", "_offset", "_storage")
@@ -63,13 +56,10 @@ class Tensor(TensorMethods):
 
     __array_priority__ = 100  # an array on the left of an operator defers to us
 
-    data = _Absent("read detach(), or call set_value()")
-    requires_grad = _Absent("use stop_gradient, its opposite")
-
     @property
     def shape(self) -> list[int]:
         """The size of each axis."""
-        return list(self._layout.shape)
+        return Size(self._layout.shape)
 
     @property
     def strides(self) -> list[int]:
@@ -142,9 +132,12 @@ class Tensor(TensorMethods):
         return self._layout.shape[0]
 
 
+_new = object.__new__
+
+
 def tensor_over(storage: Storage, offset: int, layout: Layout) -> Tensor:
     """A tensor that tracks nothing, over existing memory."""
-    tensor = Tensor()
+    tensor = _new(Tensor)
     tensor._storage = storage
     tensor._offset = offset
     tensor._layout = layout

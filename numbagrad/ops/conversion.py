@@ -4,14 +4,22 @@ from __future__ import annotations
 
 from typing import Any
 
-from numbagrad.autograd.dispatch import run
+from numbagrad.autograd.dispatch import different_places, run
 from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.backend.device import Device
 from numbagrad.backend.dtypes import BY_NAME, DType
 from numbagrad.backend.formula import conversion
 from numbagrad.core.dtype import DTypeLike, as_dtype
 from numbagrad.core.host import moved
-from numbagrad.core.place import CUDAPlace, Place, PlaceLike, as_place, default_place, device_at
+from numbagrad.core.place import (
+    CUDAPlace,
+    Place,
+    PlaceLike,
+    as_place,
+    default_place,
+    device_at,
+    place_of,
+)
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops.arguments import tensor_op
 from numbagrad.ops.formula_ops import apply_formula
@@ -63,6 +71,13 @@ class _Transfer(Op):
 def on_device(x: Tensor, device: Device) -> Tensor:
     result: Tensor = x if x._layout.device is device else run(_Transfer(device), (x,))
     return result
+
+
+def operand_on(x: Tensor, device: Device) -> Tensor:
+    """``x``, which must be there already unless it is a 0-d CPU tensor."""
+    if x._layout.device is not device and (x.ndim or not x.place.is_cpu_place()):
+        raise different_places(place_of(device), x.place)
+    return on_device(x, device)
 
 
 def _is_dtype(given: Any) -> bool:

@@ -16,7 +16,7 @@ from numbagrad.core.errors import named_in_errors
 from numbagrad.core.host import from_host, moved
 from numbagrad.core.maps import check_fits, copy_of, fill, filled, map_into
 from numbagrad.core.place import PlaceLike, device_at
-from numbagrad.core.tensor import Ints, Scalar, Tensor, allocate, tensor_over
+from numbagrad.core.tensor import Ints, Scalar, Tensor, allocate, method, tensor_over
 from numbagrad.ops.arguments import (
     as_int,
     as_number,
@@ -64,6 +64,18 @@ def to_tensor(
     if not stop_gradient:
         tensor.stop_gradient = False
     return tensor
+
+
+@method()
+def __init__(x: Tensor, *data: Any, place: PlaceLike | None = None) -> None:
+    if all(type(size) is int for size in data):
+        made = zeros(data or (0,), device=place)
+    elif len(data) == 1:
+        floats = dtype_or_default(None) if isinstance(data[0], list | tuple) else None
+        made = to_tensor(data[0], floats, place)
+    else:
+        raise TypeError(f"Tensor: expected data or sizes, got {data!r:.60}")
+    x._storage, x._offset, x._layout, x._edge = made._storage, 0, made._layout, None
 
 
 def new_layout(shape: Ints, dtype: DTypeLike | None, device: PlaceLike | None) -> Layout:

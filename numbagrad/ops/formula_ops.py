@@ -52,20 +52,11 @@ class _FormulaOp(Op):
 
     def __init__(self, name: str, formula: Formula) -> None:
         self.name, self.formula = name, formula
-        self._everything = tuple(range(len(formula.outputs)))
-        self._derivatives: dict[Wanted, _Derivative] = {}
+        self._given = tuple(at for at, value in enumerate(formula.outputs) if value.is_inexact)
         self._gradient_ops: dict[Any, Map] = {}
 
     def saves(self, wanted: Wanted) -> Sequence[int]:
-        try:
-            return self._derivatives[wanted].saved
-        except KeyError:
-            return self._derive(wanted).saved
-
-    def _derive(self, wanted: Wanted) -> _Derivative:
-        given = [at for at in self._everything if self.formula.outputs[at].is_inexact]
-        derivative = _derivative(self.formula, tuple(given), wanted, self.keeps_output)
-        return self._derivatives.setdefault(wanted, derivative)
+        return _derivative(self.formula, self._given, wanted, self.keeps_output).saved
 
     def backward(
         self, grad: Any, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
@@ -77,7 +68,7 @@ class _FormulaOp(Op):
             derivative = _derivative(self.formula, given, wanted, False)
             key = (derivative.formula, *[x._layout for x in inputs])
         else:
-            derivative = self._derivatives.get(wanted) or self._derive(wanted)
+            derivative = _derivative(self.formula, self._given, wanted, self.keeps_output)
             inputs, key = [grad], (derivative.formula, grad._layout)
         passed, computed, formula, needs = derivative
         grads: list[Tensor | None] = [None] * len(wanted)
@@ -113,6 +104,7 @@ class Map(_FormulaOp):
         self.outputs = [inputs[0].dense(shape, value.dtype) for value in formula.outputs]
         self.kernel = plan_map(formula, self.outputs, inputs)
         self.launches(self.kernel, self.outputs, len(inputs), len(formula.scalars))
+        self.saves = functools.cache(self.saves)  # type: ignore[method-assign]
 
     def _planned(self, op: Map, derivative: _Derivative, wanted: Wanted, grad: Layout) -> None:
         if len(self.outputs) == 1:

@@ -15,7 +15,7 @@ from numbagrad.core.host import from_host
 from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops.arguments import as_axis, broadcast_shapes, tensor_op
-from numbagrad.ops.conversion import on_device
+from numbagrad.ops.conversion import operand_on
 from numbagrad.ops.creation import positions
 from numbagrad.ops.pointwise import Pointwise
 from numbagrad.ops.rows import Axes, checked_index, take_rows, true_positions
@@ -27,7 +27,7 @@ __all__ = ["gather", "gather_nd", "index_select", "masked_select", "nonzero", "t
 
 
 def _checked_on(x: Tensor, index: Tensor, axis: int) -> Tensor:
-    return checked_index(on_device(index, x._layout.device), x._layout.shape[axis], axis=axis)
+    return checked_index(operand_on(index, x._layout.device), x._layout.shape[axis], axis=axis)
 
 
 def _indexed_axis(x: Tensor, axis: Any) -> int:
@@ -132,7 +132,7 @@ def masked_select(x: Tensor, mask: Tensor, name: str | None = None) -> Tensor:
     if mask._layout.dtype is not bool_:
         raise TypeError(f"mask must be a bool tensor, got {mask.dtype.name}")
     shape = broadcast_shapes([x._layout.shape, mask._layout.shape])
-    rows = true_positions(broadcast_view(on_device(mask, x._layout.device), shape))
+    rows = true_positions(broadcast_view(operand_on(mask, x._layout.device), shape))
     return take_rows(broadcast_view(x, shape), rows, Axes(tuple(range(len(shape))), 0))
 
 

@@ -65,7 +65,7 @@ def _accumulate(
 def _mean_of_int64(x: Tensor, axis: Any, keepdim: bool) -> Tensor:
     """Quotients and remainders are added apart, because the plain sum may overflow."""
     axes = reduced_axes(axis, x.ndim)
-    count = math.prod(x.shape[axis] for axis in axes)
+    count = math.prod(x._layout.shape[axis] for axis in axes)
     rest = sum(x % count, axes, keepdim=keepdim)
     floor = sum(x // count, axes, keepdim=keepdim) + rest // count
     return floor + ((floor < 0) & (rest % count != 0))

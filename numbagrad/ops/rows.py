@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from numbagrad.autograd.dispatch import dispatch, run
+from numbagrad.autograd.dispatch import different_places, dispatch, run
 from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted, launch
 from numbagrad.backend.device import Kernel
 from numbagrad.backend.dtypes import DType, Kind, bool_, int32, int64
@@ -173,10 +173,7 @@ def _as_list(values: Layout, rows: Layout, axes: Axes) -> _Table:
 def _check_places(x: Tensor, *others: Tensor) -> None:
     for other in others:
         if other._layout.device is not x._layout.device:
-            raise ValueError(
-                f"the operands are on different places, {x.place} and {other.place}; "
-                "move one with .to(place)"
-            )
+            raise different_places(x.place, other.place)
 
 
 def sort_keys(keys: Tensor, bound: int) -> tuple[Tensor, Tensor]:

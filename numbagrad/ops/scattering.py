@@ -18,7 +18,7 @@ from numbagrad.backend.layout import Shape
 from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Scalar, Tensor
 from numbagrad.ops.arguments import as_number, as_tensor_list, broadcast_shapes, one_of, tensor_op
-from numbagrad.ops.conversion import on_device
+from numbagrad.ops.conversion import operand_on
 from numbagrad.ops.gathering import select_by_coordinates, select_elements, select_slices
 from numbagrad.ops.manipulation import concat
 from numbagrad.ops.pointwise import ORDERED, Pointwise, admit
@@ -117,7 +117,7 @@ def masked_fill(x: Tensor, mask: Tensor, value: Scalar | Tensor, name: str | Non
     """``value`` where ``mask`` is non-zero and ``x`` elsewhere, in its dtype; all broadcast."""
     shapes = [each._layout.shape for each in (x, mask, value) if isinstance(each, Tensor)]
     values = _values(value, x, broadcast_shapes(shapes)).astype(x.dtype)
-    return _masked(on_device(mask, x._layout.device), values, x)
+    return _masked(operand_on(mask, x._layout.device), values, x)
 
 
 _COMBINERS = {"mul": operator.mul, "amax": maths.maximum, "amin": maths.minimum}

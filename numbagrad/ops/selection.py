@@ -13,7 +13,7 @@ from numbagrad.core.host import from_host
 from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops.arguments import as_number, broadcast_shapes, check_broadcasts_to
-from numbagrad.ops.conversion import on_device
+from numbagrad.ops.conversion import operand_on
 from numbagrad.ops.pointwise import Pointwise
 from numbagrad.ops.rows import FIRST, Axes, checked_index, true_positions
 from numbagrad.ops.slicing import resolve, sliced
@@ -38,7 +38,7 @@ def as_index(given: Any, x: Tensor) -> Tensor:
     if isinstance(given, Tensor):
         if given._layout.dtype.kind > Kind.INTEGER:
             raise TypeError(f"an index must hold integers or bools, got {given.dtype.name}")
-        return on_device(given, device)
+        return operand_on(given, device)
     array = np.asarray(given)
     if array.dtype.kind not in "biu" and (array.size or array is given):
         raise TypeError(f"an index must hold integers or bools, got {given!r:.60}")
@@ -51,7 +51,9 @@ def assignable(value: Any, x: Tensor, shape: Shape) -> Tensor:
         return filled(x._layout.dense(()), as_number("the value", value))
     device = x._layout.device
     tensor = (
-        on_device(value, device) if isinstance(value, Tensor) else from_host(value, x.dtype, device)
+        operand_on(value, device)
+        if isinstance(value, Tensor)
+        else from_host(value, x.dtype, device)
     )
     extra = tensor.ndim - len(shape)
     if extra > 0 and set(tensor._layout.shape[:extra]) == {1}:

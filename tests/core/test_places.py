@@ -93,6 +93,16 @@ def test_operands_on_different_places_are_refused_by_name(op):
 
 
 @needs_gpu
+def test_an_index_or_an_assigned_value_is_an_operand_too():
+    x, index = ng.ones([2], device=GPU), ng.to_tensor([1])
+    for attempt in (lambda: x[index], lambda: x.gather(index), lambda: x.__setitem__(..., index)):
+        with pytest.raises(ValueError, match=r"Place\(gpu:0\) and Place\(cpu\)"):
+            attempt()
+    x[index[0]] = index[0] + 1
+    assert x[np.array([1, 0])].tolist() == [2, 1]
+
+
+@needs_gpu
 def test_a_0d_cpu_tensor_goes_with_any_place_and_gets_its_gradient_at_home():
     scale = ng.to_tensor(2.0, stop_gradient=False)
     result = scale * ng.to_tensor([1.0, 2.0], place=GPU)

@@ -126,11 +126,30 @@ def test_a_list_of_tensors_keeps_their_dtype(dtype):
     assert (joined.dtype.name, joined.tolist()) == (dtype, [x.tolist()])
 
 
-@pytest.mark.parametrize(
-    ("name", "advice"), [("data", "set_value"), ("requires_grad", "stop_gradient")]
-)
-def test_an_assignment_that_would_do_nothing_is_refused(name, advice):
-    weight = nn.Linear(1, 1).weight
-    with pytest.raises(AttributeError, match=advice):
-        setattr(weight, name, False)
-    assert not hasattr(weight, name)
+def test_the_constructor_takes_data_or_sizes():
+    made = [ng.Tensor([1, 2]), ng.Tensor(np.array([1, 2])), ng.Tensor(1, 2), ng.Tensor()]
+    assert [x.tolist() for x in made] == [[1, 2], [1, 2], [[0, 0]], []]
+    assert [x.dtype.name for x in made] == ["float32", "int64", "float32", "float32"]
+
+
+def test_a_shape_equals_a_list_and_a_tuple():
+    shape = ng.zeros([2, 3]).shape
+    assert (shape == [2, 3], shape == (2, 3), shape != (2, 3), shape == (3, 2)) == (
+        True,
+        True,
+        False,
+        False,
+    )
+    assert repr(shape) == "[2, 3]"
+
+
+def test_requires_grad_and_data():
+    param = nn.Parameter(ng.ones([2]))
+    param.data -= 0.5
+    assert (param.tolist(), param.requires_grad, param.data.requires_grad) == (
+        [0.5, 0.5],
+        True,
+        False,
+    )
+    param.requires_grad = False
+    assert param.stop_gradient

@@ -46,12 +46,6 @@ def test_the_gradient_of_a_sum_of_wide_rows_counts_each_row():
     assert x.grad.tolist() == [[1] * 45, [0] * 45, [2] * 45]
 
 
-def test_an_index_on_the_cpu_serves_any_place(device):
-    x, index = ng.to_tensor([1.0, 2.0]), ng.to_tensor([1], place="cpu")
-    for taken in (x[index], x.index_select(index)):
-        assert (taken.place, taken.tolist()) == (x.place, [2])
-
-
 def test_an_int_never_moves_the_axis_of_an_index_tensor():
     assert ng.zeros([2, 3, 4])[0, :, [1, 0]].shape == [3, 2]
 

@@ -5,7 +5,7 @@ from tests.ops.case import Case, bad, call, each
 from tests.ops.dtypes import NUMBERS, ORDERED, REAL, inexact, real_float, real_part
 from tests.ops.inputs import fixed, positive, values
 
-X, POSITIVE, WIDE = values(3, 4), positive(3, 4), values(3, 4, low=-9, high=9)
+X, POSITIVE = values(3, 4), positive(3, 4)
 
 
 def bool_as_int64(dtype):
@@ -25,9 +25,11 @@ def scale(x, scale=1, bias=0, bias_after_scale=True):
     return x * scale + bias if bias_after_scale else (x + bias) * scale
 
 
-# An odd number of quarters over a number of halves is never whole, where both ops would jump.
-DIVIDEND = values(3, 4, low=-9, high=9, then=lambda x: x // 1 + 0.25 if x.dtype.kind == "f" else x)
-DIVISOR = positive(3, 4, then=lambda x: np.ceil(2 * x) / 2 if x.dtype.kind == "f" else x)
+# Odd sixteenths over eighths are never whole, which is where both ops jump.
+DIVIDEND = values(
+    3, 4, low=-9, high=9, then=lambda x: x // 1 + 1 / 16 if x.dtype.kind == "f" else x
+)
+DIVISOR = positive(3, 4, then=lambda x: x // 1 + 7 / 8 if x.dtype.kind == "f" else x)
 BY_ZERO = bad(ZeroDivisionError, fixed([1, 2], "int32"), fixed([1, 0], "int32"))
 
 CASES = [
