@@ -18,6 +18,8 @@ from bench.summary import Measurement
 from bench.worker import Worker
 
 _ROOT = Path(__file__).parents[1]
+# pip compiled the peers when it installed them, so a checkout may keep its bytecode too.
+_WITH_BYTECODE = {"PYTHONDONTWRITEBYTECODE": ""}
 
 
 class Disagreement(Exception):
@@ -60,7 +62,7 @@ def _measure_startup(case: Startup, names: Sequence[str], rounds: int) -> Measur
     def turn(name: str) -> float:
         with tempfile.TemporaryDirectory() as empty:
             cache = {"NUMBA_CACHE_DIR": empty} if case.empty_cache else {}
-            return _time_to_first_line(case.arguments[name], os.environ | cache)
+            return _time_to_first_line(case.arguments[name], os.environ | cache | _WITH_BYTECODE)
 
     if not case.empty_cache:
         for name in names:

@@ -25,6 +25,8 @@ def cpu_groups(shrink: int = 1) -> list[Group]:
     shapes = _shrunk([(1024, 1024), (2003, 2099), (4096, 4096)], shrink)
     sizes = [128, 129, 256, 333, 512, 777, 1024, 1531, 2048]
     pointwise = [case for shape in shapes for case in _pointwise(shape)]
+    for shape in _shrunk([(400_000, 3), (100_000, 10), (10_000, 100)], shrink):
+        pointwise += _short_rows(shape)
     return [
         Group("dispatch", _dispatch(), [Speedup(1.2)]),
         Group("pointwise", pointwise, [Speedup(0.9, geometric_mean=1.2)], turn_seconds=0.025),
@@ -96,6 +98,14 @@ def _pointwise(shape: Shape) -> list[Expression]:
         # Paddle's mean of 16M values is right to only three digits.
         replace(case("mean", "a.mean()", a=positive), tolerance=2e-3),
     ]
+
+
+def _short_rows(shape: Shape) -> list[Expression]:
+    """The cases whose speed depends on the length of a row."""
+    names = [f"{name} {_label(shape)}" for name in ("bias add", "row sums", "column sums")]
+    operands = {"a": Input(shape), "b": Input((shape[0], 1))}
+    scaling = Expression(f"row scaling {_label(shape)}", "a * b", operands)
+    return [scaling, *(case for case in _pointwise(shape) if case.name in names)]
 
 
 def _matmul(sizes: Sequence[int], shrink: int) -> list[Expression]:

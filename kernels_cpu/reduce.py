@@ -17,6 +17,8 @@ from numbagrad.backend.layout import Layout
 from numbagrad.backend.reducers import Reducer, Reduction
 from numbagrad.backend.staging import with_copied_operand
 
+_WORTH_A_KERNEL = 1 << 16
+
 
 def row_lanes(dtype: DType) -> int:
     return abi.ROW_LANE_BYTES // max(dtype.itemsize, 4)
@@ -60,10 +62,13 @@ def _plan_columns(
         inputs = [x.permuted((2, 1, 0)) for x in inputs]
     outer, length, inner = inputs[0].shape
     lanes = row_lanes(reduction.value.outputs[0]) // 2
-    if inner < lanes or any(x.strides[2] not in (0, 1) for x in inputs):
+    run = abi.RUN if inner < lanes else abi.COLUMN_RUN  # few columns make few streams
+    if any(x.strides[2] not in (0, 1) for x in inputs):
         lanes = 1
+    elif inner < lanes:  # a narrower vector is another kernel to compile, so it must pay
+        lanes = 1 << inner.bit_length() - 1 if inputs[0].size >= _WORTH_A_KERNEL else 1
     repeats = tuple(lanes > 1 and x.strides[2] == 0 for x in inputs)
-    function = kernel_address("reduce", "build_columns", reduction, lanes, repeats)
+    function = kernel_address("reduce", "build_columns", reduction, lanes, repeats, run)
     block = round_up(ceil_div(inner, ceil_div(inner, abi.MAX_COLUMN_BLOCK)), lanes)
     items = outer * segments * ceil_div(inner, block)
     job = abi.ReduceJob(items, 0, length, segments, inner, block, divisor)

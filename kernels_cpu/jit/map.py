@@ -41,10 +41,11 @@ _JOB_WORDS = len(abi.MapJob._fields)
 _per_operand = stack_words(abi.MAX_OPERANDS)
 _thrice_per_operand = stack_words(3 * abi.MAX_OPERANDS)
 _STAGE_BYTES = abi.STAGE_BYTES + 320  # the odd size spreads stages over the cache's sets
+_LINE = 64
 
 
-def _item_copier(repeat: bool) -> Native:
-    """``copy(target, step, source, stride, count, size)``; it may ``repeat`` each into a vector."""
+def _item_copier(repeat: int) -> Native:
+    """``copy(target, step, source, stride, count, size)``; it may ``repeat`` each to so many bytes."""
 
     @emitted(types.void)
     def emit(builder: Any, to: Any, step: Any, origin: Any, by: Any, count: Any, size: Any) -> None:
@@ -60,7 +61,7 @@ def _item_copier(repeat: bool) -> Native:
                 source = builder.add(origin, builder.mul(loop.index, by))
                 value = builder.load(pointer_to(builder, source, item), align=1)
                 if repeat:
-                    picks = [*range(words)] * (abi.MAX_VECTOR_BYTES // nbytes)
+                    picks = [*range(words)] * (repeat // nbytes)
                     value = VectorEmitter(builder, 1).shuffle(value, value, picks)
                 target = builder.add(to, builder.mul(loop.index, step))
                 builder.store(value, pointer_to(builder, target, value.type), align=1)
@@ -70,7 +71,13 @@ def _item_copier(repeat: bool) -> Native:
     return emit
 
 
-_copy_items, _repeat_items = _item_copier(repeat=False), _item_copier(repeat=True)
+_copy_items, _repeat_items = _item_copier(repeat=0), _item_copier(repeat=_LINE)
+
+
+@helper
+def _repeat(target: int, step: int, source: int, stride: int, count: int, size: int) -> None:
+    keep_small()
+    _repeat_items(target, step, source, stride, count, size)
 
 
 @helper
@@ -108,9 +115,14 @@ def _run_tile(
     for i in range(job.operands):
         size, down, across = _read_steps(skip(steps, 3 * i))
         address, stage = corners[i], scratch + i * _STAGE_BYTES
-        if across == 0 and i >= job.outputs and (height == rows or down == 0):
-            _repeat_items(stage, abi.MAX_VECTOR_BYTES, address, down, height if down else 1, size)
-            address, down = stage, abi.MAX_VECTOR_BYTES if down else 0
+        if across == 0 and i >= job.outputs:
+            # Each row is one value. In joined rows, the next one overwrites what is too long.
+            joined = height != rows and down != 0
+            pitch = columns * size if joined else job.lanes * size
+            _repeat(stage, pitch, address, down, rows if down else 1, size)
+            if pitch > _LINE:
+                _repeat(stage + pitch - _LINE, pitch, address, down, rows if down else 1, size)
+            address, down, across = stage, pitch if down else 0, size if joined else 0
         elif padded or across != size or (height != rows and down != columns * size):
             if i >= job.outputs:
                 _copy_tile(

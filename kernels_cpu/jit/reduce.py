@@ -127,7 +127,9 @@ def build_rows(reduction: Reduction, lanes: int, repeats: tuple[bool, ...]) -> b
     return object_code(TASK, reduce_rows)
 
 
-def build_columns(reduction: Reduction, lanes: int, repeats: tuple[bool, ...]) -> bytes:
+def build_columns(
+    reduction: Reduction, lanes: int, repeats: tuple[bool, ...], height: int
+) -> bytes:
     inputs, (wide,), (output,) = len(repeats), reduction.carry.outputs, reduction.finish.outputs
     read_inputs, read_scalars = reader(inputs), reader(2 * len(reduction.value.scalars))
     fetch = _fetcher(reduction.value, lanes, repeats, along=False)
@@ -153,10 +155,14 @@ def build_columns(reduction: Reduction, lanes: int, repeats: tuple[bool, ...]) -
             stop = least(first + abi.COLUMN_SEGMENT, job.length)
             # A few rows at a time, from left to right, so that memory is read in long streams.
             while top < stop:
-                bottom, done = least(top + abi.COLUMN_RUN, stop), 0
+                bottom, done = least(top + height, stop), 0
                 while done < width:
                     column = least(left + done, job.inner - lanes)  # the last vector overlaps
                     head, run, row = advance(plane, across, column), neutral(), top
+                    if bottom - top == height:  # a fixed count, which LLVM unrolls
+                        while row - top != height:
+                            run = combine(run, fetch(advance(head, down, row), scalars, row))
+                            row += 1
                     while row < bottom:
                         run = combine(run, fetch(advance(head, down, row), scalars, row))
                         row += 1
