@@ -42,6 +42,7 @@ _two_words = stack_words(2)
 
 _STRIPS = 8  # packed together, so that whole cache lines of a transposed A are used
 _PACKED_A, _PACKED_B = 1 << 12, 1 << 18  # offsets in scratch; a spare tile comes first
+_MOST_PREFETCHES = 32  # for one tile; more would stall it
 _AHEAD = 8  # rows to prefetch while packing: the hardware does not follow long strides
 _PANEL_GAP = 64  # keeps the panels out of one another's cache sets
 
@@ -118,10 +119,21 @@ def _strip_multiplier(dtype: DType, panel_bytes: int) -> Native:
 
     @helper
     def sweep(
-        a: Native, scratch: int, depth: int, c: Native, addend: Native, rows: int, columns: int
+        a: Native,
+        scratch: int,
+        depth: int,
+        c: Native,
+        addend: Native,
+        rows: int,
+        columns: int,
+        coming: Native,
     ) -> None:
+        ahead, step, count = coming
         (target, c_row), (extra, extra_row), panel = c, addend, scratch + _PACKED_B
         while columns > 0:
+            for i in range(count):
+                prefetch(ahead + i * step)
+            ahead += panel_bytes
             ragged = columns < width  # such a tile is made in scratch, and copied out
             into = (scratch, panel_bytes) if ragged else (target, c_row)
             plus = (0 if ragged else extra, extra_row)
@@ -162,25 +174,23 @@ def build(dtype: DType, panel_bytes: int) -> bytes:
                 depth = least(DEPTH_BLOCK, job.depth - k)
                 b = matrices[1] + k * job.b_depth + left * job.b_column
                 pack_b(scratch + _PACKED_B, b, job.b_depth, job.b_column, depth, columns)
+                # While this slab is used the next one is fetched, a few rows with each tile.
+                coming = b + DEPTH_BLOCK * job.b_depth
+                share = ceil_div(DEPTH_BLOCK * TILE_ROWS, bottom - top)
+                if job.b_column != size or k + depth == job.depth or share > _MOST_PREFETCHES:
+                    share = 0
                 for row in range(top, bottom, TILE_ROWS):
-                    a = matrices[0] + row * job.a_row + k * job.a_depth
-                    strip = (a, job.a_row, job.a_depth)
+                    a, rows = matrices[0] + row * job.a_row + k * job.a_depth, bottom - row
+                    strip, height = (a, job.a_row, job.a_depth), least(TILE_ROWS, rows)
                     if job.a_depth != size:
                         slot, packed = (row - top) // TILE_ROWS % _STRIPS, scratch + _PACKED_A
                         if slot == 0:
-                            rows = least(_STRIPS * TILE_ROWS, bottom - row)
+                            rows = least(_STRIPS * TILE_ROWS, rows)
                             pack_a(packed, a, job.a_row, job.a_depth, depth, rows, job.rows - row)
                         strip = (packed + slot * (depth * line + _PANEL_GAP), size, line)
                     c = operands[0] + (batch * job.rows + row) * c_row + left * size
-                    addend = (c, c_row) if k else (bias, 0)
-                    sweep(
-                        strip,
-                        scratch,
-                        depth,
-                        (c, c_row),
-                        addend,
-                        least(TILE_ROWS, bottom - row),
-                        columns,
-                    )
+                    addend, hint = (c, c_row) if k else (bias, 0), (coming, job.b_depth, share)
+                    sweep(strip, scratch, depth, (c, c_row), addend, height, columns, hint)
+                    coming += share * job.b_depth
 
     return object_code(TASK, multiply_block)

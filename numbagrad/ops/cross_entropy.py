@@ -102,6 +102,13 @@ _soft_terms = Pointwise(
 )
 
 
+def _as_rows(x: Tensor, axis: int) -> Tensor:
+    """One row of classes for each sample."""
+    x = x if axis == x.ndim - 1 else x.moveaxis(axis, -1)
+    *samples, classes = x._layout.shape
+    return x if len(samples) == 1 else reshaped(x, (math.prod(samples), classes))
+
+
 def _count_labels(labels: Tensor, classes: int, ignored: int) -> int:
     count = _tally.summed(labels, ignored, classes, axes=[0]).item()
     if math.isnan(count):
@@ -158,13 +165,9 @@ def cross_entropy(
         raise ValueError(f"weight must have shape [{classes}], got {weight.shape}")
     input, label = on_one_place([input, label])
 
-    def as_rows(x: Tensor) -> Tensor:
-        x = x if axis == len(shape) - 1 else x.moveaxis(axis, -1)
-        return x if len(shape) == 2 else reshaped(x, (math.prod(samples), classes))
-
-    rows, scale = as_rows(input), None
+    rows, scale = _as_rows(input, axis), None
     if soft:
-        labels, ignored, count = as_rows(label), -1, math.prod(samples)
+        labels, ignored, count = _as_rows(label, axis), -1, math.prod(samples)
         marks = positions(rows, (count,))
     else:
         marks = label if label.ndim == 1 else reshaped(label, (label.size,))
