@@ -1,8 +1,9 @@
 """Time the same work on numbagrad and its peers, in turns, after checking that the results agree.
 
-A time is the median over rounds of each turn's median. A ratio above 1 means that numbagrad is
-faster. The spread is the widest of the libraries' interquartile ranges over the rounds. The exit
-status is 1 if results disagree or a case fails; a missed target is only reported.
+A time is the median over rounds of each turn's median. A ratio is the median of the rounds' ratios,
+and above 1 means that numbagrad is faster. The spread is the widest of the libraries' interquartile
+ranges over the rounds. The exit status is 1 if results disagree or a case fails; a missed target is
+only reported.
 """
 
 from __future__ import annotations
@@ -39,7 +40,7 @@ def parser() -> argparse.ArgumentParser:
     add("--groups", nargs="+", default=[], metavar="NAME", help="only these groups")
     add("--cases", nargs="+", default=[], metavar="TEXT", help="only cases with this in the name")
     add("--list", action="store_true", help="name the chosen cases, and run nothing")
-    add("--rounds", type=positive, default=5, help="turns of each library in each case")
+    add("--rounds", type=positive, default=9, help="turns of each library in each case")
     add("--shrink", type=positive, default=1, help="divide every axis by this, for a smoke test")
     add("--time-limit", type=positive, help=f"seconds; default on the GPU: {_GPU_TIME_LIMIT}")
     add("--json", type=Path, metavar="PATH", help="default: bench/results-DEVICE.json")

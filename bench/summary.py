@@ -30,8 +30,9 @@ class Measurement:
         return (high - low) / median
 
     def speedup(self, peer: str) -> float:
-        """Above 1 where numbagrad is the faster."""
-        return self.seconds(peer) / self.seconds(OURS)
+        """Above 1 where numbagrad is the faster. Comparing within rounds cancels slow drift."""
+        pairs = zip(self.rounds[peer], self.rounds[OURS], strict=True)
+        return statistics.median(theirs / ours for theirs, ours in pairs)
 
     def bandwidth(self, library: str) -> float:
         return (self.bytes_moved or 0) / self.seconds(library)

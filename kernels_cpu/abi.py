@@ -34,7 +34,7 @@ class Launch(NamedTuple):
     scalars: int
 
 
-# A map stages at most this many elements of an operand at a time.
+# A map can stage this many elements of any operand at a time.
 STAGE_ELEMENTS = 1024
 MAX_VECTOR_BYTES = 128  # the most of one operand that a formula's loop reads at once
 STAGE_BYTES = 16 * STAGE_ELEMENTS

@@ -14,7 +14,7 @@ from numbagrad.backend.layout import Layout, merge_axes
 from numbagrad.backend.lowering import Program
 
 _CACHE_LINE = 64
-_TRANSPOSE_TILE = 32
+_TRANSPOSE_ROWS = 64
 _SHORT_FORMULA = 24
 
 
@@ -76,7 +76,8 @@ def _tile(
     width = columns
     if any(across not in (0, size) for size, _, across in steps):  # something must be staged
         transposed = any(0 < abs(down) < _CACHE_LINE < abs(across) for _, down, across in steps)
-        width = min(max(lanes, _TRANSPOSE_TILE, most // rows) if transposed else most, columns)
-        rows = min(most // width, rows)
+        room = abi.STAGE_BYTES // max(size for size, _, _ in steps)
+        width = min(max(room // min(rows, _TRANSPOSE_ROWS), lanes) if transposed else most, columns)
+        rows = min(room // width, rows)
     # A stage must also hold a repeated vector for each row, or the rows' ragged ends.
     return 1 if in_order else min(abi.MAX_TILE_ROWS, most // lanes, rows), width

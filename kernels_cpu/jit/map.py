@@ -86,7 +86,9 @@ def _copy_tile(target: Native, source: Native, rows: int, columns: int, size: in
     keep_small()
     (to, to_down, to_across), (origin, down, across) = target, source
     whole_rows = across == to_across == size and (rows == 1 or columns * size >= 32)
-    if not whole_rows and rows >= columns and (columns < 8 or abs(down) < abs(across)):
+    if not whole_rows and (
+        rows > columns if columns < 8 else rows >= 8 and abs(down) < abs(across)
+    ):
         rows, columns = columns, rows  # go down the longer or the denser direction
         down, across, to_down, to_across = across, down, to_across, to_down
     while rows > 0:
