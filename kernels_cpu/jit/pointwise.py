@@ -12,9 +12,20 @@ from typing import Any
 from numba import types
 from numba.core import cgutils
 
-from kernels_cpu.jit.native import WORDS, Native, advance, emitted, object_code, reader, skip
+from kernels_cpu.jit.native import (
+    WORDS,
+    Native,
+    advance,
+    emitted,
+    keep_small,
+    object_code,
+    reader,
+    skip,
+)
 from kernels_cpu.jit.vectors import VectorEmitter
 from numbagrad.backend.lowering import Program
+
+_TINY_FORMULA = 8
 
 
 def build(program: Program, lanes: int) -> bytes:
@@ -30,15 +41,22 @@ def build(program: Program, lanes: int) -> bytes:
         for address, dtype, parts in zip(addresses, program.outputs, results, strict=False):
             emitter.store(address, dtype, parts)
 
+    # A row's last vector may overlap the one before. A second copy of the formula for that vector
+    # keeps a test out of the loop, which pays only where the formula is as cheap as the test.
+    peeled = len(program.instructions) <= _TINY_FORMULA
+
     def loop(layout: Native, scalars: Native, index: int, rows: int, columns: int) -> None:
+        keep_small()
         starts, values = read_operands(layout), read_scalars(scalars)
         across, down = read_operands(skip(layout, count)), read_operands(skip(layout, 2 * count))
         while rows > 0:
             column, last = 0, columns - lanes
-            while column < columns:
-                at = column if column < last else last  # the last vector may overlap
+            while column < (last if peeled else columns):
+                at = column if peeled or column < last else last
                 evaluate(advance(starts, across, at), values, index + at)
                 column += lanes
+            if peeled:
+                evaluate(advance(starts, across, last), values, index + last)
             starts, rows = advance(starts, down, 1), rows - 1
 
     return object_code(types.void(WORDS, WORDS, types.int64, types.int64, types.int64), loop)
