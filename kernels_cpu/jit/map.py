@@ -45,7 +45,7 @@ _LINE = 64
 
 
 def _item_copier(repeat: int) -> Native:
-    """``copy(target, step, source, stride, count, size)``; it may ``repeat`` each to so many bytes."""
+    """``copy(target, step, source, stride, count, size)``; each may ``repeat`` for some bytes."""
 
     @emitted(types.void)
     def emit(builder: Any, to: Any, step: Any, origin: Any, by: Any, count: Any, size: Any) -> None:
