@@ -20,7 +20,9 @@ def training_digest():
         optimizer.step()
         optimizer.clear_grad()
     x = ng.rand([500_000])
-    return digest([*model.parameters(), x.sum(), x**1.7, x.astype("float16")])
+    table = nn.Parameter(ng.ones([7, 4]))
+    ng.gather(table, ng.randint(0, 7, [125_000])).backward(x.reshape([-1, 4]))
+    return digest([*model.parameters(), table.grad, x.sum(), x**1.7, x.astype("float16")])
 
 
 def gradient_digest(x):
