@@ -14,7 +14,7 @@ from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
 from numbagrad.core.maps import PLAN_LIMIT, copy_of, plan_map
 from numbagrad.core.place import place_of
-from numbagrad.core.tensor import Tensor
+from numbagrad.core.tensor import Tensor, base_of
 
 
 def conform(grad: Tensor, layout: Layout) -> Tensor:
@@ -89,5 +89,4 @@ def add_to_leaf(leaf: LeafNode, grad: Tensor, ours: bool) -> None:
 
 
 def _fills_its_storage(grad: Tensor) -> bool:
-    base = grad if grad._base is None else grad._base
-    return grad._layout.contiguous and base._layout.size == grad._layout.size
+    return grad._layout.contiguous and base_of(grad)._layout.size == grad._layout.size

@@ -14,7 +14,7 @@ from numbagrad.core.tensor import Tensor
 
 
 def run(op: Op, inputs: Tensors, scalars: Scalars = ()) -> Any:
-    """Every op passes here, and here attaches whatever must see them all."""
+    """Every op passes here, except the gradients that the engine launches by ``Op.shortcuts``."""
     result = op.forward(inputs, scalars)
     for x in inputs:
         if x._edge is not None:
@@ -61,11 +61,16 @@ def different_places(first: Place, second: Place) -> ValueError:
     )
 
 
+def goes_anywhere(x: Tensor) -> bool:
+    """A 0-d CPU tensor may be an operand on any place."""
+    return not x.ndim and x.place.is_cpu_place()
+
+
 def on_one_place(inputs: Tensors) -> Tensors:
     """``inputs`` itself if all are on one place; a 0-d CPU tensor follows the others."""
     if len({x._layout.device for x in inputs}) < 2:
         return inputs
-    anchors: list[Tensor] = [x for x in inputs if x.ndim or not x.place.is_cpu_place()]
+    anchors: list[Tensor] = [x for x in inputs if not goes_anywhere(x)]
     for x in anchors:
         if x.place != anchors[0].place:
             raise different_places(anchors[0].place, x.place)

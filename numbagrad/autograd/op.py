@@ -8,7 +8,7 @@ from typing import Any
 from numbagrad.autograd.launching import launcher
 from numbagrad.backend.device import Kernel
 from numbagrad.backend.layout import Layout
-from numbagrad.core.tensor import Tensor, allocate
+from numbagrad.core.tensor import Tensor
 
 Tensors = Sequence[Tensor]
 Scalars = Sequence[Any]
@@ -52,15 +52,3 @@ class Op:
         dtype or on another place: the engine sees to that.
         """
         raise NotImplementedError(f"{self.name} has no gradient")
-
-
-def launch(
-    kernel: Kernel, outputs: Sequence[Layout], inputs: Tensors, scalars: Scalars = ()
-) -> tuple[Tensor, ...]:
-    """Run a kernel into new tensors."""
-    results = tuple([allocate(layout) for layout in outputs])
-    memory: list[Any] = []
-    for x in (*results, *inputs):
-        memory += (x._storage, x._offset)
-    kernel(*memory, *scalars)
-    return results

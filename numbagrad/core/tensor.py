@@ -145,6 +145,11 @@ def tensor_over(storage: Storage, offset: int, layout: Layout) -> Tensor:
     return tensor
 
 
+def base_of(x: Tensor) -> Tensor:
+    """The tensor that ``x`` is a view of, or else ``x``."""
+    return x if x._base is None else x._base
+
+
 def allocate(layout: Layout) -> Tensor:
     """An uninitialised tensor."""
     try:

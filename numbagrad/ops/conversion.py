@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from numbagrad.autograd.dispatch import different_places, run
+from numbagrad.autograd.dispatch import different_places, goes_anywhere, run
 from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.backend.device import Device
 from numbagrad.backend.dtypes import BY_NAME, DType
@@ -75,7 +75,7 @@ def on_device(x: Tensor, device: Device) -> Tensor:
 
 def operand_on(x: Tensor, device: Device) -> Tensor:
     """``x``, which must be there already unless it is a 0-d CPU tensor."""
-    if x._layout.device is not device and (x.ndim or not x.place.is_cpu_place()):
+    if x._layout.device is not device and not goes_anywhere(x):
         raise different_places(place_of(device), x.place)
     return on_device(x, device)
 

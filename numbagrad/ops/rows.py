@@ -11,13 +11,14 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from numbagrad.autograd.dispatch import different_places, dispatch, run
-from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted, launch
+from numbagrad.autograd.launching import launcher
+from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.backend.device import Kernel
 from numbagrad.backend.dtypes import DType, Kind, bool_, int32, int64
 from numbagrad.backend.expr import Expr, cast, index, where
@@ -49,9 +50,8 @@ FIRST = Axes((0,), 0)
 
 
 @functools.lru_cache(PLAN_LIMIT)
-def _planned(plan: str, first: Layout, *settings: Any) -> Kernel:
-    kernel: Kernel = getattr(first.device, plan)(first, *settings)
-    return kernel
+def _scatterer(table: Layout, values: Layout, rows: Layout, add: bool) -> Kernel:
+    return table.device.plan_scatter(table, values, rows, add)
 
 
 _IN_RANGE, _NEGATIVE, _OUT_OF_RANGE = range(3)
@@ -176,15 +176,23 @@ def _check_places(x: Tensor, *others: Tensor) -> None:
             raise different_places(x.place, other.place)
 
 
+@functools.lru_cache(PLAN_LIMIT)
+def _sorter(keys: Layout, bound: int) -> Callable[..., tuple[Tensor, Tensor]]:
+    return launcher(keys.device.plan_sort(keys, bound), [keys, keys], 1)
+
+
+@functools.lru_cache(PLAN_LIMIT)
+def _scanner(counts: Layout) -> Callable[..., Tensor]:
+    return launcher(counts.device.plan_scan(counts), [counts.dense(dtype=int64)], 1)
+
+
 def sort_keys(keys: Tensor, bound: int) -> tuple[Tensor, Tensor]:
     """A non-empty int64 vector in ``range(bound)`` stably sorted, and where each key came from."""
-    layout = keys._layout
-    ascending, order = launch(_planned("plan_sort", layout, bound), [layout, layout], [keys])
-    return ascending, order
+    return _sorter(keys._layout, bound)((keys,), ())
 
 
 def _scatter_sorted(table: Tensor, values: Tensor, rows: Tensor, order: Tensor, add: bool) -> None:
-    kernel = _planned("plan_scatter", table._layout, values._layout, rows._layout, add)
+    kernel = _scatterer(table._layout, values._layout, rows._layout, add)
     kernel(*[part for x in (table, values, rows, order) for part in (x._storage, x._offset)])
 
 
@@ -334,7 +342,7 @@ def true_positions(flags: Tensor) -> Tensor:
     counts = flags._layout.dense(dtype=int64)
     if not counts.size:
         return allocate(counts)
-    (running,) = launch(_planned("plan_scan", flags._layout), [counts], [flags])
+    running = _scanner(flags._layout)((flags,), ())
     result, own = allocate(counts.dense((int(running[-1]),))), allocate(counts)
     if result.size:
         # Of the positions that follow equally many true flags, the last is the next true one.
@@ -354,7 +362,7 @@ def merge_rows(rows: Tensor, values: Tensor, height: int) -> tuple[Tensor, Tenso
     ends = ascending < height
     ends[:-1] = ascending[:-1] != ascending[1:]
     distinct = take_rows(ascending, true_positions(ends))
-    (running,) = launch(_planned("plan_scan", ends._layout), [order._layout], [ends])
+    running = _scanner(ends._layout)((ends,), ())
     renumbered = allocate(order._layout)
     put_rows_into(renumbered, order, running - ends)
     return distinct, add_rows(None, renumbered, values, distinct.size)

@@ -10,13 +10,13 @@ from numbagrad.autograd.dispatch import dispatch, run
 from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.backend.layout import Layout, Shape
 from numbagrad.core.maps import copy_into, copy_of, fill
-from numbagrad.core.tensor import Tensor, allocate, method, tensor_over
+from numbagrad.core.tensor import Tensor, allocate, base_of, method, tensor_over
 
 
 def view_of(x: Tensor, layout: Layout, shift: int = 0) -> Tensor:
     """A view that knows its base, and is known to it, so that a write to either reaches both."""
     view = tensor_over(x._storage, x._offset + shift, layout)
-    view._base = base = x if x._base is None else x._base
+    view._base = base = base_of(x)
     views = base._views
     if views is None:
         base._views = views = []

@@ -14,14 +14,10 @@ from numbagrad.autograd.tracking import move_retained_grad
 from numbagrad.backend.dtypes import Kind
 from numbagrad.core.host import from_host
 from numbagrad.core.maps import copy_into, copy_of, fill
-from numbagrad.core.tensor import Tensor
+from numbagrad.core.tensor import Tensor, base_of
 from numbagrad.ops.arguments import tensor_op
 from numbagrad.ops.conversion import on_device
 from numbagrad.ops.views import Put, Take, Window, views_of
-
-
-def base_of(x: Tensor) -> Tensor:
-    return x if x._base is None else x._base
 
 
 def check_writable(target: Tensor) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import numbagrad as ng
-from numbagrad.autograd.op import launch
+from numbagrad.autograd.launching import launcher
 from numbagrad.backend.device import BoundsError
 from tests.ops.dtypes import in_numpy
 
@@ -28,7 +28,8 @@ def numbers(rng, shape, dtype):
 
 def sort(keys, bound):
     keys = ng.to_tensor(keys)
-    return launch(keys._layout.device.plan_sort(keys._layout, bound), [keys._layout] * 2, [keys])
+    kernel = keys._layout.device.plan_sort(keys._layout, bound)
+    return launcher(kernel, [keys._layout] * 2, 1)([keys], ())
 
 
 def scatter(target, values, rows, order, add):
@@ -114,7 +115,7 @@ def test_keys_outside_the_bound_are_still_permuted(rng):
 def test_scan_is_the_inclusive_running_sum(dtype, length, rng):
     counts = ng.to_tensor(rng.integers(-1, 3, length).astype(dtype))
     kernel = counts._layout.device.plan_scan(counts._layout)
-    (totals,) = launch(kernel, [counts._layout.dense(dtype=ng.int64)], [counts])
+    totals = launcher(kernel, [counts._layout.dense(dtype=ng.int64)], 1)([counts], ())
     np.testing.assert_array_equal(totals.numpy(), np.cumsum(counts.numpy()))
 
 
