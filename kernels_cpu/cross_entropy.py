@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from kernels_cpu import abi
-from kernels_cpu.launch import bind, ceil_div, task_count
+from kernels_cpu.launch import bind, task_count
 from kernels_cpu.loader import kernel_address
 from kernels_cpu.map import element_work, lowered
 from numbagrad.backend.device import Kernel
 from numbagrad.backend.dtypes import computed_in
 from numbagrad.backend.fused import cross_entropy_programs
-from numbagrad.backend.layout import Layout
+from numbagrad.backend.layout import Layout, ceil_div
 
 
 def plan_cross_entropy(logits: Layout, labels: Layout) -> Kernel:

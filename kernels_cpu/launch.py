@@ -79,18 +79,6 @@ def task_count(work: int) -> int:
     return max(1, min(work // _TASK_WORK, _MAX_TASKS))
 
 
-def ceil_div(a: int, b: int) -> int:
-    return -(-a // b)
-
-
-def round_up(a: int, multiple: int) -> int:
-    return ceil_div(a, multiple) * multiple
-
-
-def byte_strides(layout: Layout) -> list[int]:
-    return [stride * layout.dtype.itemsize for stride in layout.strides]
-
-
 def stack_words(shape: Sequence[int], strides: Sequence[Sequence[int]]) -> list[int]:
     """For each axis, innermost first: its size, then each operand's stride."""
     return [word for axis in reversed([*zip(shape, *strides, strict=True)]) for word in axis]

@@ -6,11 +6,11 @@ import math
 from collections.abc import Sequence
 
 from kernels_cpu import abi
-from kernels_cpu.launch import bind, byte_strides, ceil_div, round_up, stack_words, task_count
+from kernels_cpu.launch import bind, stack_words, task_count
 from kernels_cpu.loader import converts_float16, kernel_address
 from numbagrad.backend.device import Kernel
 from numbagrad.backend.formula import Formula
-from numbagrad.backend.layout import Layout, merge_axes
+from numbagrad.backend.layout import Layout, byte_strides, ceil_div, merge_axes, round_up
 from numbagrad.backend.lowering import Program
 
 _CACHE_LINE = 64

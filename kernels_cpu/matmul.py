@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 
 from kernels_cpu import abi, threads
-from kernels_cpu.launch import bind, byte_strides, ceil_div, round_up, stack_words, task_count
+from kernels_cpu.launch import bind, stack_words, task_count
 from kernels_cpu.loader import cpu_features, kernel_address
 from numbagrad.backend import dtypes
 from numbagrad.backend.device import Kernel
-from numbagrad.backend.layout import Layout, merge_axes
+from numbagrad.backend.layout import Layout, byte_strides, ceil_div, merge_axes, round_up
 from numbagrad.backend.staging import plan_matmul_by_reduction, plan_matmul_in
 
 # What it costs to pack one element of B, and to fetch one of A, in multiply-adds.

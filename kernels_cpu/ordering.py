@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from kernels_cpu import memory
-from kernels_cpu.launch import bind, ceil_div, task_count
+from kernels_cpu.launch import bind, task_count
 from kernels_cpu.loader import kernel_address
 from kernels_cpu.row_abi import SortJob
 from numbagrad.backend.device import Kernel
 from numbagrad.backend.dtypes import int64
-from numbagrad.backend.layout import Layout
+from numbagrad.backend.layout import Layout, ceil_div
 
 _MAX_DIGIT_BITS = 11  # so many places of writing still fit in cache
 

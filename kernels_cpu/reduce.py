@@ -7,13 +7,13 @@ and long, and otherwise straight down each column. Strides only pick how the val
 from __future__ import annotations
 
 from kernels_cpu import abi
-from kernels_cpu.launch import bind, byte_strides, ceil_div, round_up, task_count
+from kernels_cpu.launch import bind, task_count
 from kernels_cpu.loader import kernel_address
 from kernels_cpu.map import element_work, lowered
 from numbagrad.backend.device import Kernel
 from numbagrad.backend.dtypes import DType
 from numbagrad.backend.formula import Formula
-from numbagrad.backend.layout import Layout
+from numbagrad.backend.layout import Layout, byte_strides, ceil_div, round_up
 from numbagrad.backend.reducers import Reducer, Reduction
 from numbagrad.backend.staging import with_copied_operand
 

@@ -6,7 +6,7 @@ import functools
 import math
 from typing import NamedTuple
 
-from kernels_cpu.launch import bind, byte_strides, ceil_div, round_up, stack_words, task_count
+from kernels_cpu.launch import bind, stack_words, task_count
 from kernels_cpu.loader import kernel_address
 from kernels_cpu.map import lowered
 from kernels_cpu.row_abi import ADD_BYTES, MoveJob, RowSum
@@ -14,7 +14,7 @@ from numbagrad.backend.device import Kernel
 from numbagrad.backend.dtypes import DType, Kind, computed_in
 from numbagrad.backend.expr import Expr, cast
 from numbagrad.backend.formula import Formula, conversion
-from numbagrad.backend.layout import Layout, merge_axes
+from numbagrad.backend.layout import Layout, byte_strides, ceil_div, merge_axes, round_up
 
 _CACHE_LINE = 64
 _ITEM_SIZES = (1, 2, 4, 8, 16, 32, 64)

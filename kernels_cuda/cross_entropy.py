@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from kernels_cuda.binding import bind
 from kernels_cuda.driver import Context
-from kernels_cuda.geometry import BLOCK, WIDE_BYTES, ceil_div
+from kernels_cuda.geometry import BLOCK, WIDE_BYTES
 from kernels_cuda.launch import load
 from kernels_cuda.recipe import Recipe
 from kernels_cuda.reduce import team_bits
@@ -12,7 +12,7 @@ from numbagrad.backend.device import Kernel
 from numbagrad.backend.dtypes import DType, computed_in
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.fused import cross_entropy_programs
-from numbagrad.backend.layout import Layout
+from numbagrad.backend.layout import Layout, ceil_div
 
 
 def cross_entropy_recipe(dtype: DType) -> Recipe:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from numbagrad.backend.layout import Layout
+from numbagrad.backend.layout import ceil_div
 from numbagrad.backend.lowering import Program
 
 WARP = 32
@@ -110,14 +110,6 @@ def lane_count(program: Program, itemsize: int) -> int:
     while lanes > 1 and lanes * cost > _UNROLLED_INSTRUCTIONS:
         lanes //= 2
     return lanes
-
-
-def byte_strides(layout: Layout) -> list[int]:
-    return [stride * layout.dtype.itemsize for stride in layout.strides]
-
-
-def ceil_div(a: int, b: int) -> int:
-    return -(-a // b)
 
 
 def log2_ceil(n: int) -> int:

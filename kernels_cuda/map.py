@@ -7,21 +7,12 @@ from collections.abc import Sequence
 
 from kernels_cuda.binding import bind
 from kernels_cuda.driver import Context
-from kernels_cuda.geometry import (
-    BLOCK,
-    Axis,
-    axis_words,
-    byte_strides,
-    ceil_div,
-    lane_count,
-    loop_blocks,
-    padded,
-)
+from kernels_cuda.geometry import BLOCK, Axis, axis_words, lane_count, loop_blocks, padded
 from kernels_cuda.launch import load
 from kernels_cuda.recipe import Recipe
 from numbagrad.backend.device import Kernel
 from numbagrad.backend.formula import Formula
-from numbagrad.backend.layout import Layout, dense_strides, merge_axes
+from numbagrad.backend.layout import Layout, byte_strides, ceil_div, dense_strides, merge_axes
 from numbagrad.backend.lowering import Program
 
 _RANKS = (2, 4)

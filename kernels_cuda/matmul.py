@@ -9,23 +9,14 @@ from kernels_cuda import cublas
 from kernels_cuda.binding import bind
 from kernels_cuda.cublas import Matrices
 from kernels_cuda.driver import Context
-from kernels_cuda.geometry import (
-    BLOCK,
-    TILE,
-    Axis,
-    MatmulJob,
-    axis_words,
-    byte_strides,
-    ceil_div,
-    padded,
-)
+from kernels_cuda.geometry import BLOCK, TILE, Axis, MatmulJob, axis_words, padded
 from kernels_cuda.launch import load
 from kernels_cuda.recipe import Recipe
 from numbagrad.backend.device import Kernel, Storage
 from numbagrad.backend.dtypes import HALVES, DType, computed_in
 from numbagrad.backend.expr import cast, fma
 from numbagrad.backend.formula import Formula, conversion
-from numbagrad.backend.layout import Layout, merge_axes
+from numbagrad.backend.layout import Layout, byte_strides, ceil_div, merge_axes
 from numbagrad.backend.staging import (
     plan_copy,
     plan_matmul_by_reduction,

@@ -10,22 +10,12 @@ import math
 
 from kernels_cuda.binding import bind
 from kernels_cuda.driver import Context
-from kernels_cuda.geometry import (
-    BLOCK,
-    WARP,
-    Axis,
-    ReduceJob,
-    axis_words,
-    byte_strides,
-    ceil_div,
-    lane_count,
-    log2_ceil,
-)
+from kernels_cuda.geometry import BLOCK, WARP, Axis, ReduceJob, axis_words, lane_count, log2_ceil
 from kernels_cuda.launch import load
 from kernels_cuda.recipe import Recipe
 from numbagrad.backend.device import Kernel
 from numbagrad.backend.formula import Formula
-from numbagrad.backend.layout import Layout
+from numbagrad.backend.layout import Layout, byte_strides, ceil_div
 from numbagrad.backend.reducers import Reducer, Reduction
 
 # These fix the order of every sum: changing one changes results.

@@ -8,17 +8,7 @@ from collections.abc import Callable, Sequence
 
 from kernels_cuda.binding import bind
 from kernels_cuda.driver import Context
-from kernels_cuda.geometry import (
-    BLOCK,
-    WIDE_BYTES,
-    Axis,
-    RowJob,
-    axis_words,
-    byte_strides,
-    ceil_div,
-    loop_blocks,
-    padded,
-)
+from kernels_cuda.geometry import BLOCK, WIDE_BYTES, Axis, RowJob, axis_words, loop_blocks, padded
 from kernels_cuda.launch import load
 from kernels_cuda.recipe import Recipe
 from numbagrad.backend import dtypes
@@ -26,7 +16,7 @@ from numbagrad.backend.device import Kernel
 from numbagrad.backend.dtypes import DType, computed_in, real_part
 from numbagrad.backend.expr import cast
 from numbagrad.backend.formula import Formula, conversion
-from numbagrad.backend.layout import Layout, merge_axes
+from numbagrad.backend.layout import Layout, byte_strides, ceil_div, merge_axes
 
 _MODULE = "kernels_cuda.jit.rows"
 _RANKS = (2, 4)

@@ -6,12 +6,12 @@ from collections.abc import Callable
 
 from kernels_cuda.binding import bind
 from kernels_cuda.driver import Context
-from kernels_cuda.geometry import BLOCK, SCAN_LANES, ceil_div
+from kernels_cuda.geometry import BLOCK, SCAN_LANES
 from kernels_cuda.launch import load
 from kernels_cuda.recipe import Recipe
 from numbagrad.backend.device import Kernel
 from numbagrad.backend.dtypes import DType, int64
-from numbagrad.backend.layout import Layout
+from numbagrad.backend.layout import Layout, ceil_div
 
 _TILE = BLOCK * SCAN_LANES
 _FEWEST_TILES = 4  # in a segment, before a second launch is worth its cost

@@ -6,12 +6,12 @@ from collections.abc import Callable
 
 from kernels_cuda.binding import bind
 from kernels_cuda.driver import Context
-from kernels_cuda.geometry import BLOCK, DIGIT_BITS, SORT_TILE, WARP, ceil_div
+from kernels_cuda.geometry import BLOCK, DIGIT_BITS, SORT_TILE, WARP
 from kernels_cuda.launch import load
 from kernels_cuda.recipe import Recipe
 from kernels_cuda.scan import scan_launcher
 from numbagrad.backend.device import Kernel
-from numbagrad.backend.layout import Layout
+from numbagrad.backend.layout import Layout, ceil_div
 
 PLACE_BY_RANK = Recipe("kernels_cuda.jit.sort", "place_by_rank")
 COUNT_DIGITS = Recipe("kernels_cuda.jit.sort", "count_digits")

@@ -5,7 +5,9 @@ accepted, and has no effect.
 """
 
 # ruff: noqa: F401, F403
-from numbagrad import amp, autograd, device, distributed, incubate, nn, optimizer, utils
+import typing as _typing
+
+from numbagrad import amp, autograd, device, nn, optimizer, utils
 from numbagrad.autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled
 from numbagrad.backend.dtypes import DType as dtype
 from numbagrad.backend.dtypes import (
@@ -24,22 +26,22 @@ from numbagrad.backend.dtypes import (
 from numbagrad.backend.dtypes import bool_ as bool
 from numbagrad.core.dtype import get_default_dtype, set_default_dtype
 from numbagrad.core.flags import get_flags, set_flags
+from numbagrad.core.lazy import on_first_use as _on_first_use
 from numbagrad.core.place import CPUPlace, CUDAPlace
 from numbagrad.core.tensor import Tensor
 from numbagrad.device import get_device, is_compiled_with_cuda, set_device
 from numbagrad.device.threads import get_num_threads, set_num_threads
 from numbagrad.nn.parameter import ParamAttr, create_parameter
-from numbagrad.ops.arithmetic import *
-from numbagrad.ops.conversion import *
-from numbagrad.ops.creation import *
-from numbagrad.ops.elementary import *
-from numbagrad.ops.gathering import *
-from numbagrad.ops.indexing import *
-from numbagrad.ops.lerp import *
-from numbagrad.ops.logic import *
-from numbagrad.ops.manipulation import *
-from numbagrad.ops.matmul import *
-from numbagrad.ops.random import *
-from numbagrad.ops.reduction import *
-from numbagrad.ops.scattering import *
+from numbagrad.tensor import *
 from numbagrad.version import full_version as __version__
+
+# What most programs do not need is imported when it is first named, so that the rest start sooner.
+if _typing.TYPE_CHECKING:
+    from numbagrad import distributed as distributed
+    from numbagrad import incubate as incubate
+else:
+    __getattr__, __dir__ = _on_first_use(
+        globals(),
+        distributed="numbagrad.distributed",
+        incubate="numbagrad.incubate",
+    )

@@ -136,3 +136,15 @@ def merge_axes(
         for new, old in pairs:
             new[len(sizes) - 1 :] = [old[axis]]
     return (sizes, merged) if sizes else ([1], [[1] for _ in strides])
+
+
+def ceil_div(a: int, b: int) -> int:
+    return -(-a // b)
+
+
+def round_up(a: int, multiple: int) -> int:
+    return ceil_div(a, multiple) * multiple
+
+
+def byte_strides(layout: Layout) -> list[int]:
+    return [stride * layout.dtype.itemsize for stride in layout.strides]

@@ -1,76 +1,11 @@
 """Layers, and the functions and initializers behind them."""
 
-from numbagrad.nn import functional, initializer
-from numbagrad.nn.common import Flatten, Identity, Linear
-from numbagrad.nn.containers import LayerList, Sequential
-from numbagrad.nn.functional_layers import (
-    CELU,
-    ELU,
-    GELU,
-    SELU,
-    BCELoss,
-    CrossEntropyLoss,
-    Hardsigmoid,
-    Hardswish,
-    Hardtanh,
-    KLDivLoss,
-    L1Loss,
-    LeakyReLU,
-    LogSigmoid,
-    LogSoftmax,
-    Mish,
-    MSELoss,
-    ReLU,
-    ReLU6,
-    Sigmoid,
-    Silu,
-    SmoothL1Loss,
-    Softmax,
-    Softplus,
-    Softsign,
-    Swish,
-    Tanh,
-)
-from numbagrad.nn.layer import Layer
-from numbagrad.nn.lookup import Embedding, HSigmoidLoss
-from numbagrad.nn.parameter import Parameter
-
-__all__ = [
-    "CELU",
-    "ELU",
-    "GELU",
-    "SELU",
-    "BCELoss",
-    "CrossEntropyLoss",
-    "Embedding",
-    "Flatten",
-    "HSigmoidLoss",
-    "Hardsigmoid",
-    "Hardswish",
-    "Hardtanh",
-    "Identity",
-    "KLDivLoss",
-    "L1Loss",
-    "Layer",
-    "LayerList",
-    "LeakyReLU",
-    "Linear",
-    "LogSigmoid",
-    "LogSoftmax",
-    "MSELoss",
-    "Mish",
-    "Parameter",
-    "ReLU",
-    "ReLU6",
-    "Sequential",
-    "Sigmoid",
-    "Silu",
-    "SmoothL1Loss",
-    "Softmax",
-    "Softplus",
-    "Softsign",
-    "Swish",
-    "Tanh",
-    "functional",
-    "initializer",
-]
+# ruff: noqa: F403
+from numbagrad.nn import functional as functional
+from numbagrad.nn import initializer as initializer
+from numbagrad.nn.common import *
+from numbagrad.nn.containers import *
+from numbagrad.nn.functional_layers import *
+from numbagrad.nn.layer import *
+from numbagrad.nn.lookup import *
+from numbagrad.nn.parameter import Parameter as Parameter

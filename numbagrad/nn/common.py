@@ -9,6 +9,8 @@ from numbagrad.nn import functional
 from numbagrad.nn.layer import Layer
 from numbagrad.nn.parameter import AttrLike
 
+__all__ = ["Flatten", "Identity", "Linear"]
+
 
 class Linear(Layer):
     """``x @ weight + bias``, with ``weight`` of shape ``[in_features, out_features]``.

@@ -7,6 +7,8 @@ from typing import Any, Self
 
 from numbagrad.nn.layer import Layer
 
+__all__ = ["LayerList", "Sequential"]
+
 
 class _Ordered(Layer):
     def __len__(self) -> int:

@@ -12,6 +12,35 @@ from numbagrad.nn.layer import Layer
 from numbagrad.ops.arguments import one_of
 from numbagrad.ops.losses import KL_REDUCTIONS, REDUCTIONS
 
+__all__ = [
+    "CELU",
+    "ELU",
+    "GELU",
+    "SELU",
+    "BCELoss",
+    "CrossEntropyLoss",
+    "Hardsigmoid",
+    "Hardswish",
+    "Hardtanh",
+    "KLDivLoss",
+    "L1Loss",
+    "LeakyReLU",
+    "LogSigmoid",
+    "LogSoftmax",
+    "MSELoss",
+    "Mish",
+    "ReLU",
+    "ReLU6",
+    "Sigmoid",
+    "Silu",
+    "SmoothL1Loss",
+    "Softmax",
+    "Softplus",
+    "Softsign",
+    "Swish",
+    "Tanh",
+]
+
 
 class _FunctionLayer(Layer):
     """Its constructor takes what the function takes after its ``inputs``, less any ``omitted``.

@@ -18,6 +18,8 @@ from numbagrad.ops.conversion import destination
 from numbagrad.ops.creation import to_tensor
 from numbagrad.utils import unique_name
 
+__all__ = ["Layer"]
+
 
 def _joined(prefix: str, name: str) -> str:
     return f"{prefix}.{name}" if prefix else name

@@ -8,6 +8,8 @@ from numbagrad.nn.layer import Layer
 from numbagrad.nn.parameter import AttrLike
 from numbagrad.ops.embedding import padding_row
 
+__all__ = ["Embedding", "HSigmoidLoss"]
+
 
 class Embedding(Layer):
     """``functional.embedding`` with a ``weight`` of its own, whose padding row starts at 0."""

@@ -1,5 +1,6 @@
 """The ops, a family to a file. Importing this attaches them to Tensor as methods and operators."""
 
+# ruff: noqa: F401
 from numbagrad.core import host
 from numbagrad.ops import (
     activation,
@@ -21,26 +22,5 @@ from numbagrad.ops import (
     writes,
 )
 
-__all__ = [
-    "activation",
-    "arithmetic",
-    "conversion",
-    "copying",
-    "creation",
-    "elementary",
-    "engine_methods",
-    "gathering",
-    "host",
-    "indexing",
-    "lerp",
-    "logic",
-    "manipulation",
-    "matmul",
-    "random",
-    "reduction",
-    "scattering",
-    "writes",
-]
-
 # Last, because its methods are derived from the others.
-from numbagrad.ops import inplace as inplace  # isort: skip
+from numbagrad.ops import inplace  # isort: skip

@@ -16,6 +16,27 @@ from numbagrad.core.tensor import Tensor, method
 from numbagrad.ops.arguments import as_axes, as_real
 from numbagrad.ops.pointwise import FLOATING, REAL, Pointwise, admit, unary
 
+__all__ = [
+    "celu",
+    "elu",
+    "gelu",
+    "hardsigmoid",
+    "hardswish",
+    "hardtanh",
+    "leaky_relu",
+    "log_sigmoid",
+    "log_softmax",
+    "mish",
+    "relu",
+    "relu6",
+    "selu",
+    "silu",
+    "softmax",
+    "softplus",
+    "softsign",
+    "swish",
+]
+
 _activation = unary(FLOATING, is_method=False)
 
 

@@ -23,6 +23,8 @@ from numbagrad.ops.losses import REDUCTIONS
 from numbagrad.ops.pointwise import Pointwise
 from numbagrad.ops.views import reshaped
 
+__all__ = ["cross_entropy"]
+
 
 def _error(label: Expr, column: Expr, ignored: Expr, divisor: Expr, grad: Expr, p: Expr) -> Expr:
     weight = grad / cast(divisor, grad.dtype)

@@ -23,6 +23,8 @@ from numbagrad.ops.rows import (
 )
 from numbagrad.ops.views import reshaped
 
+__all__ = ["embedding"]
+
 
 class _Lookup(Op):
     """Of rows and a table. If ``padded``, some rows may equal the height, and name no row."""

@@ -16,6 +16,8 @@ from numbagrad.ops.pointwise import FLOATING, Pointwise, admit
 from numbagrad.ops.rows import checked_index
 from numbagrad.ops.views import reshaped
 
+__all__ = ["hsigmoid_loss"]
+
 
 def _default_node(label: Expr, step: Expr, classes: Expr, none: Expr) -> Expr:
     parent = (label + classes) >> (step + 1)

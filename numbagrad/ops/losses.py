@@ -16,6 +16,8 @@ from numbagrad.core.tensor import Tensor
 from numbagrad.ops.arguments import as_real, one_of
 from numbagrad.ops.pointwise import FLOATING, INEXACT, Pointwise, admit
 
+__all__ = ["binary_cross_entropy", "kl_div", "l1_loss", "mse_loss", "smooth_l1_loss"]
+
 REDUCTIONS = ("mean", "sum", "none")
 KL_REDUCTIONS = (*REDUCTIONS, "batchmean")
 
