@@ -26,6 +26,11 @@ class Parameter(Tensor):
 
     __slots__ = ()
 
+    regularizer: Any = None  # replaces the optimizer's weight decay
+    need_clip = True  # whether the optimizer's grad_clip applies
+    do_model_average = True
+    is_distributed = False
+
     def __init__(self, data: Tensor, requires_grad: bool = True) -> None:
         if not isinstance(data, Tensor):
             raise TypeError(f"Parameter: expected a Tensor, got {type(data).__name__}")
@@ -48,16 +53,29 @@ class Parameter(Tensor):
 
 
 class ParamAttr:
-    """How to make a parameter. Its ``learning_rate`` multiplies that of the optimizer."""
+    """How to make a parameter, and how an optimizer is to treat it.
+
+    ``learning_rate`` multiplies the optimizer's, ``regularizer`` replaces its weight decay, and
+    ``need_clip=False`` exempts the gradient from its clipping. ``do_model_average`` is only kept
+    on the parameter.
+    """
 
     def __init__(
         self,
         name: str | None = None,
         initializer: Initializes | None = None,
         learning_rate: float = 1.0,
-        *,
+        regularizer: Any = None,
         trainable: bool = True,
+        do_model_average: bool = True,
+        need_clip: bool = True,
     ) -> None:
+        if not isinstance(name, str | None) or name == "":
+            raise ValueError(f"ParamAttr: name must be a string with letters in it, got {name!r}")
+        if not (initializer is None or callable(initializer)):
+            raise TypeError(f"ParamAttr: expected an initializer, got {initializer!r:.60}")
+        self.regularizer, self.need_clip = regularizer, need_clip
+        self.do_model_average = do_model_average
         self.name, self.initializer, self.trainable = name, initializer, trainable
         self.learning_rate = as_real("ParamAttr: learning_rate", learning_rate)
 
@@ -95,6 +113,8 @@ def create_parameter(
     param = Parameter(zeros(shape, dtype), settings.trainable)
     param.name = settings.name or name or f"{unique_name.generate('create_parameter')}.w_0"
     param.optimize_attr["learning_rate"] = settings.learning_rate
+    param.regularizer, param.need_clip = settings.regularizer, settings.need_clip
+    param.do_model_average = settings.do_model_average
     fallback = Constant() if is_bias or not param.is_floating_point() else XavierUniform()
     (settings.initializer or default_initializer or fallback)(param)
     return param
