@@ -149,3 +149,15 @@ def transposer(dtype: DType) -> Native:
             wide.store(_at(builder, target, (i, target_row)), dtype, [vector])
 
     return transpose
+
+
+def transposed_square(emitter: VectorEmitter, rows: list[Value]) -> list[Value]:
+    """The columns of as many vectors as each has lanes."""
+    n, rows = len(rows), list(rows)
+    for bit in (1 << at for at in range(n.bit_length() - 1)):
+        low = [n + j - bit if j & bit else j for j in range(n)]
+        high = [n + j if j & bit else j + bit for j in range(n)]
+        for i in (i for i in range(n) if not i & bit):
+            pair = rows[i], rows[i + bit]
+            rows[i], rows[i + bit] = emitter.shuffle(*pair, low), emitter.shuffle(*pair, high)
+    return rows

@@ -61,6 +61,21 @@ def test_the_bits_depend_on_neither_layout_nor_cut_nor_vector_width(monkeypatch)
     np.testing.assert_array_equal(planned_afresh(x.T.clone().T, y.T.clone().T), expected)
 
 
+@pytest.mark.parametrize(("dtype", "few"), [("float32", 1), ("float32", 3), ("float64", 1)])
+@pytest.mark.parametrize("transposed", [False, True])
+def test_a_few_rows_or_columns_have_the_bits_that_they_have_among_many(dtype, few, transposed):
+    linear = ng.nn.functional.linear
+    for depth, columns in [(603, 97), (7, 5003), (256, 128)]:
+        x, bias = ng.randn([9, depth], dtype), ng.randn([columns], dtype)
+        y = ng.randn([columns, depth], dtype).T if transposed else ng.randn([depth, columns], dtype)
+        assert linear(x[:few], y, bias).equal_all(linear(x, y, bias)[:few])
+        tall = linear(y.T, x.T[:, :few], bias[:few])
+        assert tall.equal_all(linear(y.T, x.T, bias[:9])[:, :few])
+    x, y = ng.randn([5, 1, 9, 70], dtype), ng.randn([1, 3, 70, 70], dtype)
+    y = y.transpose([0, 1, 3, 2]) if transposed else y
+    assert (x[:, :, :few] @ y).equal_all((x @ y)[:, :, :few])
+
+
 def test_a_deep_product_stays_accurate():
     x = ng.full([2, 100_000], 0.1)
     np.testing.assert_allclose((x @ x.T).numpy(), 1000, rtol=1e-5)
