@@ -18,6 +18,7 @@ __all__ = [
     "GELU",
     "SELU",
     "BCELoss",
+    "BCEWithLogitsLoss",
     "CrossEntropyLoss",
     "Hardsigmoid",
     "Hardswish",
@@ -29,6 +30,7 @@ __all__ = [
     "LogSoftmax",
     "MSELoss",
     "Mish",
+    "NLLLoss",
     "ReLU",
     "ReLU6",
     "Sigmoid",
@@ -178,6 +180,14 @@ class _LossLayer(_FunctionLayer):
 
 class BCELoss(_LossLayer, of=F.binary_cross_entropy, inputs=2):
     """``functional.binary_cross_entropy`` as a layer."""
+
+
+class BCEWithLogitsLoss(_LossLayer, of=F.binary_cross_entropy_with_logits, inputs=2):
+    """``functional.binary_cross_entropy_with_logits`` as a layer."""
+
+
+class NLLLoss(_LossLayer, of=F.nll_loss, inputs=2):
+    """``functional.nll_loss`` as a layer."""
 
 
 class CrossEntropyLoss(_LossLayer, of=F.cross_entropy, inputs=2):

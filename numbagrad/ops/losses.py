@@ -16,20 +16,27 @@ from numbagrad.core.tensor import Tensor
 from numbagrad.ops.arguments import as_real, one_of
 from numbagrad.ops.pointwise import FLOATING, INEXACT, Pointwise, admit
 
-__all__ = ["binary_cross_entropy", "kl_div", "l1_loss", "mse_loss", "smooth_l1_loss"]
+__all__ = [
+    "binary_cross_entropy",
+    "binary_cross_entropy_with_logits",
+    "kl_div",
+    "l1_loss",
+    "mse_loss",
+    "smooth_l1_loss",
+]
 
 REDUCTIONS = ("mean", "sum", "none")
 KL_REDUCTIONS = (*REDUCTIONS, "batchmean")
 
 
-def _reduced(loss: Pointwise, reduction: str, *operands: Tensor | float) -> Tensor:
+def reduced(loss: Pointwise, reduction: str, *operands: Tensor | float) -> Tensor:
     if one_of("reduction", reduction, REDUCTIONS) == "none":
         return loss(*operands)
     ndim = max(len(x._layout.shape) for x in operands if not isinstance(x, float))
     return loss.summed(*operands, axes=range(ndim), average=reduction == "mean")
 
 
-def _check_same_shape(input: Tensor, label: Tensor) -> None:
+def check_same_shape(input: Tensor, label: Tensor) -> None:
     if input._layout.shape != label._layout.shape:
         raise ValueError(f"label must have the input's shape {input.shape}, got {label.shape}")
 
@@ -42,7 +49,7 @@ def mse_loss(
     input: Tensor, label: Tensor, reduction: str = "mean", name: str | None = None
 ) -> Tensor:
     """``(input - label) ** 2``, reduced by ``"mean"``, ``"sum"`` or ``"none"``."""
-    return _reduced(_squared_error, reduction, input, label)
+    return reduced(_squared_error, reduction, input, label)
 
 
 _absolute_error = Pointwise("l1_loss", lambda x, y: maths.absolute(x - y), INEXACT)
@@ -56,7 +63,7 @@ def l1_loss(
 
     The two broadcast, and may be complex. Where they are equal the slope is 0.
     """
-    return _reduced(_absolute_error, reduction, input, label)
+    return reduced(_absolute_error, reduction, input, label)
 
 
 def _huber(x: Expr, y: Expr, delta: Expr) -> Expr:
@@ -89,11 +96,11 @@ def smooth_l1_loss(
     It is ``d**2 / 2`` up to ``abs(d) = delta``, and ``delta * (abs(d) - delta / 2)`` beyond.
     ``is_huber=False`` divides that by ``delta``, so that the outer slope is 1.
     """
-    _check_same_shape(input, label)
+    check_same_shape(input, label)
     delta = as_real("delta", delta)
     if not delta >= 0:
         raise ValueError(f"delta must be at least 0, got {delta}")
-    return _reduced(_huber_error if is_huber else _smooth_error, reduction, input, label, delta)
+    return reduced(_huber_error if is_huber else _smooth_error, reduction, input, label, delta)
 
 
 def _at_least(x: Expr, floor: float) -> Expr:
@@ -146,15 +153,56 @@ def binary_cross_entropy(
     with a divisor of at least 1e-12, so both are finite at 0 and 1. ``weight`` broadcasts.
     ``reduction`` is ``"sum"``, ``"none"`` or ``"mean"``, which divides by the number of elements.
     """
-    _check_same_shape(input, label)
+    check_same_shape(input, label)
     if weight is None:
-        loss = _reduced(_plain_entropy, reduction, input, label)
+        loss = reduced(_plain_entropy, reduction, input, label)
     else:
-        loss = _reduced(_weighted_entropy, reduction, input, label, weight)
+        loss = reduced(_weighted_entropy, reduction, input, label, weight)
     # A bad input makes its loss nan, so any other total saves a second pass over the input.
     if loss.ndim or math.isnan(loss.item()):
         _check_probabilities(input)
     return loss
+
+
+def _logit_entropy_gradient(
+    grad: Expr, out: Expr, x: Expr, y: Expr, boost: Expr
+) -> tuple[Expr, Expr, Expr]:
+    yes, no, miss = maths.sigmoid(x), maths.sigmoid(-x), maths.softplus(-x)
+    slope = (1 - y) * yes - boost * y * no
+    return grad * slope, grad * ((boost - 1) * miss - x), grad * y * miss
+
+
+@with_gradient(_logit_entropy_gradient)
+def logit_entropy(x: Expr, y: Expr, boost: Expr) -> Expr:
+    """Cross entropy of a logit. No term cancels another, and an infinite one may have no share."""
+    tail = maths.log1p(maths.exp(-maths.absolute(x)))
+    wrong = where(x < 0, boost * y, 1 - y)
+    return (1 - y + boost * y) * tail + where(wrong == 0, 0, wrong * maths.absolute(x))
+
+
+_logit_entropy = Pointwise(
+    "binary_cross_entropy_with_logits",
+    lambda x, y, boost, weight: weight * logit_entropy(x, y, boost),
+    FLOATING,
+)
+
+
+@named_in_errors
+def binary_cross_entropy_with_logits(
+    logit: Tensor,
+    label: Tensor,
+    weight: Tensor | None = None,
+    reduction: str = "mean",
+    pos_weight: Tensor | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """``binary_cross_entropy`` of ``sigmoid(logit)``, accurate for logits of any size.
+
+    ``pos_weight`` scales the term of the positive class; it and ``weight`` broadcast.
+    """
+    check_same_shape(logit, label)
+    boost, scale = (1.0 if each is None else each for each in (pos_weight, weight))
+    return reduced(_logit_entropy, reduction, logit, label, boost, scale)
 
 
 @with_gradient(lambda grad, out, x, y: (-(grad * y), grad * (maths.log(y) - x + 1)))
@@ -182,10 +230,10 @@ def kl_div(
     and its gradients are 0. ``reduction`` is ``"mean"``, ``"sum"``, ``"none"`` or ``"batchmean"``:
     the sum over the size of the first axis, which is the mean divergence of a sample.
     """
-    _check_same_shape(input, label)
+    check_same_shape(input, label)
     loss = _divergence_of_logs if log_target else _divergence
     if one_of("reduction", reduction, KL_REDUCTIONS) != "batchmean":
-        return _reduced(loss, reduction, input, label)
+        return reduced(loss, reduction, input, label)
     # The total may not fit in a half type, although its share for one sample does.
     total = loss.summed(input, label, axes=range(input.ndim), wide=True)
     dtype = admit(FLOATING, result_type([input._layout, label._layout]))
