@@ -8,6 +8,7 @@ accepted, and has no effect.
 import typing as _typing
 
 from numbagrad import amp, autograd, device, nn, optimizer, utils
+from numbagrad import regularizer as regularizer
 from numbagrad.autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled
 from numbagrad.backend.dtypes import DType as dtype
 from numbagrad.backend.dtypes import (

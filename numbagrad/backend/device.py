@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 # Called with a storage and a byte offset for each output, then the same for each input, then the
 # formula's Python scalars. It may be called from several threads at once.
 Kernel = Callable[..., object]
+Call = tuple[Any, ...]  # a kernel or any other function, followed by its arguments
 
 
 class BoundsError(RuntimeError):
@@ -60,6 +61,11 @@ class Device(abc.ABC):
 
     def synchronize(self) -> None:  # noqa: B027
         """Wait for the kernels launched so far, on a device that queues them."""
+
+    def launch_all(self, calls: list[Call]) -> None:
+        """Make calls of which none touches what another writes. A device may merge them."""
+        for call in calls:
+            call[0](*call[1:])
 
     @abc.abstractmethod
     def plan_map(

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from numbagrad.backend import dtypes
-from numbagrad.backend.device import Kernel
+from numbagrad.backend.device import Call, Kernel
 from numbagrad.backend.dtypes import DType, Kind
 from numbagrad.backend.expr import cast
 from numbagrad.backend.formula import Formula, conversion
@@ -45,6 +45,16 @@ def map_into(formula: Formula, operands: Sequence[Tensor], *scalars: complex) ->
         layouts.append(tensor._layout)
         memory += (tensor._storage, tensor._offset)
     _planned(formula, *layouts)(*memory, *scalars)
+
+
+def memory_of(tensors: Sequence[Tensor]) -> list[Any]:
+    """Each tensor's storage and offset, as a kernel takes them."""
+    return [part for x in tensors for part in (x._storage, x._offset)]
+
+
+def map_call(formula: Formula, operands: Sequence[Tensor], *scalars: complex) -> Call:
+    """What ``map_into`` would do, for ``Device.launch_all``."""
+    return _planned(formula, *[x._layout for x in operands]), *memory_of(operands), *scalars
 
 
 def copy_into(target: Tensor, source: Tensor) -> None:

@@ -9,3 +9,4 @@ from numbagrad.nn.functional_layers import *
 from numbagrad.nn.layer import *
 from numbagrad.nn.lookup import *
 from numbagrad.nn.parameter import Parameter as Parameter
+from numbagrad.optimizer.clip import *

@@ -1,7 +1,25 @@
-"""Optimizers. Each updates a parameter and its state in one fused pass."""
+"""Optimizers. Each updates its parameters and their state in one fused pass."""
 
+from numbagrad.optimizer import lr as lr
 from numbagrad.optimizer.adam import Adam, AdamW
+from numbagrad.optimizer.adam_variants import Adamax, Lamb, NAdam, RAdam
+from numbagrad.optimizer.adaptive import Adadelta, Adagrad, RMSProp, Rprop
 from numbagrad.optimizer.optimizer import Optimizer
-from numbagrad.optimizer.sgd import SGD
+from numbagrad.optimizer.sgd import ASGD, SGD, Momentum
 
-__all__ = ["SGD", "Adam", "AdamW", "Optimizer"]
+__all__ = [
+    "ASGD",
+    "SGD",
+    "Adadelta",
+    "Adagrad",
+    "Adam",
+    "AdamW",
+    "Adamax",
+    "Lamb",
+    "Momentum",
+    "NAdam",
+    "Optimizer",
+    "RAdam",
+    "RMSProp",
+    "Rprop",
+]

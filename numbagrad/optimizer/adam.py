@@ -3,28 +3,28 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Mapping
 
 from numbagrad.backend import maths
-from numbagrad.backend.expr import Expr, imag, make_complex, real, where
+from numbagrad.backend.expr import Expr
+from numbagrad.backend.layout import Layout
 from numbagrad.core.tensor import Tensor
-from numbagrad.optimizer.optimizer import Optimizer, Rule
+from numbagrad.optimizer.groups import Clip, Decay, Group, Parameters, Rate
+from numbagrad.optimizer.optimizer import Optimizer
+from numbagrad.optimizer.update import Step, Update, blend
 
 
-def _flushed(x: Expr) -> Expr:
-    """A moment that gets no gradient decays into the subnormals, which some CPUs crawl through."""
-    return where(maths.absolute(x) < 1e-36, 0, x)
+def betas(group: Group, step: Step) -> tuple[float, float]:
+    """Rounded like their powers, so that the first step's bias correction is exact."""
+    beta1, beta2 = (step.rounded(float(group[name])) for name in ("beta1", "beta2"))
+    if max(beta1, beta2) >= 1:
+        raise ValueError(f"step: beta1 and beta2 must be below 1 in {step.dtype.name}")
+    return beta1, beta2
 
 
 def _adam(grad: Expr, param: Expr, mean: Expr, square: Expr, *rest: Expr) -> list[Expr]:
-    *peak, step, epsilon, gain1, gain2, penalty, shrink = rest
-    if param.is_complex:  # the two parts are independent real parameters
-        tensors, scalars = (grad, param, mean, square, *peak), rest[len(peak) :]
-        parts = [_adam(*map(part, tensors), *scalars) for part in (real, imag)]
-        return list(map(make_complex, *parts))
-    grad = grad + penalty * param
-    mean = _flushed(mean + gain1 * (grad - mean))
-    square = square + gain2 * (grad * grad - square)
+    *peak, step, epsilon, gain1, gain2, shrink = rest
+    mean, square = blend(mean, grad, gain1), blend(square, grad * grad, gain2)
     peak = [maths.maximum(largest, square) for largest in peak]
     size = maths.sqrt(peak[0] if peak else square) + epsilon
     return [param * shrink - step * (mean / size), mean, square, *peak]
@@ -33,86 +33,102 @@ def _adam(grad: Expr, param: Expr, mean: Expr, square: Expr, *rest: Expr) -> lis
 class Adam(Optimizer):
     """Steps by the running mean of the gradient over the root of that of its square.
 
-    ``weight_decay * param`` is added to the gradient. ``amsgrad`` divides by the largest mean
-    square so far. With ``multi_precision``, a half-precision parameter is updated through a float32
-    copy. With ``lazy_mode``, rows that a sparse gradient lacks are left alone, moments and all.
-    ``use_multi_tensor`` is a hint with no effect on any result.
+    ``amsgrad`` divides by the largest mean square so far. With ``multi_precision``, a
+    half-precision parameter is updated through a float32 copy. With ``lazy_mode``, rows that a
+    sparse gradient lacks are left alone, moments and all. ``use_multi_tensor`` changes nothing.
     """
 
     def __init__(
         self,
-        learning_rate: float = 0.001,
-        beta1: float = 0.9,
-        beta2: float = 0.999,
+        learning_rate: Rate = 0.001,
+        beta1: float | Tensor = 0.9,
+        beta2: float | Tensor = 0.999,
         epsilon: float = 1e-8,
-        parameters: Iterable[Tensor] | None = None,
-        weight_decay: float | None = None,
-        grad_clip: None = None,
+        parameters: Parameters | None = None,
+        weight_decay: Decay = None,
+        grad_clip: Clip = None,
         lazy_mode: bool = False,
         multi_precision: bool = False,
         use_multi_tensor: bool = False,
         amsgrad: bool = False,
         name: str | None = None,
     ) -> None:
-        super().__init__(learning_rate, parameters, weight_decay, grad_clip)
-        self._betas = self._checked("beta1", beta1, below=1), self._checked("beta2", beta2, below=1)
-        self._epsilon = self._checked("epsilon", epsilon)
-        self._multi_precision = bool(multi_precision)
-        self._skips_absent_rows = bool(lazy_mode)
-        self._state_tensors = 3 if amsgrad else 2
-
-    def _rate_and_decay(self, param: Tensor, rate: float) -> tuple[float, float, float]:
-        """The rate, the share of the parameter to add to its gradient, and its shrink factor."""
-        return rate, self._weight_decay, 1.0
-
-    def _prepare(
-        self, param: Tensor, numbers: list[float], rate: float
-    ) -> tuple[Rule, Sequence[float]]:
-        rate, penalty, shrink = self._rate_and_decay(param, rate)
-        beta1, beta2 = self._betas
-        # Running products, because the C library's pow differs between machines.
-        power1, power2 = numbers[:] = (
-            (numbers[0] * beta1, numbers[1] * beta2) if numbers else self._betas
+        self._configure(
+            learning_rate,
+            parameters,
+            beta1=beta1,
+            beta2=beta2,
+            epsilon=epsilon,
+            weight_decay=weight_decay,
+            grad_clip=grad_clip,
+            lazy_mode=lazy_mode,
+            multi_precision=multi_precision,
+            amsgrad=amsgrad,
         )
-        root = math.sqrt(1 - power2)
-        step = rate * root / (1 - power1)
-        return _adam, (step, self._epsilon * root, 1 - beta1, 1 - beta2, penalty, shrink)
+
+    def _slots(self, group: Group) -> Mapping[str, float]:
+        return dict.fromkeys(["moment1", "moment2", "moment2_max"][: 2 + group["amsgrad"]], 0)
+
+    def _counters(self, group: Group) -> Mapping[str, float]:
+        return {"beta1_pow_acc": float(group["beta1"]), "beta2_pow_acc": float(group["beta2"])}
+
+    def _update(self, group: Group, step: Step) -> Update:
+        (beta1, beta2), (power1, power2) = betas(group, step), step.counters
+        root, shrink = math.sqrt(1 - power2), 1 - step.rate * step.decay
+        size = step.rate * root / (1 - power1)
+        scalars = size, group["epsilon"] * root, 1 - beta1, 1 - beta2, shrink
+        return Update(_adam, scalars, (step.rounded(power1 * beta1), step.rounded(power2 * beta2)))
+
+    def _skips_absent_rows(self, group: Group, penalty: float) -> bool:
+        return bool(group["lazy_mode"])
 
 
 class AdamW(Adam):
     """Adam, where each step also shrinks a parameter by ``learning_rate * weight_decay``.
 
     ``apply_decay_param_fun(param.name)`` says whether a parameter decays, and ``lr_ratio(param)``
-    scales its learning rate.
+    scales its learning rate. With ``use_lowprecision_moment``, the moments of a half-precision
+    parameter are kept in its own dtype.
     """
+
+    _decays_by_itself = True
 
     def __init__(
         self,
-        learning_rate: float = 0.001,
-        beta1: float = 0.9,
-        beta2: float = 0.999,
+        learning_rate: Rate = 0.001,
+        beta1: float | Tensor = 0.9,
+        beta2: float | Tensor = 0.999,
         epsilon: float = 1e-8,
-        parameters: Iterable[Tensor] | None = None,
+        parameters: Parameters | None = None,
         weight_decay: float = 0.01,
-        *,
+        use_lowprecision_moment: bool = False,
         lr_ratio: Callable[[Tensor], float] | None = None,
         apply_decay_param_fun: Callable[[str], bool] | None = None,
-        grad_clip: None = None,
+        grad_clip: Clip = None,
         lazy_mode: bool = False,
         multi_precision: bool = False,
         amsgrad: bool = False,
         name: str | None = None,
     ) -> None:
-        super().__init__(
-            *(learning_rate, beta1, beta2, epsilon, parameters, weight_decay, grad_clip),
+        self._configure(
+            learning_rate,
+            parameters,
+            beta1=beta1,
+            beta2=beta2,
+            epsilon=epsilon,
+            weight_decay=weight_decay,
+            grad_clip=grad_clip,
             lazy_mode=lazy_mode,
             multi_precision=multi_precision,
             amsgrad=amsgrad,
         )
         self._lr_ratio, self._decays = lr_ratio, apply_decay_param_fun
+        self._narrow_moments = bool(use_lowprecision_moment)
 
-    def _rate_and_decay(self, param: Tensor, rate: float) -> tuple[float, float, float]:
-        if self._lr_ratio is not None:
-            rate *= self._lr_ratio(param)
+    def _slot_layout(self, name: str, group: Group, param: Layout) -> Layout:
+        return param.dense() if self._narrow_moments else super()._slot_layout(name, group, param)
+
+    def _tuning(self, group: Group, param: Tensor) -> tuple[float, float]:
+        factor = 1.0 if self._lr_ratio is None else float(self._lr_ratio(param))
         decays = self._decays is None or self._decays(param.name)
-        return rate, 0.0, 1 - rate * self._weight_decay * decays
+        return factor, group["weight_decay"] if decays else 0.0

@@ -1,158 +1,259 @@
-"""What all optimizers share: the parameters, their state, and the launch of an update rule."""
+"""What all optimizers share: groups of parameters, their state, and the course of a step."""
 
 from __future__ import annotations
 
-import functools
-import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from numbagrad.autograd.selected_rows import selected_rows_of
+from numbagrad.autograd.tracking import clear_gradient
 from numbagrad.backend import dtypes
+from numbagrad.backend.device import Call, Device
 from numbagrad.backend.dtypes import DType
-from numbagrad.backend.expr import Expr, cast
-from numbagrad.backend.formula import Formula
-from numbagrad.backend.layout import Layout
-from numbagrad.core.maps import copy_of, filled, map_into
-from numbagrad.core.place import place_of
+from numbagrad.backend.layout import Layout, Shape
+from numbagrad.core.errors import blame
+from numbagrad.core.maps import map_call
 from numbagrad.core.tensor import Tensor
-from numbagrad.ops.arguments import as_real
-from numbagrad.ops.rows import put_rows_into, take_rows
+from numbagrad.optimizer import saving
+from numbagrad.optimizer.groups import (
+    Clip,
+    Decay,
+    Group,
+    Parameters,
+    Rate,
+    as_groups,
+    as_rate,
+    regularizer_of,
+)
+from numbagrad.optimizer.scheduler import LRScheduler
+from numbagrad.optimizer.update import Slope, State, Step, Update, update_rows
+from numbagrad.regularizer import L2Decay
 
-# (grad, param, *state, *scalars) -> (param, *state), on one element
-Rule = Callable[..., Sequence[Expr]]
-
-
-@functools.cache
-def _update(
-    rule: Rule, param: DType, grad: DType, states: int, scalars: int, master: bool
-) -> Formula:
-    """Its operands are the parameter, its master copy if any, its state, and then the gradient."""
-    wide = dtypes.computed_in(param)
-
-    def update(*values: Expr) -> list[Expr]:
-        *tensors, slope = values[: len(values) - scalars]
-        settings = [cast(x, dtypes.real_part(wide)) for x in values[len(values) - scalars :]]
-        new = rule(cast(slope, wide), *(cast(x, wide) for x in tensors[master:]), *settings)
-        return [cast(new[0], param), *new[not master :]]
-
-    return Formula.trace(
-        update, [param, *[wide] * (master + states), grad], [dtypes.float64] * scalars
-    )
-
-
-class _State:
-    """What an optimizer remembers about one parameter; in float32 for a half type."""
-
-    def __init__(self) -> None:
-        self.layout: Layout | None = None
-        self.tensors: list[Tensor] = []
-        self.master: Tensor | None = None
-        self.version = -1  # of the parameter, when it last agreed with its master copy
-        self.numbers: list[float] = []
-
-    def follow(self, param: Tensor, count: int) -> None:
-        """Make the tensors, or move them to the parameter's new place and dtype."""
-        wide = param._layout.dense(dtype=dtypes.computed_in(param.dtype))
-
-        def moved(x: Tensor) -> Tensor:
-            return x.to(place_of(wide.device), wide.dtype)
-
-        self.tensors = [*map(moved, self.tensors)] or [filled(wide, 0) for _ in range(count)]
-        if self.master is not None:
-            same_values = self.layout is not None and self.layout.dtype is param.dtype
-            self.master = moved(self.master) if same_values else None
-        self.layout = param._layout
+_NO_PENALTY = L2Decay(0.0)
 
 
 class Optimizer:
-    """The base class of optimizers."""
+    """The base class of optimizers.
 
-    _state_tensors = 0
+    ``learning_rate`` is a number or a scheduler. ``parameters`` is a list of tensors, or of groups:
+    dicts with ``"params"`` and any settings that differ. A ``learning_rate`` there, or in a
+    ``ParamAttr``, multiplies the optimizer's. A step first clips the gradients by ``grad_clip``,
+    and then adds the ``weight_decay``: a regularizer, or a number that means ``L2Decay``.
+    """
+
+    # An optimizer declares its state with `_slots` and `_counters`, and its maths with `_update`.
+    _decays_by_itself = False  # `weight_decay` is then no regularizer
+    _multi_precision = False
 
     def __init__(
         self,
-        learning_rate: float,
-        parameters: Iterable[Tensor] | None = None,
-        weight_decay: float | None = None,
-        grad_clip: None = None,
+        learning_rate: Rate,
+        parameters: Parameters | None = None,
+        weight_decay: Decay = None,
+        grad_clip: Clip = None,
         name: str | None = None,
     ) -> None:
-        who = type(self).__name__
-        if grad_clip is not None:
-            raise NotImplementedError(f"{who}: grad_clip is not supported")
-        if not isinstance(parameters, Iterable) or isinstance(parameters, Tensor):
-            raise TypeError(
-                f"{who}: parameters must be a list, got {type(parameters).__name__}; "
-                f"write {who}(learning_rate, parameters=model.parameters())"
-            )
-        given = list(parameters)
-        for param in given:
-            if not isinstance(param, Tensor) or not param.is_leaf:
-                found = "the result of an op" if isinstance(param, Tensor) else type(param).__name__
-                raise TypeError(f"{who}: each parameter must be a leaf Tensor, got {found}")
-        if not given:
-            raise ValueError(f"{who}: parameters is empty")
-        self._parameter_list = list({id(param): param for param in given}.values())
-        self._states = [_State() for _ in self._parameter_list]
-        self._learning_rate = self._checked("learning_rate", learning_rate)
-        self._weight_decay = self._checked("weight_decay", weight_decay or 0.0)
-        self._multi_precision = False
-        self._skips_absent_rows = False  # of a sparse gradient; otherwise they count as zeros
+        self._configure(learning_rate, parameters, weight_decay=weight_decay, grad_clip=grad_clip)
 
-    def _checked(self, what: str, value: Any, below: float = math.inf) -> float:
-        number = as_real(f"{type(self).__name__}: {what}", value)
-        if not 0 <= number < below:
-            raise ValueError(f"{type(self).__name__}: {what} must be in [0, {below}), got {number}")
-        return number
+    def _configure(
+        self, rate: Rate, parameters: Any, multi_precision: bool = False, **settings: Any
+    ) -> None:
+        try:
+            self._learning_rate = rate if isinstance(rate, LRScheduler) else as_rate(rate)
+            self._param_groups = as_groups(parameters, settings, self._decays_by_itself)
+        except (TypeError, ValueError) as error:
+            blame(error, type(self).__name__)
+            raise
+        self._parameter_list = [x for group in self._param_groups for x in group["params"]]
+        self._states = {id(param): State() for param in self._parameter_list}
+        self._multi_precision = bool(multi_precision)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_states": [self._states[id(x)] for x in self._parameter_list]}
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        vars(self).update(fields)
+        self._states = dict(zip(map(id, self._parameter_list), fields["_states"], strict=True))
+
+    def _slots(self, group: Group) -> Mapping[str, float]:
+        """The names and first values of the tensors that are kept for each parameter."""
+        return {}
+
+    def _counters(self, group: Group) -> Mapping[str, float]:
+        """The names and first values of the numbers that are kept for each parameter."""
+        return {}
+
+    def _update(self, group: Group, step: Step) -> Update:
+        """This step's rule and scalars."""
+        raise NotImplementedError(f"{type(self).__name__} must define step")
+
+    def _slot_layout(self, name: str, group: Group, param: Layout) -> Layout:
+        return param.dense(dtype=dtypes.computed_in(param.dtype))
+
+    def _counter_form(self, param: Layout) -> tuple[Shape, DType]:
+        """The shape and dtype that a counter has in a state dict."""
+        return (1,), dtypes.real_part(dtypes.computed_in(param.dtype))
+
+    def _tuning(self, group: Group, param: Tensor) -> tuple[float, float]:
+        """A factor for this parameter's rate, and its ``Step.decay``."""
+        return 1.0, 0.0
+
+    def _skips_absent_rows(self, group: Group, penalty: float) -> bool:
+        """Whether rows that a sparse gradient lacks are left alone, and do not count as zeros."""
+        return False
 
     def get_lr(self) -> float:
-        """The learning rate."""
-        return self._learning_rate
+        """The current learning rate."""
+        rate = self._learning_rate
+        return rate() if isinstance(rate, LRScheduler) else rate
 
     def set_lr(self, value: float) -> None:
-        """Change the learning rate. Nothing is compiled again."""
-        self._learning_rate = self._checked("learning_rate", value)
+        """Change the learning rate, unless a scheduler sets it. Nothing is compiled again."""
+        if isinstance(self._learning_rate, LRScheduler):
+            raise RuntimeError("set_lr: a scheduler sets this optimizer's learning rate")
+        self._learning_rate = as_rate(value, "set_lr: the learning rate")
+
+    def set_lr_scheduler(self, scheduler: LRScheduler) -> None:
+        """Take the learning rate from ``scheduler`` from now on."""
+        if not isinstance(scheduler, LRScheduler):
+            found = type(scheduler).__name__
+            raise TypeError(f"set_lr_scheduler: expected an LRScheduler, got {found}")
+        self._learning_rate = scheduler
 
     def clear_grad(self, set_to_zero: bool = True) -> None:
-        """Set every parameter's existing gradient to zeros, or to None."""
+        """Set every existing gradient to None, or to zeros, which are made only if read."""
         for param in self._parameter_list:
-            param.clear_gradient(set_to_zero)
+            clear_gradient(param, set_to_zero)
+
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        """``clear_grad``, but to None by default."""
+        self.clear_grad(not set_to_none)
+
+    def state_dict(self) -> dict[str, Any]:
+        """A copy of the state under Paddle's keys, with the scheduler's as ``"LR_Scheduler"``."""
+        return saving.state_dict_of(self)
+
+    def set_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        """Continue from a ``state_dict``. If that does not fit, nothing changes.
+
+        Parameters are found by name, or in order if the generated names differ.
+        """
+        try:
+            saving.restore(self, state_dict)
+        except (TypeError, ValueError) as error:
+            blame(error, "set_state_dict")
+            raise
+
+    load_state_dict = set_state_dict
 
     def step(self) -> None:
         """Update each parameter that has a gradient and is not stopped."""
-        for param, state in zip(self._parameter_list, self._states, strict=True):
-            grad = None if param._edge is None else param._edge.visible_grad()
-            if grad is not None:
-                if state.layout is not param._layout:
-                    state.follow(param, self._state_tensors)
-                scale = getattr(param, "optimize_attr", {}).get("learning_rate", 1.0)
-                rule, scalars = self._prepare(param, state.numbers, self._learning_rate * scale)
-                self._apply(rule, scalars, param, grad, state)
+        for group in self._param_groups:
+            self._step_group(group, group["params"])
 
-    def _prepare(
-        self, param: Tensor, numbers: list[float], rate: float
-    ) -> tuple[Rule, Sequence[float]]:
-        """This step's rule and scalars. ``numbers`` is kept for the parameter from step to step."""
-        raise NotImplementedError(f"{type(self).__name__} must define step")
+    def minimize(
+        self,
+        loss: Tensor,
+        startup_program: None = None,
+        parameters: Iterable[Tensor] | None = None,
+        no_grad_set: Iterable[Tensor | str] | None = None,
+    ) -> tuple[list[Any], list[tuple[Tensor, Tensor]]]:
+        """``step`` for ``parameters`` (all, by default) less ``no_grad_set``.
 
-    def _apply(
-        self, rule: Rule, scalars: Sequence[float], param: Tensor, grad: Tensor, state: _State
-    ) -> None:
-        dtype, written = param._layout.dtype, [param, *state.tensors]
-        master = self._multi_precision and dtype in dtypes.HALVES
-        if master:
-            if state.master is None or state.version != param._storage.version:
-                state.master = copy_of(param, param._layout.dense(dtype=dtypes.float32))
-            written.insert(1, state.master)
-        formula = _update(rule, dtype, grad._layout.dtype, len(state.tensors), len(scalars), master)
-        selected = selected_rows_of(grad)
-        if selected is None or not self._skips_absent_rows:
-            map_into(formula, [*written, *written, grad.to_dense()], *scalars)
-        else:
-            selected = selected.merged()
-            parts = [take_rows(x.detach(), selected._rows) for x in written]
-            map_into(formula, [*parts, *parts, selected.value], *scalars)
-            for x, part in zip(written, parts, strict=True):
-                put_rows_into(x, selected._rows, part)
-        param._storage.version = state.version = param._storage.version + 1
+        As in Paddle, call ``loss.backward()`` first. Gives ``[]`` and the (param, grad) pairs.
+        """
+        if not isinstance(loss, Tensor):
+            raise TypeError(f"minimize: loss must be a Tensor, got {type(loss).__name__}")
+        chosen = {id(param) for param in parameters or self._parameter_list}
+        if not chosen <= self._states.keys():
+            raise ValueError("minimize: parameters must be among those of the optimizer")
+        spared = {x if isinstance(x, str) else id(x) for x in no_grad_set or ()}
+        pairs = []
+        for group in self._param_groups:
+            params = [
+                x for x in group["params"] if id(x) in chosen and not {id(x), x.name} & spared
+            ]
+            pairs += self._step_group(group, params)
+        return [], pairs
+
+    def _step_group(self, group: Group, params: Sequence[Tensor]) -> list[tuple[Tensor, Tensor]]:
+        pairs = []
+        for param in params:
+            if param._edge is not None and (grad := param._edge.visible_grad()) is not None:
+                pairs.append((param, grad))
+        clipped = pairs if group["grad_clip"] is None else group["grad_clip"](pairs)
+        self._apply(group, clipped)
+        return pairs
+
+    def _apply(self, group: Group, pairs: Sequence[tuple[Tensor, Tensor]]) -> None:
+        rate, scale = self.get_lr() * group["learning_rate"], group.get("rescale_grad", 1.0)
+        usual = None if self._decays_by_itself else regularizer_of(group["weight_decay"])
+        known: dict[object, Update] = {}  # most parameters share their scalars
+        calls: dict[Device, list[Call]] = {}
+        done = []
+        for param, grad in pairs:
+            state, layout = self._states[id(param)], param._layout
+            if state.layout is not layout:
+                self._follow(state, group, param)
+            if state.master is not None:
+                state.reconcile(param)
+            factor, decay = self._tuning(group, param)
+            if attributes := getattr(param, "optimize_attr", None):
+                factor *= attributes.get("learning_rate", 1.0)
+            step = (rate * factor, state.counters, decay, state.dtype)
+            if (update := known.get(step)) is None:
+                update = known[step] = self._update(group, Step(*step))
+            regularizer = getattr(param, "regularizer", None) or usual or _NO_PENALTY
+            scalars = (scale, regularizer._coeff, *update.scalars)
+            call = self._call(group, state, update, regularizer._slope, scalars, param, grad)
+            calls.setdefault(layout.device, []).append(call)
+            done.append((param._storage, state, update.counters))
+        independent = len({storage for storage, _, _ in done}) == len(done)
+        for device, batch in calls.items():
+            device.launch_all(batch) if independent else Device.launch_all(device, batch)
+        for storage, state, counters in done:
+            storage.version = state.version = storage.version + 1
+            state.counters = counters
+
+    def _call(
+        self,
+        group: Group,
+        state: State,
+        update: Update,
+        slope: Slope,
+        scalars: Sequence[float],
+        param: Tensor,
+        grad: Tensor,
+    ) -> Call:
+        """The work that updates one parameter."""
+        if type(grad) is not Tensor and (selected := selected_rows_of(grad)) is not None:
+            if self._skips_absent_rows(group, scalars[1]):
+                written = state.written(param)
+                formula = state.formula(update.rule, slope, len(scalars), written, [grad])
+                return update_rows, formula, written, selected, scalars
+            grad = selected.to_dense()
+        return state.dense_call(update.rule, slope, scalars, param, grad)
+
+    def _follow(self, state: State, group: Group, param: Tensor) -> None:
+        layout, is_new = param._layout, state.slots is None
+        slots = {
+            name: (self._slot_layout(name, group, layout), first)
+            for name, first in self._slots(group).items()
+        }
+        state.follow(param, slots, self._multi_precision and layout.dtype in dtypes.HALVES)
+        if is_new:
+            rounded = Step(0, (), 0, state.dtype).rounded
+            state.counters = tuple(map(rounded, self._counters(group).values()))
+
+
+def call_with(
+    state: State,
+    update: Update,
+    slope: Slope,
+    scalars: Sequence[float],
+    written: list[Tensor],
+    read: Sequence[Tensor],
+) -> Call:
+    """An update on other operands than the usual ones. The first that is read is the gradient."""
+    formula = state.formula(update.rule, slope, len(scalars), written, read)
+    return map_call(formula, [*written, *written, *read], *scalars)

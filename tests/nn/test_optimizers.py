@@ -125,7 +125,7 @@ def test_only_parameters_with_gradients_move_and_each_once():
         ({"parameters": None}, TypeError, "parameters must be a list"),
         ({"parameters": []}, ValueError, "parameters is empty"),
         ({"parameters": [1.0]}, TypeError, "each parameter"),
-        ({"grad_clip": object()}, NotImplementedError, "grad_clip"),
+        ({"grad_clip": object()}, TypeError, "grad_clip"),
     ],
 )
 def test_bad_settings(options, error, message):
