@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Any
 
 from numbagrad.backend.dtypes import bool_, int64
-from numbagrad.backend.expr import Expr
+from numbagrad.backend.expr import Expr, where
 from numbagrad.backend.layout import Shape, dense_strides
 from numbagrad.core.host import from_host
 from numbagrad.core.maps import filled
@@ -137,6 +137,8 @@ def masked_select(x: Tensor, mask: Tensor, name: str | None = None) -> Tensor:
 
 
 def _coordinate(position: Expr, stride: Expr, size: Expr) -> Expr:
+    # A kernel's spare lanes hold leftovers, and the machine traps on a division by 0.
+    stride, size = where(stride > 0, stride, 1), where(size > 0, size, 1)
     steps = position / stride
     return steps - steps / size * size
 
