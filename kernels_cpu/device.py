@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kernels_cpu import abi, memory, threads
+from kernels_cpu.along_axis import plan_order, plan_running
 from kernels_cpu.cross_entropy import plan_cross_entropy
 from kernels_cpu.map import plan_map
 from kernels_cpu.matmul import plan_matmul
@@ -36,6 +37,8 @@ class CpuDevice(Device):
     plan_scatter = staticmethod(plan_scatter)
     plan_sort = staticmethod(plan_sort)
     plan_scan = staticmethod(plan_scan)
+    plan_order = staticmethod(plan_order)
+    plan_running = staticmethod(plan_running)
     plan_cross_entropy = staticmethod(plan_cross_entropy)
 
     def upload(self, array: NDArray[Any]) -> Storage:

@@ -4,6 +4,7 @@
 from numbagrad.ops.arithmetic import *
 from numbagrad.ops.conversion import *
 from numbagrad.ops.creation import *
+from numbagrad.ops.diagonals import *
 from numbagrad.ops.elementary import *
 from numbagrad.ops.gathering import *
 from numbagrad.ops.indexing import *
@@ -12,5 +13,8 @@ from numbagrad.ops.logic import *
 from numbagrad.ops.manipulation import *
 from numbagrad.ops.matmul import *
 from numbagrad.ops.random import *
+from numbagrad.ops.rearranging import *
 from numbagrad.ops.reduction import *
+from numbagrad.ops.scans import *
 from numbagrad.ops.scattering import *
+from numbagrad.ops.sorting import *

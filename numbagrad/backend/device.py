@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from numbagrad.backend.formula import Formula
+    from numbagrad.backend.ordering import Scan
     from numbagrad.backend.reducers import Reducer
 
 # Called with a storage and a byte offset for each output, then the same for each input, then the
@@ -130,6 +131,22 @@ class Device(abc.ABC):
     @abc.abstractmethod
     def plan_scan(self, counts: Layout) -> Kernel:
         """The inclusive running sum of a contiguous bool or int64 ``[N]``, as int64."""
+
+    def plan_order(self, values: Layout, x: Layout) -> Kernel | None:
+        """Optional: the first ``K`` of each row of a contiguous ``[R, N]``, stably sorted.
+
+        The order is that of ``ordering.directed_key``, whose ``descending`` is the one scalar. The
+        outputs are the contiguous ``[R, K]`` values, and their int64 positions.
+        """
+        return None
+
+    def plan_running(self, scan: Scan, output: Layout, reverse: bool) -> Kernel | None:
+        """Optional: the inclusive ``scan`` along the middle of three axes, maybe from its end.
+
+        The output and the inputs are contiguous, of one shape, and do not overlap. The order of
+        combination depends on that shape alone.
+        """
+        return None
 
     def plan_cross_entropy(self, logits: Layout, labels: Layout) -> Kernel | None:
         """Optional fused kernel for contiguous ``[N, C]`` logits and ``[N]`` int64 labels.

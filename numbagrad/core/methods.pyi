@@ -10,7 +10,7 @@ from numbagrad.autograd.tracking import HookHandle
 from numbagrad.backend.layout import Shape
 from numbagrad.core.dtype import DTypeLike
 from numbagrad.core.place import PlaceLike
-from numbagrad.core.tensor import Ints, Operand, Scalar, Tensor
+from numbagrad.core.tensor import Found, Ints, Operand, Scalar, Tensor
 
 class TensorMethods:
     @property
@@ -135,6 +135,14 @@ class TensorMethods:
         name: str | None = None,
     ) -> Tensor:
         """The position of the first smallest value or nan; without an axis, in the flattened tensor."""
+    def argsort(
+        self,
+        axis: int = -1,
+        descending: bool = False,
+        stable: bool = False,
+        name: str | None = None,
+    ) -> Tensor:
+        """The int64 positions that ``sort`` takes its values from. Equal values keep their order."""
     def asin(self, name: str | None = None) -> Tensor:
         """The inverse sine, from -pi/2 to pi/2."""
     def asin_(self, name: str | None = None) -> Tensor:
@@ -205,6 +213,10 @@ class TensorMethods:
         """``clip``, written into this tensor, which is returned."""
     def clone(self, name: str | None = None) -> Tensor:
         """A contiguous copy, through which gradients flow."""
+    def combinations(
+        self, r: int = 2, with_replacement: bool = False, name: str | None = None
+    ) -> Tensor:
+        """A row for each choice of ``r`` elements of a vector, in the order of ``itertools``."""
     def conj(self, name: str | None = None) -> Tensor:
         """The complex conjugate."""
     def contiguous(self) -> Tensor:
@@ -229,6 +241,30 @@ class TensorMethods:
         """This tensor on the CPU."""
     def cuda(self, device_id: int | None = None, blocking: bool = True) -> Tensor:
         """This tensor on a GPU; by default the current one, or else the first."""
+    def cummax(
+        self, axis: int | None = None, dtype: DTypeLike = "int64", name: str | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """The largest value so far, or nan after one, and the last position that held it."""
+    def cummin(
+        self, axis: int | None = None, dtype: DTypeLike = "int64", name: str | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """The smallest value so far, or nan after one, and the last position that held it."""
+    def cumprod(
+        self, dim: int | None = None, *, dtype: DTypeLike | None = None, name: str | None = None
+    ) -> Tensor:
+        """The running product, after a cast to ``dtype`` if that is given. Integers keep their type."""
+    def cumsum(
+        self, axis: int | None = None, dtype: DTypeLike | None = None, name: str | None = None
+    ) -> Tensor:
+        """The running sum, after a cast to ``dtype`` if that is given. Integers give int64."""
+    def cumulative_trapezoid(
+        self,
+        x: Tensor | None = None,
+        dx: Scalar | Tensor | None = None,
+        axis: int = -1,
+        name: str | None = None,
+    ) -> Tensor:
+        """``trapezoid`` up to each point but the first."""
     @property
     def data(self) -> Tensor:
         """``detach()``; assigning to it is ``set_value``."""
@@ -236,6 +272,31 @@ class TensorMethods:
     def data(self, value: Tensor) -> None: ...
     def detach(self) -> Tensor:
         """A constant that shares this tensor's memory."""
+    def diag(self, offset: int = 0, padding_value: Scalar = 0, name: str | None = None) -> Tensor:
+        """A copy of a matrix's diagonal; or from a vector, a matrix padded with ``padding_value``."""
+    def diag_embed(self, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Tensor:
+        """Square matrices on the axes ``dim1`` and ``dim2``, with the last axis as their diagonal."""
+    def diagflat(self, offset: int = 0, name: str | None = None) -> Tensor:
+        """A square matrix with the flattened ``x`` as a diagonal."""
+    def diagonal(
+        self, offset: int = 0, axis1: int = 0, axis2: int = 1, name: str | None = None
+    ) -> Tensor:
+        """A view of the diagonals in the planes of two axes, which give way to one new last axis."""
+    def diagonal_scatter(
+        self, y: Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1, name: str | None = None
+    ) -> Tensor:
+        """A copy of ``x`` with ``y`` in place of that ``diagonal``."""
+    def diff(
+        self,
+        n: int = 1,
+        axis: int = -1,
+        prepend: Tensor | None = None,
+        append: Tensor | None = None,
+        name: str | None = None,
+    ) -> Tensor:
+        """``x[i + 1] - x[i]`` along ``axis``, taken ``n`` times; for bools, whether they differ.
+
+        ``prepend`` and ``append`` are first joined to the ends."""
     def divide(self, y: Operand, name: str | None = None) -> Tensor:
         """``x / y``; integers give float32."""
     def divide_(self, y: Operand, name: str | None = None) -> Tensor:
@@ -264,6 +325,16 @@ class TensorMethods:
         """``expm1``, written into this tensor, which is returned."""
     def fill_(self, value: Scalar) -> Tensor:
         """Set every element to ``value``, and return this tensor."""
+    def fill_diagonal_(
+        self, value: Scalar, offset: int = 0, wrap: bool = False, name: str | None = None
+    ) -> Tensor:
+        """Set a diagonal to ``value``, and return this tensor. Above 2 axes, all must be of one size.
+
+        With ``wrap``, the diagonal of a tall matrix starts again, one row after it has ended."""
+    def fill_diagonal_tensor(
+        self, y: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1, name: str | None = None
+    ) -> Tensor:
+        """``diagonal_scatter``, with other names for the axes."""
     def flatten(self, start_axis: int = 0, stop_axis: int = -1, name: str | None = None) -> Tensor:
         """``x`` with the axes from ``start_axis`` to ``stop_axis``, both included, made one."""
     def flip(self, axis: Ints, name: str | None = None) -> Tensor:
@@ -351,6 +422,10 @@ class TensorMethods:
         """Whether each element is nan."""
     def item(self, *position: int) -> Any:
         """The only element as a Python number; or the one at a flat index, or at one index an axis."""
+    def kthvalue(
+        self, k: int, axis: int | None = None, keepdim: bool = False, name: str | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """The ``k``-th smallest value along ``axis``, counted from 1, and its position."""
     def lerp(self, y: Tensor, weight: Tensor | Scalar, name: str | None = None) -> Tensor:
         """``x + weight * (y - x)``: exactly ``x`` at weight 0, and exactly ``y`` at weight 1.
 
@@ -384,6 +459,10 @@ class TensorMethods:
         """``log``, written into this tensor, which is returned."""
     def logaddexp(self, y: Operand, name: str | None = None) -> Tensor:
         """``log(exp(x) + exp(y))``, without overflow on the way."""
+    def logcumsumexp(
+        self, axis: int | None = None, dtype: DTypeLike | None = None, name: str | None = None
+    ) -> Tensor:
+        """``log(cumsum(exp(x)))`` without overflow, after a cast to ``dtype`` if that is given."""
     def logical_and(self, y: Operand, name: str | None = None) -> Tensor:
         """Whether both are non-zero."""
     def logical_not(self, name: str | None = None) -> Tensor:
@@ -435,8 +514,14 @@ class TensorMethods:
         """``input @ mat2``"""
     def mod(self, y: Operand, name: str | None = None) -> Tensor:
         """``x % y``, which has the sign of ``y``. An integer divisor must not be zero."""
+    def mode(
+        self, axis: int = -1, keepdim: bool = False, name: str | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """The most frequent value along ``axis``, the smallest of several, and its last position."""
     def moveaxis(self, source: Ints, destination: Ints, name: str | None = None) -> Tensor:
         """A view with the axes ``source`` moved to ``destination``, and the rest in order."""
+    def msort(self) -> Tensor:
+        """``sort`` along the first axis."""
     def multiply(self, y: Operand, name: str | None = None) -> Tensor:
         """``x * y``"""
     def multiply_(self, y: Operand, name: str | None = None) -> Tensor:
@@ -501,6 +586,19 @@ class TensorMethods:
         """``x % y``, which has the sign of ``y``. An integer divisor must not be zero."""
     def remainder_(self, y: Operand, name: str | None = None) -> Tensor:
         """``remainder``, written into this tensor, which is returned."""
+    def repeat(self, repeats: Ints, *more: int) -> Tensor:
+        """``tile``, whose counts may also be given one by one."""
+    def repeat_interleave(
+        self,
+        repeats: int | Tensor,
+        axis: int | None = None,
+        name: str | None = None,
+        *,
+        output_size: int | None = None,
+    ) -> Tensor:
+        """Each slice along ``axis``, or each element, repeated where it stands.
+
+        ``repeats`` is one count, or a vector of them. ``output_size`` is checked against their sum."""
     @property
     def requires_grad(self) -> bool:
         """The opposite of ``stop_gradient``."""
@@ -513,6 +611,14 @@ class TensorMethods:
         The sizes may also be given one by one."""
     def retain_grads(self) -> None:
         """Keep the gradient of the latest pass in ``.grad``, although this tensor is not a leaf."""
+    def reverse(self, axis: Ints, name: str | None = None) -> Tensor:
+        """A copy in reverse order along these axes."""
+    def roll(self, shifts: Ints, axis: Ints | None = None, name: str | None = None) -> Tensor:
+        """``x`` shifted along each axis, with what leaves one end entering at the other.
+
+        Without an axis it is the flattened tensor that is shifted."""
+    def rot90(self, k: int = 1, axes: Ints = (0, 1), name: str | None = None) -> Tensor:
+        """``x`` turned ``k`` times by a right angle, from the first of two axes towards the second."""
     def round(self, decimals: int = 0, name: str | None = None) -> Tensor:
         """The nearest number with so many decimal places; a tie goes to the even one."""
     def round_(self, decimals: int = 0, name: str | None = None) -> Tensor:
@@ -571,6 +677,14 @@ class TensorMethods:
         self, axis: int = -1, dtype: DTypeLike | None = None, name: str | None = None
     ) -> Tensor:
         """``exp(x)`` scaled to add up to 1 along ``axis``, after a cast to ``dtype`` if given."""
+    def sort(
+        self,
+        axis: int = -1,
+        descending: bool = False,
+        stable: bool = False,
+        name: str | None = None,
+    ) -> Tensor:
+        """The values in order along ``axis``. The sort is stable whatever ``stable`` says."""
     def split(self, num_or_sections: Ints, axis: int = 0, name: str | None = None) -> list[Tensor]:
         """Copies of consecutive parts: so many equal ones, or listed sizes, of which one may be -1."""
     def sqrt(self, name: str | None = None) -> Tensor:
@@ -641,10 +755,37 @@ class TensorMethods:
         """The whole matrix of a sparse gradient; a dense tensor as it is."""
     def tolist(self) -> Any:
         """The values as nested lists of Python numbers."""
+    def topk(
+        self,
+        k: int | Tensor,
+        axis: int | None = None,
+        largest: bool = True,
+        sorted: bool = True,
+        name: str | None = None,
+    ) -> Found:
+        """The ``k`` largest or smallest values along ``axis``, by default the last, and their places.
+
+        They come in order whatever ``sorted`` says, and of equal values the earlier first."""
+    def trace(
+        self, offset: int = 0, axis1: int = 0, axis2: int = 1, name: str | None = None
+    ) -> Tensor:
+        """The sum of each ``diagonal``."""
     def transpose(self, perm: Ints, *more: int, name: str | None = None) -> Tensor:
         """A view whose axis ``i`` is axis ``perm[i]`` of ``x``.
 
         Two separate integers are a pair of axes to exchange."""
+    def trapezoid(
+        self,
+        x: Tensor | None = None,
+        dx: Scalar | Tensor | None = None,
+        axis: int = -1,
+        name: str | None = None,
+    ) -> Tensor:
+        """The integral by the trapezoidal rule, over the points ``x`` or steps of ``dx``, else of 1."""
+    def tril(self, diagonal: int = 0, name: str | None = None) -> Tensor:
+        """The matrices in the last two axes, with zeros above that diagonal."""
+    def triu(self, diagonal: int = 0, name: str | None = None) -> Tensor:
+        """The matrices in the last two axes, with zeros below that diagonal."""
     def trunc(self, name: str | None = None) -> Tensor:
         """``x`` without its fraction."""
     def trunc_(self, name: str | None = None) -> Tensor:
@@ -653,6 +794,10 @@ class TensorMethods:
         """A view of each position along ``axis``."""
     def unsqueeze(self, axis: Ints, name: str | None = None) -> Tensor:
         """A view with a new axis of size 1 at ``axis``; several are inserted one after another."""
+    def vander(
+        self, n: int | None = None, increasing: bool = False, name: str | None = None
+    ) -> Tensor:
+        """The powers of a vector from ``n - 1`` down to 0, as columns; by default a square matrix."""
     def var(
         self,
         axis: Ints | None = None,

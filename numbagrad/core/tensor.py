@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex, TypeAlias, TypeVar
 
 from numbagrad.backend.device import Storage
 from numbagrad.backend.dtypes import DType, Kind
@@ -143,6 +143,13 @@ def tensor_over(storage: Storage, offset: int, layout: Layout) -> Tensor:
     tensor._layout = layout
     tensor._edge = None
     return tensor
+
+
+class Found(NamedTuple):
+    """Some elements of a tensor, and their positions along an axis."""
+
+    values: Tensor
+    indices: Tensor
 
 
 def base_of(x: Tensor) -> Tensor:

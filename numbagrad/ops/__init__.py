@@ -8,6 +8,7 @@ from numbagrad.ops import (
     conversion,
     copying,
     creation,
+    diagonals,
     elementary,
     engine_methods,
     gathering,
@@ -17,8 +18,11 @@ from numbagrad.ops import (
     manipulation,
     matmul,
     random,
+    rearranging,
     reduction,
+    scans,
     scattering,
+    sorting,
     writes,
 )
 

@@ -9,8 +9,9 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
+from numbagrad.backend.dtypes import DType, int32, int64
 from numbagrad.backend.layout import Shape
-from numbagrad.core.dtype import SCALAR_KINDS
+from numbagrad.core.dtype import SCALAR_KINDS, as_dtype
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.tensor import Tensor, method
 
@@ -116,6 +117,13 @@ def reduced_axes(axes: Any, ndim: int) -> tuple[int, ...]:
     """In ascending order; None and an empty list mean all."""
     found = () if axes is None else as_axes(axes, ndim)
     return tuple(sorted(found) or range(ndim))
+
+
+def as_index_dtype(dtype: Any) -> DType:
+    wanted = as_dtype(dtype)
+    if wanted not in (int32, int64):
+        raise TypeError(f"dtype must be int32 or int64, got {wanted.name}")
+    return wanted
 
 
 def as_tensor_list(what: str, tensors: Any) -> Sequence[Tensor]:

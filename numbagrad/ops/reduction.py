@@ -15,11 +15,11 @@ from numbagrad.backend.dtypes import DType, Kind
 from numbagrad.backend.expr import Expr, cast, imag, index, real, where, with_gradient
 from numbagrad.backend.formula import Formula, conversion
 from numbagrad.backend.reducers import MAXIMUM, MEAN, MINIMUM, PRODUCT, SUM, Reducer
-from numbagrad.core.dtype import DTypeLike, as_dtype
+from numbagrad.core.dtype import DTypeLike
 from numbagrad.core.errors import alias
 from numbagrad.core.maps import check_fits, filled
 from numbagrad.core.tensor import Ints, Tensor, method
-from numbagrad.ops.arguments import as_axis, reduced_axes, tensor_op
+from numbagrad.ops.arguments import as_axis, as_index_dtype, reduced_axes, tensor_op
 from numbagrad.ops.formula_ops import Reduce
 from numbagrad.ops.manipulation import concat
 from numbagrad.ops.pointwise import FLOATING, INEXACT, ORDERED, Pointwise, admit
@@ -225,9 +225,7 @@ def _position_if_extreme(dtype: DType, counter: DType) -> Formula:
 def _arg_extreme(
     name: str, reducer: Reducer, x: Tensor, axis: Any, keepdim: bool, dtype: Any
 ) -> Tensor:
-    wanted, x = as_dtype(dtype), x.detach()
-    if wanted not in (dtypes.int32, dtypes.int64):
-        raise TypeError(f"dtype must be int32 or int64, got {wanted.name}")
+    wanted, x = as_index_dtype(dtype), x.detach()
     along = 0 if axis is None else as_axis(axis, x.ndim)
     if axis is None or not x.ndim:
         flat = _arg_extreme(name, reducer, reshaped(x, (x.size,)), 0, False, wanted)
