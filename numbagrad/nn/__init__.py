@@ -3,10 +3,13 @@
 # ruff: noqa: F403
 from numbagrad.nn import functional as functional
 from numbagrad.nn import initializer as initializer
+from numbagrad.nn.batch_norm import *
 from numbagrad.nn.common import *
 from numbagrad.nn.containers import *
+from numbagrad.nn.dropout import *
 from numbagrad.nn.functional_layers import *
 from numbagrad.nn.layer import *
 from numbagrad.nn.lookup import *
+from numbagrad.nn.norms import *
 from numbagrad.nn.parameter import Parameter as Parameter
 from numbagrad.optimizer.clip import *

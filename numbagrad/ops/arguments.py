@@ -9,7 +9,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from numbagrad.backend.dtypes import DType, int32, int64
+from numbagrad.backend.dtypes import DType, Kind, int32, int64
 from numbagrad.backend.layout import Shape
 from numbagrad.core.dtype import SCALAR_KINDS, as_dtype
 from numbagrad.core.errors import named_in_errors
@@ -132,6 +132,11 @@ def as_tensor_list(what: str, tensors: Any) -> Sequence[Tensor]:
     if not tensors:
         raise ValueError(f"{what} must hold at least one tensor")
     return tensors
+
+
+def check_floating(x: Tensor) -> None:
+    if x._layout.dtype.kind is not Kind.FLOAT:
+        raise TypeError(f"expected a floating-point tensor, got {x.dtype.name}")
 
 
 def one_of(what: str, value: Any, choices: Sequence[str]) -> str:
