@@ -10,6 +10,9 @@ from numbagrad.nn.dropout import *
 from numbagrad.nn.functional_layers import *
 from numbagrad.nn.layer import *
 from numbagrad.nn.lookup import *
+from numbagrad.nn.multi_head_attention import *
 from numbagrad.nn.norms import *
 from numbagrad.nn.parameter import Parameter as Parameter
+from numbagrad.nn.transformer import *
+from numbagrad.nn.transformer_layers import *
 from numbagrad.optimizer.clip import *

@@ -1,13 +1,20 @@
 """The functions that layers are made of."""
 
 # ruff: noqa: F403
+import sys as _sys
+
+from numbagrad.ops import flash_attention as flash_attention
 from numbagrad.ops.activation import *
+from numbagrad.ops.attention import *
 from numbagrad.ops.class_losses import *
 from numbagrad.ops.cross_entropy import *
 from numbagrad.ops.dropout import *
 from numbagrad.ops.elementary import sigmoid as sigmoid
 from numbagrad.ops.elementary import tanh as tanh
 from numbagrad.ops.embedding import *
+from numbagrad.ops.flash_attention import flash_attn_qkvpacked as flash_attn_qkvpacked
+from numbagrad.ops.flash_attention import flash_attn_varlen_qkvpacked as flash_attn_varlen_qkvpacked
+from numbagrad.ops.flash_attention import flashmask_attention as flashmask_attention
 from numbagrad.ops.hsigmoid import *
 from numbagrad.ops.interpolation import *
 from numbagrad.ops.labels import *
@@ -15,3 +22,6 @@ from numbagrad.ops.losses import *
 from numbagrad.ops.matmul import linear as linear
 from numbagrad.ops.norms import *
 from numbagrad.ops.padding import *
+
+# Paddle has a module of this name, from which programs import.
+_sys.modules[f"{__name__}.flash_attention"] = flash_attention

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from numbagrad.core.dtype import DTypeLike
-from numbagrad.core.errors import named_in_errors
 from numbagrad.core.place import PlaceLike
 from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.nn import functional as F
@@ -240,16 +239,15 @@ class SpectralNorm(Layer):
             for size in (shape[self._dim], math.prod(shape) // shape[self._dim])
         )
 
-    @named_in_errors
     def forward(self, x: Tensor) -> Tensor:
         if x.shape != self._weight_shape:
-            raise ValueError(f"expected a weight of shape {self._weight_shape}, got {x.shape}")
+            raise ValueError(f"SpectralNorm: expected shape {self._weight_shape}, got {x.shape}")
         matrix = x.moveaxis(self._dim, 0).reshape([x.shape[self._dim], -1])
         constant, u, v = matrix.detach(), self.weight_u, self.weight_v
         for _ in range(self._power_iters):
             v = self._unit(u @ constant)
             u = self._unit(constant @ v)
-        return x / (u @ matrix @ v)
+        return x / matrix.mv(v).dot(u)
 
     def _unit(self, x: Tensor) -> Tensor:
         return x / (x.dot(x).sqrt() + self._eps)

@@ -134,8 +134,8 @@ def update_running(running: Tensor, fresh: Tensor, momentum: float) -> None:
 
 
 def _by_running(x: Tensor, groups: Groups, mean: Tensor, variance: Tensor, *rest: Any) -> Tensor:
-    fixed = (reshaped(each.detach(), groups.parameters) for each in (mean, variance))
-    return rescaled(x, groups, *fixed, *rest)
+    mean, variance = (reshaped(each.detach(), groups.parameters) for each in (mean, variance))
+    return rescaled(x, groups, mean, variance, *rest)
 
 
 @named_in_errors

@@ -28,7 +28,7 @@ def derived_forms(case):
 
 
 def test_every_public_op_has_a_row():
-    ops = {case.op for case in CASES}
+    ops = {op for case in CASES for op in (case.op, getattr(case.op, "__wrapped__", None))}
     excused = NOT_OPS.union(*map(derived_forms, CASES))
     assert [name for name, op in public_functions() if op not in ops and name not in excused] == []
 

@@ -1,0 +1,273 @@
+"""Attention under the names and layouts of FlashAttention, for every float dtype and device.
+
+With ``causal``, the last query is level with the last key, as decoding from a cache needs.
+``fixed_seed_offset`` holds two integers that fix the dropout mask. ``rng_name`` must be empty.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import math
+from typing import Any
+
+from numbagrad.backend.dtypes import computed_in
+from numbagrad.core.errors import named_in_errors
+from numbagrad.core.maps import filled
+from numbagrad.core.random_state import default_generator
+from numbagrad.core.tensor import Tensor
+from numbagrad.ops.arguments import as_int, as_ints, as_real
+from numbagrad.ops.attention import attend, attend_with_weights, attention_scores, swap_heads
+from numbagrad.ops.creation import positions, to_tensor
+from numbagrad.ops.dropout import as_probability
+from numbagrad.ops.manipulation import concat
+
+__all__ = [
+    "flash_attention",
+    "flash_attn_qkvpacked",
+    "flash_attn_unpadded",
+    "flash_attn_varlen_qkvpacked",
+    "flashmask_attention",
+]
+
+
+def _drawing(seed_offset: Tensor | None, rng_name: str) -> contextlib.AbstractContextManager[None]:
+    if rng_name:
+        raise ValueError(f"there are no named generators, so rng_name cannot be {rng_name!r}")
+    if seed_offset is None:
+        return contextlib.nullcontext()
+    state = as_ints("fixed_seed_offset", seed_offset)
+    if len(state) != 2:
+        raise ValueError(f"fixed_seed_offset must hold two integers, got {list(state)}")
+    return default_generator._replaying(state)
+
+
+def _settings(
+    query: Tensor, key: Tensor, dropout: float, training: bool, causal: bool, scale: float | None
+) -> tuple[float, int | None, float | None]:
+    """The last three arguments of ``attend``."""
+    p = as_probability("dropout", dropout)
+    diagonal = key.shape[2] - query.shape[2] if causal else None
+    return p if training else 0.0, diagonal, None if scale is None else as_real("scale", scale)
+
+
+@named_in_errors
+def flash_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    dropout: float = 0.0,
+    causal: bool = False,
+    return_softmax: bool = False,
+    *,
+    fixed_seed_offset: Tensor | None = None,
+    rng_name: str = "",
+    training: bool = True,
+    name: str | None = None,
+    softmax_scale: float | None = None,
+) -> tuple[Tensor, Tensor | None]:
+    """Attention of ``[batch, length, heads, dim]``, and its weights or else None."""
+    q, k, v = map(swap_heads, (query, key, value))
+    settings = _settings(q, k, dropout, training, causal, softmax_scale)
+    with _drawing(fixed_seed_offset, rng_name):
+        if not return_softmax:
+            return swap_heads(attend(q, k, v, None, *settings)), None
+        result, weights = attend_with_weights(q, k, v, None, *settings)
+    return swap_heads(result), weights
+
+
+def _unpacked(qkv: Tensor, rank: int) -> tuple[Tensor, Tensor, Tensor]:
+    if qkv.ndim != rank or qkv.shape[-3] < 3:
+        raise ValueError(f"expected {rank} axes that end in [n + 2, heads, dim], got {qkv.shape}")
+    return qkv[..., :-2, :, :].flatten(-3, -2), qkv[..., -2, :, :], qkv[..., -1, :, :]
+
+
+@named_in_errors
+def flash_attn_qkvpacked(
+    qkv: Tensor,
+    dropout: float = 0.0,
+    causal: bool = False,
+    return_softmax: bool = False,
+    *,
+    fixed_seed_offset: Tensor | None = None,
+    rng_name: str = "",
+    training: bool = True,
+    name: str | None = None,
+) -> tuple[Tensor, Tensor | None]:
+    """``flash_attention`` of ``[batch, length, n + 2, heads, dim]``: queries, key and value."""
+    with _drawing(fixed_seed_offset, rng_name):
+        return flash_attention(
+            *_unpacked(qkv, 5), dropout, causal, return_softmax, training=training
+        )
+
+
+def _spans(what: str, ends: Tensor, total: int | None, longest: int) -> list[slice]:
+    """Each sequence's rows. Without a ``total``, each is padded to ``longest``."""
+    bounds, most = as_ints(what, ends), as_int("max_seqlen", longest)
+    pairs = list(itertools.pairwise(bounds))
+    if not pairs or bounds[0] or any(not 0 <= b - a <= most for a, b in pairs):
+        raise ValueError(f"{what} must rise from 0 in steps of at most {most}, got {bounds!r:.60}")
+    if total is None:
+        return [slice(at * most, at * most + b - a) for at, (a, b) in enumerate(pairs)]
+    if bounds[-1] > total:
+        raise ValueError(f"{what} reaches {bounds[-1]}, but there are only {total} rows")
+    return [slice(a, b) for a, b in pairs]
+
+
+def _each_sequence(
+    operands: tuple[Tensor, Tensor, Tensor],
+    queries: list[slice],
+    keys: list[slice],
+    return_softmax: bool,
+    **options: Any,
+) -> tuple[Tensor, None]:
+    """Rows that belong to no sequence give zeros."""
+    if return_softmax:
+        raise ValueError("return_softmax is not supported for sequences of different lengths")
+    if len(queries) != len(keys):
+        raise ValueError(f"there are {len(queries)} query sequences, but {len(keys)} of keys")
+    query, key, value = operands
+    parts: list[Tensor] = []
+    limits = [rows.start for rows in queries[1:]] + [query.shape[0]]
+    for rows, seen, limit in zip(queries, keys, limits, strict=True):
+        sequence = query[None, rows], key[None, seen], value[None, seen]
+        result = flash_attention(*sequence, **options)[0][0]
+        parts += result, filled(result._layout.dense((limit - rows.stop, *result.shape[1:])), 0)
+    return concat(parts), None
+
+
+@named_in_errors
+def flash_attn_unpadded(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    cu_seqlens_q: Tensor,
+    cu_seqlens_k: Tensor,
+    max_seqlen_q: int,
+    max_seqlen_k: int,
+    scale: float,
+    dropout: float = 0.0,
+    causal: bool = False,
+    return_softmax: bool = False,
+    fixed_seed_offset: Tensor | None = None,
+    rng_name: str = "",
+    training: bool = True,
+    name: str | None = None,
+) -> tuple[Tensor, None]:
+    """``flash_attention`` of sequences that lie end to end in ``[rows, heads, dim]``.
+
+    The ``cu_seqlens`` hold 0 and then the row at which each sequence ends.
+    """
+    if not query.ndim == key.ndim == value.ndim == 3:
+        found = ", ".join(str(x.shape) for x in (query, key, value))
+        raise ValueError(f"expected shapes [rows, heads, dim], got {found}")
+    queries = _spans("cu_seqlens_q", cu_seqlens_q, query.shape[0], max_seqlen_q)
+    keys = _spans("cu_seqlens_k", cu_seqlens_k, key.shape[0], max_seqlen_k)
+    options = {"dropout": dropout, "causal": causal, "training": training, "softmax_scale": scale}
+    with _drawing(fixed_seed_offset, rng_name):
+        return _each_sequence((query, key, value), queries, keys, return_softmax, **options)
+
+
+@named_in_errors
+def flash_attn_varlen_qkvpacked(
+    qkv: Tensor,
+    cu_seqlens_q: Tensor,
+    cu_seqlens_k: Tensor,
+    max_seqlen_q: int,
+    max_seqlen_k: int,
+    scale: float,
+    dropout: float = 0.0,
+    causal: bool = False,
+    return_softmax: bool = False,
+    fixed_seed_offset: Tensor | None = None,
+    rng_name: str = "",
+    varlen_padded: bool = True,
+    training: bool = True,
+    name: str | None = None,
+) -> tuple[Tensor, None]:
+    """``flash_attn_unpadded`` of ``[rows, n + 2, heads, dim]``: queries, key and value.
+
+    With ``varlen_padded`` each sequence takes ``max_seqlen`` rows, and the padding gives zeros.
+    """
+    operands = _unpacked(qkv, 4)
+    total = None if varlen_padded else qkv.shape[0]
+    queries = _spans("cu_seqlens_q", cu_seqlens_q, total, max_seqlen_q)
+    keys = _spans("cu_seqlens_k", cu_seqlens_k, total, max_seqlen_k)
+    if (needed := max(queries[-1].stop, keys[-1].stop)) > qkv.shape[0]:
+        raise ValueError(f"the padded sequences need {needed} rows, got {qkv.shape[0]}")
+    options = {"dropout": dropout, "causal": causal, "training": training, "softmax_scale": scale}
+    with _drawing(fixed_seed_offset, rng_name):
+        return _each_sequence(operands, queries, keys, return_softmax, **options)
+
+
+def _outside_ranges(ranges: Tensor, query: Tensor, key: Tensor, causal: bool) -> Tensor:
+    (batch, heads, length, _), widths = query.shape, (1, 2) if causal else (2, 4)
+    counts = (1, heads, key.shape[1])
+    if ranges.shape not in [[batch, n, key.shape[2], w] for n in counts for w in widths]:
+        expected = f"[{batch}, heads, {key.shape[2]}, {widths[0]} or {widths[1]}]"
+        raise ValueError(f"startend_row_indices must have shape {expected}, got {ranges.shape}")
+    if ranges.shape[1] not in (1, heads):
+        ranges = ranges[:, positions(ranges, (heads,)) // (heads // ranges.shape[1])]
+    rows, bounds = positions(query, (length,))[:, None], ranges.unsqueeze(2).unbind(-1)
+    if len(bounds) == widths[0]:
+        return rows < bounds[0] if causal else (rows < bounds[0]) & (rows >= bounds[1])
+    keep = (rows < bounds[0]) | (rows >= bounds[1])
+    return keep if causal else keep & ((rows < bounds[2]) | (rows >= bounds[3]))
+
+
+def _inside_window(size: Any, query: Tensor, key: Tensor) -> Tensor:
+    reach = as_ints("window_size", size)
+    if len(reach) not in (1, 2):
+        raise ValueError(f"window_size must be one or two integers, got {list(reach)}")
+    ahead = positions(query, (key.shape[2],)) - positions(query, (query.shape[2],))[:, None]
+    return (ahead >= -reach[0]) & (ahead <= reach[-1])
+
+
+@named_in_errors
+def flashmask_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    startend_row_indices: Tensor | None = None,
+    *,
+    dropout: float = 0.0,
+    causal: bool = False,
+    window_size: int | tuple[int, int] | None = None,
+    return_softmax_lse: bool = False,
+    return_seed_offset: bool = False,
+    fixed_seed_offset: Tensor | None = None,
+    rng_name: str = "",
+    training: bool = True,
+    name: str | None = None,
+    softmax_scale: float | None = None,
+    block_mask: Tensor | None = None,
+) -> Tensor | list[Tensor]:
+    """``flash_attention`` in which each key is hidden from ranges of queries.
+
+    ``startend_row_indices`` is ``[batch, heads, keys, n]``. With ``causal`` it holds the start of
+    a hidden range, and perhaps its end. Otherwise it holds two whole ranges, or the start of one
+    that runs to the last query and the end of one that runs from the first. ``window_size`` says
+    instead how far a query sees back and ahead. The mask is written out in full.
+
+    The scores' ``logsumexp`` and the dropout's seed may follow the result, in a list.
+    """
+    if block_mask is not None:
+        raise ValueError("block_mask is not supported")
+    (q, k, v), keep = map(swap_heads, (query, key, value)), None
+    if startend_row_indices is not None:
+        if window_size is not None:
+            raise ValueError("give window_size or startend_row_indices, not both")
+        keep = _outside_ranges(startend_row_indices, q, k, causal)
+    elif window_size is not None:
+        keep = _inside_window(window_size, q, k)
+    p, diagonal, scale = _settings(q, k, dropout, training, causal, softmax_scale)
+    with _drawing(fixed_seed_offset, rng_name):
+        seed, offset = default_generator.get_state()
+        results = [swap_heads(attend(q, k, v, keep, p, diagonal, scale))]
+    if return_softmax_lse:
+        scores, sees = attention_scores(q, k, keep, diagonal, scale)
+        logs = scores.astype(computed_in(scores.dtype)).logsumexp(-1, keepdim=True)
+        results.append((logs if sees is None else sees.where(logs, -math.inf)).squeeze(-1))
+    if return_seed_offset:
+        results.append(to_tensor([seed - (seed >> 63 << 64), offset], "int64", "cpu"))
+    return results if len(results) > 1 else results[0]
