@@ -32,7 +32,7 @@ from numbagrad.core.place import CPUPlace, CUDAPlace
 from numbagrad.core.tensor import Tensor
 from numbagrad.device import get_device, is_compiled_with_cuda, set_device
 from numbagrad.device.threads import get_num_threads, set_num_threads
-from numbagrad.nn.parameter import ParamAttr, create_parameter
+from numbagrad.nn.parameter import LazyGuard, ParamAttr, create_parameter
 from numbagrad.ops.norms import group_norm, layer_norm
 from numbagrad.tensor import *
 from numbagrad.version import full_version as __version__

@@ -8,14 +8,16 @@ from typing import Any
 import numpy as np
 
 from numbagrad.backend.layout import Shape
+from numbagrad.core.errors import named_in_errors
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops import creation, random
-from numbagrad.ops.arguments import one_of
+from numbagrad.ops.arguments import as_int, as_real, one_of
 
 __all__ = [
     "Assign",
     "Bilinear",
     "Constant",
+    "Dirac",
     "Initializer",
     "KaimingNormal",
     "KaimingUniform",
@@ -23,17 +25,64 @@ __all__ = [
     "Uniform",
     "XavierNormal",
     "XavierUniform",
+    "calculate_gain",
+    "set_global_initializer",
 ]
+
+_CONVOLUTIONS = [
+    form.format(axes)
+    for form in ("conv{}d", "conv{}d_transpose", "conv_transpose{}d")
+    for axes in (1, 2, 3)
+]
+_global: dict[bool, Initializer | None] = {}  # by whether it is for biases
+
+
+@named_in_errors
+def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
+    """The factor on a weight's deviation that suits the function after it.
+
+    ``param`` is the slope of ``"leaky_relu"``, by default 0.01.
+    """
+    slope = 0.01 if param is None else as_real("param", param)
+    gains = {
+        "relu": math.sqrt(2),
+        "leaky_relu": math.sqrt(2 / (1 + slope * slope)),
+        "tanh": 5 / 3,
+        "selu": 3 / 4,
+        **dict.fromkeys(["sigmoid", "linear", *_CONVOLUTIONS], 1),
+    }
+    return gains[one_of("nonlinearity", nonlinearity, list(gains))]
+
+
+def set_global_initializer(
+    weight_init: Initializer | None, bias_init: Initializer | None = None
+) -> None:
+    """Replace the default initializers of all layers, or with None restore them.
+
+    One that is given in a ``ParamAttr`` still comes first.
+    """
+    for given in (weight_init, bias_init):
+        if not (given is None or callable(given)):
+            raise TypeError(f"set_global_initializer: expected an initializer, got {given!r:.60}")
+    _global.update({False: weight_init, True: bias_init})
+
+
+def global_initializer(is_bias: bool) -> Initializer | None:
+    return _global.get(bool(is_bias))
 
 
 class Initializer:
-    """Calling one on a tensor sets its values, outside the graph."""
+    """Calling one on a tensor sets its values, outside the graph. ``block`` has no effect."""
 
-    def __call__(self, param: Tensor) -> None:
+    def __call__(self, param: Tensor, block: object = None) -> None:
+        self.forward(param, block)
+
+    def forward(self, param: Tensor, block: object = None) -> None:
+        """What a call does. A subclass defines this or ``__call__``."""
         param.set_value(self._values(param))
 
     def _values(self, param: Tensor) -> Any:
-        raise NotImplementedError(f"{type(self).__name__} must define __call__")
+        raise NotImplementedError(f"{type(self).__name__} must define forward")
 
 
 def _uniform(param: Tensor, low: float, high: float) -> Tensor:
@@ -95,6 +144,28 @@ class Bilinear(Initializer):
         centre = (2 * factor - 1 - factor % 2) / 2
         tent = 1 - np.abs(np.arange(shape[3]) - centre) / factor
         return np.broadcast_to(np.outer(tent, tent), shape)
+
+
+class Dirac(Initializer):
+    """A convolution's weight that passes as many channels as it can through unchanged."""
+
+    def __init__(self, groups: int = 1, name: str | None = None) -> None:
+        self._groups = as_int("Dirac: groups", groups)
+        if self._groups < 1:
+            raise ValueError(f"Dirac: groups must be positive, got {groups}")
+
+    def _values(self, param: Tensor) -> Any:
+        if not 3 <= param.ndim <= 5 or param.shape[0] % self._groups:
+            raise ValueError(
+                f"Dirac: expected a convolution's weight whose outputs make {self._groups} "
+                f"equal groups, got shape {param.shape}"
+            )
+        outputs, inputs, *window = param.shape
+        values: Any = np.zeros(param.shape, np.float32)
+        if values.size:
+            passing = np.tile(np.eye(outputs // self._groups, inputs), (self._groups, 1))
+            values[..., *(size // 2 for size in window)] = passing
+        return values
 
 
 class Uniform(Initializer):
@@ -163,17 +234,7 @@ class KaimingNormal(_Scaled):
         nonlinearity: str = "relu",
         mode: str = "fan_in",
     ) -> None:
-        gains = {
-            "relu": math.sqrt(2),
-            "leaky_relu": math.sqrt(2 / (1 + negative_slope * negative_slope)),
-            "tanh": 5 / 3,
-            "selu": 3 / 4,
-            "sigmoid": 1.0,
-            "linear": 1.0,
-        }
-        self._gain = gains[
-            one_of(f"{type(self).__name__}: nonlinearity", nonlinearity, list(gains))
-        ]
+        self._gain = calculate_gain(nonlinearity, negative_slope)
         self._mode = one_of(f"{type(self).__name__}: mode", mode, ["fan_in", "fan_out"])
         self._fan = fan_in
 

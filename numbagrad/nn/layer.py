@@ -2,104 +2,100 @@
 
 from __future__ import annotations
 
+import builtins
 import re
+import reprlib
 import textwrap
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Self
+import warnings
+from collections import OrderedDict
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Self, TypeAlias
 
 from numbagrad.autograd.mode import no_grad
-from numbagrad.backend.dtypes import Kind
-from numbagrad.core.dtype import DTypeLike, dtype_or_default
+from numbagrad.backend.dtypes import DType, Kind
+from numbagrad.core.dtype import DTypeLike, as_dtype, dtype_or_default
 from numbagrad.core.errors import named_in_errors
-from numbagrad.core.place import PlaceLike
+from numbagrad.core.place import CUDAPlace, Place, PlaceLike, default_place
 from numbagrad.core.tensor import Ints, Tensor
-from numbagrad.nn.parameter import AttrLike, Initializes, Parameter, create_parameter, plan_move
+from numbagrad.nn.layer_hooks import Hook, HookRemoveHelper, Hooks, call_with_hooks
+from numbagrad.nn.layer_state import IncompatibleKeys, compare_keys, copy_state, gather_state
+from numbagrad.nn.layer_tree import LayerTree
+from numbagrad.nn.parameter import AttrLike, Initializes, new_parameter, plan_move
 from numbagrad.ops.conversion import destination
-from numbagrad.ops.creation import to_tensor
 from numbagrad.utils import unique_name
 
-__all__ = ["Layer"]
+__all__ = ["Layer", "Module"]
+
+_Classes: TypeAlias = "type[Layer] | Sequence[type[Layer]] | None"
 
 
-def _joined(prefix: str, name: str) -> str:
-    return f"{prefix}.{name}" if prefix else name
-
-
-class Layer:
+class Layer(LayerTree):
     """Owns parameters and other layers, which are registered by assigning them to attributes.
 
     Any other tensor that is assigned becomes a buffer: it moves with the layer, but is not saved.
     A subclass calls ``super().__init__()`` first, and defines ``forward``.
     """
 
-    # Members are ordinary attributes too, so that reading one costs nothing extra.
-    _parameters: dict[str, Parameter | None]
-    _sub_layers: dict[str, Layer | None]
-    _buffers: dict[str, Tensor | None]
+    # For a layer that owns nothing, and never calls __init__.
+    _forward_pre_hooks: Hooks = None  # type: ignore[assignment]
+    _forward_post_hooks: Hooks = None  # type: ignore[assignment]
 
     def __init__(self, name_scope: str | None = None, dtype: DTypeLike | None = None) -> None:
-        vars(self).update(_parameters={}, _sub_layers={}, _buffers={})
+        super().__init__()
         self.training = True
         words = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])", "_", type(self).__name__)
         self._full_name = unique_name.generate(name_scope or words.lower())
         self._dtype = dtype_or_default(dtype)
-        self._unsaved_buffers: set[str] = set()
+        self._forward_pre_hooks, self._forward_post_hooks = OrderedDict(), OrderedDict()
+        self._state_dict_hooks: Hooks = OrderedDict()
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
         """What calling the layer computes."""
         raise NotImplementedError(f"{type(self).__name__} must define forward")
 
     def __call__(self, *inputs: Any, **kwargs: Any) -> Any:
+        if self._forward_pre_hooks or self._forward_post_hooks:
+            return call_with_hooks(self, inputs, kwargs)
         return self.forward(*inputs, **kwargs)
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        if isinstance(value, Parameter):
-            self._register("_parameters", name, value)
-        elif name in vars(self).get("_parameters", ()) and value is not None:
-            raise TypeError(f"{name} is a parameter, and cannot become a {type(value).__name__}")
-        elif isinstance(value, Layer):
-            self._register("_sub_layers", name, value)
-        elif isinstance(value, Tensor) and self._is_free_for_buffer(name):
-            self._register("_buffers", name, value)
-            self._unsaved_buffers.add(name)
-        else:
-            for registry in self._registries():
-                if name in registry:
-                    if value is None or (registry is self._buffers and isinstance(value, Tensor)):
-                        registry[name] = value
-                    else:
-                        del registry[name]
-            object.__setattr__(self, name, value)
+    def register_forward_pre_hook(
+        self, hook: Callable[..., Any], *, prepend: bool = False, with_kwargs: bool = False
+    ) -> HookRemoveHelper:
+        """Call ``hook(layer, inputs)`` before each ``forward``; a result replaces the inputs.
 
-    def _is_free_for_buffer(self, name: str) -> bool:
-        has_setter = hasattr(getattr(type(self), name, None), "__set__")
-        return "_buffers" in vars(self) and name not in self._buffers and not has_setter
+        ``with_kwargs``, it is ``hook(layer, inputs, kwargs)``, and a result is a pair of the two.
+        """
+        return HookRemoveHelper(self._forward_pre_hooks, Hook(hook, with_kwargs), prepend)
 
-    def __delattr__(self, name: str) -> None:
-        object.__delattr__(self, name)
-        for registry in self._registries():
-            registry.pop(name, None)
+    def register_forward_post_hook(
+        self,
+        hook: Callable[..., Any],
+        *,
+        prepend: bool = False,
+        with_kwargs: bool = False,
+        always_call: bool = False,
+    ) -> HookRemoveHelper:
+        """Call ``hook(layer, inputs, output)`` after ``forward``; a result replaces the output.
 
-    def _registries(self) -> list[dict[str, Any]]:
-        return (
-            [self._parameters, self._sub_layers, self._buffers] if "_buffers" in vars(self) else []
-        )
+        ``with_kwargs``, it is ``hook(layer, inputs, kwargs, output)``. With ``always_call`` it
+        also runs when the call fails.
+        """
+        entry = Hook(hook, with_kwargs, always_call)
+        return HookRemoveHelper(self._forward_post_hooks, entry, prepend)
 
-    def _register(self, kind: str, name: str, value: Any) -> None:
-        if not self._registries():
-            raise RuntimeError(f"{type(self).__name__} must call super().__init__() first")
-        if not isinstance(name, str) or not name or "." in name:
-            raise ValueError(f"a member's name must be a string without dots, got {name!r}")
-        for registry in self._registries():
-            if registry is not vars(self)[kind]:
-                registry.pop(name, None)
-        self._unsaved_buffers.discard(name)
-        vars(self)[kind][name] = vars(self)[name] = value
+    register_forward_hook = register_forward_post_hook
+
+    def register_state_dict_hook(
+        self, hook: Callable[[dict[str, Tensor]], Any]
+    ) -> HookRemoveHelper:
+        """Call ``hook(state)`` once this layer is in a ``state_dict``; a result replaces it."""
+        return HookRemoveHelper(self._state_dict_hooks, Hook(hook))
 
     def full_name(self) -> str:
         """This layer's numbered name, such as ``linear_0``."""
         return self._full_name
 
+    @named_in_errors
     def create_parameter(
         self,
         shape: Ints,
@@ -107,120 +103,70 @@ class Layer:
         dtype: DTypeLike | None = None,
         is_bias: bool = False,
         default_initializer: Initializes | None = None,
+        device: PlaceLike | None = None,
     ) -> Any:
         """A new parameter named after this layer, or None if ``attr`` is False."""
         if attr is False:
             return None
-        name = unique_name.generate(f"{self._full_name}.{'b' if is_bias else 'w'}")
-        return create_parameter(
-            shape, dtype or self._dtype, name, attr, is_bias, default_initializer
+        dtype = dtype or self._dtype
+        return new_parameter(
+            self._full_name, shape, dtype, attr, is_bias, default_initializer, device
         )
 
-    def add_parameter(self, name: str, parameter: Parameter | None) -> Parameter | None:
-        """Register a parameter under ``name``, and return it."""
-        if not isinstance(parameter, Parameter | None):
-            raise TypeError(f"add_parameter: expected a Parameter, got {type(parameter).__name__}")
-        self._register("_parameters", name, parameter)
-        return parameter
+    def state_dict(
+        self,
+        destination: dict[str, Tensor] | None = None,
+        include_sublayers: bool = True,
+        structured_name_prefix: str = "",
+        use_hook: bool = True,
+        keep_vars: bool | None = None,
+        *,
+        prefix: str | None = None,
+    ) -> dict[str, Tensor]:
+        """The parameters and persistable buffers themselves, under every path that leads to one.
 
-    def add_sublayer(self, name: str, sublayer: Layer) -> Layer:
-        """Register a layer under ``name``, and return it."""
-        if not isinstance(sublayer, Layer):
-            raise TypeError(f"add_sublayer: expected a Layer, got {type(sublayer).__name__}")
-        self._register("_sub_layers", name, sublayer)
-        return sublayer
-
-    def register_buffer(self, name: str, tensor: Tensor | None, persistable: bool = True) -> None:
-        """Own a tensor that is not trained; it is in ``state_dict`` if ``persistable``."""
-        if not isinstance(tensor, Tensor | None):
-            raise TypeError(f"register_buffer: expected a Tensor, got {type(tensor).__name__}")
-        if isinstance(name, str) and (
-            hasattr(Layer, name) or any(name in taken for taken in self._registries()[:2])
-        ):
-            raise KeyError(f"register_buffer: {name!r} is already a method, parameter or sublayer")
-        self._register("_buffers", name, tensor)
-        if not persistable:
-            self._unsaved_buffers.add(name)
-
-    def _walk(self, prefix: str, seen: set[int], once: bool) -> Iterator[tuple[str, Layer]]:
-        """This layer and those below it; a shared one under each of its names unless ``once``."""
-        if id(self) not in seen:
-            seen.add(id(self))
-            yield prefix, self
-            for name, layer in self._sub_layers.items():
-                if layer is not None:
-                    yield from layer._walk(_joined(prefix, name), seen if once else set(seen), once)
-
-    def named_children(self) -> Iterator[tuple[str, Layer]]:
-        """The layers directly below this one, each once, with their names."""
-        return _unique((name, x) for name, x in self._sub_layers.items() if x is not None)
-
-    def children(self) -> Iterator[Layer]:
-        """The layers directly below this one, each once."""
-        return (layer for _, layer in self.named_children())
-
-    def named_sublayers(
-        self, prefix: str = "", include_self: bool = False
-    ) -> Iterator[tuple[str, Layer]]:
-        """All layers below this one, each once, with their dotted paths."""
-        found = self._walk(prefix, set(), once=True)
-        return (item for item in found if include_self or item[1] is not self)
-
-    def sublayers(self, include_self: bool = False) -> list[Layer]:
-        """All layers below this one, each once."""
-        return [layer for _, layer in self.named_sublayers(include_self=include_self)]
-
-    def _members(self, kind: str, prefix: str, deep: bool) -> Iterator[tuple[str, Any]]:
-        layers = self._walk(prefix, set(), once=True) if deep else [(prefix, self)]
-        return _unique(
-            (_joined(path, name), member)
-            for path, layer in layers
-            for name, member in vars(layer)[kind].items()
-            if member is not None
-        )
-
-    def named_parameters(
-        self, prefix: str = "", include_sublayers: bool = True
-    ) -> Iterator[tuple[str, Parameter]]:
-        """Each parameter once, with its dotted path."""
-        return self._members("_parameters", prefix, include_sublayers)
-
-    def parameters(self, include_sublayers: bool = True) -> list[Parameter]:
-        """Each parameter once."""
-        return [param for _, param in self.named_parameters(include_sublayers=include_sublayers)]
-
-    def named_buffers(
-        self, prefix: str = "", include_sublayers: bool = True
-    ) -> Iterator[tuple[str, Tensor]]:
-        """Each buffer once, with its dotted path."""
-        return self._members("_buffers", prefix, include_sublayers)
-
-    def buffers(self, include_sublayers: bool = True) -> list[Tensor]:
-        """Each buffer once."""
-        return [buffer for _, buffer in self.named_buffers(include_sublayers=include_sublayers)]
-
-    def state_dict(self) -> dict[str, Tensor]:
-        """The parameters and persistable buffers themselves, under every path that leads to one."""
-        return {
-            _joined(path, name): tensor
-            for path, layer in self._walk("", set(), once=False)
-            for name, tensor in {**layer._parameters, **layer._buffers}.items()
-            if tensor is not None and name not in layer._unsaved_buffers
-        }
+        They are detached if ``keep_vars`` is false, which is its default when the prefix is given
+        as PyTorch's ``prefix``.
+        """
+        state = OrderedDict() if destination is None else destination
+        keep = prefix is None if keep_vars is None else keep_vars
+        start = prefix or structured_name_prefix
+        return gather_state(self, state, start, include_sublayers, use_hook, keep)
 
     @named_in_errors
-    def set_state_dict(self, state_dict: Mapping[str, Any]) -> tuple[list[str], list[str]]:
-        """Copy in values by path, all or none; returns the missing and the unexpected paths."""
-        if not hasattr(state_dict, "keys"):
-            raise TypeError(f"expected a dict of values by path, got {type(state_dict).__name__}")
-        own, values = self.state_dict(), {}
-        for key in (key for key in own if key in state_dict):
-            values[key] = to_tensor(state_dict[key], own[key].dtype, own[key].place)
-            if values[key].shape != own[key].shape:
-                raise ValueError(f"{key} has shape {own[key].shape}, but got {values[key].shape}")
-        for key, value in values.items():
-            own[key].set_value(value)
-        return [key for key in own if key not in values], [k for k in state_dict if k not in own]
+    def set_state_dict(
+        self, state_dict: Mapping[str, Any], use_structured_name: bool = True
+    ) -> IncompatibleKeys:
+        """Copy in values, all or none; returns the missing and the unexpected keys.
+
+        A key is a dotted path or, without ``use_structured_name``, a tensor's ``name``. Missing
+        keys cause a warning.
+        """
+        own = gather_state(self, {})
+        own = own if use_structured_name else {x.name: x for x in own.values()}
+        keys = compare_keys(own, state_dict)
+        copy_state(own, state_dict)
+        if keys.missing_keys:
+            listed = reprlib.repr(keys.missing_keys)
+            warnings.warn(f"set_state_dict: no values were given for {listed}", stacklevel=3)
+        return keys
+
+    set_dict = load_dict = set_state_dict
+
+    @named_in_errors
+    def load_state_dict(
+        self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
+    ) -> IncompatibleKeys:
+        """``set_state_dict``, but if ``strict`` the keys must match, or nothing is changed.
+
+        With ``assign``, the layer's tensors take the dtype and place of the given ones.
+        """
+        own = gather_state(self, {})
+        keys = compare_keys(own, state_dict)
+        if strict and any(keys):
+            raise RuntimeError("load_state_dict: missing keys {}, unexpected keys {}".format(*keys))
+        copy_state(own, state_dict, assign)
+        return keys
 
     def apply(self, fn: Callable[[Layer], object]) -> Self:
         """Call ``fn`` on every layer below this one, children first, and then on this one."""
@@ -246,42 +192,105 @@ class Layer:
         for param in self.parameters():
             param.clear_gradient(set_to_zero)
 
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        """Set every parameter's existing gradient to None, or to zeros."""
+        self.clear_gradients(not set_to_none)
+
+    def requires_grad_(self, requires_grad: bool = True) -> Self:
+        """Make every parameter that can have a gradient trainable, or freeze them all."""
+        for param in self.parameters():
+            param.trainable = requires_grad and param.dtype.kind >= Kind.FLOAT
+        return self
+
+    def _convert(self, place: Place | None, dtype: DType | None, layers: Sequence[Layer]) -> Self:
+        """Every copy is made before the first takes effect, so a lack of memory changes nothing."""
+        owned = {id(x): x for it in layers for x in (*it.parameters(False), *it.buffers(False))}
+        with no_grad():
+            moves = [plan_move(x, place, dtype) for x in owned.values()]
+        for commit in moves:
+            commit()
+        for layer in layers:
+            layer._dtype = dtype or layer._dtype
+        return self
+
     @named_in_errors
     def to(
         self,
         device: PlaceLike | DTypeLike | None = None,
         dtype: DTypeLike | None = None,
         blocking: bool | None = None,
+        non_blocking: bool | None = None,
     ) -> Self:
         """Move the parameters, their gradients and the buffers, and cast the floating-point ones.
 
-        They stay the same objects, so an optimizer goes on with them. ``blocking`` is a hint with
-        no effect on any result.
+        They stay the same objects, so an optimizer goes on with them. ``blocking`` and
+        ``non_blocking`` are hints with no effect on any result.
         """
         place, target = destination(device, dtype)
         if target is not None and target.kind is not Kind.FLOAT:
             raise TypeError(f"dtype must be a floating-point type, got {target.name}")
-        with no_grad():
-            moves = [plan_move(x, place, target) for x in (*self.parameters(), *self.buffers())]
-        for commit in moves:
-            commit()
-        for layer in self.sublayers(include_self=True):
-            layer._dtype = target or layer._dtype
-        return self
+        return self._convert(place, target, self.sublayers(include_self=True))
+
+    def cpu(self) -> Self:
+        """``to("cpu")``"""
+        return self.to("cpu")
+
+    def cuda(self, device: int | PlaceLike | None = None) -> Self:
+        """Move to a GPU; by default the current one, or else the first."""
+        if device is None:
+            device = default_place() if default_place().is_gpu_place() else 0
+        return self.to(CUDAPlace(device) if isinstance(device, int) else device)
+
+    @named_in_errors
+    def astype(self, dtype: DTypeLike | None = None) -> Self:
+        """Cast the floating-point parameters and buffers. As integers, they cannot be trained."""
+        return self._convert(None, as_dtype(dtype), self.sublayers(include_self=True))  # type: ignore[arg-type]
+
+    def type(self, dst_type: DTypeLike) -> Self:
+        """``astype`` under PyTorch's name."""
+        return self.astype(dst_type)
+
+    def double(self) -> Self:
+        """``astype("float64")``"""
+        return self.astype("float64")
+
+    def half(self) -> Self:
+        """``astype("float16")``"""
+        return self.astype("float16")
+
+    def _cast_except(self, dtype: str, excluded: _Classes) -> Self:
+        if excluded is None:
+            from numbagrad import nn
+
+            excluded = getattr(nn, "BatchNorm", ())
+        skipped = [excluded] if isinstance(excluded, builtins.type) else list(excluded)
+        layers = [x for x in self.sublayers(include_self=True) if type(x) not in skipped]
+        return self._convert(None, as_dtype(dtype), layers)
+
+    def float(self, excluded_layers: _Classes = None) -> Self:
+        """Cast to float32, except in layers of exactly the classes given."""
+        return self._cast_except("float32", excluded_layers or ())
+
+    def float16(self, excluded_layers: _Classes = None) -> Self:
+        """Cast to float16, except in layers of exactly these classes; by default ``BatchNorm``."""
+        return self._cast_except("float16", excluded_layers)
+
+    def bfloat16(self, excluded_layers: _Classes = None) -> Self:
+        """Cast to bfloat16, except in layers of exactly these classes; by default ``BatchNorm``."""
+        return self._cast_except("bfloat16", excluded_layers)
 
     def extra_repr(self) -> str:
         """The settings to show in this layer's ``repr``."""
         return ""
 
+    @reprlib.recursive_repr()
     def __repr__(self) -> str:
         lines = [f"({name}): {layer!r}" for name, layer in self._sub_layers.items()]
+        extra = self.extra_repr()
+        if "\n" in extra:
+            extra, lines = "", [extra, *lines]
         below = "".join(f"\n{textwrap.indent(line, '  ')}" for line in lines) + "\n" * bool(lines)
-        return f"{type(self).__name__}({self.extra_repr()}{below})"
+        return f"{type(self).__name__}({extra}{below})"
 
 
-def _unique(named: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
-    seen = set()
-    for name, member in named:
-        if id(member) not in seen:
-            seen.add(id(member))
-            yield name, member
+Module = Layer

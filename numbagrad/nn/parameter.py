@@ -3,22 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextvars import ContextVar
+from copy import copy as shallow_copy
 from typing import Any, TypeAlias
 
 from numbagrad.autograd.accumulator import conform
+from numbagrad.autograd.mode import no_grad
 from numbagrad.autograd.tracking import node_of
+from numbagrad.backend.device import Storage
 from numbagrad.backend.dtypes import DType, Kind, computed_in
+from numbagrad.backend.layout import Layout
 from numbagrad.core.dtype import DTypeLike
 from numbagrad.core.errors import named_in_errors
-from numbagrad.core.place import Place
+from numbagrad.core.maps import filled
+from numbagrad.core.place import Place, PlaceLike
 from numbagrad.core.tensor import Ints, Tensor
-from numbagrad.nn.initializer import Constant, XavierUniform
+from numbagrad.nn.initializer import Constant, Initializer, XavierUniform, global_initializer
 from numbagrad.ops.arguments import as_real
-from numbagrad.ops.creation import zeros
+from numbagrad.ops.creation import new_layout, zeros
 from numbagrad.ops.views import views_of
 from numbagrad.utils import unique_name
 
 Initializes: TypeAlias = Callable[[Tensor], object]
+
+
+_is_lazy = ContextVar("is_lazy", default=False)
 
 
 class Parameter(Tensor):
@@ -30,14 +39,28 @@ class Parameter(Tensor):
     need_clip = True  # whether the optimizer's grad_clip applies
     do_model_average = True
     is_distributed = False
+    persistable = True
 
-    def __init__(self, data: Tensor, requires_grad: bool = True) -> None:
+    def __init__(self, data: Tensor | None = None, requires_grad: bool = True) -> None:
+        data = zeros([0]) if data is None else data
         if not isinstance(data, Tensor):
             raise TypeError(f"Parameter: expected a Tensor, got {type(data).__name__}")
-        self._storage, self._offset, self._layout = data._storage, data._offset, data._layout
-        self._edge = None
+        self._storage = data._storage
+        self._describe(data._offset, data._layout, requires_grad)
+
+    def _describe(self, offset: int, layout: Layout, trainable: bool) -> None:
+        self._offset, self._layout, self._edge = offset, layout, None
+        self.name = unique_name.generate("_eager_param_base")
         self.optimize_attr = {"learning_rate": 1.0}
-        self.trainable = requires_grad and data.dtype.kind >= Kind.FLOAT
+        self.trainable = trainable and layout.dtype.kind >= Kind.FLOAT
+
+    def initialize(self) -> None:
+        """Give a parameter from ``LazyGuard`` its memory and values, if it has none yet."""
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Tensor:
+        twin = Tensor.__deepcopy__(self, memo)
+        twin.name = self.name + unique_name.generate("_deepcopy")  # optimizer state goes by name
+        return twin
 
     @property
     def trainable(self) -> bool:
@@ -50,6 +73,48 @@ class Parameter(Tensor):
 
     def __repr__(self) -> str:
         return f"Parameter containing:\n{super().__repr__()}"
+
+
+class _LazyParameter(Parameter):
+    """It has no memory, and becomes a plain Parameter when any is needed."""
+
+    __slots__ = ()
+    _initializer: Initializes
+
+    @property
+    def _storage(self) -> Storage:  # type: ignore[override]
+        self.initialize()
+        return self._storage
+
+    def initialize(self) -> None:
+        self._become(self._initializer)
+
+    def set_value(self, value: Any) -> None:
+        self._become(lambda param: param.set_value(value))
+
+    def _become(self, initializer: Initializes) -> None:
+        values = Parameter.__new__(Parameter)  # if filling it fails, this one is still lazy
+        values._storage = filled(self._layout, 0)._storage
+        values._offset, values._layout, values._edge = 0, self._layout, None
+        values.name = self.name
+        _fill(values, initializer)
+        del self._initializer
+        self.__class__ = Parameter  # type: ignore[assignment]
+        self._storage = values._storage  # type: ignore[misc]
+
+
+class LazyGuard:
+    """Parameters made inside this block have a shape and a dtype, but no memory yet.
+
+    Each gets its values from ``param.initialize()``, or when it is first read. If it is written
+    first, as by ``set_state_dict``, its initializer never runs.
+    """
+
+    def __enter__(self) -> None:
+        self._token = _is_lazy.set(True)
+
+    def __exit__(self, *exception: object) -> None:
+        _is_lazy.reset(self._token)
 
 
 class ParamAttr:
@@ -86,7 +151,7 @@ AttrLike: TypeAlias = ParamAttr | Initializes | str | bool | None
 def _as_attr(attr: Any) -> ParamAttr:
     if isinstance(attr, ParamAttr):
         return attr
-    if attr is None or attr is True:
+    if attr is None or attr is True or (isinstance(attr, str) and not attr):
         return ParamAttr()
     if isinstance(attr, str):
         return ParamAttr(name=attr)
@@ -109,15 +174,46 @@ def create_parameter(
     Unless ``attr`` or ``default_initializer`` says otherwise, a bias starts at 0 and anything else
     Xavier-uniform.
     """
-    settings = _as_attr(attr)
-    param = Parameter(zeros(shape, dtype), settings.trainable)
-    param.name = settings.name or name or f"{unique_name.generate('create_parameter')}.w_0"
-    param.optimize_attr["learning_rate"] = settings.learning_rate
-    param.regularizer, param.need_clip = settings.regularizer, settings.need_clip
-    param.do_model_average = settings.do_model_average
-    fallback = Constant() if is_bias or not param.is_floating_point() else XavierUniform()
-    (settings.initializer or default_initializer or fallback)(param)
-    return param
+    settings = shallow_copy(_as_attr(attr))
+    settings.name = settings.name or name
+    owner = unique_name.generate("create_parameter")
+    return new_parameter(owner, shape, dtype, settings, is_bias, default_initializer)
+
+
+def new_parameter(
+    owner: str,
+    shape: Ints,
+    dtype: DTypeLike,
+    attr: AttrLike,
+    is_bias: bool,
+    default_initializer: Initializes | None,
+    device: PlaceLike | None = None,
+) -> Parameter:
+    """Unless ``attr`` names it, it is numbered among its owner's weights or biases."""
+    settings, layout = _as_attr(attr), new_layout(shape, dtype, device)
+    lazy = _LazyParameter.__new__(_LazyParameter)
+    lazy._describe(0, layout, settings.trainable)
+    lazy.name = settings.name or unique_name.generate(f"{owner}.{'b' if is_bias else 'w'}")
+    lazy.optimize_attr["learning_rate"] = settings.learning_rate
+    lazy.regularizer, lazy.need_clip = settings.regularizer, settings.need_clip
+    lazy.do_model_average = settings.do_model_average
+    lazy._initializer = (
+        settings.initializer
+        or global_initializer(is_bias)
+        or default_initializer
+        or (Constant() if is_bias or layout.dtype.kind is not Kind.FLOAT else XavierUniform())
+    )
+    if not _is_lazy.get():
+        lazy.initialize()
+    return lazy
+
+
+def _fill(param: Parameter, initializer: Callable[..., object]) -> None:
+    """An initializer written for Paddle may insist on a second argument, a static graph's block."""
+    code = getattr(type(initializer).__call__, "__code__", None)
+    takes_block = isinstance(initializer, Initializer) and code and code.co_argcount > 2
+    with no_grad():
+        initializer(param, *[None] * bool(takes_block))
 
 
 def plan_move(x: Tensor, place: Place | None, dtype: DType | None) -> Callable[[], None]:
@@ -126,6 +222,8 @@ def plan_move(x: Tensor, place: Place | None, dtype: DType | None) -> Callable[[
     copy, node = x.detach().to(place, dtype), node_of(x)
     if copy._storage is x._storage:
         return lambda: None
+    if copy.dtype.kind < Kind.FLOAT:
+        node = None
     is_master = node is not None and node.layout.dtype is not x.dtype
     layout = copy._layout.dense(dtype=computed_in(copy.dtype) if is_master else None)
     grad = None if node is None or node.grad is None else conform(node.grad, layout)
@@ -136,6 +234,8 @@ def plan_move(x: Tensor, place: Place | None, dtype: DType | None) -> Callable[[
         for view in views_of(x):
             view._base = None
         x._base = x._views = None
+        if node is None:
+            x._edge = x._parked = None
         if node is not None and x.is_leaf:
             node.layout, node.grad = layout, grad
 

@@ -2,28 +2,66 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any
 
 from numpy.typing import NDArray
 
+from numbagrad.autograd.nodes import LeafNode
 from numbagrad.autograd.selected_rows import SparseGrad
+from numbagrad.autograd.tracking import node_of
 from numbagrad.core.host import from_host, numpy
+from numbagrad.core.maps import copy_of
 from numbagrad.core.place import device_at
 from numbagrad.core.tensor import Tensor, method
 
 _LINKS = ("_parked", "_base", "_views")
 
 
-def _rebuild(kind: type[Tensor], values: NDArray[Any], place: str, stop_gradient: bool) -> Tensor:
-    made, x = from_host(values, None, device_at(place)), object.__new__(kind)
-    x._storage, x._offset, x._layout, x._edge = made._storage, 0, made._layout, None
-    if not stop_gradient:
+def _leaf(kind: type[Tensor], values: Tensor, stop_gradient: bool, master_grad: bool) -> Tensor:
+    x = object.__new__(kind)
+    x._storage, x._offset, x._layout, x._edge = values._storage, 0, values._layout, None
+    if master_grad:
         x.stop_gradient = False
+        x._use_master_grad()
+    if master_grad or not stop_gradient:
+        x.stop_gradient = stop_gradient
     return x
+
+
+def _rebuild(
+    kind: type[Tensor],
+    values: NDArray[Any],
+    place: str,
+    stop_gradient: bool,
+    master_grad: bool = False,
+) -> Tensor:
+    return _leaf(kind, from_host(values, None, device_at(place)), stop_gradient, master_grad)
+
+
+def _has_master_grad(x: Tensor) -> bool:
+    node = node_of(x)
+    return isinstance(node, LeafNode) and node.layout.dtype is not x.dtype
+
+
+def _kind_and_attributes(x: Tensor) -> tuple[type[Tensor], dict[str, Any]]:
+    if type(x) is SparseGrad:
+        return Tensor, {}
+    return type(x), {name: value for name, value in vars(x).items() if name not in _LINKS}
 
 
 @method()
 def __reduce_ex__(x: Tensor, protocol: Any) -> tuple[Any, ...]:
-    kind = Tensor if type(x) is SparseGrad else type(x)
-    attributes = {name: value for name, value in vars(x).items() if name not in _LINKS}
-    return _rebuild, (kind, numpy(x), x.place._name, x.stop_gradient), attributes or None
+    values = numpy(x)
+    kind, attributes = _kind_and_attributes(x)
+    arguments = (kind, values, x.place._name, x.stop_gradient, _has_master_grad(x))
+    return _rebuild, arguments, attributes or None
+
+
+@method()
+def __deepcopy__(x: Tensor, memo: dict[int, Any]) -> Tensor:
+    values = copy_of(x)
+    kind, attributes = _kind_and_attributes(x)
+    twin = memo[id(x)] = _leaf(kind, values, x.stop_gradient, _has_master_grad(x))
+    vars(twin).update(copy.deepcopy(attributes, memo))
+    return twin

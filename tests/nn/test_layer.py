@@ -65,7 +65,8 @@ def test_forgetting_to_initialise_the_base_is_explained():
 def test_state_moves_between_models():
     source, target, x = TiedNet(), TiedNet(), ng.randn([4, 2])
     state = {key: value.numpy() for key, value in source.state_dict().items() if key != "count"}
-    assert target.set_state_dict({**state, "extra": 0}) == (["count"], ["extra"])
+    with pytest.warns(UserWarning, match="count"):
+        assert target.set_state_dict({**state, "extra": 0}) == (["count"], ["extra"])
     assert ng.equal_all(source(x), target(x))
 
 
