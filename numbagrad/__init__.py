@@ -9,6 +9,13 @@ import typing as _typing
 
 from numbagrad import amp, autograd, device, nn, optimizer, utils
 from numbagrad import regularizer as regularizer
+from numbagrad.amp import (
+    autocast,
+    get_autocast_cpu_dtype,
+    get_autocast_dtype,
+    get_autocast_gpu_dtype,
+    is_autocast_enabled,
+)
 from numbagrad.autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled
 from numbagrad.backend.dtypes import DType as dtype
 from numbagrad.backend.dtypes import (

@@ -1,5 +1,27 @@
 """Training in mixed precision."""
 
+from numbagrad.amp.decoration import decorate
 from numbagrad.amp.grad_scaler import GradScaler
+from numbagrad.amp.modes import (
+    auto_cast,
+    autocast,
+    get_autocast_cpu_dtype,
+    get_autocast_dtype,
+    get_autocast_gpu_dtype,
+    is_autocast_enabled,
+    is_bfloat16_supported,
+    is_float16_supported,
+)
 
-__all__ = ["GradScaler"]
+__all__ = [
+    "GradScaler",
+    "auto_cast",
+    "autocast",
+    "decorate",
+    "get_autocast_cpu_dtype",
+    "get_autocast_dtype",
+    "get_autocast_gpu_dtype",
+    "is_autocast_enabled",
+    "is_bfloat16_supported",
+    "is_float16_supported",
+]

@@ -8,13 +8,16 @@ from typing import Any, TypeVar
 from numbagrad.autograd.mode import is_recording
 from numbagrad.autograd.nodes import record
 from numbagrad.autograd.op import Op, Scalars, Tensors
+from numbagrad.core.interception import in_use, intercept
 from numbagrad.core.maps import PLAN_LIMIT
 from numbagrad.core.place import Place
 from numbagrad.core.tensor import Tensor
 
 
-def run(op: Op, inputs: Tensors, scalars: Scalars = ()) -> Any:
+def run(op: Op, inputs: Tensors, scalars: Scalars = (), intercepted: bool = False) -> Any:
     """Every op passes here, except the gradients that the engine launches by ``Op.shortcuts``."""
+    if in_use and not intercepted:
+        return intercept("run", _proceed, op, inputs, scalars)
     result = op.forward(inputs, scalars)
     for x in inputs:
         if x._edge is not None:
@@ -22,6 +25,10 @@ def run(op: Op, inputs: Tensors, scalars: Scalars = ()) -> Any:
                 record(op, inputs, scalars, result)
             break
     return result
+
+
+def _proceed(op: Op, inputs: Tensors, scalars: Scalars) -> Any:
+    return run(op, inputs, scalars, True)
 
 
 AnyOp = TypeVar("AnyOp", bound=Op)

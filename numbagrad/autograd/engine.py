@@ -15,6 +15,8 @@ from typing import Any
 from numbagrad.autograd.accumulator import accumulate, add_to_leaf, conform, duplicate
 from numbagrad.autograd.mode import GradMode
 from numbagrad.autograd.nodes import LeafNode, Node, OpNode, OutputNode
+from numbagrad.autograd.op import Grads
+from numbagrad.core.interception import as_written, in_use, intercept
 from numbagrad.core.tensor import Tensor
 
 # Only a hook can tell when a leaf finishes. While there is none, no pass needs to look ahead.
@@ -52,6 +54,9 @@ class BackwardPass:
             self.turns = _leaf_turns(_reachable((node for node, _ in roots), cut))
 
     def run(self) -> None:
+        as_written(self._walk)  # gradients follow the dtypes that the forward pass had
+
+    def _walk(self) -> None:
         heap, pending = self.heap, self.pending
         with GradMode(self.create_graph):
             for node, grad in self.roots:
@@ -91,12 +96,13 @@ class BackwardPass:
 
     def _differentiate(self, node: OpNode, grad: Any, wanted: tuple[bool, ...]) -> None:
         op, saved, grads = node.op, node.saved, None
-        if op.shortcuts and wanted is node.wanted and saved is not None and not self.create_graph:
+        if in_use:
+            grads = intercept("backward", self._by_rule, node, grad, wanted)
+        elif op.shortcuts and wanted is node.wanted and saved is not None and not self.create_graph:
             shortcut = op.shortcuts.get((wanted, grad._layout))
             grads = None if shortcut is None else shortcut(grad, saved, node.scalars)
         if grads is None:
-            restored = {} if saved == [] else node.restore(self.create_graph)
-            grads = op.backward(grad, wanted, restored, node.scalars)
+            grads = self._by_rule(node, grad, wanted)
         if not self.retain_graph:
             node.saved = None
         all_shared = op.shares_grads or node.has_outputs
@@ -113,6 +119,10 @@ class BackwardPass:
                     or (node not in self.shared and wanted.count(True) == 1)
                 )
                 self._send(edge, part, ours)
+
+    def _by_rule(self, node: OpNode, grad: Any, wanted: tuple[bool, ...]) -> Grads:
+        restored = {} if node.saved == [] else node.restore(self.create_graph)
+        return node.op.backward(grad, wanted, restored, node.scalars)
 
     def _send(self, node: Node, grad: Tensor, ours: bool) -> None:
         total = self.pending.get(node)

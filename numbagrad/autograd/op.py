@@ -28,6 +28,9 @@ class Op:
     # of `backward` would.
     shortcuts: dict[tuple[Wanted, Layout], Callable[..., Grads | None]] | None = None
 
+    # Of an op that users reach with no public function around it: the same, on other dtypes.
+    replanned: Callable[[Tensors, Scalars], Any] | None = None
+
     def forward(self, inputs: Tensors, scalars: Scalars) -> Any:
         """A new tensor or a tuple of them, tracking nothing."""
         raise NotImplementedError

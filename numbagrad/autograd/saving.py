@@ -13,6 +13,7 @@ from numbagrad.autograd.nodes import Saver, changed_error, current_saver, saving
 from numbagrad.autograd.op import Op, Tensors
 from numbagrad.backend.device import Storage
 from numbagrad.backend.layout import Layout
+from numbagrad.core.interception import current_rewriter, rewriting
 from numbagrad.core.random_state import default_generator
 from numbagrad.core.tensor import Tensor
 
@@ -103,7 +104,7 @@ class _Checkpoint(Saver):
     def __init__(self, call: Callable[[], object], arguments: Tensors, keeps_draws: bool) -> None:
         self.call, self.arguments = call, arguments
         self.random_state = default_generator.get_state() if keeps_draws else None
-        self.outer = current_saver()
+        self.outer, self.rewriter = current_saver(), current_rewriter()
         self.trace: list[tuple[str, Layout]] = []
         self.versions = _Versions()
         self.refilled: dict[int, Callable[[], Tensor]] = {}
@@ -132,6 +133,7 @@ class _Checkpoint(Saver):
         with (
             default_generator._replaying(self.random_state),
             GradMode(True),
+            rewriting(self.rewriter),
             saving_with(collector),
         ):
             self.call()

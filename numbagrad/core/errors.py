@@ -6,6 +6,7 @@ import functools
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
+from numbagrad.core.interception import in_use, intercept, invoke
 from numbagrad.core.methods import TensorMethods
 
 P = ParamSpec("P")
@@ -39,6 +40,8 @@ def named_in_errors(function: Callable[P, R]) -> Callable[P, R]:
     @functools.wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> R:
         try:
+            if in_use:
+                return intercept("call", invoke, function, args, kwargs)  # type: ignore[no-any-return]
             return function(*args, **kwargs)
         except AttributeError as error:
             (tensor_class,) = TensorMethods.__subclasses__()

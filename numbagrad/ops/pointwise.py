@@ -105,7 +105,15 @@ class Pointwise:
 
     def _plan(self, signature: Signature) -> Op:
         layouts = [operand for operand in signature if isinstance(operand, Layout)]
-        return Map(self.name, self._typed(signature, rounded=True)[0], *layouts)
+        op = Map(self.name, self._typed(signature, rounded=True)[0], *layouts)
+        op.replanned = functools.partial(self._on, [isinstance(x, Layout) for x in signature])
+        return op
+
+    def _on(
+        self, is_tensor: list[bool], inputs: Sequence[Tensor], scalars: Sequence[Any]
+    ) -> Tensor:
+        sources = iter(scalars), iter(inputs)
+        return self(*[next(sources[which]) for which in is_tensor])
 
     def _plan_sum(
         self,

@@ -151,7 +151,7 @@ class Rprop(Optimizer):
     """Steps by the gradient's sign, for whole batches. ``learning_rate`` is the first step size.
 
     An element's step size is multiplied by ``etas[0]`` when its gradient changes sign, and by
-    ``etas[1]`` when it does not, within ``learning_rate_range``.
+    ``etas[1]`` when it does not, within ``learning_rate_range``. Nothing else changes it.
     """
 
     def __init__(
@@ -181,7 +181,7 @@ class Rprop(Optimizer):
             raise ValueError(f"Rprop: etas must have 0 < etas[0] < 1 < etas[1], got {etas}")
 
     def _slots(self, group: Group) -> Mapping[str, float]:
-        return {"prevs": 0, "learning_rates": self.get_lr() * group["learning_rate"]}
+        return {"prevs": 0, "learning_rates": self.get_lr()}
 
     def _update(self, group: Group, step: Step) -> Update:
         return Update(_rprop, [*self._range, *self._etas])

@@ -102,6 +102,11 @@ class Optimizer:
         """Whether rows that a sparse gradient lacks are left alone, and do not count as zeros."""
         return False
 
+    def _use_master_weights(self, wanted: bool) -> None:
+        self._multi_precision = wanted
+        for state in self._states.values():
+            state.layout = None
+
     def get_lr(self) -> float:
         """The current learning rate."""
         rate = self._learning_rate

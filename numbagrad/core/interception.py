@@ -1,0 +1,84 @@
+"""Where autocast, a profiler or a checker attaches to ops.
+
+Each point of attachment tests ``in_use``, and does no more while that is empty.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from typing import Any, Literal
+
+Proceed = Callable[..., Any]
+
+
+class Interceptor:
+    """Each method stands around some work, which ``proceed`` does, given the other arguments."""
+
+    def call(self, proceed: Proceed, function: Any, args: Any, kwargs: Any) -> Any:
+        """A public function, which may be a composite. Pointwise ops pass only ``run``."""
+        return proceed(function, args, kwargs)
+
+    def run(self, proceed: Proceed, op: Any, inputs: Any, scalars: Any) -> Any:
+        """A planned op is computed and recorded."""
+        return proceed(op, inputs, scalars)
+
+    def backward(self, proceed: Proceed, node: Any, grad: Any, wanted: Any) -> Any:
+        """A recorded op gives the gradients of its inputs."""
+        return proceed(node, grad, wanted)
+
+
+in_use: list[Interceptor] = []
+_observers: list[Interceptor] = []
+_rewriter: ContextVar[Interceptor | None] = ContextVar("rewriter", default=None)
+current_rewriter = _rewriter.get
+
+
+def attach(observer: Interceptor) -> None:
+    """Show ``observer`` the ops of every thread, as the rewriter leaves them."""
+    _observers.append(observer)
+    in_use.append(observer)
+
+
+def detach(observer: Interceptor) -> None:
+    _observers.remove(observer)
+    in_use.remove(observer)
+
+
+@contextlib.contextmanager
+def rewriting(rewriter: Interceptor | None) -> Iterator[None]:
+    """In this block and thread, ``rewriter`` replaces the earlier one, and may change operands."""
+    outer = _rewriter.get()
+    if rewriter is not None:
+        in_use.append(rewriter)
+    try:
+        _rewriter.set(rewriter)
+        yield
+    finally:
+        _rewriter.set(outer)
+        if rewriter is not None:
+            in_use.remove(rewriter)
+
+
+def as_written(work: Proceed, *args: Any) -> Any:
+    """``work(*args)`` with no rewriter."""
+    token = _rewriter.set(None)
+    try:
+        return work(*args)
+    finally:
+        _rewriter.reset(token)
+
+
+def intercept(point: Literal["call", "run", "backward"], work: Proceed, *args: Any) -> Any:
+    """``work(*args)``, inside the interceptors' methods for this point."""
+    for observer in _observers:
+        work = functools.partial(getattr(observer, point), work)
+    rewriter = _rewriter.get()
+    return work(*args) if rewriter is None else getattr(rewriter, point)(work, *args)
+
+
+def invoke(function: Proceed, args: Any, kwargs: Any) -> Any:
+    """The work of the point ``call``."""
+    return function(*args, **kwargs)
