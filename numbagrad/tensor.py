@@ -18,3 +18,4 @@ from numbagrad.ops.reduction import *
 from numbagrad.ops.scans import *
 from numbagrad.ops.scattering import *
 from numbagrad.ops.sorting import *
+from numbagrad.ops.twins import *

@@ -1,4 +1,4 @@
-"""Write ``numbagrad/core/methods.pyi``, which shows Tensor's attached methods to type checkers."""
+"""Write the stubs that show Tensor's attached methods and the in-place twins to type checkers."""
 
 import inspect
 import subprocess
@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from numbagrad.core import methods
+from numbagrad.ops import twins
 
 TARGET = Path(methods.__file__).with_suffix(".pyi")
+TWINS_TARGET = Path(twins.__file__).with_suffix(".pyi")
 HEADER = """\
 # Written by tools/generate_stubs.py; run that after changing a method.
 # mypy: disable-error-code="misc, override"
@@ -60,7 +62,23 @@ def stub_text() -> str:
     return HEADER + "\n".join(lines) + "\n"
 
 
+def twins_text() -> str:
+    lines, names = [], sorted(twins.__all__)
+    for name in names:
+        function = getattr(twins, name)
+        signature = inspect.signature(function)
+        parameters = [
+            p.replace(annotation=_Source(p.annotation)) for p in signature.parameters.values()
+        ]
+        typed = inspect.Signature(parameters, return_annotation=_Source("Tensor"))
+        lines += [f"def {name}{typed}:", f'    """{function.__doc__}"""']
+    imports = HEADER.partition("class ")[0]
+    return f"{imports}__all__ = {names}\n\n" + "\n".join(lines) + "\n"
+
+
 if __name__ == "__main__":
     TARGET.write_text(stub_text())
+    TWINS_TARGET.write_text(twins_text())
     for command in (["format"], ["check", "--fix"]):
-        subprocess.run([sys.executable, "-m", "ruff", *command, "--quiet", TARGET], check=True)
+        ruff = [sys.executable, "-m", "ruff", *command, "--quiet"]
+        subprocess.run([*ruff, TARGET, TWINS_TARGET], check=True)

@@ -80,19 +80,19 @@ class TensorMethods:
     def abs(self, name: str | None = None) -> Tensor:
         """``|x|``, with slope 0 at 0."""
     def abs_(self, name: str | None = None) -> Tensor:
-        """``abs``, written into this tensor, which is returned."""
+        """``abs`` in place; returns the tensor that it changed."""
     def acos(self, name: str | None = None) -> Tensor:
         """The inverse cosine, from 0 to pi."""
     def acos_(self, name: str | None = None) -> Tensor:
-        """``acos``, written into this tensor, which is returned."""
+        """``acos`` in place; returns the tensor that it changed."""
     def acosh(self, name: str | None = None) -> Tensor:
         """The inverse hyperbolic cosine."""
     def acosh_(self, name: str | None = None) -> Tensor:
-        """``acosh``, written into this tensor, which is returned."""
+        """``acosh`` in place; returns the tensor that it changed."""
     def add(self, y: Operand, name: str | None = None) -> Tensor:
         """``x + y``"""
     def add_(self, y: Operand, name: str | None = None) -> Tensor:
-        """``add``, written into this tensor, which is returned."""
+        """``add`` in place; returns the tensor that it changed."""
     def all(
         self, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
     ) -> Tensor:
@@ -147,11 +147,11 @@ class TensorMethods:
     def asin(self, name: str | None = None) -> Tensor:
         """The inverse sine, from -pi/2 to pi/2."""
     def asin_(self, name: str | None = None) -> Tensor:
-        """``asin``, written into this tensor, which is returned."""
+        """``asin`` in place; returns the tensor that it changed."""
     def asinh(self, name: str | None = None) -> Tensor:
         """The inverse hyperbolic sine."""
     def asinh_(self, name: str | None = None) -> Tensor:
-        """``asinh``, written into this tensor, which is returned."""
+        """``asinh`` in place; returns the tensor that it changed."""
     def astype(self, dtype: DTypeLike) -> Tensor:
         """This tensor if it has that dtype, or else ``cast(x, dtype)``."""
     def atan(self, name: str | None = None) -> Tensor:
@@ -159,11 +159,11 @@ class TensorMethods:
     def atan2(self, y: Operand, name: str | None = None) -> Tensor:
         """The angle whose tangent is ``x / y``, from -pi to pi."""
     def atan_(self, name: str | None = None) -> Tensor:
-        """``atan``, written into this tensor, which is returned."""
+        """``atan`` in place; returns the tensor that it changed."""
     def atanh(self, name: str | None = None) -> Tensor:
         """The inverse hyperbolic tangent."""
     def atanh_(self, name: str | None = None) -> Tensor:
-        """``atanh``, written into this tensor, which is returned."""
+        """``atanh`` in place; returns the tensor that it changed."""
     def backward(self, grad_tensor: Tensor | None = None, retain_graph: bool = False) -> None:
         """Add this tensor's gradient to the ``.grad`` of each leaf that it depends on.
 
@@ -172,19 +172,19 @@ class TensorMethods:
     def bitwise_and(self, y: Operand, name: str | None = None) -> Tensor:
         """``x & y``"""
     def bitwise_and_(self, y: Operand, name: str | None = None) -> Tensor:
-        """``bitwise_and``, written into this tensor, which is returned."""
+        """``bitwise_and`` in place; returns the tensor that it changed."""
     def bitwise_not(self, name: str | None = None) -> Tensor:
         """``~x``"""
     def bitwise_not_(self, name: str | None = None) -> Tensor:
-        """``bitwise_not``, written into this tensor, which is returned."""
+        """``bitwise_not`` in place; returns the tensor that it changed."""
     def bitwise_or(self, y: Operand, name: str | None = None) -> Tensor:
         """``x | y``"""
     def bitwise_or_(self, y: Operand, name: str | None = None) -> Tensor:
-        """``bitwise_or``, written into this tensor, which is returned."""
+        """``bitwise_or`` in place; returns the tensor that it changed."""
     def bitwise_xor(self, y: Operand, name: str | None = None) -> Tensor:
         """``x ^ y``"""
     def bitwise_xor_(self, y: Operand, name: str | None = None) -> Tensor:
-        """``bitwise_xor``, written into this tensor, which is returned."""
+        """``bitwise_xor`` in place; returns the tensor that it changed."""
     def bmm(self, y: Tensor, name: str | None = None) -> Tensor:
         """``[B, M, K] @ [B, K, N]``, without broadcasting."""
     def broadcast_to(self, shape: Ints, *more: int, name: str | None = None) -> Tensor:
@@ -194,10 +194,12 @@ class TensorMethods:
 
         Floats round to nearest even. They become integers by truncation, with nan as 0, and saturate
         at the ends of int32 or int64. A complex number becomes real by losing its imaginary part."""
+    def cast_(self, dtype: DTypeLike) -> Tensor:
+        """``cast`` in place; returns the tensor that it changed."""
     def ceil(self, name: str | None = None) -> Tensor:
         """The least whole number not below ``x``."""
     def ceil_(self, name: str | None = None) -> Tensor:
-        """``ceil``, written into this tensor, which is returned."""
+        """``ceil`` in place; returns the tensor that it changed."""
     def chunk(self, chunks: int, axis: int = 0, name: str | None = None) -> list[Tensor]:
         """Copies of ``chunks`` equal, consecutive parts."""
     def clear_grad(self) -> None:
@@ -211,7 +213,7 @@ class TensorMethods:
     def clip_(
         self, min: Operand | None = None, max: Operand | None = None, name: str | None = None
     ) -> Tensor:
-        """``clip``, written into this tensor, which is returned."""
+        """``clip`` in place; returns the tensor that it changed."""
     def clone(self, name: str | None = None) -> Tensor:
         """A contiguous copy, through which gradients flow."""
     def combinations(
@@ -229,15 +231,15 @@ class TensorMethods:
     def copysign(self, y: Operand, name: str | None = None) -> Tensor:
         """``|x|`` with the sign of ``y``."""
     def copysign_(self, y: Operand, name: str | None = None) -> Tensor:
-        """``copysign``, written into this tensor, which is returned."""
+        """``copysign`` in place; returns the tensor that it changed."""
     def cos(self, name: str | None = None) -> Tensor:
         """The cosine of an angle in radians."""
     def cos_(self, name: str | None = None) -> Tensor:
-        """``cos``, written into this tensor, which is returned."""
+        """``cos`` in place; returns the tensor that it changed."""
     def cosh(self, name: str | None = None) -> Tensor:
         """The hyperbolic cosine."""
     def cosh_(self, name: str | None = None) -> Tensor:
-        """``cosh``, written into this tensor, which is returned."""
+        """``cosh`` in place; returns the tensor that it changed."""
     def cpu(self) -> Tensor:
         """This tensor on the CPU."""
     def cuda(self, device_id: int | None = None, blocking: bool = True) -> Tensor:
@@ -301,21 +303,23 @@ class TensorMethods:
     def divide(self, y: Operand, name: str | None = None) -> Tensor:
         """``x / y``; integers give float32."""
     def divide_(self, y: Operand, name: str | None = None) -> Tensor:
-        """``divide``, written into this tensor, which is returned."""
+        """``divide`` in place; returns the tensor that it changed."""
     def dot(self, y: Tensor, name: str | None = None) -> Tensor:
         """The inner product of two vectors, or of each pair of rows of two matrices."""
     def equal(self, y: Operand, name: str | None = None) -> Tensor:
         """``x == y`` for each element."""
+    def equal_(self, y: Operand, name: str | None = None) -> Tensor:
+        """``equal`` in place; returns the tensor that it changed."""
     def equal_all(self, y: Tensor, name: str | None = None) -> Tensor:
         """Whether the shapes and all the elements are equal, as a 0-d tensor."""
     def erf(self, name: str | None = None) -> Tensor:
         """The error function."""
     def erf_(self, name: str | None = None) -> Tensor:
-        """``erf``, written into this tensor, which is returned."""
+        """``erf`` in place; returns the tensor that it changed."""
     def exp(self, name: str | None = None) -> Tensor:
         """``e ** x``"""
     def exp_(self, name: str | None = None) -> Tensor:
-        """``exp``, written into this tensor, which is returned."""
+        """``exp`` in place; returns the tensor that it changed."""
     def expand(self, shape: Ints, *more: int, name: str | None = None) -> Tensor:
         """A copy of ``x`` broadcast to ``shape``, in which -1 keeps an axis as it is."""
     def expand_as(self, y: Tensor, name: str | None = None) -> Tensor:
@@ -323,7 +327,7 @@ class TensorMethods:
     def expm1(self, name: str | None = None) -> Tensor:
         """``exp(x) - 1``, accurate near 0."""
     def expm1_(self, name: str | None = None) -> Tensor:
-        """``expm1``, written into this tensor, which is returned."""
+        """``expm1`` in place; returns the tensor that it changed."""
     def fill_(self, value: Scalar) -> Tensor:
         """Set every element to ``value``, and return this tensor."""
     def fill_diagonal_(
@@ -338,20 +342,22 @@ class TensorMethods:
         """``diagonal_scatter``, with other names for the axes."""
     def flatten(self, start_axis: int = 0, stop_axis: int = -1, name: str | None = None) -> Tensor:
         """``x`` with the axes from ``start_axis`` to ``stop_axis``, both included, made one."""
+    def flatten_(self, start_axis: int = 0, stop_axis: int = -1, name: str | None = None) -> Tensor:
+        """``flatten`` in place; returns the tensor that it changed."""
     def flip(self, axis: Ints, name: str | None = None) -> Tensor:
         """A copy in reverse order along these axes."""
     def floor(self, name: str | None = None) -> Tensor:
         """The greatest whole number not above ``x``."""
     def floor_(self, name: str | None = None) -> Tensor:
-        """``floor``, written into this tensor, which is returned."""
+        """``floor`` in place; returns the tensor that it changed."""
     def floor_divide(self, y: Operand, name: str | None = None) -> Tensor:
         """``x // y``, rounded towards minus infinity. An integer divisor must not be zero."""
     def floor_divide_(self, y: Operand, name: str | None = None) -> Tensor:
-        """``floor_divide``, written into this tensor, which is returned."""
+        """``floor_divide`` in place; returns the tensor that it changed."""
     def frac(self, name: str | None = None) -> Tensor:
         """``x - trunc(x)``"""
     def frac_(self, name: str | None = None) -> Tensor:
-        """``frac``, written into this tensor, which is returned."""
+        """``frac`` in place; returns the tensor that it changed."""
     def gather(
         self,
         index: Tensor | int,
@@ -375,22 +381,34 @@ class TensorMethods:
     def grad(self, grad: Tensor | None) -> None: ...
     def greater_equal(self, y: Operand, name: str | None = None) -> Tensor:
         """``x >= y`` for each element."""
+    def greater_equal_(self, y: Operand, name: str | None = None) -> Tensor:
+        """``greater_equal`` in place; returns the tensor that it changed."""
     def greater_than(self, y: Operand, name: str | None = None) -> Tensor:
         """``x > y`` for each element."""
+    def greater_than_(self, y: Operand, name: str | None = None) -> Tensor:
+        """``greater_than`` in place; returns the tensor that it changed."""
     def hypot(self, y: Operand, name: str | None = None) -> Tensor:
         """``sqrt(x * x + y * y)``, without overflow on the way."""
     def hypot_(self, y: Operand, name: str | None = None) -> Tensor:
-        """``hypot``, written into this tensor, which is returned."""
+        """``hypot`` in place; returns the tensor that it changed."""
     def imag(self, name: str | None = None) -> Tensor:
         """The imaginary part."""
     def index_add(
         self, index: Tensor, axis: int, value: Tensor, alpha: Scalar = 1, name: str | None = None
     ) -> Tensor:
         """``x`` with the slices of ``alpha * value`` added at the positions ``index`` on ``axis``."""
+    def index_add_(
+        self, index: Tensor, axis: int, value: Tensor, alpha: Scalar = 1, name: str | None = None
+    ) -> Tensor:
+        """``index_add`` in place; returns the tensor that it changed."""
     def index_fill(
         self, index: Tensor, axis: int, value: Scalar | Tensor, name: str | None = None
     ) -> Tensor:
         """``x`` with one value throughout the slices at the positions ``index`` on ``axis``."""
+    def index_fill_(
+        self, index: Tensor, axis: int, value: Scalar | Tensor, name: str | None = None
+    ) -> Tensor:
+        """``index_fill`` in place; returns the tensor that it changed."""
     def index_put(
         self,
         indices: Sequence[Tensor],
@@ -399,6 +417,14 @@ class TensorMethods:
         name: str | None = None,
     ) -> Tensor:
         """``x`` after ``x[tuple(indices)] = value``, or with ``accumulate`` after adding it there."""
+    def index_put_(
+        self,
+        indices: Sequence[Tensor],
+        value: Tensor,
+        accumulate: bool = False,
+        name: str | None = None,
+    ) -> Tensor:
+        """``index_put`` in place; returns the tensor that it changed."""
     def index_select(self, index: Tensor, axis: int = 0, name: str | None = None) -> Tensor:
         """The slices of ``x`` at the positions ``index`` on ``axis``. A 0-d index drops the axis."""
     @property
@@ -437,27 +463,31 @@ class TensorMethods:
         If ``FLAGS_use_accuracy_compatible_kernel`` is set at the call, ``1 - weight`` and ``weight``
         are instead rounded to the result's dtype, and each then multiplies ``g``."""
     def lerp_(self, y: Tensor, weight: Tensor | Scalar, name: str | None = None) -> Tensor:
-        """``lerp``, written into this tensor, which is returned."""
+        """``lerp`` in place; returns the tensor that it changed."""
     def less_equal(self, y: Operand, name: str | None = None) -> Tensor:
         """``x <= y`` for each element."""
+    def less_equal_(self, y: Operand, name: str | None = None) -> Tensor:
+        """``less_equal`` in place; returns the tensor that it changed."""
     def less_than(self, y: Operand, name: str | None = None) -> Tensor:
         """``x < y`` for each element."""
+    def less_than_(self, y: Operand, name: str | None = None) -> Tensor:
+        """``less_than`` in place; returns the tensor that it changed."""
     def log(self, name: str | None = None) -> Tensor:
         """The natural logarithm."""
     def log10(self, name: str | None = None) -> Tensor:
         """The logarithm to base 10."""
     def log10_(self, name: str | None = None) -> Tensor:
-        """``log10``, written into this tensor, which is returned."""
+        """``log10`` in place; returns the tensor that it changed."""
     def log1p(self, name: str | None = None) -> Tensor:
         """``log(1 + x)``, accurate near 0."""
     def log1p_(self, name: str | None = None) -> Tensor:
-        """``log1p``, written into this tensor, which is returned."""
+        """``log1p`` in place; returns the tensor that it changed."""
     def log2(self, name: str | None = None) -> Tensor:
         """The logarithm to base 2."""
     def log2_(self, name: str | None = None) -> Tensor:
-        """``log2``, written into this tensor, which is returned."""
+        """``log2`` in place; returns the tensor that it changed."""
     def log_(self, name: str | None = None) -> Tensor:
-        """``log``, written into this tensor, which is returned."""
+        """``log`` in place; returns the tensor that it changed."""
     def logaddexp(self, y: Operand, name: str | None = None) -> Tensor:
         """``log(exp(x) + exp(y))``, without overflow on the way."""
     def logcumsumexp(
@@ -466,18 +496,28 @@ class TensorMethods:
         """``log(cumsum(exp(x)))`` without overflow, after a cast to ``dtype`` if that is given."""
     def logical_and(self, y: Operand, name: str | None = None) -> Tensor:
         """Whether both are non-zero."""
+    def logical_and_(self, y: Operand, name: str | None = None) -> Tensor:
+        """``logical_and`` in place; returns the tensor that it changed."""
     def logical_not(self, name: str | None = None) -> Tensor:
         """Whether each element is zero."""
+    def logical_not_(self, name: str | None = None) -> Tensor:
+        """``logical_not`` in place; returns the tensor that it changed."""
     def logical_or(self, y: Operand, name: str | None = None) -> Tensor:
         """Whether either is non-zero."""
+    def logical_or_(self, y: Operand, name: str | None = None) -> Tensor:
+        """``logical_or`` in place; returns the tensor that it changed."""
     def logical_xor(self, y: Operand, name: str | None = None) -> Tensor:
         """Whether just one is non-zero."""
+    def logical_xor_(self, y: Operand, name: str | None = None) -> Tensor:
+        """``logical_xor`` in place; returns the tensor that it changed."""
     def logsumexp(
         self, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
     ) -> Tensor:
         """``log(sum(exp(x)))``, without overflow on the way."""
     def masked_fill(self, mask: Tensor, value: Scalar | Tensor, name: str | None = None) -> Tensor:
         """``value`` where ``mask`` is non-zero and ``x`` elsewhere, in its dtype; all broadcast."""
+    def masked_fill_(self, mask: Tensor, value: Scalar | Tensor, name: str | None = None) -> Tensor:
+        """``masked_fill`` in place; returns the tensor that it changed."""
     def masked_select(self, mask: Tensor, name: str | None = None) -> Tensor:
         """A vector of the elements where the bool ``mask`` is true; the two broadcast."""
     def matmul(
@@ -519,6 +559,8 @@ class TensorMethods:
         self, axis: int = -1, keepdim: bool = False, name: str | None = None
     ) -> tuple[Tensor, Tensor]:
         """The most frequent value along ``axis``, the smallest of several, and its last position."""
+    def mod_(self, y: Operand, name: str | None = None) -> Tensor:
+        """``mod`` in place; returns the tensor that it changed."""
     def moveaxis(self, source: Ints, destination: Ints, name: str | None = None) -> Tensor:
         """A view with the axes ``source`` moved to ``destination``, and the rest in order."""
     def msort(self) -> Tensor:
@@ -526,19 +568,21 @@ class TensorMethods:
     def multiply(self, y: Operand, name: str | None = None) -> Tensor:
         """``x * y``"""
     def multiply_(self, y: Operand, name: str | None = None) -> Tensor:
-        """``multiply``, written into this tensor, which is returned."""
+        """``multiply`` in place; returns the tensor that it changed."""
     def mv(self, vec: Tensor, name: str | None = None) -> Tensor:
         """A matrix times a vector."""
     def neg(self, name: str | None = None) -> Tensor:
         """``-x``"""
     def neg_(self, name: str | None = None) -> Tensor:
-        """``neg``, written into this tensor, which is returned."""
+        """``neg`` in place; returns the tensor that it changed."""
     def nonzero(self, as_tuple: bool = False) -> Any:
         """The positions of the non-zero elements in row-major order, as int64 ``[count, ndim]``.
 
         With ``as_tuple``, a vector for each axis instead."""
     def not_equal(self, y: Operand, name: str | None = None) -> Tensor:
         """``x != y`` for each element."""
+    def not_equal_(self, y: Operand, name: str | None = None) -> Tensor:
+        """``not_equal`` in place; returns the tensor that it changed."""
     def numel(self, name: str | None = None) -> Tensor:
         """The number of elements, as a 0-d int64 tensor."""
     def numpy(self) -> NDArray[Any]:
@@ -546,7 +590,7 @@ class TensorMethods:
     def pow(self, y: Operand, name: str | None = None) -> Tensor:
         """``x ** y``. With integers, a negative power is truncated towards zero."""
     def pow_(self, y: Operand, name: str | None = None) -> Tensor:
-        """``pow``, written into this tensor, which is returned."""
+        """``pow`` in place; returns the tensor that it changed."""
     def prod(
         self,
         axis: Ints | None = None,
@@ -573,12 +617,22 @@ class TensorMethods:
         With ``broadcast``, the values broadcast to the indices, and those to ``arr`` on the other axes
         unless they are longer than ``arr`` on ``axis``. Without it, ``indices`` may be smaller than
         both."""
+    def put_along_axis_(
+        self,
+        indices: Tensor,
+        values: Scalar | Tensor,
+        axis: int,
+        reduce: str = "assign",
+        include_self: bool = True,
+        broadcast: bool = True,
+    ) -> Tensor:
+        """``put_along_axis`` in place; returns the tensor that it changed."""
     def real(self, name: str | None = None) -> Tensor:
         """The real part."""
     def reciprocal(self, name: str | None = None) -> Tensor:
         """``1 / x``"""
     def reciprocal_(self, name: str | None = None) -> Tensor:
-        """``reciprocal``, written into this tensor, which is returned."""
+        """``reciprocal`` in place; returns the tensor that it changed."""
     def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> HookHandle:
         """Call ``hook`` with this tensor's gradient in each pass; a result replaces the gradient.
 
@@ -600,6 +654,7 @@ class TensorMethods:
         """Each slice along ``axis``, or each element, repeated where it stands.
 
         ``repeats`` is one count, or a vector of them. ``output_size`` is checked against their sum."""
+        """``remainder`` in place; returns the tensor that it changed."""
     @property
     def requires_grad(self) -> bool:
         """The opposite of ``stop_gradient``."""
@@ -610,6 +665,8 @@ class TensorMethods:
 
         One size may be -1, which stands for the rest. A 0 copies the size of that axis of ``x``.
         The sizes may also be given one by one."""
+    def reshape_(self, shape: Ints, *more: int, name: str | None = None) -> Tensor:
+        """``reshape`` in place; returns the tensor that it changed."""
     def retain_grads(self) -> None:
         """Keep the gradient of the latest pass in ``.grad``, although this tensor is not a leaf."""
     def reverse(self, axis: Ints, name: str | None = None) -> Tensor:
@@ -623,13 +680,13 @@ class TensorMethods:
     def round(self, decimals: int = 0, name: str | None = None) -> Tensor:
         """The nearest number with so many decimal places; a tie goes to the even one."""
     def round_(self, decimals: int = 0, name: str | None = None) -> Tensor:
-        """``round``, written into this tensor, which is returned."""
+        """``round`` in place; returns the tensor that it changed."""
     def rows(self) -> list[int]:
         """The rows that a sparse gradient holds."""
     def rsqrt(self, name: str | None = None) -> Tensor:
         """``1 / sqrt(x)``"""
     def rsqrt_(self, name: str | None = None) -> Tensor:
-        """``rsqrt``, written into this tensor, which is returned."""
+        """``rsqrt`` in place; returns the tensor that it changed."""
     def scale(
         self,
         scale: Operand = 1.0,
@@ -647,13 +704,17 @@ class TensorMethods:
         *,
         name: str | None = None,
     ) -> Tensor:
-        """``scale``, written into this tensor, which is returned."""
+        """``scale`` in place; returns the tensor that it changed."""
     def scatter(
         self, index: Tensor, updates: Tensor, overwrite: bool = True, name: str | None = None
     ) -> Tensor:
         """``x`` with row ``index[i]`` replaced by ``updates[i]``; further updates are not used.
 
         Without ``overwrite``, each indexed row becomes the sum of its updates."""
+    def scatter_(
+        self, index: Tensor, updates: Tensor, overwrite: bool = True, name: str | None = None
+    ) -> Tensor:
+        """``scatter`` in place; returns the tensor that it changed."""
     def scatter_nd_add(self, index: Tensor, updates: Tensor, name: str | None = None) -> Tensor:
         """``x`` with ``updates[i]`` added to ``x[tuple(index[i])]``."""
     def set_value(self, value: Any) -> None:
@@ -661,17 +722,17 @@ class TensorMethods:
     def sigmoid(self, name: str | None = None) -> Tensor:
         """``1 / (1 + exp(-x))``"""
     def sigmoid_(self, name: str | None = None) -> Tensor:
-        """``sigmoid``, written into this tensor, which is returned."""
+        """``sigmoid`` in place; returns the tensor that it changed."""
     def sign(self, name: str | None = None) -> Tensor:
         """-1, 0 or 1; for a complex number, ``x / |x|``."""
     def sin(self, name: str | None = None) -> Tensor:
         """The sine of an angle in radians."""
     def sin_(self, name: str | None = None) -> Tensor:
-        """``sin``, written into this tensor, which is returned."""
+        """``sin`` in place; returns the tensor that it changed."""
     def sinh(self, name: str | None = None) -> Tensor:
         """The hyperbolic sine."""
     def sinh_(self, name: str | None = None) -> Tensor:
-        """``sinh``, written into this tensor, which is returned."""
+        """``sinh`` in place; returns the tensor that it changed."""
     def slice(self, axes: Ints, starts: Ints, ends: Ints) -> Tensor:
         """A view of ``start:end`` on each of ``axes``, by Python's rules for slices."""
     def softmax(
@@ -691,13 +752,15 @@ class TensorMethods:
     def sqrt(self, name: str | None = None) -> Tensor:
         """The square root."""
     def sqrt_(self, name: str | None = None) -> Tensor:
-        """``sqrt``, written into this tensor, which is returned."""
+        """``sqrt`` in place; returns the tensor that it changed."""
     def square(self, name: str | None = None) -> Tensor:
         """``x * x``"""
     def square_(self, name: str | None = None) -> Tensor:
-        """``square``, written into this tensor, which is returned."""
+        """``square`` in place; returns the tensor that it changed."""
     def squeeze(self, axis: Ints | None = None, name: str | None = None) -> Tensor:
         """A view without those of these axes, by default of all, that have size 1."""
+    def squeeze_(self, axis: Ints | None = None, name: str | None = None) -> Tensor:
+        """``squeeze`` in place; returns the tensor that it changed."""
     def std(
         self,
         axis: Ints | None = None,
@@ -718,7 +781,7 @@ class TensorMethods:
     def subtract(self, y: Operand, name: str | None = None) -> Tensor:
         """``x - y``"""
     def subtract_(self, y: Operand, name: str | None = None) -> Tensor:
-        """``subtract``, written into this tensor, which is returned."""
+        """``subtract`` in place; returns the tensor that it changed."""
     def sum(
         self,
         axis: Ints | None = None,
@@ -729,6 +792,8 @@ class TensorMethods:
         """The sum, after a cast to ``dtype`` if that is given. Bools and integers give int64."""
     def t(self, name: str | None = None) -> Tensor:
         """The transpose of a matrix, as a view; a vector or a scalar keeps its shape."""
+    def t_(self, name: str | None = None) -> Tensor:
+        """``t`` in place; returns the tensor that it changed."""
     def take_along_axis(self, indices: Tensor, axis: int, broadcast: bool = True) -> Tensor:
         """``out[i, j] = arr[i, indices[i, j]]`` for axis 1, and likewise at any rank.
 
@@ -736,11 +801,11 @@ class TensorMethods:
     def tan(self, name: str | None = None) -> Tensor:
         """The tangent of an angle in radians."""
     def tan_(self, name: str | None = None) -> Tensor:
-        """``tan``, written into this tensor, which is returned."""
+        """``tan`` in place; returns the tensor that it changed."""
     def tanh(self, name: str | None = None) -> Tensor:
         """The hyperbolic tangent."""
     def tanh_(self, name: str | None = None) -> Tensor:
-        """``tanh``, written into this tensor, which is returned."""
+        """``tanh`` in place; returns the tensor that it changed."""
     def tile(self, repeat_times: Ints, name: str | None = None) -> Tensor:
         """``x`` repeated along each axis; the counts line up with the last axes."""
     def to(
@@ -787,10 +852,12 @@ class TensorMethods:
         """The matrices in the last two axes, with zeros above that diagonal."""
     def triu(self, diagonal: int = 0, name: str | None = None) -> Tensor:
         """The matrices in the last two axes, with zeros below that diagonal."""
+    def transpose_(self, perm: Ints, *more: int, name: str | None = None) -> Tensor:
+        """``transpose`` in place; returns the tensor that it changed."""
     def trunc(self, name: str | None = None) -> Tensor:
         """``x`` without its fraction."""
     def trunc_(self, name: str | None = None) -> Tensor:
-        """``trunc``, written into this tensor, which is returned."""
+        """``trunc`` in place; returns the tensor that it changed."""
     def unbind(self, axis: int = 0) -> list[Tensor]:
         """A view of each position along ``axis``."""
     def unsqueeze(self, axis: Ints, name: str | None = None) -> Tensor:
@@ -799,6 +866,8 @@ class TensorMethods:
         self, n: int | None = None, increasing: bool = False, name: str | None = None
     ) -> Tensor:
         """The powers of a vector from ``n - 1`` down to 0, as columns; by default a square matrix."""
+    def unsqueeze_(self, axis: Ints, name: str | None = None) -> Tensor:
+        """``unsqueeze`` in place; returns the tensor that it changed."""
     def var(
         self,
         axis: Ints | None = None,
@@ -813,5 +882,9 @@ class TensorMethods:
         """``x`` where the bool tensor ``condition`` is true, and ``y`` elsewhere; all broadcast.
 
         Without ``x`` and ``y`` it is ``nonzero(condition, as_tuple=True)``."""
+    def where_(
+        self, x: Tensor | None = None, y: Operand | None = None, name: str | None = None
+    ) -> Tensor:
+        """``where`` in place; returns ``x``, which it changed."""
     def zero_(self) -> Tensor:
         """Set every element to 0, and return this tensor."""

@@ -27,4 +27,4 @@ from numbagrad.ops import (
 )
 
 # Last, because its methods are derived from the others.
-from numbagrad.ops import inplace  # isort: skip
+from numbagrad.ops import twins  # isort: skip

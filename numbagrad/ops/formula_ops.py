@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from numbagrad.autograd.dispatch import dispatch, keep, run
 from numbagrad.autograd.launching import gradient_launcher
 from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted
+from numbagrad.backend.device import Kernel
 from numbagrad.backend.dtypes import DType
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout, Shape
@@ -93,6 +94,19 @@ class _FormulaOp(Op):
         """Called with each new plan for a gradient."""
 
 
+class _Overwrite(Op):
+    def __init__(self, name: str, kernel: Kernel) -> None:
+        self.name, self.kernel = name, kernel
+
+    def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
+        target = inputs[0]
+        memory: list[Any] = [target._storage, target._offset]
+        for x in inputs:
+            memory += (x._storage, x._offset)
+        self.kernel(*memory, *scalars)
+        return target
+
+
 class Map(_FormulaOp):
     """``formula`` at each element of inputs that broadcast together."""
 
@@ -105,6 +119,11 @@ class Map(_FormulaOp):
         self.kernel = plan_map(formula, self.outputs, inputs)
         self.launches(self.kernel, self.outputs, len(inputs), len(formula.scalars))
         self.saves = functools.cache(self.saves)  # type: ignore[method-assign]
+
+    @functools.cached_property
+    def in_place(self) -> Op:
+        """The same kernel, writing over its first input, which must have the output's layout."""
+        return _Overwrite(f"{self.name}_", self.kernel)
 
     def _planned(self, op: Map, derivative: _Derivative, wanted: Wanted, grad: Layout) -> None:
         if len(self.outputs) == 1:

@@ -1,29 +1,27 @@
-"""Methods that change a tensor in place. Each ``name_`` is derived from the op ``name``."""
+"""Changing a tensor in place, and deriving an op's in-place twin from the op."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, ParamSpec
 
-from numbagrad.autograd.nodes import Saver, current_saver, saving_with
+from numbagrad.autograd.mode import GradMode, is_recording
+from numbagrad.autograd.nodes import LeafNode, Saver, current_saver, saving_with
 from numbagrad.autograd.op import Op, Tensors
+from numbagrad.autograd.tracking import move_retained_grad, node_of
 from numbagrad.backend.device import Storage
+from numbagrad.backend.dtypes import bool_
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.maps import copy_of
-from numbagrad.core.tensor import Scalar, Tensor, method
+from numbagrad.core.tensor import Scalar, Tensor, tensor_over
 from numbagrad.ops.arguments import as_number, check_broadcasts_to, tensor_op
 from numbagrad.ops.conversion import on_device
+from numbagrad.ops.pointwise import expendable
+from numbagrad.ops.views import views_of
 from numbagrad.ops.writes import check_writable, write
 
-TWINS = (
-    *("abs", "acos", "acosh", "add", "asin", "asinh", "atan", "atanh", "bitwise_and"),
-    *("bitwise_not", "bitwise_or", "bitwise_xor", "ceil", "clip", "copysign", "cos", "cosh"),
-    *("divide", "erf", "exp", "expm1", "floor", "floor_divide", "frac", "hypot", "log", "log10"),
-    *("log1p", "log2", "multiply", "neg", "pow", "reciprocal", "remainder", "round", "rsqrt"),
-    *("scale", "sigmoid", "sin", "sinh", "sqrt", "square", "subtract", "tan", "tanh", "trunc"),
-    "lerp",
-)
+P = ParamSpec("P")
 
 
 class _Rescuer(Saver):
@@ -41,29 +39,137 @@ class _Rescuer(Saver):
         return (self.outer or Saver()).save(op, kept)
 
 
-def _twin(name: str) -> Callable[..., Tensor]:
-    function = getattr(Tensor, name)
+def _check_fits(x: Tensor, result: Tensor) -> None:
+    old, new = x._layout, result._layout
+    if new.shape != old.shape:
+        raise ValueError(f"a result of shape {result.shape} does not fit in shape {x.shape}")
+    if new.dtype.kind > old.dtype.kind:
+        raise TypeError(f"a {new.dtype.name} result does not fit in {old.dtype.name}")
 
-    @functools.wraps(function)
-    def change(x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
-        check_writable(x)
-        with saving_with(_Rescuer(x._storage)):
-            result = function(x, *args, **kwargs)
-        old, new = x._layout, result._layout
-        if new.shape != old.shape:
-            raise ValueError(f"a result of shape {result.shape} does not fit in shape {x.shape}")
-        if new.dtype.kind > old.dtype.kind:
-            raise TypeError(f"a {new.dtype.name} result does not fit in {old.dtype.name}")
-        write(x, on_device(result, old.device), derived=True)
-        return x
 
+def _store(x: Tensor, result: Tensor) -> Tensor:
+    _check_fits(x, result)
+    write(x, on_device(result, x._layout.device), derived=True)
+    return x
+
+
+def overwrite(x: Tensor, compute: Callable[[], Tensor]) -> Tensor:
+    """Write into ``x`` a result that is computed from it."""
+    check_writable(x)
+    with saving_with(_Rescuer(x._storage)):
+        result = compute()
+    return _store(x, result)
+
+
+def become(x: Tensor, compute: Callable[[Tensor], Tensor]) -> Tensor:
+    """Make ``x`` the result of ``compute(x)``, whatever its shape and dtype.
+
+    Its views keep their values, and still share its memory if the result does.
+    """
+    check_writable(x)
+    node, stopped = node_of(x), x._edge is None
+    former = tensor_over(x._storage, x._offset, x._layout)
+    former._edge = node
+    with GradMode(True):  # the old node expects gradients of the old shape
+        result = compute(former)
+    new = result._edge
+    if isinstance(node, LeafNode) and new is not None:
+        new = LeafNode(result._layout.dense())
+        new.hooks, new.reduce_hooks = node.hooks, node.reduce_hooks
+    if result._storage is not x._storage:
+        former._edge, former._parked, former._views = x._edge, x._parked, x._views
+        for view in views_of(x):
+            view._base = former
+        x._base = x._views = None
+    x._storage, x._offset, x._layout = result._storage, result._offset, result._layout
+    x._edge, x._parked = (None, new) if stopped else (new, None)
+    move_retained_grad(node, x)
+    return x
+
+
+def _any_tracked(operands: Iterable[Any]) -> bool:
+    return any(isinstance(x, Tensor) and x._edge is not None for x in operands)
+
+
+def _as_twin_of(function: Callable[P, Tensor], change: Any) -> Callable[P, Tensor]:
+    name = function.__name__
+    functools.update_wrapper(change, function, updated=())
     change.__name__ = change.__qualname__ = f"{name}_"
-    change.__doc__ = f"``{name}``, written into this tensor, which is returned."
+    change.__doc__ = f"``{name}`` in place; returns the tensor that it changed."
     return named_in_errors(change)
 
 
-for _name in TWINS:
-    method()(_twin(_name))
+def twin(function: Callable[P, Tensor]) -> Callable[P, Tensor]:
+    """``function``, with its result written into its first argument."""
+    compute: Callable[..., Tensor] = function
+
+    def change(x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        return overwrite(x, lambda: compute(x, *args, **kwargs))
+
+    return _as_twin_of(function, change)
+
+
+def map_twin(function: Callable[P, Tensor]) -> Callable[P, Tensor]:
+    """The twin of an op that gives its first argument to one ``Pointwise``, and to nothing later.
+
+    While nothing is recorded, the kernel writes straight into that argument.
+    """
+    compute: Callable[..., Tensor] = function
+    general, arity = getattr(function, "pointwise", (compute, 0))
+
+    def change(x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        if is_recording():
+            plain = x._edge is x._base is x._parked is None
+            if not plain or _any_tracked(args) or (kwargs and _any_tracked(kwargs.values())):
+                return overwrite(x, lambda: compute(x, *args, **kwargs))
+        target = expendable(x)
+        direct = not kwargs and len(args) + 1 == arity
+        result = general(target, *args) if direct else compute(target, *args, **kwargs)
+        if result is not target:
+            return _store(x, result)
+        x._storage.version += 1
+        return x
+
+    return _as_twin_of(function, change)
+
+
+def reshaping_twin(function: Callable[P, Tensor]) -> Callable[P, Tensor]:
+    """The twin of an op that changes the shape or the dtype."""
+    compute: Callable[..., Tensor] = function
+
+    def change(x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        return become(x, lambda former: compute(former, *args, **kwargs))
+
+    return _as_twin_of(function, change)
+
+
+def predicate_twin(function: Callable[P, Tensor]) -> Callable[P, Tensor]:
+    """The twin of an op that gives bools; an argument of another dtype becomes bool."""
+    compute: Callable[..., Tensor] = function
+    keeping_memory: Callable[..., Tensor] = map_twin(function)
+
+    def change(x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        if x._layout.dtype is bool_:
+            return keeping_memory(x, *args, **kwargs)
+        result = compute(x, *args, **kwargs)
+        _check_fits(x, result)
+        return become(x, lambda former: result)
+
+    return _as_twin_of(function, change)
+
+
+def scan_twin(function: Callable[P, Tensor]) -> Callable[P, Tensor]:
+    """The twin of a scan, which flattens its argument if it is given no axis."""
+    compute: Callable[..., Tensor] = function
+
+    def change(x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        check_writable(x)
+        with saving_with(_Rescuer(x._storage)):
+            result = compute(x, *args, **kwargs)
+        _store(x, result.reshape(x.shape))
+        return become(x, lambda former: former.reshape(result.shape))
+
+    return _as_twin_of(function, change)
 
 
 @tensor_op

@@ -53,6 +53,27 @@ def admit(domain: Domain, dtype: DType) -> DType:
     return dtypes.float32 if domain.makes_floats and dtype.kind < Kind.FLOAT else dtype
 
 
+class _Expendable(Tensor):
+    __slots__ = ()
+
+
+def expendable(x: Tensor) -> Tensor:
+    """A constant over the memory of ``x``. A ``Pointwise`` that gets it first may write there."""
+    target = object.__new__(_Expendable)
+    target._storage, target._offset, target._layout = x._storage, x._offset, x._layout
+    target._edge = None
+    return target
+
+
+def _can_overwrite(op: Any, inputs: Sequence[Tensor]) -> bool:
+    target = inputs[0]
+    for x in inputs[1:]:
+        shared = x._storage is target._storage
+        if shared and (x._offset != target._offset or x._layout is not target._layout):
+            return False
+    return type(op) is Map and op.outputs[0] is target._layout and type(target) is _Expendable
+
+
 class Pointwise:
     """An op made from ``function``, which is called once for each set of dtypes, on symbols.
 
@@ -80,6 +101,8 @@ class Pointwise:
             if op is None:
                 signature, inputs, scalars = _sort(_placed(operands))
                 op = self.plans.get(signature) or keep(self.plans, signature, self._plan(signature))
+            if type(operands[0]) is _Expendable and _can_overwrite(op, inputs):
+                op = op.in_place  # type: ignore[attr-defined]
             result: Tensor = run(op, inputs, scalars)
         except Exception as error:
             blame(error, self.name)
@@ -232,6 +255,7 @@ def unary(
                 pass
             return general(x)  # plans it, or says what is wrong
 
+        public.pointwise = general, 1  # type: ignore[attr-defined]
         result: Unary = _publish(public, function, [general.name, *aliases] * is_method)
         return result
 
@@ -256,6 +280,7 @@ def binary(
             method(f"__{operator}__")(forward)
             if not compares:
                 method(f"__r{operator}__")(reflected(general))
+        public.pointwise = general, 2  # type: ignore[attr-defined]
         result: Binary = _publish(public, function, [general.name])
         return result
 

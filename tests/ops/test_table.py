@@ -230,6 +230,25 @@ def test_in_place_twin(case, dtype, device):
             check(case, call, dtype, layout=layout, op=as_method(f"{case.name}_"), in_place=True)
 
 
+def has_retyping_twin(case):
+    reshapes = case.name in ("cast", "flatten", "reshape", "squeeze", "t", "transpose", "unsqueeze")
+    return (reshapes or case.gives("float32") == "bool") and hasattr(ng.Tensor, f"{case.name}_")
+
+
+@rows(has_retyping_twin)
+def test_twin_that_changes_shape_or_dtype(case, dtype, device):
+    for call in case.calls:
+        for layout in (layouts.contiguous, layouts.stepped):
+            check(case, call, dtype, layout=layout, op=as_method(f"{case.name}_"), in_place=True)
+
+
+@rows(lambda case: hasattr(ng.nn.functional, f"{case.name}_"))
+def test_activation_twin(case, dtype, device):
+    twin = getattr(ng.nn.functional, f"{case.name}_")
+    for call in fits_in_place(case):
+        check(case, call, dtype, op=twin, in_place=True)
+
+
 @rows(lambda case: case.operator, devices=["cpu"])
 def test_operator(case, dtype, device):
     symbol, first = getattr(operator, f"__{case.operator}__"), case.calls[0]

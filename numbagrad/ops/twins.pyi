@@ -1,0 +1,332 @@
+# Written by tools/generate_stubs.py; run that after changing a method.
+# mypy: disable-error-code="misc, override"
+from collections.abc import Sequence
+
+from numbagrad.core.dtype import DTypeLike
+from numbagrad.core.tensor import Ints, Operand, Scalar, Tensor
+
+__all__ = [
+    "abs_",
+    "acos_",
+    "acosh_",
+    "add_",
+    "asin_",
+    "asinh_",
+    "atan_",
+    "atanh_",
+    "bitwise_and_",
+    "bitwise_not_",
+    "bitwise_or_",
+    "bitwise_xor_",
+    "cast_",
+    "ceil_",
+    "clip_",
+    "copysign_",
+    "cos_",
+    "cosh_",
+    "divide_",
+    "equal_",
+    "erf_",
+    "exp_",
+    "expm1_",
+    "flatten_",
+    "floor_",
+    "floor_divide_",
+    "frac_",
+    "greater_equal_",
+    "greater_than_",
+    "hypot_",
+    "index_add_",
+    "index_fill_",
+    "index_put_",
+    "lerp_",
+    "less_equal_",
+    "less_than_",
+    "log1p_",
+    "log2_",
+    "log10_",
+    "log_",
+    "logical_and_",
+    "logical_not_",
+    "logical_or_",
+    "logical_xor_",
+    "masked_fill_",
+    "mod_",
+    "multiply_",
+    "neg_",
+    "not_equal_",
+    "pow_",
+    "put_along_axis_",
+    "reciprocal_",
+    "remainder_",
+    "reshape_",
+    "round_",
+    "rsqrt_",
+    "scale_",
+    "scatter_",
+    "sigmoid_",
+    "sin_",
+    "sinh_",
+    "sqrt_",
+    "square_",
+    "squeeze_",
+    "subtract_",
+    "t_",
+    "tan_",
+    "tanh_",
+    "transpose_",
+    "trunc_",
+    "unsqueeze_",
+    "where_",
+]
+
+def abs_(x: Tensor, name: str | None = None) -> Tensor:
+    """``abs`` in place; returns the tensor that it changed."""
+
+def acos_(x: Tensor, name: str | None = None) -> Tensor:
+    """``acos`` in place; returns the tensor that it changed."""
+
+def acosh_(x: Tensor, name: str | None = None) -> Tensor:
+    """``acosh`` in place; returns the tensor that it changed."""
+
+def add_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
+    """``add`` in place; returns the tensor that it changed."""
+
+def asin_(x: Tensor, name: str | None = None) -> Tensor:
+    """``asin`` in place; returns the tensor that it changed."""
+
+def asinh_(x: Tensor, name: str | None = None) -> Tensor:
+    """``asinh`` in place; returns the tensor that it changed."""
+
+def atan_(x: Tensor, name: str | None = None) -> Tensor:
+    """``atan`` in place; returns the tensor that it changed."""
+
+def atanh_(x: Tensor, name: str | None = None) -> Tensor:
+    """``atanh`` in place; returns the tensor that it changed."""
+
+def bitwise_and_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
+    """``bitwise_and`` in place; returns the tensor that it changed."""
+
+def bitwise_not_(x: Tensor, name: str | None = None) -> Tensor:
+    """``bitwise_not`` in place; returns the tensor that it changed."""
+
+def bitwise_or_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
+    """``bitwise_or`` in place; returns the tensor that it changed."""
+
+def bitwise_xor_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
+    """``bitwise_xor`` in place; returns the tensor that it changed."""
+
+def cast_(x: Tensor, dtype: DTypeLike) -> Tensor:
+    """``cast`` in place; returns the tensor that it changed."""
+
+def ceil_(x: Tensor, name: str | None = None) -> Tensor:
+    """``ceil`` in place; returns the tensor that it changed."""
+
+def clip_(
+    x: Tensor, min: Operand | None = None, max: Operand | None = None, name: str | None = None
+) -> Tensor:
+    """``clip`` in place; returns the tensor that it changed."""
+
+def copysign_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
+    """``copysign`` in place; returns the tensor that it changed."""
+
+def cos_(x: Tensor, name: str | None = None) -> Tensor:
+    """``cos`` in place; returns the tensor that it changed."""
+
+def cosh_(x: Tensor, name: str | None = None) -> Tensor:
+    """``cosh`` in place; returns the tensor that it changed."""
+
+def divide_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
+    """``divide`` in place; returns the tensor that it changed."""
+
+def equal_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
+    """``equal`` in place; returns the tensor that it changed."""
+
+def erf_(x: Tensor, name: str | None = None) -> Tensor:
+    """``erf`` in place; returns the tensor that it changed."""
+
+def exp_(x: Tensor, name: str | None = None) -> Tensor:
+    """``exp`` in place; returns the tensor that it changed."""
+
+def expm1_(x: Tensor, name: str | None = None) -> Tensor:
+    """``expm1`` in place; returns the tensor that it changed."""
+
+def flatten_(
+    x: Tensor, start_axis: int = 0, stop_axis: int = -1, name: str | None = None
+) -> Tensor:
+    """``flatten`` in place; returns the tensor that it changed."""
+
+def floor_(x: Tensor, name: str | None = None) -> Tensor:
+    """``floor`` in place; returns the tensor that it changed."""
+
+def floor_divide_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
+    """``floor_divide`` in place; returns the tensor that it changed."""
+
+def frac_(x: Tensor, name: str | None = None) -> Tensor:
+    """``frac`` in place; returns the tensor that it changed."""
+
+def greater_equal_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
+    """``greater_equal`` in place; returns the tensor that it changed."""
+
+def greater_than_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
+    """``greater_than`` in place; returns the tensor that it changed."""
+
+def hypot_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
+    """``hypot`` in place; returns the tensor that it changed."""
+
+def index_add_(
+    x: Tensor, index: Tensor, axis: int, value: Tensor, alpha: Scalar = 1, name: str | None = None
+) -> Tensor:
+    """``index_add`` in place; returns the tensor that it changed."""
+
+def index_fill_(
+    x: Tensor, index: Tensor, axis: int, value: Scalar | Tensor, name: str | None = None
+) -> Tensor:
+    """``index_fill`` in place; returns the tensor that it changed."""
+
+def index_put_(
+    x: Tensor,
+    indices: Sequence[Tensor],
+    value: Tensor,
+    accumulate: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """``index_put`` in place; returns the tensor that it changed."""
+
+def lerp_(x: Tensor, y: Tensor, weight: Tensor | Scalar, name: str | None = None) -> Tensor:
+    """``lerp`` in place; returns the tensor that it changed."""
+
+def less_equal_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
+    """``less_equal`` in place; returns the tensor that it changed."""
+
+def less_than_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
+    """``less_than`` in place; returns the tensor that it changed."""
+
+def log10_(x: Tensor, name: str | None = None) -> Tensor:
+    """``log10`` in place; returns the tensor that it changed."""
+
+def log1p_(x: Tensor, name: str | None = None) -> Tensor:
+    """``log1p`` in place; returns the tensor that it changed."""
+
+def log2_(x: Tensor, name: str | None = None) -> Tensor:
+    """``log2`` in place; returns the tensor that it changed."""
+
+def log_(x: Tensor, name: str | None = None) -> Tensor:
+    """``log`` in place; returns the tensor that it changed."""
+
+def logical_and_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
+    """``logical_and`` in place; returns the tensor that it changed."""
+
+def logical_not_(x: Tensor, name: str | None = None) -> Tensor:
+    """``logical_not`` in place; returns the tensor that it changed."""
+
+def logical_or_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
+    """``logical_or`` in place; returns the tensor that it changed."""
+
+def logical_xor_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
+    """``logical_xor`` in place; returns the tensor that it changed."""
+
+def masked_fill_(
+    x: Tensor, mask: Tensor, value: Scalar | Tensor, name: str | None = None
+) -> Tensor:
+    """``masked_fill`` in place; returns the tensor that it changed."""
+
+def mod_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
+    """``mod`` in place; returns the tensor that it changed."""
+
+def multiply_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
+    """``multiply`` in place; returns the tensor that it changed."""
+
+def neg_(x: Tensor, name: str | None = None) -> Tensor:
+    """``neg`` in place; returns the tensor that it changed."""
+
+def not_equal_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
+    """``not_equal`` in place; returns the tensor that it changed."""
+
+def pow_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
+    """``pow`` in place; returns the tensor that it changed."""
+
+def put_along_axis_(
+    arr: Tensor,
+    indices: Tensor,
+    values: Scalar | Tensor,
+    axis: int,
+    reduce: str = "assign",
+    include_self: bool = True,
+    broadcast: bool = True,
+) -> Tensor:
+    """``put_along_axis`` in place; returns the tensor that it changed."""
+
+def reciprocal_(x: Tensor, name: str | None = None) -> Tensor:
+    """``reciprocal`` in place; returns the tensor that it changed."""
+
+def remainder_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
+    """``remainder`` in place; returns the tensor that it changed."""
+
+def reshape_(x: Tensor, shape: Ints, *more: int, name: str | None = None) -> Tensor:
+    """``reshape`` in place; returns the tensor that it changed."""
+
+def round_(x: Tensor, decimals: int = 0, name: str | None = None) -> Tensor:
+    """``round`` in place; returns the tensor that it changed."""
+
+def rsqrt_(x: Tensor, name: str | None = None) -> Tensor:
+    """``rsqrt`` in place; returns the tensor that it changed."""
+
+def scale_(
+    x: Tensor,
+    scale: Operand = 1.0,
+    bias: float = 0.0,
+    bias_after_scale: bool = True,
+    *,
+    name: str | None = None,
+) -> Tensor:
+    """``scale`` in place; returns the tensor that it changed."""
+
+def scatter_(
+    x: Tensor, index: Tensor, updates: Tensor, overwrite: bool = True, name: str | None = None
+) -> Tensor:
+    """``scatter`` in place; returns the tensor that it changed."""
+
+def sigmoid_(x: Tensor, name: str | None = None) -> Tensor:
+    """``sigmoid`` in place; returns the tensor that it changed."""
+
+def sin_(x: Tensor, name: str | None = None) -> Tensor:
+    """``sin`` in place; returns the tensor that it changed."""
+
+def sinh_(x: Tensor, name: str | None = None) -> Tensor:
+    """``sinh`` in place; returns the tensor that it changed."""
+
+def sqrt_(x: Tensor, name: str | None = None) -> Tensor:
+    """``sqrt`` in place; returns the tensor that it changed."""
+
+def square_(x: Tensor, name: str | None = None) -> Tensor:
+    """``square`` in place; returns the tensor that it changed."""
+
+def squeeze_(x: Tensor, axis: Ints | None = None, name: str | None = None) -> Tensor:
+    """``squeeze`` in place; returns the tensor that it changed."""
+
+def subtract_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
+    """``subtract`` in place; returns the tensor that it changed."""
+
+def t_(input: Tensor, name: str | None = None) -> Tensor:
+    """``t`` in place; returns the tensor that it changed."""
+
+def tan_(x: Tensor, name: str | None = None) -> Tensor:
+    """``tan`` in place; returns the tensor that it changed."""
+
+def tanh_(x: Tensor, name: str | None = None) -> Tensor:
+    """``tanh`` in place; returns the tensor that it changed."""
+
+def transpose_(x: Tensor, perm: Ints, *more: int, name: str | None = None) -> Tensor:
+    """``transpose`` in place; returns the tensor that it changed."""
+
+def trunc_(x: Tensor, name: str | None = None) -> Tensor:
+    """``trunc`` in place; returns the tensor that it changed."""
+
+def unsqueeze_(x: Tensor, axis: Ints, name: str | None = None) -> Tensor:
+    """``unsqueeze`` in place; returns the tensor that it changed."""
+
+def where_(
+    condition: Tensor, x: Tensor | None = None, y: Operand | None = None, name: str | None = None
+) -> Tensor:
+    """``where`` in place; returns ``x``, which it changed."""
