@@ -18,4 +18,5 @@ from numbagrad.ops.reduction import *
 from numbagrad.ops.scans import *
 from numbagrad.ops.scattering import *
 from numbagrad.ops.sorting import *
+from numbagrad.ops.special import *
 from numbagrad.ops.twins import *

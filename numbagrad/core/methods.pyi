@@ -256,10 +256,18 @@ class TensorMethods:
         self, dim: int | None = None, *, dtype: DTypeLike | None = None, name: str | None = None
     ) -> Tensor:
         """The running product, after a cast to ``dtype`` if that is given. Integers keep their type."""
+    def cumprod_(
+        self, dim: int | None = None, *, dtype: DTypeLike | None = None, name: str | None = None
+    ) -> Tensor:
+        """``cumprod`` in place; returns the tensor that it changed."""
     def cumsum(
         self, axis: int | None = None, dtype: DTypeLike | None = None, name: str | None = None
     ) -> Tensor:
         """The running sum, after a cast to ``dtype`` if that is given. Integers give int64."""
+    def cumsum_(
+        self, axis: int | None = None, dtype: DTypeLike | None = None, name: str | None = None
+    ) -> Tensor:
+        """``cumsum`` in place; returns the tensor that it changed."""
     def cumulative_trapezoid(
         self,
         x: Tensor | None = None,
@@ -300,6 +308,10 @@ class TensorMethods:
         """``x[i + 1] - x[i]`` along ``axis``, taken ``n`` times; for bools, whether they differ.
 
         ``prepend`` and ``append`` are first joined to the ends."""
+    def digamma(self, name: str | None = None) -> Tensor:
+        """The derivative of ``lgamma``."""
+    def digamma_(self, name: str | None = None) -> Tensor:
+        """``digamma`` in place; returns the tensor that it changed."""
     def divide(self, y: Operand, name: str | None = None) -> Tensor:
         """``x / y``; integers give float32."""
     def divide_(self, y: Operand, name: str | None = None) -> Tensor:
@@ -316,6 +328,10 @@ class TensorMethods:
         """The error function."""
     def erf_(self, name: str | None = None) -> Tensor:
         """``erf`` in place; returns the tensor that it changed."""
+    def erfinv(self, name: str | None = None) -> Tensor:
+        """The inverse of ``erf``; nan beyond -1 and 1."""
+    def erfinv_(self, name: str | None = None) -> Tensor:
+        """``erfinv`` in place; returns the tensor that it changed."""
     def exp(self, name: str | None = None) -> Tensor:
         """``e ** x``"""
     def exp_(self, name: str | None = None) -> Tensor:
@@ -340,6 +356,10 @@ class TensorMethods:
         self, y: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1, name: str | None = None
     ) -> Tensor:
         """``diagonal_scatter``, with other names for the axes."""
+    def fill_diagonal_tensor_(
+        self, y: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1, name: str | None = None
+    ) -> Tensor:
+        """``fill_diagonal_tensor`` in place; returns the tensor that it changed."""
     def flatten(self, start_axis: int = 0, stop_axis: int = -1, name: str | None = None) -> Tensor:
         """``x`` with the axes from ``start_axis`` to ``stop_axis``, both included, made one."""
     def flatten_(self, start_axis: int = 0, stop_axis: int = -1, name: str | None = None) -> Tensor:
@@ -358,6 +378,18 @@ class TensorMethods:
         """``x - trunc(x)``"""
     def frac_(self, name: str | None = None) -> Tensor:
         """``frac`` in place; returns the tensor that it changed."""
+    def gammainc(self, y: Tensor, name: str | None = None) -> Tensor:
+        """The regularised lower incomplete gamma function of shape ``x``, integrated up to ``y``."""
+    def gammainc_(self, y: Tensor, name: str | None = None) -> Tensor:
+        """``gammainc`` in place; returns the tensor that it changed."""
+    def gammaincc(self, y: Tensor, name: str | None = None) -> Tensor:
+        """``1 - gammainc(x, y)``, accurate in the far tail."""
+    def gammaincc_(self, y: Tensor, name: str | None = None) -> Tensor:
+        """``gammaincc`` in place; returns the tensor that it changed."""
+    def gammaln(self, name: str | None = None) -> Tensor:
+        """The logarithm of the gamma function's absolute value."""
+    def gammaln_(self, name: str | None = None) -> Tensor:
+        """``gammaln`` in place; returns the tensor that it changed."""
     def gather(
         self,
         index: Tensor | int,
@@ -391,6 +423,16 @@ class TensorMethods:
         """``sqrt(x * x + y * y)``, without overflow on the way."""
     def hypot_(self, y: Operand, name: str | None = None) -> Tensor:
         """``hypot`` in place; returns the tensor that it changed."""
+    def i0(self, name: str | None = None) -> Tensor:
+        """The modified Bessel function of the first kind, of order 0."""
+    def i0_(self, name: str | None = None) -> Tensor:
+        """``i0`` in place; returns the tensor that it changed."""
+    def i0e(self, name: str | None = None) -> Tensor:
+        """``i0(x) * exp(-|x|)``, without overflow on the way."""
+    def i1(self, name: str | None = None) -> Tensor:
+        """The modified Bessel function of the first kind, of order 1."""
+    def i1e(self, name: str | None = None) -> Tensor:
+        """``i1(x) * exp(-|x|)``, without overflow on the way."""
     def imag(self, name: str | None = None) -> Tensor:
         """The imaginary part."""
     def index_add(
@@ -472,6 +514,10 @@ class TensorMethods:
         """``x < y`` for each element."""
     def less_than_(self, y: Operand, name: str | None = None) -> Tensor:
         """``less_than`` in place; returns the tensor that it changed."""
+    def lgamma(self, name: str | None = None) -> Tensor:
+        """The logarithm of the gamma function's absolute value."""
+    def lgamma_(self, name: str | None = None) -> Tensor:
+        """``lgamma`` in place; returns the tensor that it changed."""
     def log(self, name: str | None = None) -> Tensor:
         """The natural logarithm."""
     def log10(self, name: str | None = None) -> Tensor:
@@ -510,6 +556,10 @@ class TensorMethods:
         """Whether just one is non-zero."""
     def logical_xor_(self, y: Operand, name: str | None = None) -> Tensor:
         """``logical_xor`` in place; returns the tensor that it changed."""
+    def logit(self, eps: float | None = None, name: str | None = None) -> Tensor:
+        """``log(x / (1 - x))``; with ``eps``, ``x`` is first held between ``eps`` and ``1 - eps``."""
+    def logit_(self, eps: float | None = None, name: str | None = None) -> Tensor:
+        """``logit`` in place; returns the tensor that it changed."""
     def logsumexp(
         self, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
     ) -> Tensor:
@@ -555,16 +605,20 @@ class TensorMethods:
         """``input @ mat2``"""
     def mod(self, y: Operand, name: str | None = None) -> Tensor:
         """``x % y``, which has the sign of ``y``. An integer divisor must not be zero."""
+    def mod_(self, y: Operand, name: str | None = None) -> Tensor:
+        """``mod`` in place; returns the tensor that it changed."""
     def mode(
         self, axis: int = -1, keepdim: bool = False, name: str | None = None
     ) -> tuple[Tensor, Tensor]:
         """The most frequent value along ``axis``, the smallest of several, and its last position."""
-    def mod_(self, y: Operand, name: str | None = None) -> Tensor:
-        """``mod`` in place; returns the tensor that it changed."""
     def moveaxis(self, source: Ints, destination: Ints, name: str | None = None) -> Tensor:
         """A view with the axes ``source`` moved to ``destination``, and the rest in order."""
     def msort(self) -> Tensor:
         """``sort`` along the first axis."""
+    def multigammaln(self, p: int, name: str | None = None) -> Tensor:
+        """The logarithm of the multivariate gamma function of dimension ``p``."""
+    def multigammaln_(self, p: int, name: str | None = None) -> Tensor:
+        """``multigammaln`` in place; returns the tensor that it changed."""
     def multiply(self, y: Operand, name: str | None = None) -> Tensor:
         """``x * y``"""
     def multiply_(self, y: Operand, name: str | None = None) -> Tensor:
@@ -587,6 +641,10 @@ class TensorMethods:
         """The number of elements, as a 0-d int64 tensor."""
     def numpy(self) -> NDArray[Any]:
         """A copy of the values as a NumPy array. bfloat16 becomes ``ml_dtypes.bfloat16``."""
+    def polygamma(self, n: int, name: str | None = None) -> Tensor:
+        """Derivative number ``n`` of ``digamma``, for ``n`` from 0 to 100."""
+    def polygamma_(self, n: int, name: str | None = None) -> Tensor:
+        """``polygamma`` in place; returns the tensor that it changed."""
     def pow(self, y: Operand, name: str | None = None) -> Tensor:
         """``x ** y``. With integers, a negative power is truncated towards zero."""
     def pow_(self, y: Operand, name: str | None = None) -> Tensor:
@@ -640,7 +698,7 @@ class TensorMethods:
     def remainder(self, y: Operand, name: str | None = None) -> Tensor:
         """``x % y``, which has the sign of ``y``. An integer divisor must not be zero."""
     def remainder_(self, y: Operand, name: str | None = None) -> Tensor:
-        """``remainder``, written into this tensor, which is returned."""
+        """``remainder`` in place; returns the tensor that it changed."""
     def repeat(self, repeats: Ints, *more: int) -> Tensor:
         """``tile``, whose counts may also be given one by one."""
     def repeat_interleave(
@@ -654,7 +712,6 @@ class TensorMethods:
         """Each slice along ``axis``, or each element, repeated where it stands.
 
         ``repeats`` is one count, or a vector of them. ``output_size`` is checked against their sum."""
-        """``remainder`` in place; returns the tensor that it changed."""
     @property
     def requires_grad(self) -> bool:
         """The opposite of ``stop_gradient``."""
@@ -729,6 +786,10 @@ class TensorMethods:
         """The sine of an angle in radians."""
     def sin_(self, name: str | None = None) -> Tensor:
         """``sin`` in place; returns the tensor that it changed."""
+    def sinc(self, name: str | None = None) -> Tensor:
+        """``sin(pi x) / (pi x)``, and 1 at 0."""
+    def sinc_(self, name: str | None = None) -> Tensor:
+        """``sinc`` in place; returns the tensor that it changed."""
     def sinh(self, name: str | None = None) -> Tensor:
         """The hyperbolic sine."""
     def sinh_(self, name: str | None = None) -> Tensor:
@@ -840,6 +901,8 @@ class TensorMethods:
         """A view whose axis ``i`` is axis ``perm[i]`` of ``x``.
 
         Two separate integers are a pair of axes to exchange."""
+    def transpose_(self, perm: Ints, *more: int, name: str | None = None) -> Tensor:
+        """``transpose`` in place; returns the tensor that it changed."""
     def trapezoid(
         self,
         x: Tensor | None = None,
@@ -850,10 +913,12 @@ class TensorMethods:
         """The integral by the trapezoidal rule, over the points ``x`` or steps of ``dx``, else of 1."""
     def tril(self, diagonal: int = 0, name: str | None = None) -> Tensor:
         """The matrices in the last two axes, with zeros above that diagonal."""
+    def tril_(self, diagonal: int = 0, name: str | None = None) -> Tensor:
+        """``tril`` in place; returns the tensor that it changed."""
     def triu(self, diagonal: int = 0, name: str | None = None) -> Tensor:
         """The matrices in the last two axes, with zeros below that diagonal."""
-    def transpose_(self, perm: Ints, *more: int, name: str | None = None) -> Tensor:
-        """``transpose`` in place; returns the tensor that it changed."""
+    def triu_(self, diagonal: int = 0, name: str | None = None) -> Tensor:
+        """``triu`` in place; returns the tensor that it changed."""
     def trunc(self, name: str | None = None) -> Tensor:
         """``x`` without its fraction."""
     def trunc_(self, name: str | None = None) -> Tensor:
@@ -862,12 +927,12 @@ class TensorMethods:
         """A view of each position along ``axis``."""
     def unsqueeze(self, axis: Ints, name: str | None = None) -> Tensor:
         """A view with a new axis of size 1 at ``axis``; several are inserted one after another."""
+    def unsqueeze_(self, axis: Ints, name: str | None = None) -> Tensor:
+        """``unsqueeze`` in place; returns the tensor that it changed."""
     def vander(
         self, n: int | None = None, increasing: bool = False, name: str | None = None
     ) -> Tensor:
         """The powers of a vector from ``n - 1`` down to 0, as columns; by default a square matrix."""
-    def unsqueeze_(self, axis: Ints, name: str | None = None) -> Tensor:
-        """``unsqueeze`` in place; returns the tensor that it changed."""
     def var(
         self,
         axis: Ints | None = None,

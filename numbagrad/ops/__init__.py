@@ -23,6 +23,7 @@ from numbagrad.ops import (
     scans,
     scattering,
     sorting,
+    special,
     writes,
 )
 

@@ -24,24 +24,34 @@ __all__ = [
     "copysign_",
     "cos_",
     "cosh_",
+    "cumprod_",
+    "cumsum_",
+    "digamma_",
     "divide_",
     "equal_",
     "erf_",
+    "erfinv_",
     "exp_",
     "expm1_",
+    "fill_diagonal_tensor_",
     "flatten_",
     "floor_",
     "floor_divide_",
     "frac_",
+    "gammainc_",
+    "gammaincc_",
+    "gammaln_",
     "greater_equal_",
     "greater_than_",
     "hypot_",
+    "i0_",
     "index_add_",
     "index_fill_",
     "index_put_",
     "lerp_",
     "less_equal_",
     "less_than_",
+    "lgamma_",
     "log1p_",
     "log2_",
     "log10_",
@@ -50,11 +60,14 @@ __all__ = [
     "logical_not_",
     "logical_or_",
     "logical_xor_",
+    "logit_",
     "masked_fill_",
     "mod_",
+    "multigammaln_",
     "multiply_",
     "neg_",
     "not_equal_",
+    "polygamma_",
     "pow_",
     "put_along_axis_",
     "reciprocal_",
@@ -66,6 +79,7 @@ __all__ = [
     "scatter_",
     "sigmoid_",
     "sin_",
+    "sinc_",
     "sinh_",
     "sqrt_",
     "square_",
@@ -75,6 +89,8 @@ __all__ = [
     "tan_",
     "tanh_",
     "transpose_",
+    "tril_",
+    "triu_",
     "trunc_",
     "unsqueeze_",
     "where_",
@@ -136,6 +152,19 @@ def cos_(x: Tensor, name: str | None = None) -> Tensor:
 def cosh_(x: Tensor, name: str | None = None) -> Tensor:
     """``cosh`` in place; returns the tensor that it changed."""
 
+def cumprod_(
+    x: Tensor, dim: int | None = None, *, dtype: DTypeLike | None = None, name: str | None = None
+) -> Tensor:
+    """``cumprod`` in place; returns the tensor that it changed."""
+
+def cumsum_(
+    x: Tensor, axis: int | None = None, dtype: DTypeLike | None = None, name: str | None = None
+) -> Tensor:
+    """``cumsum`` in place; returns the tensor that it changed."""
+
+def digamma_(x: Tensor, name: str | None = None) -> Tensor:
+    """``digamma`` in place; returns the tensor that it changed."""
+
 def divide_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     """``divide`` in place; returns the tensor that it changed."""
 
@@ -145,11 +174,19 @@ def equal_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
 def erf_(x: Tensor, name: str | None = None) -> Tensor:
     """``erf`` in place; returns the tensor that it changed."""
 
+def erfinv_(x: Tensor, name: str | None = None) -> Tensor:
+    """``erfinv`` in place; returns the tensor that it changed."""
+
 def exp_(x: Tensor, name: str | None = None) -> Tensor:
     """``exp`` in place; returns the tensor that it changed."""
 
 def expm1_(x: Tensor, name: str | None = None) -> Tensor:
     """``expm1`` in place; returns the tensor that it changed."""
+
+def fill_diagonal_tensor_(
+    x: Tensor, y: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1, name: str | None = None
+) -> Tensor:
+    """``fill_diagonal_tensor`` in place; returns the tensor that it changed."""
 
 def flatten_(
     x: Tensor, start_axis: int = 0, stop_axis: int = -1, name: str | None = None
@@ -165,6 +202,15 @@ def floor_divide_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
 def frac_(x: Tensor, name: str | None = None) -> Tensor:
     """``frac`` in place; returns the tensor that it changed."""
 
+def gammainc_(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
+    """``gammainc`` in place; returns the tensor that it changed."""
+
+def gammaincc_(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
+    """``gammaincc`` in place; returns the tensor that it changed."""
+
+def gammaln_(x: Tensor, name: str | None = None) -> Tensor:
+    """``gammaln`` in place; returns the tensor that it changed."""
+
 def greater_equal_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     """``greater_equal`` in place; returns the tensor that it changed."""
 
@@ -173,6 +219,9 @@ def greater_than_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
 
 def hypot_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     """``hypot`` in place; returns the tensor that it changed."""
+
+def i0_(x: Tensor, name: str | None = None) -> Tensor:
+    """``i0`` in place; returns the tensor that it changed."""
 
 def index_add_(
     x: Tensor, index: Tensor, axis: int, value: Tensor, alpha: Scalar = 1, name: str | None = None
@@ -202,6 +251,9 @@ def less_equal_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
 def less_than_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     """``less_than`` in place; returns the tensor that it changed."""
 
+def lgamma_(x: Tensor, name: str | None = None) -> Tensor:
+    """``lgamma`` in place; returns the tensor that it changed."""
+
 def log10_(x: Tensor, name: str | None = None) -> Tensor:
     """``log10`` in place; returns the tensor that it changed."""
 
@@ -226,6 +278,9 @@ def logical_or_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
 def logical_xor_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     """``logical_xor`` in place; returns the tensor that it changed."""
 
+def logit_(x: Tensor, eps: float | None = None, name: str | None = None) -> Tensor:
+    """``logit`` in place; returns the tensor that it changed."""
+
 def masked_fill_(
     x: Tensor, mask: Tensor, value: Scalar | Tensor, name: str | None = None
 ) -> Tensor:
@@ -233,6 +288,9 @@ def masked_fill_(
 
 def mod_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     """``mod`` in place; returns the tensor that it changed."""
+
+def multigammaln_(x: Tensor, p: int, name: str | None = None) -> Tensor:
+    """``multigammaln`` in place; returns the tensor that it changed."""
 
 def multiply_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     """``multiply`` in place; returns the tensor that it changed."""
@@ -242,6 +300,9 @@ def neg_(x: Tensor, name: str | None = None) -> Tensor:
 
 def not_equal_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     """``not_equal`` in place; returns the tensor that it changed."""
+
+def polygamma_(x: Tensor, n: int, name: str | None = None) -> Tensor:
+    """``polygamma`` in place; returns the tensor that it changed."""
 
 def pow_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     """``pow`` in place; returns the tensor that it changed."""
@@ -293,6 +354,9 @@ def sigmoid_(x: Tensor, name: str | None = None) -> Tensor:
 def sin_(x: Tensor, name: str | None = None) -> Tensor:
     """``sin`` in place; returns the tensor that it changed."""
 
+def sinc_(x: Tensor, name: str | None = None) -> Tensor:
+    """``sinc`` in place; returns the tensor that it changed."""
+
 def sinh_(x: Tensor, name: str | None = None) -> Tensor:
     """``sinh`` in place; returns the tensor that it changed."""
 
@@ -319,6 +383,12 @@ def tanh_(x: Tensor, name: str | None = None) -> Tensor:
 
 def transpose_(x: Tensor, perm: Ints, *more: int, name: str | None = None) -> Tensor:
     """``transpose`` in place; returns the tensor that it changed."""
+
+def tril_(x: Tensor, diagonal: int = 0, name: str | None = None) -> Tensor:
+    """``tril`` in place; returns the tensor that it changed."""
+
+def triu_(x: Tensor, diagonal: int = 0, name: str | None = None) -> Tensor:
+    """``triu`` in place; returns the tensor that it changed."""
 
 def trunc_(x: Tensor, name: str | None = None) -> Tensor:
     """``trunc`` in place; returns the tensor that it changed."""
