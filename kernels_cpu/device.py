@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from kernels_cpu import abi, memory, threads
 from kernels_cpu.along_axis import plan_order, plan_running
+from kernels_cpu.attention import plan_attention, plan_attention_gradient
 from kernels_cpu.cross_entropy import plan_cross_entropy
 from kernels_cpu.map import plan_map
 from kernels_cpu.matmul import plan_matmul
@@ -39,6 +40,8 @@ class CpuDevice(Device):
     plan_scan = staticmethod(plan_scan)
     plan_order = staticmethod(plan_order)
     plan_running = staticmethod(plan_running)
+    plan_attention = staticmethod(plan_attention)
+    plan_attention_gradient = staticmethod(plan_attention_gradient)
     plan_cross_entropy = staticmethod(plan_cross_entropy)
 
     def upload(self, array: NDArray[Any]) -> Storage:

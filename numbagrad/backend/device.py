@@ -15,6 +15,7 @@ from numbagrad.backend.layout import Layout
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+    from numbagrad.backend.attention import Attention
     from numbagrad.backend.formula import Formula
     from numbagrad.backend.ordering import Scan
     from numbagrad.backend.reducers import Reducer
@@ -145,6 +146,17 @@ class Device(abc.ABC):
 
         The output and the inputs are contiguous, of one shape, and do not overlap. The order of
         combination depends on that shape alone.
+        """
+        return None
+
+    def plan_attention(self, attention: Attention) -> Kernel | None:
+        """Optional fused kernel. Its outputs are the result and the statistics."""
+        return None
+
+    def plan_attention_gradient(self, attention: Attention) -> Kernel | None:
+        """The contiguous gradients of query, key and value, wherever attention is fused.
+
+        Its inputs are the result's gradient, the result, the statistics, and attention's own.
         """
         return None
 

@@ -12,9 +12,10 @@ from numbagrad.nn.common import Linear
 from numbagrad.nn.layer import Layer
 from numbagrad.nn.parameter import AttrLike
 from numbagrad.ops.arguments import as_int
-from numbagrad.ops.attention import attend, attend_with_weights, swap_heads
+from numbagrad.ops.attention import attend, swap_heads
 from numbagrad.ops.dropout import as_probability
 from numbagrad.ops.manipulation import concat
+from numbagrad.ops.plain_attention import attend_with_weights
 from numbagrad.ops.views import reshaped
 
 __all__ = ["MultiHeadAttention"]

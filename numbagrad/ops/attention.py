@@ -1,100 +1,124 @@
-"""Scaled dot-product attention. Inside, operands are ``[batch, heads, length, dim]`` views."""
+"""Scaled dot-product attention, in memory linear in the length where the back end fuses it.
+
+Inside, operands are ``[batch, heads, length, dim]`` views.
+"""
 
 from __future__ import annotations
 
+import functools
 import math
+from collections.abc import Sequence
+from typing import Any
 
+from numbagrad.autograd.dispatch import on_one_place, run
+from numbagrad.autograd.launching import launcher
+from numbagrad.autograd.mode import is_recording
+from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.backend import dtypes
-from numbagrad.backend.dtypes import Kind
-from numbagrad.backend.expr import where
+from numbagrad.backend.attention import SCALARS, Attention
+from numbagrad.backend.device import Kernel
+from numbagrad.backend.layout import Layout
 from numbagrad.core.errors import named_in_errors
+from numbagrad.core.maps import PLAN_LIMIT, filled
 from numbagrad.core.tensor import Tensor
-from numbagrad.ops.activation import softmax
-from numbagrad.ops.arguments import as_real, check_broadcasts_to, check_floating
-from numbagrad.ops.creation import positions
-from numbagrad.ops.dropout import as_probability, dropout
+from numbagrad.ops.arguments import as_real
+from numbagrad.ops.dropout import as_probability
 from numbagrad.ops.matmul import product
-from numbagrad.ops.pointwise import Pointwise
+from numbagrad.ops.plain_attention import (
+    attend_with_weights,
+    attention_weights,
+    by_shared_head,
+    check_operands,
+    dropout_scalars,
+    dropped,
+    hidden,
+)
 from numbagrad.ops.views import permuted, reshaped
 
 __all__ = ["scaled_dot_product_attention"]
+
+_SWAP = (0, 2, 1, 3)
 
 
 def swap_heads(x: Tensor) -> Tensor:
     """A view of ``[batch, length, heads, dim]`` with the heads first, or the reverse."""
     if len(x._layout.shape) != 4:
         raise ValueError(f"expected shape [batch, length, heads, dim], got {x.shape}")
-    return permuted(x, (0, 2, 1, 3))
+    return permuted(x, _SWAP)
 
 
-def check_operands(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> None:
-    for x in (query, key, value):
-        check_floating(x)
-    (batch, heads, length, dim), keys = query._layout.shape, key._layout.shape
-    if keys[:3] != value._layout.shape[:3] or keys[3] != dim or keys[0] not in (1, batch):
-        found = ", ".join(str(x.shape) for x in (query, key, value))
-        raise ValueError(
-            f"query, key and value do not match as [batch, heads, length, dim]: {found}"
+class _FusedAttention(Op):
+    """Results lie with the heads inside the positions, as the next layer wants them."""
+
+    name = "attention"
+
+    def __init__(self, attention: Attention, kernel: Kernel) -> None:
+        self.attention, self.count = attention, len(attention.inputs)
+        outputs = [attention.output.permuted(_SWAP), attention.statistics]
+        self.launches(kernel, outputs, self.count, len(SCALARS))
+
+    @functools.cached_property
+    def _pull_back(self) -> Any:
+        kernel = self.attention.query.device.plan_attention_gradient(self.attention)
+        assert kernel is not None
+        grads = [x.dense().permuted(_SWAP) for x in self.attention.inputs[:3]]
+        return launcher(kernel, grads, self.count + 3, len(SCALARS))
+
+    def saves(self, wanted: Wanted) -> Sequence[int]:
+        return range(self.count + 2)
+
+    def backward(
+        self, grad: Any, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
+    ) -> Grads:
+        *inputs, result, statistics = (saved[at] for at in range(self.count + 2))
+        if is_recording():
+            return self._composite_gradients(grad[0], inputs, scalars)
+        operands = (swap_heads(grad[0]).contiguous(), result, statistics, *inputs)
+        return *self._pull_back(operands, scalars), None
+
+    def _composite_gradients(self, grad: Tensor, inputs: Tensors, scalars: Scalars) -> Grads:
+        (query, key, value, *masks), (scale, *dropout) = inputs, scalars
+        (batch, heads, length, _), groups = query._layout.shape, key._layout.shape[1]
+
+        def thinned(x: Tensor) -> Tensor:
+            return dropped(x, tuple(dropout)) if self.attention.drops else x
+
+        def for_shared_head(x: Tensor, y: Tensor) -> Tensor:
+            x, y = (
+                reshaped(z, (batch, groups, heads // groups * length, z.shape[3])) for z in (x, y)
+            )
+            return product(x, y, flip_x=True)
+
+        weights = attention_weights(
+            query, key, masks[0] if masks else None, self.attention.reach, scale
         )
-    if heads % keys[1] if keys[1] else heads:
-        raise ValueError(f"the key's {keys[1]} heads must divide the query's {heads}")
-    if mask is not None:
-        if mask._layout.dtype.kind not in (Kind.BOOL, Kind.FLOAT):
-            raise TypeError(f"the mask must be bool or floating-point, got {mask.dtype.name}")
-        check_broadcasts_to(mask._layout.shape, (batch, heads, length, keys[2]))
+        shares = thinned(by_shared_head(grad, value, flip=True)) * weights
+        scores = (shares - weights * shares.sum(-1, keepdim=True)) * scale
+        for_query = by_shared_head(scores, key, flip=False)
+        return (
+            for_query,
+            for_shared_head(scores, query),
+            for_shared_head(thinned(weights), grad),
+            None,
+        )
 
 
-def _by_shared_head(x: Tensor, shared: Tensor, flip: bool) -> Tensor:
-    """``x @ shared``, where each head of ``shared`` serves several neighbouring heads of ``x``."""
-    (batch, heads, length, width), groups = x._layout.shape, shared._layout.shape[1]
-    if heads == groups:
-        return product(x, shared, flip_y=flip)
-    stacked = reshaped(x, (batch, groups, heads // groups * length, width))
-    result = product(stacked, shared, flip_y=flip)
-    return reshaped(result, (batch, heads, length, result._layout.shape[3]))
+@functools.lru_cache(PLAN_LIMIT)
+def _fused(reach: int, drops: bool, *layouts: Layout) -> _FusedAttention | None:
+    query, key, value, *masks = layouts
+    batch, heads, queries, _ = query.shape
+    if key.shape[0] != batch or not all(x.size for x in layouts):
+        return None
+    mask = masks[0].broadcast_to((batch, heads, queries, key.shape[2])) if masks else None
+    query, key, value = (x.permuted(_SWAP) for x in (query, key, value))
+    attention = Attention(query, key, value, mask, reach, drops)
+    kernel = query.device.plan_attention(attention)
+    return None if kernel is None else _FusedAttention(attention, kernel)
 
 
-_hidden = Pointwise(
-    "attention", lambda keep, sees, x: where(keep, x, where(sees, -math.inf, 0)), raw=2
-)
-
-
-def attention_scores(
-    query: Tensor, key: Tensor, mask: Tensor | None, diagonal: int | None, scale: float | None
-) -> tuple[Tensor, Tensor | None]:
-    """What the softmax is taken of, and whether each query sees any key, if that is in doubt."""
-    if scale is None:
-        scale = max(query._layout.shape[3], 1) ** -0.5
-    scores, keep = _by_shared_head(query * scale, key, flip=True), None
-    if mask is not None and mask.dtype is dtypes.bool_:
-        keep = mask
-    elif mask is not None:
-        scores = scores + mask
-    queries, keys = scores._layout.shape[2:]
-    if diagonal is not None and diagonal < keys - 1:
-        earlier = positions(scores, (keys,)) <= positions(scores, (queries,))[:, None] + diagonal
-        keep = earlier if keep is None else keep & earlier
-    if keep is None:
-        return scores, None
-    sees = keep.any(-1, keepdim=True)
-    return _hidden(keep, sees, scores), sees
-
-
-def attend_with_weights(
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    mask: Tensor | None = None,
-    p: float = 0.0,
-    diagonal: int | None = None,
-    scale: float | None = None,
-) -> tuple[Tensor, Tensor]:
-    """``attend`` as a composite, and its weights after dropout."""
-    check_operands(query, key, value, mask)
-    scores, sees = attention_scores(query, key, mask, diagonal, scale)
-    weights = softmax(scores) if sees is None else softmax(scores) * sees
-    weights = dropout(weights.astype(value.dtype), p)
-    return _by_shared_head(weights, value, flip=False), weights
+def _in_rows(x: Tensor, dtype: dtypes.DType) -> Tensor:
+    x = x if x._layout.dtype is dtype else x.astype(dtype)
+    return x if x._layout.strides[3] == 1 else x.contiguous()
 
 
 def attend(
@@ -109,8 +133,24 @@ def attend(
     """``dropout(softmax(scale * query @ key.T + mask), p) @ value``, of any strides.
 
     A bool mask is False where a key is hidden. With a ``diagonal``, query ``i`` sees only the keys
-    up to ``i + diagonal``. A query from which these two hide every key gives zeros.
+    up to ``i + diagonal``. A query from which every key is hidden gives zeros.
     """
+    check_operands(query, key, value, mask)
+    dtype, (_, _, keys, width) = value._layout.dtype, key._layout.shape
+    learns_mask = mask is not None and mask._edge is not None and is_recording()
+    if not learns_mask and query._layout.dtype is key._layout.dtype is dtype:
+        wide = dtypes.computed_in(dtype)
+        inputs = [_in_rows(x, wide) for x in (query, key, value)]
+        if mask is not None and mask._layout.dtype is dtypes.bool_:
+            inputs.append(hidden(mask, filled(mask._layout.dense((), wide), 0)))
+        elif mask is not None:
+            inputs.append(mask.astype(wide))
+        placed = on_one_place(inputs)
+        reach = keys if diagonal is None else max(min(diagonal, keys), -query._layout.shape[2])
+        if op := _fused(reach, p > 0, *[x._layout for x in placed]):
+            scalars = (1 / math.sqrt(width) if scale is None else scale, *dropout_scalars(p))
+            result: Tensor = run(op, placed, scalars)[0]
+            return result if dtype is wide else result.astype(dtype)
     return attend_with_weights(query, key, value, mask, p, diagonal, scale)[0]
 
 

@@ -71,7 +71,7 @@ def _draws_along(x: Tensor, axes: Ints | None) -> Layout:
     return x._layout.dense(tuple(n if at in own else 1 for at, n in enumerate(x._layout.shape)))
 
 
-_masked = Pointwise("dropout", lambda keep, x, scale: where(keep, x * scale, 0), raw=1)
+masked = Pointwise("dropout", lambda keep, x, scale: where(keep, x * scale, 0), raw=1)
 
 
 @named_in_errors
@@ -99,7 +99,7 @@ def dropout(
         check_writable(x)
     if training:
         scale = 1 / (1 - chance) if upscales and chance < 1 else 1.0
-        result = _masked(survivors(draws, chance), x, scale)
+        result = masked(survivors(draws, chance), x, scale)
     else:
         result = x * (1 - chance)
     if not inplace:

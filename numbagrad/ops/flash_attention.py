@@ -17,10 +17,11 @@ from numbagrad.core.maps import filled
 from numbagrad.core.random_state import default_generator
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops.arguments import as_int, as_ints, as_real
-from numbagrad.ops.attention import attend, attend_with_weights, attention_scores, swap_heads
+from numbagrad.ops.attention import attend, swap_heads
 from numbagrad.ops.creation import positions, to_tensor
 from numbagrad.ops.dropout import as_probability
 from numbagrad.ops.manipulation import concat
+from numbagrad.ops.plain_attention import attend_with_weights, attention_scores
 
 __all__ = [
     "flash_attention",

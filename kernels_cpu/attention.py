@@ -1,0 +1,46 @@
+"""Plans fused attention, which never holds more than one block of scores."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from kernels_cpu.attention_abi import BLOCK, MAX_WIDTH, AttentionJob
+from kernels_cpu.launch import bind, task_count
+from kernels_cpu.loader import kernel_address
+from kernels_cpu.map import lowered
+from kernels_cpu.matmul import tile_bytes
+from numbagrad.backend.attention import SCALARS, Attention, attention_programs
+from numbagrad.backend.device import Kernel
+from numbagrad.backend.layout import Layout, byte_strides, ceil_div
+
+
+def plan_attention(attention: Attention) -> Kernel | None:
+    batch, queries, heads, _ = attention.query.shape
+    buffers = [attention.output, attention.statistics, *attention.inputs]
+    return _plan("build_forward", attention, batch * heads * ceil_div(queries, BLOCK), buffers)
+
+
+def plan_attention_gradient(attention: Attention) -> Kernel | None:
+    batch, _, key_heads, _ = attention.key.shape
+    grads = [x.dense() for x in attention.inputs[:3]]
+    buffers = [*grads, attention.output, attention.output, attention.statistics, *attention.inputs]
+    return _plan("build_backward", attention, batch * key_heads, buffers)
+
+
+def _plan(
+    builder: str, attention: Attention, items: int, buffers: Sequence[Layout]
+) -> Kernel | None:
+    query, key, value, mask, reach, drops = attention
+    (batch, queries, heads, width), (_, keys, key_heads, value_width) = query.shape, value.shape
+    if max(width, value_width) > MAX_WIDTH:
+        return None
+    worthwhile = task_count(batch * heads * max(queries, 16) * keys * (width + value_width) // 2)
+    job = AttentionJob(
+        *(items, ceil_div(items, worthwhile), heads, heads // key_heads, queries, keys),
+        *(width, value_width, reach, mask is not None, drops, len(buffers)),
+    )
+    strides = [stride for x in (query, key, value, mask or query) for stride in byte_strides(x)]
+    programs = attention_programs(query.dtype, lowered)
+    function = kernel_address("attention", builder, programs, tile_bytes())
+    tasks = ceil_div(items, job.task_items)
+    return bind(function, [*job, *strides], tasks, buffers, SCALARS, lengthy=worthwhile > 1)
