@@ -2,8 +2,9 @@
 
 A time is the median over rounds of each turn's median. A ratio is the median of the rounds' ratios,
 and above 1 means that numbagrad is faster. The spread is the widest of the libraries' interquartile
-ranges over the rounds. The exit status is 1 if results disagree or a case fails; a missed target is
-only reported.
+ranges over the rounds. The limit is the time that a case's arithmetic or its memory traffic alone
+would take at the machine's measured best. The exit status is 1 if results disagree or a case fails;
+a missed target is only reported.
 """
 
 from __future__ import annotations
@@ -14,13 +15,14 @@ import json
 import math
 import sys
 import time
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from bench import machine, suite
+from bench import limits, machine, suite
 from bench.libraries import OURS, PEERS, Unavailable
 from bench.run import Run
-from bench.worker import Worker, configure_children
+from bench.worker import Worker, configure_children, in_fresh_process
 
 _GPU_TIME_LIMIT = 430  # leaves time for the last case to end within eight minutes
 
@@ -78,11 +80,14 @@ def main() -> int:
     path.parent.mkdir(parents=True, exist_ok=True)
     limit = args.time_limit or (_GPU_TIME_LIMIT if on_gpu else math.inf)
     with contextlib.ExitStack() as stack:
-        run = Run(start_workers(args, stack), args.rounds, start + limit)
+        workers, limited = start_workers(args, stack), any(group.limited for group in groups)
+        best = in_fresh_process(limits.measure, args.threads) if limited else None
+        run = Run(workers, args.rounds, start + limit, best)
         record: dict[str, Any] = {
             "machine": machine.describe(),
             "libraries": {worker.name: worker.about for worker in run.workers},
             **{name: getattr(args, name) for name in ("device", "threads", "rounds", "shrink")},
+            "limits": best and asdict(best),
             "failures": run.failures,
             "out_of_time": run.out_of_time,
             "groups": {},

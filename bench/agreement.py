@@ -23,6 +23,8 @@ def disagreement(ours: Results, theirs: Results, tolerance: float) -> str | None
 def _difference(ours: np.ndarray, theirs: np.ndarray, tolerance: float) -> str | None:
     if (ours.dtype, ours.shape) != (theirs.dtype, theirs.shape):
         return f"{ours.dtype}{list(ours.shape)} against {theirs.dtype}{list(theirs.shape)}"
+    if ours.dtype.kind == "c":
+        ours, theirs = (np.stack([x.real, x.imag]) for x in (ours, theirs))
     if ours.dtype.kind != "f":
         unequal = np.count_nonzero(ours != theirs)
         return f"{unequal} of {ours.size} elements differ" if unequal else None

@@ -3,33 +3,43 @@
 from __future__ import annotations
 
 import functools
-import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
 from bench.agreement import Results
 from bench.libraries import Library
 
+_ITEM_BYTES = {"float16": 2, "bfloat16": 2, "float32": 4, "complex64": 8}
+
 
 @dataclass(frozen=True)
 class Input:
     shape: tuple[int, ...]
-    values: Literal["normal", "positive", "near zero", "near one", "mask"] = "normal"
+    values: Literal["normal", "positive", "near zero", "near one", "mask", "share", "index"] = (
+        "normal"
+    )
     requires_grad: bool = False
+    dtype: str = "float32"  # of all but masks and indices
+    bound: int = 0  # of indices
 
     @property
     def nbytes(self) -> int:
-        return math.prod(self.shape) * (1 if self.values == "mask" else 4)
+        item = {"mask": 1, "index": 8}.get(self.values, _ITEM_BYTES[self.dtype])
+        return math.prod(self.shape) * item
 
-    def array(self, seed: int) -> np.ndarray:
+    def tensor(self, library: Library, seed: int) -> Any:
+        dtype = None if self.values in ("mask", "index") else self.dtype
+        return library.tensor(self._array(seed), self.requires_grad, dtype)
+
+    def _array(self, seed: int) -> np.ndarray:
         normal = _normal(self.shape, seed)
         match self.values:
             case "normal":
-                return normal
+                return normal + 1j * normal[::-1] if self.dtype == "complex64" else normal
             case "positive":
                 return np.abs(normal) + 0.5
             case "near zero":
@@ -38,11 +48,15 @@ class Input:
                 return normal / 100 + 1
             case "mask":
                 return normal > 0
+            case "share":
+                return 1 / (1 + np.exp(normal))
+            case "index":
+                return np.random.default_rng(seed).integers(self.bound, size=self.shape)
 
 
 @functools.lru_cache(maxsize=6)  # large inputs take longer to draw than to time
 def _normal(shape: tuple[int, ...], seed: int) -> np.ndarray:
-    return np.random.default_rng(seed).standard_normal(shape, dtype=np.float32)
+    return np.asarray(np.random.default_rng(seed).standard_normal(shape, dtype=np.float32))
 
 
 @dataclass(frozen=True)
@@ -54,94 +68,78 @@ class Work:
     results: Results
 
 
+class Cost(NamedTuple):
+    """The least that one execution must do."""
+
+    flops: int = 0
+    bytes_moved: int = 0
+    tokens: int = 0
+
+
+class Timed(Protocol):
+    """A case that runs in the libraries' long-lived processes."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def tolerance(self) -> float: ...
+    @property
+    def without(self) -> tuple[str, ...]:
+        """The peers that cannot run it."""
+
+    def cost(self, results: Results) -> Cost: ...
+    def prepare(self, library: Library) -> Work: ...
+
+
 @dataclass(frozen=True)
 class Expression:
     """Python source over named inputs and the library's functions.
 
-    Gradients are compared too. With ``backward`` they are also timed.
+    Gradients are compared too. With ``backward`` they are also timed, from a random gradient of the
+    result, and then dropped or left to accumulate.
     """
 
     name: str
     source: str
     inputs: dict[str, Input]
-    backward: bool = False
+    backward: Literal["drop", "accumulate"] | None = None
     # Room for sums in another order, but none for TF32 or an approximate gelu.
     tolerance: float = 1e-4
+    without: tuple[str, ...] = ()
+    flops: int = 0
+
+    def cost(self, results: Results) -> Cost:
+        """Each input, the result and their gradients pass once."""
+        item = max(_ITEM_BYTES[each.dtype] for each in self.inputs.values())
+        value = results["value"]
+        result = value.size * item if item == 2 else value.nbytes
+        moved = result + sum(each.nbytes for each in self.inputs.values())
+        if self.backward:
+            grads = sum(each.nbytes for each in self.inputs.values() if each.requires_grad)
+            moved += result + grads * (2 if self.backward == "accumulate" else 1)
+        return Cost(self.flops, moved)
 
     def prepare(self, library: Library) -> Work:
         tensors = {
-            name: library.tensor(each.array(seed), each.requires_grad)
-            for seed, (name, each) in enumerate(self.inputs.items())
+            name: x.tensor(library, seed) for seed, (name, x) in enumerate(self.inputs.items())
         }
-        names = library.functions | tensors
+        names = library.functions | tensors | {"assigned": _assigned}
         value = eval(self.source, names)
         results = {"value": library.array(value)}
         if leaves := [name for name, each in self.inputs.items() if each.requires_grad]:
-            value.sum().backward()
+            upstream = Input(tuple(value.shape), dtype=self.inputs[leaves[0]].dtype)
+            names["upstream"] = upstream.tensor(library, len(tensors))
+            value.backward(names["upstream"])
             results |= {f"gradient of {x}": library.array(tensors[x].grad) for x in leaves}
-        statement = f"({self.source}).sum().backward()" if self.backward else self.source
+        statement = f"({self.source}).backward(upstream)" if self.backward else self.source
+        if self.backward == "drop":
+            statement = "".join(f"drop_gradient({x}); " for x in leaves) + statement
         return Work(statement, lambda: names, results)
 
 
-@dataclass(frozen=True)
-class Training:
-    """One step of a ReLU network: forward, cross entropy, backward and AdamW."""
-
-    name: str
-    widths: tuple[int, ...]
-    batch: int
-
-    # Adam turns the rounding error of a tiny gradient into a whole step.
-    tolerance: ClassVar[float] = 1e-2
-
-    _BATCHES: ClassVar[int] = 16
-    _CHECKED_STEPS: ClassVar[int] = 3
-    _GRADIENTS: ClassVar[str] = "x, y = next(batches); cross_entropy(model(x), y).backward()"
-    _STEP: ClassVar[str] = f"{_GRADIENTS}; step(); clear()"
-
-    def prepare(self, library: Library) -> Work:
-        rng = np.random.default_rng(0)
-
-        def uniform(bound: float, *shape: int) -> np.ndarray:
-            return rng.uniform(-bound, bound, shape).astype(np.float32)
-
-        weights = [
-            (uniform(math.sqrt(6 / m), m, n), uniform(0.1, n))
-            for m, n in itertools.pairwise(self.widths)
-        ]
-        batches = [
-            (
-                library.tensor(uniform(1, self.batch, self.widths[0])),
-                library.tensor(rng.integers(self.widths[-1], size=self.batch)),
-            )
-            for _ in range(self._BATCHES)
-        ]
-
-        # Each turn starts afresh. Long training on the same batches would end in subnormal
-        # numbers, and the time would show how a library treats those.
-        def names() -> dict[str, Any]:
-            model = library.mlp(weights)
-            step, clear = library.adamw(model)
-            own = {"model": model, "step": step, "clear": clear}
-            return library.functions | own | {"batches": itertools.cycle(batches)}
-
-        return Work(self._STEP, names, self._results(library, names()))
-
-    def _results(self, library: Library, names: dict[str, Any]) -> Results:
-        parameters = list(names["model"].parameters())
-        initial = [library.parameter_array(each) for each in parameters]
-        exec(self._GRADIENTS, names)
-        results = {
-            f"gradient {at}": library.parameter_array(each.grad)
-            for at, each in enumerate(parameters)
-        }
-        names["clear"]()
-        for _ in range(self._CHECKED_STEPS):
-            exec(self._STEP, names)
-        # The parameters themselves move too little for a wrong update to show.
-        for at, each in enumerate(parameters):
-            results[f"change of parameter {at}"] = library.parameter_array(each) - initial[at]
-        return results
+def _assigned(target: Any, index: Any, values: Any) -> Any:
+    target[index] = values
+    return target
 
 
 @dataclass(frozen=True)
@@ -154,4 +152,4 @@ class Startup:
     empty_cache: bool = False
 
 
-Case = Expression | Training | Startup
+Case = Timed | Startup

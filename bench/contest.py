@@ -12,7 +12,7 @@ from concurrent.futures import wait
 from pathlib import Path
 
 from bench.agreement import disagreement
-from bench.cases import Case, Expression, Startup
+from bench.cases import Case, Startup
 from bench.libraries import OURS
 from bench.summary import Measurement
 from bench.worker import Worker
@@ -31,7 +31,8 @@ def measure(case: Case, workers: Sequence[Worker], rounds: int, seconds: float) 
     if isinstance(case, Startup):
         return _measure_startup(case, [name for name in by_name if name in case.arguments], rounds)
 
-    pending = {worker.name: worker.prepare(case) for worker in workers}
+    by_name = {name: worker for name, worker in by_name.items() if name not in case.without}
+    pending = {name: worker.prepare(case) for name, worker in by_name.items()}
     wait(pending.values())  # if one fails, the others must not run on into the next case
     results = {name: future.result() for name, future in pending.items()}
     ours = results.pop(OURS)
@@ -40,10 +41,7 @@ def measure(case: Case, workers: Sequence[Worker], rounds: int, seconds: float) 
             raise Disagreement(f"{OURS} and {peer} disagree on {difference}")
 
     times = in_turns(list(by_name), rounds, lambda name: by_name[name].take_turn(seconds))
-    if isinstance(case, Expression):
-        moved = sum(each.nbytes for each in (*case.inputs.values(), *ours.values()))
-        return Measurement(case.name, times, moved)
-    return Measurement(case.name, times)
+    return Measurement(case.name, times, case.cost(ours))
 
 
 def in_turns(

@@ -1,11 +1,11 @@
-"""A thin adapter for each library, at its best eager setting."""
+"""What the cases need from a library. The adapters give it at each one's best eager setting."""
 
 from __future__ import annotations
 
-import functools
 import importlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,13 @@ import numpy as np
 OURS = "numbagrad"
 PEERS = ("torch", "paddle")
 
-Weights = Sequence[tuple[np.ndarray, np.ndarray]]
+View = Callable[[Any], Any]  # from a parameter or its gradient to Paddle's layout
+
+_FUNCTIONS = ("exp", "log", "tanh", "erf", "where", "lerp", "float64")
+_NN_FUNCTIONS = (
+    *("relu", "sigmoid", "gelu", "softmax", "layer_norm", "cross_entropy", "mse_loss", "l1_loss"),
+    *("smooth_l1_loss", "binary_cross_entropy", "kl_div"),
+)
 
 
 class Unavailable(Exception):
@@ -26,121 +32,78 @@ class Library(ABC):
     def __init__(self, module: Any) -> None:
         self.module = module
         self.about = {"version": str(module.__version__)}
-        self.functions: dict[str, Any] = {
-            name: getattr(source, name)
-            for source, names in [
-                (module, ("exp", "log", "tanh", "erf", "where", "float64")),
-                (module.nn.functional, ("relu", "sigmoid", "gelu", "cross_entropy")),
-            ]
-            for name in names
-        }
+        self.functions: dict[str, Any] = {name: getattr(module, name) for name in _FUNCTIONS}
+        self.functions |= {name: getattr(module.nn.functional, name) for name in _NN_FUNCTIONS}
 
     @abstractmethod
-    def tensor(self, array: np.ndarray, requires_grad: bool = False) -> Any:
+    def tensor(
+        self, array: np.ndarray, requires_grad: bool = False, dtype: str | None = None
+    ) -> Any:
         """A copy, on the device and in the library's own memory."""
 
-    @abstractmethod
-    def linear(self, weight: np.ndarray, bias: np.ndarray) -> Any:
-        """The layer ``x @ weight + bias``."""
-
-    @abstractmethod
-    def adamw(self, model: Any) -> tuple[Callable[[], object], Callable[[], object]]:
-        """One function that steps, and one that drops the gradients."""
+    def array(self, tensor: Any) -> np.ndarray:
+        """A copy on the host, with half types widened."""
+        if str(tensor.dtype).endswith("float16"):
+            tensor = self.functions["cast"](tensor, self.module.float32)
+        return np.array(tensor.detach().cpu().numpy())
 
     @abstractmethod
     def synchronize(self) -> None:
         """Wait for the device."""
 
-    def array(self, tensor: Any) -> np.ndarray:
-        """The values on the host. This may share the tensor's memory."""
-        return np.asarray(tensor.detach().cpu().numpy())
+    @abstractmethod
+    def relu(self) -> Any:
+        """The layer, which may overwrite its input."""
 
-    def parameter_array(self, tensor: Any) -> np.ndarray:
-        """A copy of a layer's parameter or gradient, with weights as ``[in, out]``."""
-        return self.array(tensor).copy()
+    @abstractmethod
+    def normed_convolution(self, inputs: int, outputs: int) -> list[Any]:
+        """A padded 3x3 convolution without bias, and a batch norm."""
 
-    def mlp(self, weights: Weights) -> Any:
-        nn = self.module.nn
-        layers = [layer for pair in weights for layer in (self.linear(*pair), nn.ReLU())]
-        return nn.Sequential(*layers[:-1])
+    @abstractmethod
+    def max_pool(self) -> Any:
+        """Over 2x2."""
 
+    def for_images(self, model: Any) -> Callable[[Any], Any]:
+        """The model in its fastest memory format."""
+        return model  # type: ignore[no-any-return]
 
-class PaddleApi(Library):
-    """numbagrad and Paddle, which run the same code."""
+    @abstractmethod
+    def encoder(self, width: int, heads: int, depth: int, dropout: float) -> Any:
+        """A Transformer encoder of ``[batch, length, width]``, four times as wide inside."""
 
-    def __init__(self, paddle: Any, device: str, threads: int) -> None:
-        super().__init__(paddle)
-        if device == "gpu" and paddle.__name__ != OURS and not paddle.is_compiled_with_cuda():
-            raise Unavailable("this build has no CUDA")
-        try:
-            paddle.set_device(device)
-        except (ImportError, RuntimeError, ValueError) as error:
-            raise Unavailable(str(error)) from None
-        (paddle if paddle.__name__ == OURS else paddle.base.core).set_num_threads(threads)
-        self._on_gpu = device == "gpu"
-        self.functions |= {
-            "cast": paddle.cast,
-            "matmul_tn": functools.partial(paddle.matmul, transpose_x=True),
-            "matmul_nt": functools.partial(paddle.matmul, transpose_y=True),
-        }
+    @abstractmethod
+    def lstm(self, width: int, hidden: int, depth: int) -> Any:
+        """Of ``[batch, length, width]``."""
 
-    def tensor(self, array: np.ndarray, requires_grad: bool = False) -> Any:
-        return self.module.to_tensor(array, stop_gradient=not requires_grad)
+    @abstractmethod
+    def parameters(self, layers: Sequence[Any]) -> list[tuple[Any, View]]:
+        """The trained ones, in Paddle's order."""
 
-    def linear(self, weight: np.ndarray, bias: np.ndarray) -> Any:
-        layer = self.module.nn.Linear(*weight.shape)
-        layer.weight.set_value(weight)
-        layer.bias.set_value(bias)
-        return layer
+    @abstractmethod
+    def assign(self, parameter: Any, values: np.ndarray) -> None:
+        """Overwrite a parameter, or a view of one."""
 
-    def adamw(self, model: Any) -> tuple[Callable[[], object], Callable[[], object]]:
-        optimizer = self.module.optimizer.AdamW(parameters=model.parameters())
-        return optimizer.step, functools.partial(optimizer.clear_grad, set_to_zero=False)
+    @abstractmethod
+    def dense_gradient(self, parameter: Any) -> Any:
+        """Its gradient, as an ordinary tensor."""
 
-    def synchronize(self) -> None:
-        if self._on_gpu:
-            self.module.device.synchronize()
+    @abstractmethod
+    def optimizers(self, dense: Sequence[Any], sparse: Sequence[Any]) -> list[Callable[[], object]]:
+        """The calls that step AdamW and lazy Adam on these layers, and drop the gradients."""
 
+    @abstractmethod
+    def inference(self) -> AbstractContextManager[object]:
+        """The fastest mode for work that needs no gradients."""
 
-class Torch(Library):
-    def __init__(self, torch: Any, device: str, threads: int) -> None:
-        super().__init__(torch)
-        self._device = "cuda" if device == "gpu" else "cpu"
-        if device == "gpu":
-            if not torch.cuda.is_available():
-                raise Unavailable("this build has no CUDA, or finds no GPU")
-            self.about["gpu"] = torch.cuda.get_device_name()
-        torch.set_num_threads(threads)
-        torch.set_float32_matmul_precision("highest")  # no TF32
-        self.functions |= {
-            "relu": torch.relu,
-            "sigmoid": torch.sigmoid,
-            "cast": torch.Tensor.to,
-            "matmul_tn": lambda a, b: a.T @ b,
-            "matmul_nt": lambda a, b: a @ b.T,
-        }
-
-    def tensor(self, array: np.ndarray, requires_grad: bool = False) -> Any:
-        return self.module.tensor(array, device=self._device, requires_grad=requires_grad)
-
-    def linear(self, weight: np.ndarray, bias: np.ndarray) -> Any:
-        layer = self.module.nn.Linear(*weight.shape, device=self._device)
-        layer.load_state_dict({"weight": self.tensor(weight).T, "bias": self.tensor(bias)})
-        return layer
-
-    def parameter_array(self, tensor: Any) -> np.ndarray:
-        return self.array(tensor).T.copy()
-
-    def adamw(self, model: Any) -> tuple[Callable[[], object], Callable[[], object]]:
-        optimizer = self.module.optim.AdamW(model.parameters(), fused=True)
-        return optimizer.step, optimizer.zero_grad
-
-    def synchronize(self) -> None:
-        if self._device == "cuda":
-            self.module.cuda.synchronize()
+    @abstractmethod
+    def cached_attention(self, capacity: int, heads: int, width: int) -> Callable[[Any, int], Any]:
+        """``attend(rows, start)``: causal attention of rows that hold a query, key and value."""
 
 
 def load(name: str, device: str, threads: int) -> Library:
+    from bench.with_paddle_api import PaddleApi
+    from bench.with_torch import Torch
+
     try:
         module = importlib.import_module(name)
     except ImportError as error:

@@ -8,7 +8,7 @@ from typing import Any
 
 from bench.libraries import OURS
 from bench.suite import Group
-from bench.summary import Measurement, summarise
+from bench.summary import FASTER_PEER, Measurement, summarise
 
 VERDICTS = {True: "met", False: "MISSED", None: "not measured"}
 
@@ -22,7 +22,9 @@ def duration(seconds: float) -> str:
 
 def header(group: Group, peers: Sequence[str]) -> str:
     cells = [OURS, *peers, *(f"vs {peer}" for peer in peers), "spread"]
-    return _line(group.name, [*cells, "of copy"] if group.copy else cells)
+    return _line(
+        group.name, [*cells, *["of copy"] * bool(group.copy), *["of limit"] * group.limited]
+    )
 
 
 def row(measured: Measurement, peers: Sequence[str]) -> str:
@@ -30,8 +32,10 @@ def row(measured: Measurement, peers: Sequence[str]) -> str:
     cells = [duration(measured.seconds(x)) if x in ran else "-" for x in (OURS, *peers)]
     cells += [f"{measured.speedup(x):.2f}x" if x in ran else "-" for x in peers]
     cells.append(f"{max(map(measured.spread, ran)):.0%}")
-    if measured.share_of_copy is not None:
-        cells.append(f"{measured.share_of_copy:.0%}")
+    if measured.share is not None:
+        cells.append(f"{measured.share:.0%}")
+    if measured.cost.tokens:
+        cells.append(f"  {measured.cost.tokens / measured.seconds(OURS):.0f} tokens/s")
     return _line(f"  {measured.name}", cells)
 
 
@@ -40,7 +44,7 @@ def footer(group: Group, rows: Sequence[Measurement], peers: Sequence[str], tota
     lines = [
         f"  vs {peer}: geometric mean {summary.geometric_mean:.2f}x, "
         f"slowest {summary.slowest:.2f}x ({summary.slowest_case})"
-        for peer in peers
+        for peer in [*peers, FASTER_PEER]
         if (summary := summarise(rows, peer))
     ]
     partial = f" (ran {len(rows)} of {total} cases)" if len(rows) < total else ""
@@ -51,6 +55,7 @@ def footer(group: Group, rows: Sequence[Measurement], peers: Sequence[str], tota
 def as_json(
     group: Group, rows: Sequence[Measurement], peers: Sequence[str], total: int
 ) -> dict[str, Any]:
+    peers = [*peers, FASTER_PEER]
     return {
         "complete": len(rows) == total,
         "targets": {str(target): target.met(rows) for target in group.targets},
@@ -60,7 +65,7 @@ def as_json(
             | {
                 "seconds": {name: each.seconds(name) for name in each.rounds},
                 "spread": {name: each.spread(name) for name in each.rounds},
-                "speedup": {peer: each.speedup(peer) for peer in peers if peer in each.rounds},
+                "speedup": {peer: each.speedup(peer) for peer in peers if each.ran(peer)},
             }
             for each in rows
         ],
@@ -68,4 +73,4 @@ def as_json(
 
 
 def _line(title: str, cells: Sequence[str]) -> str:
-    return f"{title:<36}" + "".join(f"{cell:>11}" for cell in cells)
+    return f"{title:<48}" + "".join(f"{cell:>11}" for cell in cells)

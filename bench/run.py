@@ -10,6 +10,7 @@ from typing import Any
 from bench import contest, report
 from bench.cases import Case
 from bench.libraries import OURS
+from bench.limits import Limits
 from bench.suite import Group
 from bench.summary import Measurement
 from bench.worker import Worker
@@ -20,6 +21,7 @@ class Run:
     workers: Sequence[Worker]
     rounds: int
     deadline: float  # on the monotonic clock; no case starts after it
+    limits: Limits | None = None
     failures: dict[str, str] = field(default_factory=dict)
     out_of_time: list[str] = field(default_factory=list)
 
@@ -36,7 +38,11 @@ class Run:
         for case in group.cases:
             if row := self._measure(case, group):
                 if bandwidth:
-                    row = replace(row, share_of_copy=row.bandwidth(OURS) / bandwidth)
+                    row = replace(row, share=row.bandwidth(OURS) / bandwidth)
+                elif group.limited and self.limits:
+                    row = replace(
+                        row, share=self.limits.least_seconds(row.cost) / row.seconds(OURS)
+                    )
                 rows.append(row)
                 print(report.row(row, peers), flush=True)
         print(report.footer(group, rows, peers, total), flush=True)
@@ -46,9 +52,10 @@ class Run:
         if time.monotonic() > self.deadline:
             self.out_of_time.append(case.name)
             return None
+        name = f"{group.name}: {case.name}"
         try:
             return contest.measure(case, self.workers, self.rounds, group.turn_seconds)
         except Exception as error:  # it fails the run, but the other cases are still worth having
-            self.failures[case.name] = f"{type(error).__name__}: {error}"
-            print(f"  {case.name} FAILED. {self.failures[case.name]}", flush=True)
+            self.failures[name] = f"{type(error).__name__}: {error}"
+            print(f"  {case.name} FAILED. {self.failures[name]}", flush=True)
             return None

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
+from bench.cases import Cost
 from bench.libraries import OURS
 
-REFERENCE = "torch"
+FASTER_PEER = "the faster peer"
 
 
 @dataclass(frozen=True)
 class Measurement:
     name: str
     rounds: dict[str, list[float]]  # for each library, the seconds in each round
-    bytes_moved: int | None = None
-    share_of_copy: float | None = None
+    cost: Cost = field(default_factory=Cost)
+    share: float | None = None  # of the machine's limit, or of a copy's bandwidth
 
     def seconds(self, library: str) -> float:
         return statistics.median(self.rounds[library])
@@ -31,11 +32,16 @@ class Measurement:
 
     def speedup(self, peer: str) -> float:
         """Above 1 where numbagrad is the faster. Comparing within rounds cancels slow drift."""
+        if peer == FASTER_PEER:
+            return min(self.speedup(name) for name in self.rounds if name != OURS)
         pairs = zip(self.rounds[peer], self.rounds[OURS], strict=True)
         return statistics.median(theirs / ours for theirs, ours in pairs)
 
+    def ran(self, peer: str) -> bool:
+        return len(self.rounds) > 1 if peer == FASTER_PEER else peer in self.rounds
+
     def bandwidth(self, library: str) -> float:
-        return (self.bytes_moved or 0) / self.seconds(library)
+        return self.cost.bytes_moved / self.seconds(library)
 
 
 @dataclass(frozen=True)
@@ -47,7 +53,7 @@ class Summary:
 
 def summarise(rows: Sequence[Measurement], peer: str) -> Summary | None:
     """Our speed-ups over a peer, or None if it ran none of these cases."""
-    speedups = {row.name: row.speedup(peer) for row in rows if peer in row.rounds}
+    speedups = {row.name: row.speedup(peer) for row in rows if row.ran(peer)}
     if not speedups:
         return None
     worst = min(speedups, key=speedups.__getitem__)
@@ -61,21 +67,21 @@ class Target(Protocol):
 
 @dataclass(frozen=True)
 class Speedup:
-    """Over PyTorch, in every case or in the one named."""
+    """Over the faster peer, in every case or in the one named."""
 
     slowest: float
     geometric_mean: float = 0.0
     case: str | None = None
 
     def met(self, rows: Sequence[Measurement]) -> bool | None:
-        summary = summarise([row for row in rows if self.case in (None, row.name)], REFERENCE)
+        summary = summarise([row for row in rows if self.case in (None, row.name)], FASTER_PEER)
         if summary is None:
             return None
         return summary.slowest >= self.slowest and summary.geometric_mean >= self.geometric_mean
 
     def __str__(self) -> str:
         mean = f", geometric mean {self.geometric_mean}x" if self.geometric_mean else ""
-        return f"{self.case or 'each case'} at least {self.slowest}x {REFERENCE}{mean}"
+        return f"{self.case or 'each case'} at least {self.slowest}x {FASTER_PEER}{mean}"
 
 
 @dataclass(frozen=True)
@@ -96,7 +102,7 @@ class ShareOfCopy:
     share: float
 
     def met(self, rows: Sequence[Measurement]) -> bool | None:
-        shares = [row.share_of_copy for row in rows if row.share_of_copy is not None]
+        shares = [row.share for row in rows if row.share is not None]
         return min(shares) >= self.share if shares else None
 
     def __str__(self) -> str:

@@ -5,12 +5,15 @@ from __future__ import annotations
 import multiprocessing
 import os
 import statistics
+from collections.abc import Callable
 from concurrent.futures import Future, ProcessPoolExecutor
-from typing import Self
+from typing import Any, Self, TypeVar
 
 from bench import libraries, timing
 from bench.agreement import Results
-from bench.cases import Expression, Training, Work
+from bench.cases import Timed, Work
+
+T = TypeVar("T")
 
 _THREAD_VARIABLES = (
     "NUMBA_NUM_THREADS",
@@ -27,6 +30,11 @@ def configure_children(threads: int) -> None:
     # Intel's OpenMP spins for 200 ms before it sleeps. 20 ms still spans the gap between two ops.
     os.environ.setdefault("KMP_BLOCKTIME", "20")
     os.environ["NVIDIA_TF32_OVERRIDE"] = "0"
+
+
+def in_fresh_process(function: Callable[..., T], *args: Any) -> T:
+    with fresh_process() as process:
+        return process.submit(function, *args).result()
 
 
 def fresh_process() -> ProcessPoolExecutor:
@@ -51,7 +59,7 @@ class Worker:
     def __exit__(self, *_: object) -> None:
         self._process.shutdown()
 
-    def prepare(self, case: Expression | Training) -> Future[Results]:
+    def prepare(self, case: Timed) -> Future[Results]:
         """Make this the current case, and run it once."""
         return self._process.submit(_prepare, case)
 
@@ -72,7 +80,7 @@ def _load(name: str, device: str, threads: int) -> dict[str, str]:
     return _library.about
 
 
-def _prepare(case: Expression | Training) -> Results:
+def _prepare(case: Timed) -> Results:
     global _work
     _work = case.prepare(_library)
     timing.wait_until_idle()

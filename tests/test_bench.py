@@ -11,10 +11,11 @@ import pytest
 
 from bench import contest, libraries, report, suite
 from bench.agreement import Results, disagreement
-from bench.cases import Expression, Input
+from bench.cases import Cost, Expression, Input
 from bench.libraries import OURS
+from bench.limits import Limits
 from bench.run import Run
-from bench.summary import Measurement, ShareOfCopy, Speedup, Summary, Within, summarise
+from bench.summary import FASTER_PEER, Measurement, ShareOfCopy, Speedup, Summary, Within, summarise
 
 VALUES = np.linspace(1, 2, 1000, dtype=np.float32)
 CASE = Expression("double", "a * 2", {"a": Input((1000,))})
@@ -71,7 +72,7 @@ def test_a_disagreement_fails_the_run_and_is_not_timed() -> None:
     workers = [FakeWorker(OURS, VALUES, 1), FakeWorker("torch", -VALUES, 2)]
     run = Run(workers, rounds=3, deadline=math.inf)
     record = run.group(suite.Group("group", [CASE], [Speedup(1.0)]), total=1)
-    assert "disagree" in run.failures[CASE.name]
+    assert "disagree" in run.failures["group: double"]
     assert not record["complete"]
     assert list(record["targets"].values()) == [None]
     assert [worker.turns for worker in workers] == [0, 0]
@@ -84,7 +85,7 @@ def test_the_record_holds_ratios_and_shares_of_the_faster_copy() -> None:
     [case] = record["cases"]
     assert record["copy_bandwidth"] == 8000
     assert case["rounds"] == {OURS: [2, 2, 2], "torch": [1, 1, 1]}
-    assert (case["speedup"], case["share_of_copy"]) == ({"torch": 0.5}, 0.5)
+    assert (case["speedup"], case["share"]) == ({"torch": 0.5, FASTER_PEER: 0.5}, 0.5)
     assert list(record["targets"].values()) == [False]
 
 
@@ -116,6 +117,21 @@ def test_summaries_and_targets() -> None:
     assert [Within(name, 1.5).met(rows) for name in ("win", "loss", "other")] == [True, False, None]
 
 
+def test_targets_are_held_against_the_faster_peer_of_each_case() -> None:
+    rows = [
+        Measurement("first", {OURS: [1], "torch": [8], "paddle": [4]}),
+        Measurement("second", {OURS: [1], "torch": [1], "paddle": [9]}),
+        Measurement("alone", {OURS: [1]}),
+    ]
+    assert summarise(rows, FASTER_PEER) == Summary(pytest.approx(2), 1, "second")
+
+
+def test_the_limit_is_the_slower_of_arithmetic_and_traffic_at_that_size() -> None:
+    limits = Limits(flops=100, bandwidths={10: 50, 1000: 5})
+    assert limits.least_seconds(Cost(flops=300, bytes_moved=100)) == 3
+    assert limits.least_seconds(Cost(flops=300, bytes_moved=2000)) == 400
+
+
 def test_a_verdict_on_part_of_a_group_says_so() -> None:
     group = suite.Group("group", [CASE], [Speedup(1.0)])
     assert "met (ran 1 of 3 cases)" in report.footer(group, [measured("a", 1, 2)], ["torch"], 3)
@@ -123,7 +139,7 @@ def test_a_verdict_on_part_of_a_group_says_so() -> None:
 
 @pytest.mark.parametrize("groups", [suite.cpu_groups(), suite.gpu_groups()], ids=["cpu", "gpu"])
 def test_cases_have_distinct_names_and_can_be_selected(groups: list[suite.Group]) -> None:
-    names = [case.name for group in groups for case in group.cases]
+    names = [(group.name, case.name) for group in groups for case in group.cases]
     assert len(set(names)) == len(names)
     assert suite.select(groups, [], []) == groups
     [group] = suite.select(groups, ["dispatch"], ["add"])
