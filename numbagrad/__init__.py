@@ -35,6 +35,7 @@ from numbagrad.backend.dtypes import bool_ as bool
 from numbagrad.core.dtype import get_default_dtype, set_default_dtype
 from numbagrad.core.flags import get_flags, set_flags
 from numbagrad.core.lazy import on_first_use as _on_first_use
+from numbagrad.core.limits import finfo, iinfo
 from numbagrad.core.place import CPUPlace, CUDAPlace
 from numbagrad.core.tensor import Tensor
 from numbagrad.device import get_device, is_compiled_with_cuda, set_device

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
 from numbagrad.core.interception import in_use, intercept, invoke
+from numbagrad.core.keywords import respelled
 from numbagrad.core.methods import TensorMethods
 
 P = ParamSpec("P")
@@ -34,7 +35,10 @@ def alias(name: str, function: Callable[P, R]) -> Callable[P, R]:
 
 
 def named_in_errors(function: Callable[P, R]) -> Callable[P, R]:
-    """Checks inside ``function`` need not know its name, nor test that a tensor is one."""
+    """Checks inside ``function`` need not know its name, nor test that a tensor is one.
+
+    It also comes to take the keywords of ``core.keywords``.
+    """
     name = function.__name__
 
     @functools.wraps(function)
@@ -43,15 +47,26 @@ def named_in_errors(function: Callable[P, R]) -> Callable[P, R]:
             if in_use:
                 return intercept("call", invoke, function, args, kwargs)  # type: ignore[no-any-return]
             return function(*args, **kwargs)
-        except AttributeError as error:
-            (tensor_class,) = TensorMethods.__subclasses__()
-            if isinstance(error.obj, tensor_class) or not hasattr(tensor_class, error.name or ""):
-                raise
-            mistake = TypeError(f"expected a Tensor, got {type(error.obj).__name__}")
-            blame(mistake, name)
-            raise mistake from None
         except Exception as error:
-            blame(error, name)
+            meant = kwargs and type(error) is TypeError and respelled(call, args, kwargs)
+            if not meant:
+                _explain(error, name)
+                raise
+        try:
+            return meant()  # type: ignore[no-any-return]
+        except Exception as error:
+            _explain(error, name)
             raise
 
     return call
+
+
+def _explain(error: Exception, name: str) -> None:
+    """Name the op in ``error``; or raise TypeError, if it came of taking something for a tensor."""
+    if isinstance(error, AttributeError):
+        (tensor_class,) = TensorMethods.__subclasses__()
+        if not isinstance(error.obj, tensor_class) and hasattr(tensor_class, error.name or ""):
+            mistake = TypeError(f"expected a Tensor, got {type(error.obj).__name__}")
+            blame(mistake, name)
+            raise mistake from None
+    blame(error, name)

@@ -38,6 +38,7 @@ class TensorMethods:
         """``~x``"""
     def __iter__(self) -> Iterator[Tensor]: ...
     def __le__(self, y: Operand) -> Tensor: ...
+    def __lshift__(self, y: Operand) -> Tensor: ...
     def __lt__(self, y: Operand) -> Tensor: ...
     def __matmul__(self, y: Operand) -> Tensor: ...
     def __mod__(self, y: Operand) -> Tensor: ...
@@ -53,11 +54,14 @@ class TensorMethods:
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]: ...
     def __repr__(self) -> str: ...
     def __rfloordiv__(self, y: Operand) -> Tensor: ...
+    def __rlshift__(self, y: Operand) -> Tensor: ...
     def __rmatmul__(self, y: Operand) -> Tensor: ...
     def __rmod__(self, y: Operand) -> Tensor: ...
     def __rmul__(self, y: Operand) -> Tensor: ...
     def __ror__(self, y: Operand) -> Tensor: ...
     def __rpow__(self, y: Operand) -> Tensor: ...
+    def __rrshift__(self, y: Operand) -> Tensor: ...
+    def __rshift__(self, y: Operand) -> Tensor: ...
     def __rsub__(self, y: Operand) -> Tensor: ...
     def __rtruediv__(self, y: Operand) -> Tensor: ...
     def __rxor__(self, y: Operand) -> Tensor: ...
@@ -66,6 +70,8 @@ class TensorMethods:
     def __truediv__(self, y: Operand) -> Tensor: ...
     def __xor__(self, y: Operand) -> Tensor: ...
     def _add_rows_(self, rows: Tensor, values: Tensor) -> None: ...
+    def _delivered_to(self, out: Tensor) -> Tensor:
+        """``out=``: it keeps its memory if it has the result's shape, dtype and place."""
     def _followed_by(self, y: Tensor) -> Tensor: ...
     def _merge_rows(self, rows: Tensor, height: int) -> tuple[Tensor, Tensor]: ...
     def _register_backward_hook(self, hook: Callable[[], object]) -> None:
@@ -89,10 +95,12 @@ class TensorMethods:
         """The inverse hyperbolic cosine."""
     def acosh_(self, name: str | None = None) -> Tensor:
         """``acosh`` in place; returns the tensor that it changed."""
-    def add(self, y: Operand, name: str | None = None) -> Tensor:
-        """``x + y``"""
-    def add_(self, y: Operand, name: str | None = None) -> Tensor:
+    def add(self, y: Operand, name: str | None = None, *, alpha: Scalar = 1) -> Tensor:
+        """``x + alpha * y``"""
+    def add_(self, y: Operand, name: str | None = None, *, alpha: Scalar = 1) -> Tensor:
         """``add`` in place; returns the tensor that it changed."""
+    def add_n(self, name: str | None = None) -> Tensor:
+        """The sum of a list of tensors of one shape, from left to right."""
     def all(
         self, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
     ) -> Tensor:
@@ -144,6 +152,10 @@ class TensorMethods:
         name: str | None = None,
     ) -> Tensor:
         """The int64 positions that ``sort`` takes its values from. Equal values keep their order."""
+    def as_complex(self, name: str | None = None) -> Tensor:
+        """A complex copy of pairs of real and imaginary parts, which lie along the last axis."""
+    def as_real(self, name: str | None = None) -> Tensor:
+        """A copy of the real and imaginary parts, along a new last axis."""
     def asin(self, name: str | None = None) -> Tensor:
         """The inverse sine, from -pi/2 to pi/2."""
     def asin_(self, name: str | None = None) -> Tensor:
@@ -173,6 +185,26 @@ class TensorMethods:
         """``x & y``"""
     def bitwise_and_(self, y: Operand, name: str | None = None) -> Tensor:
         """``bitwise_and`` in place; returns the tensor that it changed."""
+    def bitwise_invert(self, name: str | None = None) -> Tensor:
+        """``~x``"""
+    def bitwise_invert_(self, name: str | None = None) -> Tensor:
+        """``bitwise_invert`` in place; returns the tensor that it changed."""
+    def bitwise_left_shift(
+        self,
+        y: Operand,
+        is_arithmetic: bool = True,
+        out: Tensor | None = None,
+        name: str | None = None,
+    ) -> Tensor:
+        """``x << y``, which is the same either way. A count outside the width gives 0."""
+    def bitwise_left_shift_(
+        self,
+        y: Operand,
+        is_arithmetic: bool = True,
+        out: Tensor | None = None,
+        name: str | None = None,
+    ) -> Tensor:
+        """``bitwise_left_shift`` in place; returns the tensor that it changed."""
     def bitwise_not(self, name: str | None = None) -> Tensor:
         """``~x``"""
     def bitwise_not_(self, name: str | None = None) -> Tensor:
@@ -181,6 +213,22 @@ class TensorMethods:
         """``x | y``"""
     def bitwise_or_(self, y: Operand, name: str | None = None) -> Tensor:
         """``bitwise_or`` in place; returns the tensor that it changed."""
+    def bitwise_right_shift(
+        self,
+        y: Operand,
+        is_arithmetic: bool = True,
+        out: Tensor | None = None,
+        name: str | None = None,
+    ) -> Tensor:
+        """``x >> y``, filling with the sign or with zeros. A count outside the width shifts all out."""
+    def bitwise_right_shift_(
+        self,
+        y: Operand,
+        is_arithmetic: bool = True,
+        out: Tensor | None = None,
+        name: str | None = None,
+    ) -> Tensor:
+        """``bitwise_right_shift`` in place; returns the tensor that it changed."""
     def bitwise_xor(self, y: Operand, name: str | None = None) -> Tensor:
         """``x ^ y``"""
     def bitwise_xor_(self, y: Operand, name: str | None = None) -> Tensor:
@@ -202,6 +250,14 @@ class TensorMethods:
         """``ceil`` in place; returns the tensor that it changed."""
     def chunk(self, chunks: int, axis: int = 0, name: str | None = None) -> list[Tensor]:
         """Copies of ``chunks`` equal, consecutive parts."""
+    def clamp(
+        self, min: Operand | None = None, max: Operand | None = None, name: str | None = None
+    ) -> Tensor:
+        """``x`` held between ``min`` and ``max``, either of which may be left out."""
+    def clamp_(
+        self, min: Operand | None = None, max: Operand | None = None, name: str | None = None
+    ) -> Tensor:
+        """``clamp`` in place; returns the tensor that it changed."""
     def clear_grad(self) -> None:
         """Set an existing ``.grad`` to zeros."""
     def clear_gradient(self, set_to_zero: bool = True) -> None:
@@ -281,6 +337,8 @@ class TensorMethods:
         """``detach()``; assigning to it is ``set_value``."""
     @data.setter
     def data(self, value: Tensor) -> None: ...
+    def deg2rad(self, name: str | None = None) -> Tensor:
+        """Degrees as radians."""
     def detach(self) -> Tensor:
         """A constant that shares this tensor's memory."""
     def diag(self, offset: int = 0, padding_value: Scalar = 0, name: str | None = None) -> Tensor:
@@ -312,12 +370,26 @@ class TensorMethods:
         """The derivative of ``lgamma``."""
     def digamma_(self, name: str | None = None) -> Tensor:
         """``digamma`` in place; returns the tensor that it changed."""
-    def divide(self, y: Operand, name: str | None = None) -> Tensor:
-        """``x / y``; integers give float32."""
-    def divide_(self, y: Operand, name: str | None = None) -> Tensor:
+    def div(
+        self, y: Operand, name: str | None = None, *, rounding_mode: str | None = None
+    ) -> Tensor:
+        """``x / y``. Integers give float32, unless ``rounding_mode`` is "trunc" or "floor"."""
+    def div_(
+        self, y: Operand, name: str | None = None, *, rounding_mode: str | None = None
+    ) -> Tensor:
+        """``div`` in place; returns the tensor that it changed."""
+    def divide(
+        self, y: Operand, name: str | None = None, *, rounding_mode: str | None = None
+    ) -> Tensor:
+        """``x / y``. Integers give float32, unless ``rounding_mode`` is "trunc" or "floor"."""
+    def divide_(
+        self, y: Operand, name: str | None = None, *, rounding_mode: str | None = None
+    ) -> Tensor:
         """``divide`` in place; returns the tensor that it changed."""
     def dot(self, y: Tensor, name: str | None = None) -> Tensor:
         """The inner product of two vectors, or of each pair of rows of two matrices."""
+    def eq(self, y: Operand, name: str | None = None) -> Tensor:
+        """``x == y`` for each element."""
     def equal(self, y: Operand, name: str | None = None) -> Tensor:
         """``x == y`` for each element."""
     def equal_(self, y: Operand, name: str | None = None) -> Tensor:
@@ -374,10 +446,20 @@ class TensorMethods:
         """``x // y``, rounded towards minus infinity. An integer divisor must not be zero."""
     def floor_divide_(self, y: Operand, name: str | None = None) -> Tensor:
         """``floor_divide`` in place; returns the tensor that it changed."""
+    def floor_mod(self, y: Operand, name: str | None = None) -> Tensor:
+        """``x % y``, which has the sign of ``y``. An integer divisor must not be zero."""
+    def floor_mod_(self, y: Operand, name: str | None = None) -> Tensor:
+        """``floor_mod`` in place; returns the tensor that it changed."""
+    def fmax(self, y: Operand, name: str | None = None) -> Tensor:
+        """The larger of each pair, ignoring a nan. At a tie ``x`` gets the gradient."""
+    def fmin(self, y: Operand, name: str | None = None) -> Tensor:
+        """The smaller of each pair, ignoring a nan. At a tie ``x`` gets the gradient."""
     def frac(self, name: str | None = None) -> Tensor:
         """``x - trunc(x)``"""
     def frac_(self, name: str | None = None) -> Tensor:
         """``frac`` in place; returns the tensor that it changed."""
+    def frexp(self, name: str | None = None) -> tuple[Tensor, Tensor]:
+        """``m``, from 0.5 up to 1 in size, and a whole ``e`` of its dtype, with ``x = m * 2 ** e``."""
     def gammainc(self, y: Tensor, name: str | None = None) -> Tensor:
         """The regularised lower incomplete gamma function of shape ``x``, integrated up to ``y``."""
     def gammainc_(self, y: Tensor, name: str | None = None) -> Tensor:
@@ -404,6 +486,12 @@ class TensorMethods:
         broadcasting."""
     def gather_nd(self, index: Tensor, name: str | None = None) -> Tensor:
         """``out[i] = x[tuple(index[i])]``, where ``i`` runs over all but the last axis of ``index``."""
+    def gcd(self, y: Operand, name: str | None = None) -> Tensor:
+        """The greatest common divisor of each pair of integers; 0 for two zeros."""
+    def gcd_(self, y: Operand, name: str | None = None) -> Tensor:
+        """``gcd`` in place; returns the tensor that it changed."""
+    def ge(self, y: Operand, name: str | None = None) -> Tensor:
+        """``x >= y`` for each element."""
     def get_selected_rows(self) -> SelectedRows:
         """The rows, value and height of a sparse gradient."""
     @property
@@ -411,6 +499,8 @@ class TensorMethods:
         """The gradient that backward passes have left here, or None."""
     @grad.setter
     def grad(self, grad: Tensor | None) -> None: ...
+    def greater(self, y: Operand, name: str | None = None) -> Tensor:
+        """``x > y`` for each element."""
     def greater_equal(self, y: Operand, name: str | None = None) -> Tensor:
         """``x >= y`` for each element."""
     def greater_equal_(self, y: Operand, name: str | None = None) -> Tensor:
@@ -419,6 +509,10 @@ class TensorMethods:
         """``x > y`` for each element."""
     def greater_than_(self, y: Operand, name: str | None = None) -> Tensor:
         """``greater_than`` in place; returns the tensor that it changed."""
+    def gt(self, y: Operand, name: str | None = None) -> Tensor:
+        """``x > y`` for each element."""
+    def heaviside(self, y: Operand, name: str | None = None) -> Tensor:
+        """1 where ``x`` is positive, ``y`` where it is zero, and 0 elsewhere."""
     def hypot(self, y: Operand, name: str | None = None) -> Tensor:
         """``sqrt(x * x + y * y)``, without overflow on the way."""
     def hypot_(self, y: Operand, name: str | None = None) -> Tensor:
@@ -489,12 +583,28 @@ class TensorMethods:
         """Whether each element is infinite."""
     def isnan(self, name: str | None = None) -> Tensor:
         """Whether each element is nan."""
+    def isneginf(self, name: str | None = None) -> Tensor:
+        """Whether each element is minus infinity."""
+    def isposinf(self, name: str | None = None) -> Tensor:
+        """Whether each element is plus infinity."""
+    def isreal(self, name: str | None = None) -> Tensor:
+        """Whether each element's imaginary part is zero."""
     def item(self, *position: int) -> Any:
         """The only element as a Python number; or the one at a flat index, or at one index an axis."""
     def kthvalue(
         self, k: int, axis: int | None = None, keepdim: bool = False, name: str | None = None
     ) -> tuple[Tensor, Tensor]:
         """The ``k``-th smallest value along ``axis``, counted from 1, and its position."""
+    def lcm(self, y: Operand, name: str | None = None) -> Tensor:
+        """The least common multiple of each pair of integers; 0 if either is."""
+    def lcm_(self, y: Operand, name: str | None = None) -> Tensor:
+        """``lcm`` in place; returns the tensor that it changed."""
+    def ldexp(self, y: Operand, name: str | None = None) -> Tensor:
+        """``x * 2 ** y``, without overflow on the way."""
+    def ldexp_(self, y: Operand, name: str | None = None) -> Tensor:
+        """``ldexp`` in place; returns the tensor that it changed."""
+    def le(self, y: Operand, name: str | None = None) -> Tensor:
+        """``x <= y`` for each element."""
     def lerp(self, y: Tensor, weight: Tensor | Scalar, name: str | None = None) -> Tensor:
         """``x + weight * (y - x)``: exactly ``x`` at weight 0, and exactly ``y`` at weight 1.
 
@@ -506,6 +616,10 @@ class TensorMethods:
         are instead rounded to the result's dtype, and each then multiplies ``g``."""
     def lerp_(self, y: Tensor, weight: Tensor | Scalar, name: str | None = None) -> Tensor:
         """``lerp`` in place; returns the tensor that it changed."""
+    def less(self, y: Operand, name: str | None = None) -> Tensor:
+        """``x < y`` for each element."""
+    def less_(self, y: Operand, name: str | None = None) -> Tensor:
+        """``less`` in place; returns the tensor that it changed."""
     def less_equal(self, y: Operand, name: str | None = None) -> Tensor:
         """``x <= y`` for each element."""
     def less_equal_(self, y: Operand, name: str | None = None) -> Tensor:
@@ -564,6 +678,8 @@ class TensorMethods:
         self, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
     ) -> Tensor:
         """``log(sum(exp(x)))``, without overflow on the way."""
+    def lt(self, y: Operand, name: str | None = None) -> Tensor:
+        """``x < y`` for each element."""
     def masked_fill(self, mask: Tensor, value: Scalar | Tensor, name: str | None = None) -> Tensor:
         """``value`` where ``mask`` is non-zero and ``x`` elsewhere, in its dtype; all broadcast."""
     def masked_fill_(self, mask: Tensor, value: Scalar | Tensor, name: str | None = None) -> Tensor:
@@ -615,6 +731,10 @@ class TensorMethods:
         """A view with the axes ``source`` moved to ``destination``, and the rest in order."""
     def msort(self) -> Tensor:
         """``sort`` along the first axis."""
+    def mul(self, y: Operand, name: str | None = None) -> Tensor:
+        """``x * y``"""
+    def mul_(self, y: Operand, name: str | None = None) -> Tensor:
+        """``mul`` in place; returns the tensor that it changed."""
     def multigammaln(self, p: int, name: str | None = None) -> Tensor:
         """The logarithm of the multivariate gamma function of dimension ``p``."""
     def multigammaln_(self, p: int, name: str | None = None) -> Tensor:
@@ -625,10 +745,32 @@ class TensorMethods:
         """``multiply`` in place; returns the tensor that it changed."""
     def mv(self, vec: Tensor, name: str | None = None) -> Tensor:
         """A matrix times a vector."""
+    def nan_to_num(
+        self,
+        nan: float = 0.0,
+        posinf: float | None = None,
+        neginf: float | None = None,
+        name: str | None = None,
+    ) -> Tensor:
+        """``x`` with nan and the infinities replaced; the latter by default with the dtype's limits."""
+    def nan_to_num_(
+        self,
+        nan: float = 0.0,
+        posinf: float | None = None,
+        neginf: float | None = None,
+        name: str | None = None,
+    ) -> Tensor:
+        """``nan_to_num`` in place; returns the tensor that it changed."""
+    def ne(self, y: Operand, name: str | None = None) -> Tensor:
+        """``x != y`` for each element."""
     def neg(self, name: str | None = None) -> Tensor:
         """``-x``"""
     def neg_(self, name: str | None = None) -> Tensor:
         """``neg`` in place; returns the tensor that it changed."""
+    def negative(self, name: str | None = None) -> Tensor:
+        """``-x``"""
+    def nextafter(self, y: Tensor, name: str | None = None) -> Tensor:
+        """The neighbour of ``x`` in its dtype, on the side of ``y``."""
     def nonzero(self, as_tuple: bool = False) -> Any:
         """The positions of the non-zero elements in row-major order, as int64 ``[count, ndim]``.
 
@@ -641,6 +783,8 @@ class TensorMethods:
         """The number of elements, as a 0-d int64 tensor."""
     def numpy(self) -> NDArray[Any]:
         """A copy of the values as a NumPy array. bfloat16 becomes ``ml_dtypes.bfloat16``."""
+    def polar(self, angle: Tensor, name: str | None = None) -> Tensor:
+        """``abs * exp(1j * angle)``"""
     def polygamma(self, n: int, name: str | None = None) -> Tensor:
         """Derivative number ``n`` of ``digamma``, for ``n`` from 0 to 100."""
     def polygamma_(self, n: int, name: str | None = None) -> Tensor:
@@ -685,6 +829,8 @@ class TensorMethods:
         broadcast: bool = True,
     ) -> Tensor:
         """``put_along_axis`` in place; returns the tensor that it changed."""
+    def rad2deg(self, name: str | None = None) -> Tensor:
+        """Radians as degrees."""
     def real(self, name: str | None = None) -> Tensor:
         """The real part."""
     def reciprocal(self, name: str | None = None) -> Tensor:
@@ -749,16 +895,18 @@ class TensorMethods:
         scale: Operand = 1.0,
         bias: float = 0.0,
         bias_after_scale: bool = True,
-        *,
+        act: str | None = None,
         name: str | None = None,
     ) -> Tensor:
-        """``x * scale + bias``, or ``(x + bias) * scale``, in the dtype of ``x``."""
+        """``x * scale + bias``, or ``(x + bias) * scale``, in the dtype of ``x``.
+
+        ``act`` names a function to apply afterwards: "relu", "sigmoid", "softmax" or "tanh"."""
     def scale_(
         self,
         scale: Operand = 1.0,
         bias: float = 0.0,
         bias_after_scale: bool = True,
-        *,
+        act: str | None = None,
         name: str | None = None,
     ) -> Tensor:
         """``scale`` in place; returns the tensor that it changed."""
@@ -776,12 +924,16 @@ class TensorMethods:
         """``x`` with ``updates[i]`` added to ``x[tuple(index[i])]``."""
     def set_value(self, value: Any) -> None:
         """Replace the values by those of an array or tensor of the same shape, outside the graph."""
+    def sgn(self, name: str | None = None) -> Tensor:
+        """-1, 0 or 1; for a complex number, ``x / |x|``."""
     def sigmoid(self, name: str | None = None) -> Tensor:
         """``1 / (1 + exp(-x))``"""
     def sigmoid_(self, name: str | None = None) -> Tensor:
         """``sigmoid`` in place; returns the tensor that it changed."""
     def sign(self, name: str | None = None) -> Tensor:
         """-1, 0 or 1; for a complex number, ``x / |x|``."""
+    def signbit(self, name: str | None = None) -> Tensor:
+        """Whether each element's sign bit is set, as it is for -0.0."""
     def sin(self, name: str | None = None) -> Tensor:
         """The sine of an angle in radians."""
     def sin_(self, name: str | None = None) -> Tensor:
@@ -822,6 +974,10 @@ class TensorMethods:
         """A view without those of these axes, by default of all, that have size 1."""
     def squeeze_(self, axis: Ints | None = None, name: str | None = None) -> Tensor:
         """``squeeze`` in place; returns the tensor that it changed."""
+    def stanh(
+        self, scale_a: float = 0.67, scale_b: float = 1.7159, name: str | None = None
+    ) -> Tensor:
+        """``scale_b * tanh(scale_a * x)``"""
     def std(
         self,
         axis: Ints | None = None,
@@ -839,9 +995,13 @@ class TensorMethods:
         self, axes: Ints, starts: Ints, ends: Ints, strides: Ints, name: str | None = None
     ) -> Tensor:
         """A view of ``start:end:stride`` on each of ``axes``, by Python's rules for slices."""
-    def subtract(self, y: Operand, name: str | None = None) -> Tensor:
-        """``x - y``"""
-    def subtract_(self, y: Operand, name: str | None = None) -> Tensor:
+    def sub(self, y: Operand, name: str | None = None, *, alpha: Scalar = 1) -> Tensor:
+        """``x - alpha * y``"""
+    def sub_(self, y: Operand, name: str | None = None, *, alpha: Scalar = 1) -> Tensor:
+        """``sub`` in place; returns the tensor that it changed."""
+    def subtract(self, y: Operand, name: str | None = None, *, alpha: Scalar = 1) -> Tensor:
+        """``x - alpha * y``"""
+    def subtract_(self, y: Operand, name: str | None = None, *, alpha: Scalar = 1) -> Tensor:
         """``subtract`` in place; returns the tensor that it changed."""
     def sum(
         self,
@@ -919,6 +1079,8 @@ class TensorMethods:
         """The matrices in the last two axes, with zeros below that diagonal."""
     def triu_(self, diagonal: int = 0, name: str | None = None) -> Tensor:
         """``triu`` in place; returns the tensor that it changed."""
+    def true_divide(self, other: Operand) -> Tensor:
+        """``input / other``; integers give float32."""
     def trunc(self, name: str | None = None) -> Tensor:
         """``x`` without its fraction."""
     def trunc_(self, name: str | None = None) -> Tensor:
@@ -941,6 +1103,10 @@ class TensorMethods:
         name: str | None = None,
     ) -> Tensor:
         """The variance: the sum of squared deviations over ``n - 1``, or ``n`` if not ``unbiased``."""
+    def view_as_complex(self) -> Tensor:
+        """``as_complex``; despite the name, a copy."""
+    def view_as_real(self) -> Tensor:
+        """``as_real``; despite the name, a copy."""
     def where(
         self, x: Operand | None = None, y: Operand | None = None, name: str | None = None
     ) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,10 @@ import numpy as np
 from numbagrad.backend import expr, maths
 from numbagrad.backend.dtypes import Kind
 from numbagrad.backend.expr import Expr, cast, machine, where, with_gradient
-from numbagrad.core.errors import alias, named_in_errors
+from numbagrad.core.errors import alias
 from numbagrad.core.maps import check_fits
-from numbagrad.core.tensor import Operand, Tensor, method
-from numbagrad.ops.arguments import as_int, as_tensor_list, tensor_op
+from numbagrad.core.tensor import Operand, Scalar, Tensor, method
+from numbagrad.ops.arguments import as_int, as_number, as_tensor_list, one_of, tensor_op
 from numbagrad.ops.pointwise import (
     ANY,
     FLOATING,
@@ -22,6 +23,7 @@ from numbagrad.ops.pointwise import (
     REAL,
     Pointwise,
     binary,
+    binary_with_options,
     unary,
     with_operator,
 )
@@ -54,20 +56,29 @@ __all__ = [
     "sign",
     "square",
     "subtract",
+    "true_divide",
     "trunc",
 ]
 
 
-@binary(ANY, "add")
-def add(x: Expr, y: Expr) -> Expr:
-    """``x + y``"""
-    return x + y
+_add = Pointwise("add", lambda x, y: x + y)
+_add_multiple = Pointwise("add", lambda x, y, alpha: x + alpha * y, NUMBER)
+_subtract = Pointwise("subtract", lambda x, y: x - y, NUMBER)
+_subtract_multiple = Pointwise("subtract", lambda x, y, alpha: x - alpha * y, NUMBER)
 
 
-@binary(NUMBER, "sub")
-def subtract(x: Expr, y: Expr) -> Expr:
-    """``x - y``"""
-    return x - y
+@binary_with_options(_add, "add")
+def add(x: Operand, y: Operand, name: str | None = None, *, alpha: Scalar = 1) -> Tensor:
+    """``x + alpha * y``"""
+    factor = as_number("alpha", alpha)
+    return _add(x, y) if factor == 1 else _add_multiple(x, y, factor)
+
+
+@binary_with_options(_subtract, "sub")
+def subtract(x: Operand, y: Operand, name: str | None = None, *, alpha: Scalar = 1) -> Tensor:
+    """``x - alpha * y``"""
+    factor = as_number("alpha", alpha)
+    return _subtract(x, y) if factor == 1 else _subtract_multiple(x, y, factor)
 
 
 @binary(ANY, "mul")
@@ -76,13 +87,36 @@ def multiply(x: Expr, y: Expr) -> Expr:
     return x * y
 
 
-@binary(INEXACT, "truediv")
-def divide(x: Expr, y: Expr) -> Expr:
-    """``x / y``; integers give float32."""
-    return x / y
+def _truncated_quotient(x: Expr, y: Expr) -> Expr:
+    if x.is_inexact:
+        return machine("trunc", x / y)
+    inexact = (maths.remainder(x, y) != 0) & ((x < 0) != (y < 0))
+    return maths.floor_divide(x, y) + cast(inexact, x.dtype)
 
 
-@named_in_errors
+_divide = Pointwise("divide", lambda x, y: x / y, INEXACT)
+_truncating_divide = Pointwise("divide", _truncated_quotient, REAL)
+
+
+@binary_with_options(_divide, "truediv")
+def divide(
+    x: Operand, y: Operand, name: str | None = None, *, rounding_mode: str | None = None
+) -> Tensor:
+    """``x / y``. Integers give float32, unless ``rounding_mode`` is "trunc" or "floor"."""
+    if rounding_mode is None:
+        return _divide(x, y)
+    floors = one_of("rounding_mode", rounding_mode, ("trunc", "floor")) == "floor"
+    _check_divisor(x, y)
+    return (_floor_divide if floors else _truncating_divide)(x, y)
+
+
+@tensor_op
+def true_divide(input: Operand, other: Operand) -> Tensor:
+    """``input / other``; integers give float32."""
+    return _divide(input, other)
+
+
+@tensor_op
 def add_n(inputs: Tensor | list[Tensor], name: str | None = None) -> Tensor:
     """The sum of a list of tensors of one shape, from left to right."""
     first, *rest = as_tensor_list("inputs", [inputs] if isinstance(inputs, Tensor) else inputs)
@@ -235,6 +269,12 @@ def clip(
     return _clip_below(x, min) if max is None else _clip(x, min, max)
 
 
+_ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "relu": lambda x: (x <= 0).where(0, x),
+    "sigmoid": lambda x: x.sigmoid(),
+    "softmax": lambda x: x.softmax(),
+    "tanh": lambda x: x.tanh(),
+}
 _scale = Pointwise("scale", lambda x, scale, bias: x * scale + bias, NUMBER)
 _shift_and_scale = Pointwise("scale", lambda x, scale, bias: (x + bias) * scale, NUMBER)
 
@@ -245,10 +285,16 @@ def scale(
     scale: Operand = 1.0,
     bias: float = 0.0,
     bias_after_scale: bool = True,
-    *,
+    act: str | None = None,
     name: str | None = None,
 ) -> Tensor:
-    """``x * scale + bias``, or ``(x + bias) * scale``, in the dtype of ``x``."""
+    """``x * scale + bias``, or ``(x + bias) * scale``, in the dtype of ``x``.
+
+    ``act`` names a function to apply afterwards: "relu", "sigmoid", "softmax" or "tanh".
+    """
+    if act is not None:
+        finish = _ACTIVATIONS[one_of("act", act, list(_ACTIVATIONS))]
+        return finish(x.clone().scale(scale, bias, bias_after_scale))
     if x.is_integer():
         factors = [int(v) if isinstance(v, float) and v.is_integer() else v for v in (scale, bias)]
         source = x if all(isinstance(v, int) for v in factors) else x.astype("float64")

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import math
+
 from numbagrad.backend import maths
 from numbagrad.backend.expr import Expr, where, with_gradient, with_slope
-from numbagrad.ops.pointwise import FLOATING, INEXACT, binary, unary
+from numbagrad.core.tensor import Tensor
+from numbagrad.ops.arguments import as_real, tensor_op
+from numbagrad.ops.pointwise import FLOATING, INEXACT, Pointwise, binary, unary
 
 __all__ = [
     "acos",
@@ -16,6 +20,7 @@ __all__ = [
     "atanh",
     "cos",
     "cosh",
+    "deg2rad",
     "erf",
     "exp",
     "expm1",
@@ -25,11 +30,13 @@ __all__ = [
     "log2",
     "log10",
     "logaddexp",
+    "rad2deg",
     "rsqrt",
     "sigmoid",
     "sin",
     "sinh",
     "sqrt",
+    "stanh",
     "tan",
     "tanh",
 ]
@@ -197,3 +204,26 @@ def _logaddexp(x: Expr, y: Expr) -> Expr:
 def logaddexp(x: Expr, y: Expr) -> Expr:
     """``log(exp(x) + exp(y))``, without overflow on the way."""
     return _logaddexp(x, y)
+
+
+@unary(FLOATING)
+def deg2rad(x: Expr) -> Expr:
+    """Degrees as radians."""
+    return x * (math.pi / 180)
+
+
+@unary(FLOATING)
+def rad2deg(x: Expr) -> Expr:
+    """Radians as degrees."""
+    return x * (180 / math.pi)
+
+
+_stanh = Pointwise("stanh", lambda x, a, b: b * maths.tanh(a * x), FLOATING)
+
+
+@tensor_op
+def stanh(
+    x: Tensor, scale_a: float = 0.67, scale_b: float = 1.7159, name: str | None = None
+) -> Tensor:
+    """``scale_b * tanh(scale_a * x)``"""
+    return _stanh(x, as_real("scale_a", scale_a), as_real("scale_b", scale_b))

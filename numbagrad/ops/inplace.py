@@ -11,10 +11,10 @@ from numbagrad.autograd.nodes import LeafNode, Saver, current_saver, saving_with
 from numbagrad.autograd.op import Op, Tensors
 from numbagrad.autograd.tracking import move_retained_grad, node_of
 from numbagrad.backend.device import Storage
-from numbagrad.backend.dtypes import bool_
+from numbagrad.backend.dtypes import Kind, bool_
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.maps import copy_of
-from numbagrad.core.tensor import Scalar, Tensor, tensor_over
+from numbagrad.core.tensor import Scalar, Tensor, method, tensor_over
 from numbagrad.ops.arguments import as_number, check_broadcasts_to, tensor_op
 from numbagrad.ops.conversion import on_device
 from numbagrad.ops.pointwise import expendable
@@ -61,30 +61,51 @@ def overwrite(x: Tensor, compute: Callable[[], Tensor]) -> Tensor:
     return _store(x, result)
 
 
+def leave_views(x: Tensor) -> None:
+    """Part ``x`` from its base, and hand its views to a stand-in for what it is now."""
+    former = tensor_over(x._storage, x._offset, x._layout)
+    former._edge, former._parked, former._views = x._edge, x._parked, x._views
+    for view in views_of(x):
+        view._base = former
+    x._base = x._views = None
+
+
 def become(x: Tensor, compute: Callable[[Tensor], Tensor]) -> Tensor:
-    """Make ``x`` the result of ``compute(x)``, whatever its shape and dtype.
+    """Make ``x`` the result of ``compute(x)``: new memory, or another view of all its elements.
 
     Its views keep their values, and still share its memory if the result does.
     """
     check_writable(x)
-    node, stopped = node_of(x), x._edge is None
+    node = node_of(x)
     former = tensor_over(x._storage, x._offset, x._layout)
     former._edge = node
     with GradMode(True):  # the old node expects gradients of the old shape
         result = compute(former)
     new = result._edge
-    if isinstance(node, LeafNode) and new is not None:
+    if isinstance(node, LeafNode) and result.dtype.kind >= Kind.FLOAT:
         new = LeafNode(result._layout.dense())
         new.hooks, new.reduce_hooks = node.hooks, node.reduce_hooks
     if result._storage is not x._storage:
-        former._edge, former._parked, former._views = x._edge, x._parked, x._views
-        for view in views_of(x):
-            view._base = former
-        x._base = x._views = None
+        leave_views(x)
     x._storage, x._offset, x._layout = result._storage, result._offset, result._layout
-    x._edge, x._parked = (None, new) if stopped else (new, None)
+    x._edge, x._parked = (new, None) if x._parked is None else (None, new)
     move_retained_grad(node, x)
     return x
+
+
+@method()
+def _delivered_to(result: Tensor, out: Tensor) -> Tensor:
+    """``out=``: it keeps its memory if it has the result's shape, dtype and place."""
+    if not isinstance(out, Tensor):
+        raise TypeError(f"out must be a Tensor, got {type(out).__name__}")
+    if out._layout.dense() is result._layout.dense():
+        write(out, result)
+        return out
+    check_writable(out)
+    if result._edge is not None and is_recording():
+        out._parked = None
+    copy = result.clone()
+    return become(out, lambda former: copy)
 
 
 def _any_tracked(operands: Iterable[Any]) -> bool:

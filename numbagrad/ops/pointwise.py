@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
 from numbagrad.backend.reducers import MEAN, SUM
 from numbagrad.core.dtype import SCALAR_KINDS, result_type
-from numbagrad.core.errors import blame
+from numbagrad.core.errors import blame, named_in_errors
 from numbagrad.core.host import from_host
 from numbagrad.core.place import device_at
 from numbagrad.core.tensor import Operand, Tensor, method
@@ -26,6 +26,7 @@ from numbagrad.ops.formula_ops import Map, Reduce
 
 Signature = Sequence[Layout | type]  # a layout for each tensor, and a type for each Python scalar
 ScalarFunction = Callable[..., Any]
+F = TypeVar("F", bound=Callable[..., Any])
 
 
 class Domain(NamedTuple):
@@ -233,10 +234,19 @@ class Binary(Protocol):
     def __call__(self, x: Operand, y: Operand, name: str | None = None) -> Tensor: ...
 
 
-def _publish(public: Any, function: ScalarFunction, methods: Sequence[str]) -> Any:
+def _named_after(function: ScalarFunction, public: F) -> F:
     for attribute in ("__name__", "__qualname__", "__module__", "__doc__"):
         setattr(public, attribute, getattr(function, attribute))
-    return method(*methods)(public) if methods else public
+    return public
+
+
+_ABSENT = object()
+
+
+def _given(*args: Any) -> list[Any]:
+    """The positional arguments that were passed. A last None is the default ``name``."""
+    given = args[:-1] if args[-1] is None else args
+    return [each for each in given if each is not _ABSENT]
 
 
 def unary(
@@ -248,16 +258,24 @@ def unary(
         general = Pointwise(function.__name__, function, domain)
         plans = general.plans
 
-        def public(x: Tensor, name: str | None = None) -> Tensor:
-            try:
-                return run(plans[(x._layout,)], (x,))  # type: ignore[no-any-return]
-            except (KeyError, AttributeError, MemoryError):
-                pass
-            return general(x)  # plans it, or says what is wrong
+        def whole(x: Tensor, name: str | None = None) -> Tensor:
+            return general(x)
 
-        public.pointwise = general, 1  # type: ignore[attr-defined]
-        result: Unary = _publish(public, function, [general.name, *aliases] * is_method)
-        return result
+        checked = named_in_errors(_named_after(function, whole))
+
+        @functools.wraps(whole)
+        def public(x: Any = _ABSENT, name: Any = None, /, **keywords: Any) -> Any:
+            if not keywords:
+                try:
+                    return run(plans[(x._layout,)], (x,))
+                except (KeyError, AttributeError, MemoryError):
+                    pass
+                if x is not _ABSENT:
+                    return general(x)  # plans it, or says what is wrong
+            return checked(*_given(x, name), **keywords)
+
+        vars(public)["pointwise"] = general, 1
+        return method(general.name, *aliases)(public) if is_method else public
 
     return define
 
@@ -270,19 +288,40 @@ def binary(
     def define(function: ScalarFunction) -> Binary:
         general = Pointwise(function.__name__, function, domain, compares=compares)
 
-        def public(x: Operand, y: Operand, name: str | None = None) -> Tensor:
-            return (
-                forward(x, y) if isinstance(x, Tensor) and isinstance(y, Tensor) else general(x, y)
-            )
+        def whole(x: Operand, y: Operand, name: str | None = None) -> Tensor:
+            return general(x, y)
 
-        forward = _quick_operator(general)
+        return binary_with_options(general, operator)(_named_after(function, whole))
+
+    return define
+
+
+def binary_with_options(general: Pointwise, operator: str | None = None) -> Callable[[F], F]:
+    """Like ``binary``, for a function that is ``general`` unless it is given keywords."""
+    plans = general.plans
+
+    def define(whole: F) -> F:
+        checked = named_in_errors(whole)
+
+        @functools.wraps(whole)
+        def public(x: Any = _ABSENT, y: Any = _ABSENT, name: Any = None, /, **keywords: Any) -> Any:
+            if not keywords:
+                try:
+                    if isinstance(y, Tensor):
+                        return run(plans[x._layout, y._layout], (x, y))
+                    return run(plans[x._layout, type(y)], (x,), (y,))
+                except (KeyError, AttributeError, MemoryError, OverflowError):
+                    pass
+                if y is not _ABSENT:
+                    return general(x, y)
+            return checked(*_given(x, y, name), **keywords)
+
         if operator:
-            method(f"__{operator}__")(forward)
-            if not compares:
+            method(f"__{operator}__")(_quick_operator(general))
+            if not general.compares:
                 method(f"__r{operator}__")(reflected(general))
-        public.pointwise = general, 2  # type: ignore[attr-defined]
-        result: Binary = _publish(public, function, [general.name])
-        return result
+        vars(public)["pointwise"] = general, 2
+        return method()(public)  # type: ignore[return-value]
 
     return define
 

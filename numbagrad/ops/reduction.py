@@ -47,6 +47,8 @@ def _accumulate(
     plan: type[Reduce], name: str, reducer: Reducer, x: Tensor, axis: Any, keepdim: bool, dtype: Any
 ) -> Tensor:
     """A sum, mean or product. Integers are combined in int64, and half types in float32."""
+    if keepdim is not False and isinstance(keepdim, str | DType):
+        raise TypeError(f"keepdim must be a bool, got {keepdim!r}")
     if dtype is not None:
         if reducer is SUM and isinstance(dtype, bool):  # sum(axis, keepdim), as mean is called
             return _accumulate(plan, name, reducer, x, axis, dtype, None)

@@ -15,11 +15,15 @@ __all__ = [
     "atan_",
     "atanh_",
     "bitwise_and_",
+    "bitwise_invert_",
+    "bitwise_left_shift_",
     "bitwise_not_",
     "bitwise_or_",
+    "bitwise_right_shift_",
     "bitwise_xor_",
     "cast_",
     "ceil_",
+    "clamp_",
     "clip_",
     "copysign_",
     "cos_",
@@ -27,6 +31,7 @@ __all__ = [
     "cumprod_",
     "cumsum_",
     "digamma_",
+    "div_",
     "divide_",
     "equal_",
     "erf_",
@@ -37,10 +42,12 @@ __all__ = [
     "flatten_",
     "floor_",
     "floor_divide_",
+    "floor_mod_",
     "frac_",
     "gammainc_",
     "gammaincc_",
     "gammaln_",
+    "gcd_",
     "greater_equal_",
     "greater_than_",
     "hypot_",
@@ -48,7 +55,10 @@ __all__ = [
     "index_add_",
     "index_fill_",
     "index_put_",
+    "lcm_",
+    "ldexp_",
     "lerp_",
+    "less_",
     "less_equal_",
     "less_than_",
     "lgamma_",
@@ -63,8 +73,10 @@ __all__ = [
     "logit_",
     "masked_fill_",
     "mod_",
+    "mul_",
     "multigammaln_",
     "multiply_",
+    "nan_to_num_",
     "neg_",
     "not_equal_",
     "polygamma_",
@@ -84,6 +96,7 @@ __all__ = [
     "sqrt_",
     "square_",
     "squeeze_",
+    "sub_",
     "subtract_",
     "t_",
     "tan_",
@@ -105,7 +118,7 @@ def acos_(x: Tensor, name: str | None = None) -> Tensor:
 def acosh_(x: Tensor, name: str | None = None) -> Tensor:
     """``acosh`` in place; returns the tensor that it changed."""
 
-def add_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
+def add_(x: Operand, y: Operand, name: str | None = None, *, alpha: Scalar = 1) -> Tensor:
     """``add`` in place; returns the tensor that it changed."""
 
 def asin_(x: Tensor, name: str | None = None) -> Tensor:
@@ -123,11 +136,32 @@ def atanh_(x: Tensor, name: str | None = None) -> Tensor:
 def bitwise_and_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     """``bitwise_and`` in place; returns the tensor that it changed."""
 
+def bitwise_invert_(x: Tensor, name: str | None = None) -> Tensor:
+    """``bitwise_invert`` in place; returns the tensor that it changed."""
+
+def bitwise_left_shift_(
+    x: Operand,
+    y: Operand,
+    is_arithmetic: bool = True,
+    out: Tensor | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """``bitwise_left_shift`` in place; returns the tensor that it changed."""
+
 def bitwise_not_(x: Tensor, name: str | None = None) -> Tensor:
     """``bitwise_not`` in place; returns the tensor that it changed."""
 
 def bitwise_or_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     """``bitwise_or`` in place; returns the tensor that it changed."""
+
+def bitwise_right_shift_(
+    x: Operand,
+    y: Operand,
+    is_arithmetic: bool = True,
+    out: Tensor | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """``bitwise_right_shift`` in place; returns the tensor that it changed."""
 
 def bitwise_xor_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     """``bitwise_xor`` in place; returns the tensor that it changed."""
@@ -137,6 +171,11 @@ def cast_(x: Tensor, dtype: DTypeLike) -> Tensor:
 
 def ceil_(x: Tensor, name: str | None = None) -> Tensor:
     """``ceil`` in place; returns the tensor that it changed."""
+
+def clamp_(
+    x: Tensor, min: Operand | None = None, max: Operand | None = None, name: str | None = None
+) -> Tensor:
+    """``clamp`` in place; returns the tensor that it changed."""
 
 def clip_(
     x: Tensor, min: Operand | None = None, max: Operand | None = None, name: str | None = None
@@ -165,7 +204,14 @@ def cumsum_(
 def digamma_(x: Tensor, name: str | None = None) -> Tensor:
     """``digamma`` in place; returns the tensor that it changed."""
 
-def divide_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
+def div_(
+    x: Operand, y: Operand, name: str | None = None, *, rounding_mode: str | None = None
+) -> Tensor:
+    """``div`` in place; returns the tensor that it changed."""
+
+def divide_(
+    x: Operand, y: Operand, name: str | None = None, *, rounding_mode: str | None = None
+) -> Tensor:
     """``divide`` in place; returns the tensor that it changed."""
 
 def equal_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
@@ -199,6 +245,9 @@ def floor_(x: Tensor, name: str | None = None) -> Tensor:
 def floor_divide_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     """``floor_divide`` in place; returns the tensor that it changed."""
 
+def floor_mod_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
+    """``floor_mod`` in place; returns the tensor that it changed."""
+
 def frac_(x: Tensor, name: str | None = None) -> Tensor:
     """``frac`` in place; returns the tensor that it changed."""
 
@@ -210,6 +259,9 @@ def gammaincc_(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
 
 def gammaln_(x: Tensor, name: str | None = None) -> Tensor:
     """``gammaln`` in place; returns the tensor that it changed."""
+
+def gcd_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
+    """``gcd`` in place; returns the tensor that it changed."""
 
 def greater_equal_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     """``greater_equal`` in place; returns the tensor that it changed."""
@@ -242,8 +294,17 @@ def index_put_(
 ) -> Tensor:
     """``index_put`` in place; returns the tensor that it changed."""
 
+def lcm_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
+    """``lcm`` in place; returns the tensor that it changed."""
+
+def ldexp_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
+    """``ldexp`` in place; returns the tensor that it changed."""
+
 def lerp_(x: Tensor, y: Tensor, weight: Tensor | Scalar, name: str | None = None) -> Tensor:
     """``lerp`` in place; returns the tensor that it changed."""
+
+def less_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
+    """``less`` in place; returns the tensor that it changed."""
 
 def less_equal_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     """``less_equal`` in place; returns the tensor that it changed."""
@@ -289,11 +350,23 @@ def masked_fill_(
 def mod_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     """``mod`` in place; returns the tensor that it changed."""
 
+def mul_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
+    """``mul`` in place; returns the tensor that it changed."""
+
 def multigammaln_(x: Tensor, p: int, name: str | None = None) -> Tensor:
     """``multigammaln`` in place; returns the tensor that it changed."""
 
 def multiply_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     """``multiply`` in place; returns the tensor that it changed."""
+
+def nan_to_num_(
+    x: Tensor,
+    nan: float = 0.0,
+    posinf: float | None = None,
+    neginf: float | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """``nan_to_num`` in place; returns the tensor that it changed."""
 
 def neg_(x: Tensor, name: str | None = None) -> Tensor:
     """``neg`` in place; returns the tensor that it changed."""
@@ -338,7 +411,7 @@ def scale_(
     scale: Operand = 1.0,
     bias: float = 0.0,
     bias_after_scale: bool = True,
-    *,
+    act: str | None = None,
     name: str | None = None,
 ) -> Tensor:
     """``scale`` in place; returns the tensor that it changed."""
@@ -369,7 +442,10 @@ def square_(x: Tensor, name: str | None = None) -> Tensor:
 def squeeze_(x: Tensor, axis: Ints | None = None, name: str | None = None) -> Tensor:
     """``squeeze`` in place; returns the tensor that it changed."""
 
-def subtract_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
+def sub_(x: Operand, y: Operand, name: str | None = None, *, alpha: Scalar = 1) -> Tensor:
+    """``sub`` in place; returns the tensor that it changed."""
+
+def subtract_(x: Operand, y: Operand, name: str | None = None, *, alpha: Scalar = 1) -> Tensor:
     """``subtract`` in place; returns the tensor that it changed."""
 
 def t_(input: Tensor, name: str | None = None) -> Tensor:

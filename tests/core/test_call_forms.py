@@ -1,5 +1,6 @@
 """The other ways in which Paddle lets an op be called."""
 
+import numpy as np
 import pytest
 
 import numbagrad as ng
@@ -35,3 +36,53 @@ def test_an_empty_batch_reshapes_like_any_other():
 def test_to_takes_the_dtype_first_or_second():
     x = ng.ones([1])
     assert x.to("float64", "cpu").dtype == x.to("cpu", "float64").dtype == ng.float64
+
+
+def test_keywords_have_their_second_names():
+    x = ng.arange(6.0).reshape([2, 3])
+    assert ng.sum(input=x, dim=0, keepdim=True).tolist() == [[3, 5, 7]]
+    assert x.amax(dim=1).tolist() == [2, 5]
+    assert ng.sub(input=x, other=x, alpha=2).tolist() == ng.neg(input=x).tolist() == (-x).tolist()
+    assert ng.add(x, y=1).tolist() == ng.add(x=x, y=1, name="sum").tolist() == (x + 1).tolist()
+    assert ng.stack(tensors=[x], dim=1).flatten(start_dim=1).shape == [2, 3]
+    assert x.transpose(dim0=0, dim1=1).shape == ng.zeros(size=[3, 2]).shape == [3, 2]
+    assert x.gather(dim=1, index=ng.to_tensor([[2], [0]])).tolist() == [[2], [3]]
+    assert ng.pow_(input=x, exponent=2) is x
+    assert x.mul_(other=2)[1].tolist() == [18, 32, 50]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: x.max(dim=0),
+        lambda x: x.sum(axis=0, dim=0),
+        lambda x: x.sum(0, dim=0),
+        lambda x: x.sum(requires_grad=True),
+        lambda x: ng.exp(x, input=x),
+        lambda x: ng.exp(),
+        lambda x: ng.add(x),
+        lambda x: ng.add(x, x, out=[]),
+        lambda x: ng.sum(input="text"),
+        lambda x: x.prod(0, "float64"),
+    ],
+)
+def test_a_wrong_call_is_still_refused(call):
+    with pytest.raises(TypeError, match=r"^(max|sum|exp|add|prod): "):
+        call(ng.ones([2]))
+
+
+def test_out_keeps_its_memory_or_takes_the_shape_of_the_result(device):
+    x = ng.ones([2], requires_grad=True, pin_memory=True)
+    table, other = ng.zeros([2, 2]), ng.zeros([5], "int32")
+    row = table[1]
+    assert ng.multiply(x, 3, out=row) is row
+    assert ng.sum(x, out=other) is other
+    assert (table.tolist(), other.tolist()) == ([[0, 0], [3, 3]], 2.0)
+    (table.sum() + other).backward()
+    assert x.grad.tolist() == [4, 4]
+
+
+def test_numpy_can_call_the_reductions():
+    x = ng.to_tensor([[1.0, 3.0]])
+    assert [float(f(x)) for f in (np.sum, np.mean, np.max, np.prod, np.any)] == [4, 2, 3, 3, 1]
+    assert np.sum(x, axis=1, keepdims=True).shape == [1, 1]

@@ -30,13 +30,51 @@ DIVIDEND = values(
     3, 4, low=-9, high=9, then=lambda x: x // 1 + 1 / 16 if x.dtype.kind == "f" else x
 )
 DIVISOR = positive(3, 4, then=lambda x: x // 1 + 7 / 8 if x.dtype.kind == "f" else x)
+ALPHA = {"alpha": 3}
 BY_ZERO = bad(ZeroDivisionError, fixed([1, 2], "int32"), fixed([1, 0], "int32"))
 
 CASES = [
     each(ng.add, np.add, X, X, operator="add"),
-    each(ng.subtract, np.subtract, X, X, takes=NUMBERS, operator="sub"),
-    each(ng.multiply, np.multiply, X, X, operator="mul", template=True),
-    each(ng.divide, np.divide, X, POSITIVE, gives=inexact, operator="truediv"),
+    each(
+        ng.add,
+        lambda x, y, alpha: x + alpha * y,
+        X,
+        X,
+        kwargs=ALPHA,
+        gives=bool_as_int64,
+        label="alpha",
+    ),
+    each(
+        ng.subtract,
+        lambda x, y, alpha: x - alpha * y,
+        X,
+        X,
+        kwargs=ALPHA,
+        gives=bool_as_int64,
+        label="alpha",
+    ),
+    each(ng.true_divide, np.divide, X, POSITIVE, gives=inexact),
+    each(
+        ng.divide,
+        lambda x, y, rounding_mode: getattr(np, rounding_mode)(x / y),
+        *(DIVIDEND, DIVISOR),
+        takes=REAL,
+        vary={"rounding_mode": ["trunc", "floor"]},
+        rejects=[bad(ValueError, rounding_mode="up", says="'trunc', 'floor'")],
+        label="rounded",
+    ),
+    Case(
+        ng.scale,
+        lambda x, s, act: np.tanh(x * s),
+        POSITIVE,
+        1,
+        kwargs={"act": "tanh"},
+        gives=inexact,
+        label="act",
+    ),
+    each(ng.subtract, np.subtract, X, X, takes=NUMBERS, operator="sub", aliases=[ng.sub]),
+    each(ng.multiply, np.multiply, X, X, operator="mul", aliases=[ng.mul], template=True),
+    each(ng.divide, np.divide, X, POSITIVE, gives=inexact, operator="truediv", aliases=[ng.div]),
     each(
         ng.floor_divide,
         np.floor_divide,
@@ -53,7 +91,7 @@ CASES = [
         DIVISOR,
         takes=REAL,
         operator="mod",
-        aliases=[ng.mod],
+        aliases=[ng.mod, ng.floor_mod],
         rejects=[BY_ZERO],
     ),
     each(
@@ -90,9 +128,9 @@ CASES = [
         also=[call([X])],
         rejects=[bad(ValueError, [X, values(4)]), bad(ValueError, [])],
     ),
-    each(ng.neg, np.negative, takes=NUMBERS, operator="neg"),
+    each(ng.neg, np.negative, takes=NUMBERS, operator="neg", aliases=[ng.negative]),
     each(ng.abs, np.abs, takes=NUMBERS, gives=real_part, operator="abs"),
-    each(ng.sign, sign, takes=NUMBERS),
+    each(ng.sign, sign, takes=NUMBERS, aliases=[ng.sgn]),
     each(ng.copysign, np.copysign, X, X, takes=ORDERED, gives=inexact),
     each(ng.square, np.square, takes=NUMBERS),
     each(ng.reciprocal, np.reciprocal, POSITIVE, gives=inexact),
@@ -108,6 +146,7 @@ CASES = [
         kwargs={"min": -1, "max": 1},
         also=[call(min=None), call(max=None)],
         rejects=[bad(ValueError, min=2, max=1, says="2 and 1")],
+        aliases=[ng.clamp],
     ),
     Case(
         ng.scale,

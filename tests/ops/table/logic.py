@@ -18,12 +18,14 @@ def predicate(op, reference, *args, **options):
 
 
 CASES = [
-    predicate(ng.equal, np.equal, operator="eq"),
-    predicate(ng.not_equal, np.not_equal, operator="ne"),
-    predicate(ng.less_than, np.less, takes=ORDERED, operator="lt"),
-    predicate(ng.less_equal, np.less_equal, takes=ORDERED, operator="le"),
-    predicate(ng.greater_than, np.greater, takes=ORDERED, operator="gt"),
-    predicate(ng.greater_equal, np.greater_equal, takes=ORDERED, operator="ge"),
+    predicate(ng.equal, np.equal, operator="eq", aliases=[ng.eq]),
+    predicate(ng.not_equal, np.not_equal, operator="ne", aliases=[ng.ne]),
+    predicate(ng.less_than, np.less, takes=ORDERED, operator="lt", aliases=[ng.lt, ng.less]),
+    predicate(ng.less_equal, np.less_equal, takes=ORDERED, operator="le", aliases=[ng.le]),
+    predicate(
+        ng.greater_than, np.greater, takes=ORDERED, operator="gt", aliases=[ng.gt, ng.greater]
+    ),
+    predicate(ng.greater_equal, np.greater_equal, takes=ORDERED, operator="ge", aliases=[ng.ge]),
     predicate(ng.logical_and, np.logical_and),
     predicate(ng.logical_or, np.logical_or),
     predicate(ng.logical_xor, np.logical_xor),
@@ -46,7 +48,14 @@ CASES = [
     each(ng.bitwise_and, np.bitwise_and, BITS, BITS, takes=INTEGRAL, operator="and"),
     each(ng.bitwise_or, np.bitwise_or, BITS, BITS, takes=INTEGRAL, operator="or"),
     each(ng.bitwise_xor, np.bitwise_xor, BITS, BITS, takes=INTEGRAL, operator="xor"),
-    each(ng.bitwise_not, np.invert, BITS, takes=INTEGRAL, operator="invert"),
+    each(
+        ng.bitwise_not,
+        np.invert,
+        BITS,
+        takes=INTEGRAL,
+        operator="invert",
+        aliases=[ng.bitwise_invert],
+    ),
     each(
         ng.where,
         np.where,

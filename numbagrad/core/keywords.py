@@ -1,0 +1,127 @@
+"""The keywords that Paddle takes beside those in a signature: ``dim=``, ``out=`` and the like.
+
+They are looked for only after a call has raised TypeError, so other calls pay nothing for them.
+"""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+# Each stands for the first of these parameters that the function has.
+_ALIASES = {
+    "A": ("x",),
+    "B": ("y",),
+    "boundaries": ("sorted_sequence",),
+    "dilation": ("dilations",),
+    "dim": ("axis", "axes"),
+    "dimension": ("axis",),
+    "dims": ("repeat_times", "axis", "axes"),
+    "elements": ("x",),
+    "end": ("stop",),
+    "end_dim": ("stop_axis",),
+    "eps": ("epsilon",),
+    "exponent": ("y",),
+    "from": ("min", "from_"),
+    "input": ("x", "arr", "values"),
+    "keepdims": ("keepdim",),
+    "kernel_size": ("kernel_sizes",),
+    "lambd": ("threshold", "lam"),
+    "m": ("num_columns",),
+    "mat2": ("y",),
+    "n": ("num_rows",),
+    "obj": ("x",),
+    "ord": ("p",),
+    "other": ("y",),
+    "output_size": ("output_sizes",),
+    "padding": ("paddings",),
+    "return_indices": ("return_mask",),
+    "size": ("shape",),
+    "sizes": ("shape",),
+    "source": ("value",),
+    "start_dim": ("start_axis",),
+    "steps": ("num",),
+    "stride": ("strides",),
+    "target": ("label",),
+    "tensor": ("y",),
+    "tensors": ("x",),
+    "test_elements": ("test_x",),
+    "to": ("max",),
+    "vec2": ("y",),
+    "x1": ("x",),
+    "x2": ("y",),
+}
+# PyTorch's ops of these names compute something else, so Paddle refuses its keywords for them.
+_STRICT = frozenset({"max", "min", "sort", "split", "unique"})
+# With `dim`, these are PyTorch's form of the op, whose arguments come in this order.
+_OTHER_FORMS = {
+    "gather": ("input", "dim", "index"),
+    "transpose": ("input", "dim0", "dim1"),
+}
+_ADDED = ("out", "requires_grad", "pin_memory")
+
+
+class _Spelling(NamedTuple):
+    renamed: Mapping[str, str]
+    added: frozenset[str]
+    first: str | None  # a keyword to pass by position, since wrappers may name it differently
+
+
+@functools.lru_cache(1024)
+def _spelling(function: Callable[..., Any], keywords: tuple[str, ...]) -> _Spelling | None:
+    signature = inspect.signature(function)
+    parameters, name = signature.parameters, function.__name__
+    gives = str(signature.return_annotation)
+    takes_out = ("Tensor" in gives or gives == "Any") and not name.endswith("_")
+    renamed, added = {}, set()
+    for keyword in keywords:
+        if keyword in parameters:
+            continue
+        meant = [each for each in _ALIASES.get(keyword, ()) if each in parameters]
+        if keyword in _ADDED and takes_out and (keyword == "out" or "device" in parameters):
+            added.add(keyword)
+        elif meant and meant[0] not in keywords and not (name in _STRICT and keyword != "keepdims"):
+            renamed[keyword] = meant[0]
+        else:
+            return None
+    first = next(iter(parameters), None)
+    return _Spelling(renamed, frozenset(added), first) if renamed or added else None
+
+
+def respelled(
+    function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]
+) -> Callable[[], Any] | None:
+    """The call that was meant, if these keywords are Paddle's and not all in the signature."""
+    form = _OTHER_FORMS.get(function.__name__)
+    if form and form[1] in kwargs and sorted(kwargs) == sorted(form[len(args) :]):
+        return lambda: function(*args, *[kwargs[keyword] for keyword in form[len(args) :]])
+    spelling = None if form and form[1] in kwargs else _spelling(function, tuple(kwargs))
+    if spelling is None:
+        return None
+    renamed, added, first = spelling
+    given = {renamed.get(key, key): value for key, value in kwargs.items() if key not in added}
+    if not args and first in given:
+        args = [given.pop(first)]
+    if function.__name__ == "median" and "dim" in renamed:
+        given.setdefault("mode", "min")
+
+    def call() -> Any:
+        result = function(*args, **given)
+        if "requires_grad" in added and kwargs["requires_grad"]:
+            result.stop_gradient = False
+        return deliver(result, kwargs["out"]) if "out" in added else result
+
+    return call
+
+
+def deliver(result: Any, out: Any) -> Any:
+    """``out``, a tensor or a sequence of them, after it has been given the result; or that."""
+    if out is None:
+        return result
+    if not isinstance(result, list | tuple):
+        return result._delivered_to(out)
+    if not isinstance(out, list | tuple) or len(out) != len(result):
+        raise TypeError(f"out must be a tuple of {len(result)} Tensors, got {out!r:.60}")
+    return tuple(map(deliver, result, out))
