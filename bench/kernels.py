@@ -97,15 +97,19 @@ def short_rows(shape: Shape) -> list[Expression]:
     return [scaling, *(case for case in pointwise(shape) if case.name in names)]
 
 
+def product(a: Shape, b: Shape, flipped: int | None = None) -> Expression:
+    """Of two operands, of which that at ``flipped`` is transposed first."""
+    names = [label(shape) + ".T" * (at == flipped) for at, shape in enumerate((a, b))]
+    source = {None: "a @ b", 0: "matmul_tn(a, b)", 1: "matmul_nt(a, b)"}[flipped]
+    inputs = {"a": Input(a, requires_grad=True), "b": Input(b, requires_grad=True)}
+    flops = 6 * math.prod(a) * (1 if len(b) == 1 else b[-2 if flipped == 1 else -1])
+    return Expression(f"matmul {' @ '.join(names)}", source, inputs, "drop", flops=flops)
+
+
 def matmul(sizes: Sequence[int], shrink: int) -> list[Expression]:
-    def case(
-        a: Shape, b: Shape, source: str = "a @ b", marks: Sequence[str] = ("", "")
-    ) -> Expression:
+    def case(a: Shape, b: Shape, flipped: int | None = None) -> Expression:
         a, b = shrunk([a, b], shrink)
-        name = f"matmul {label(a)}{marks[0]} @ {label(b)}{marks[1]}"
-        inputs = {"a": Input(a, requires_grad=True), "b": Input(b, requires_grad=True)}
-        columns = 1 if len(b) == 1 else b[-2 if marks[1] else -1]
-        return Expression(name, source, inputs, "drop", flops=6 * math.prod(a) * columns)
+        return product(a, b, flipped)
 
     return [
         case((2048, 2048), (2048,)),
@@ -113,8 +117,8 @@ def matmul(sizes: Sequence[int], shrink: int) -> list[Expression]:
         case((16, 768), (768, 3072)),
         *(case((n, n), (n, n)) for n in sizes),
         case((128, 784), (784, 512)),
-        case((1000, 768), (1000, 640), "matmul_tn(a, b)", (".T", "")),
-        case((640, 1000), (768, 1000), "matmul_nt(a, b)", ("", ".T")),
+        case((1000, 768), (1000, 640), flipped=0),
+        case((640, 1000), (768, 1000), flipped=1),
         case((32, 128, 128), (32, 128, 128)),
         case((8, 257, 300), (8, 300, 200)),
     ]

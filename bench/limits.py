@@ -37,7 +37,7 @@ def measure(threads: int) -> Limits:
     from numbagrad.backend.expr import fma
     from numbagrad.backend.formula import Formula
 
-    lanes = 3 * max(tile_bytes() // 4, 32)  # twelve registers hide the latency of an FMA
+    lanes = max(tile_bytes() // 4, 32)  # thrice this is twelve registers, to hide an FMA's latency
     step = function_of(Formula.trace(lambda x: fma(x, 0.5, 1.0), [float32]).lower(), lanes)
     add = function_of(Formula.trace(operator.add, [float32, float32]).lower(), 64)
     load, store = loader(float32, lanes), storer(float32, lanes)
@@ -45,10 +45,12 @@ def measure(threads: int) -> Limits:
 
     @njit(nogil=True)
     def multiply(address: int, nbytes: int, repeats: int) -> None:
-        x = load(address)
+        x, y, z = load(address), load(address + 256), load(address + 512)
         for _ in range(repeats):
-            x = step(x)
+            x, y, z = step(x), step(y), step(z)
         store(address, x)
+        store(address + 256, y)
+        store(address + 512, z)
 
     @njit(nogil=True)
     def read(address: int, nbytes: int, repeats: int) -> None:
@@ -63,7 +65,7 @@ def measure(threads: int) -> Limits:
     with ThreadPoolExecutor(threads) as pool:
         seconds = functools.partial(_best_seconds, pool, threads)
         repeats = 1 << 23
-        flops = 2 * lanes * repeats * threads / seconds(multiply, 4096 * threads, repeats)
+        flops = 6 * lanes * repeats * threads / seconds(multiply, 4096 * threads, repeats)
         passes = {size: max((1 << 30) // size, 1) for size in _SIZES}
         return Limits(
             flops, {n: n * count / seconds(read, n, count) for n, count in passes.items()}

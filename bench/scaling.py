@@ -1,0 +1,66 @@
+"""How the time of a step changes with threads, beside a busy process, and with the batch."""
+
+from __future__ import annotations
+
+import contextlib
+import statistics
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+
+from bench import contest, kernels, machine, suite
+from bench.cases import Timed
+from bench.libraries import OURS
+from bench.training import Training
+from bench.worker import Worker, configure_children
+
+_ROUNDS, _TURN_SECONDS = 5, 0.15
+
+
+@contextlib.contextmanager
+def busy_process() -> Iterator[None]:
+    spin = "print(flush=True)\nwhile True: pass"
+    with subprocess.Popen([sys.executable, "-c", spin], stdout=subprocess.PIPE) as process:
+        try:
+            assert process.stdout is not None
+            process.stdout.readline()
+            yield
+        finally:
+            process.kill()
+
+
+def ratios(case: Timed, workers: dict[str, Worker]) -> dict[str, float]:
+    """Each setting's time over that of all threads on a quiet machine."""
+    cases = dict.fromkeys(("quiet", "one"), case)
+    if isinstance(case, Training):
+        cases["larger"] = Training(replace(case.model, batch=10 * case.model.batch))
+    for name, each in cases.items():
+        workers[name].prepare(each).result()
+
+    def turn(name: str) -> float:
+        with busy_process() if name == "busy" else contextlib.nullcontext():
+            return workers["quiet" if name == "busy" else name].take_turn(_TURN_SECONDS)
+
+    times = contest.in_turns([*cases, "busy"], _ROUNDS, turn)
+    pairs = {name: zip(each, times["quiet"], strict=True) for name, each in times.items()}
+    return {name: statistics.median(a / b for a, b in each) for name, each in pairs.items()}
+
+
+def main() -> None:
+    cores, workers = machine.usable_cores(), {}
+    cases = [*map(Training, suite.models()), kernels.product((2048, 2048), (2048, 2048))]
+    print(f"| Time over that on {cores} threads | One thread | Beside a busy process | 10x batch |")
+    print("|---" * 4 + "|")
+    with contextlib.ExitStack() as stack:
+        for name, threads in {"quiet": cores, "larger": cores, "one": 1}.items():
+            configure_children(threads)
+            workers[name] = stack.enter_context(Worker(OURS, "cpu", threads))
+        for case in cases:
+            found = ratios(case, workers)
+            cells = [f"{found[x]:.2f}" if x in found else "" for x in ("one", "busy", "larger")]
+            print("|", " | ".join([case.name, *cells]), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()
