@@ -48,10 +48,18 @@ from numbagrad.version import full_version as __version__
 # What most programs do not need is imported when it is first named, so that the rest start sooner.
 if _typing.TYPE_CHECKING:
     from numbagrad import distributed as distributed
+    from numbagrad import distribution as distribution
+    from numbagrad import fft as fft
     from numbagrad import incubate as incubate
+    from numbagrad import linalg as linalg
+    from numbagrad import signal as signal
 else:
     __getattr__, __dir__ = _on_first_use(
         globals(),
         distributed="numbagrad.distributed",
+        distribution="numbagrad.distribution",
+        fft="numbagrad.fft",
         incubate="numbagrad.incubate",
+        linalg="numbagrad.linalg",
+        signal="numbagrad.signal",
     )

@@ -25,6 +25,7 @@ from numbagrad.autograd.tracking import HookHandle
 from numbagrad.backend.layout import Shape
 from numbagrad.core.dtype import DTypeLike
 from numbagrad.core.place import PlaceLike
+from numbagrad.core.random_state import Generator
 from numbagrad.core.tensor import Found, Ints, Operand, Scalar, Tensor
 
 class TensorMethods:

@@ -10,6 +10,7 @@ from numbagrad.autograd.tracking import HookHandle
 from numbagrad.backend.layout import Shape
 from numbagrad.core.dtype import DTypeLike
 from numbagrad.core.place import PlaceLike
+from numbagrad.core.random_state import Generator
 from numbagrad.core.tensor import Found, Ints, Operand, Scalar, Tensor
 
 class TensorMethods:
@@ -101,6 +102,14 @@ class TensorMethods:
         """``add`` in place; returns the tensor that it changed."""
     def add_n(self, name: str | None = None) -> Tensor:
         """The sum of a list of tensors of one shape, from left to right."""
+    def addmm(
+        self, x: Tensor, y: Tensor, beta: float = 1.0, alpha: float = 1.0, name: str | None = None
+    ) -> Tensor:
+        """``beta * input + alpha * (x @ y)`` for two matrices; ``input`` broadcasts."""
+    def addmm_(
+        self, x: Tensor, y: Tensor, beta: float = 1.0, alpha: float = 1.0, name: str | None = None
+    ) -> Tensor:
+        """``addmm`` in place; returns the tensor that it changed."""
     def all(
         self, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
     ) -> Tensor:
@@ -181,6 +190,16 @@ class TensorMethods:
 
         ``grad_tensor`` weights the elements, and is all ones by default. What the graph saved is freed
         along the way, unless ``retain_graph`` is set."""
+    def baddbmm(
+        self, x: Tensor, y: Tensor, beta: float = 1.0, alpha: float = 1.0, name: str | None = None
+    ) -> Tensor:
+        """``beta * input + alpha * bmm(x, y)``. A 2-d ``input`` has a row for each matrix."""
+    def baddbmm_(
+        self, x: Tensor, y: Tensor, beta: float = 1.0, alpha: float = 1.0, name: str | None = None
+    ) -> Tensor:
+        """``baddbmm`` in place; returns the tensor that it changed."""
+    def bernoulli_(self, p: float | Tensor = 0.5, name: str | None = None) -> Tensor:
+        """Fill this tensor with 1 at probability ``p``, and otherwise with 0; and return it."""
     def bitwise_and(self, y: Operand, name: str | None = None) -> Tensor:
         """``x & y``"""
     def bitwise_and_(self, y: Operand, name: str | None = None) -> Tensor:
@@ -244,10 +263,33 @@ class TensorMethods:
         at the ends of int32 or int64. A complex number becomes real by losing its imaginary part."""
     def cast_(self, dtype: DTypeLike) -> Tensor:
         """``cast`` in place; returns the tensor that it changed."""
+    def cauchy_(
+        self, loc: float | Tensor = 0, scale: float | Tensor = 1, name: str | None = None
+    ) -> Tensor:
+        """Fill this tensor with Cauchy values, whose quartiles are ``loc ± scale``; and return it."""
+    def cdist(
+        self,
+        y: Tensor,
+        p: float = 2.0,
+        compute_mode: str = "use_mm_for_euclid_dist_if_necessary",
+        name: str | None = None,
+    ) -> Tensor:
+        """The ``p``-norm distance from each row of ``x`` to each row of ``y``; batches broadcast.
+
+        With over 25 rows, or as ``compute_mode`` says, Euclidean distances come from a matmul. That is
+        quicker, but less exact for close points."""
     def ceil(self, name: str | None = None) -> Tensor:
         """The least whole number not below ``x``."""
     def ceil_(self, name: str | None = None) -> Tensor:
         """``ceil`` in place; returns the tensor that it changed."""
+    def cholesky(self, upper: bool = False, name: str | None = None) -> Tensor:
+        """The lower-triangular ``L`` with ``L @ L^H = x``, or with ``upper``, its conjugate transpose.
+
+        Only that triangle of ``x`` is read. The gradient is the one among Hermitian matrices."""
+    def cholesky_inverse(self, upper: bool = False, name: str | None = None) -> Tensor:
+        """The inverse of the matrix whose Cholesky factor is ``x``."""
+    def cholesky_solve(self, y: Tensor, upper: bool = False, name: str | None = None) -> Tensor:
+        """The solution of ``A @ out = x``, where ``y`` is the Cholesky factor of ``A``."""
     def chunk(self, chunks: int, axis: int = 0, name: str | None = None) -> list[Tensor]:
         """Copies of ``chunks`` equal, consecutive parts."""
     def clamp(
@@ -276,6 +318,10 @@ class TensorMethods:
         self, r: int = 2, with_replacement: bool = False, name: str | None = None
     ) -> Tensor:
         """A row for each choice of ``r`` elements of a vector, in the order of ``itertools``."""
+    def cond(self, p: float | str | None = None, name: str | None = None) -> Tensor:
+        """The condition number ``matrix_norm(x, p) * matrix_norm(inv(x), p)``; by default ``p`` is 2.
+
+        For 2 and -2 it is a ratio of singular values, and ``x`` need not be square or invertible."""
     def conj(self, name: str | None = None) -> Tensor:
         """The complex conjugate."""
     def contiguous(self) -> Tensor:
@@ -288,6 +334,8 @@ class TensorMethods:
         """``|x|`` with the sign of ``y``."""
     def copysign_(self, y: Operand, name: str | None = None) -> Tensor:
         """``copysign`` in place; returns the tensor that it changed."""
+    def corrcoef(self, rowvar: bool = True, name: str | None = None) -> Tensor:
+        """Pearson's correlation matrix: ``cov``, scaled to have ones on its diagonal."""
     def cos(self, name: str | None = None) -> Tensor:
         """The cosine of an angle in radians."""
     def cos_(self, name: str | None = None) -> Tensor:
@@ -296,8 +344,21 @@ class TensorMethods:
         """The hyperbolic cosine."""
     def cosh_(self, name: str | None = None) -> Tensor:
         """``cosh`` in place; returns the tensor that it changed."""
+    def cov(
+        self,
+        rowvar: bool = True,
+        ddof: bool = True,
+        fweights: Tensor | None = None,
+        aweights: Tensor | None = None,
+        name: str | None = None,
+    ) -> Tensor:
+        """The covariance matrix of variables in rows, or in columns if not ``rowvar``; 0-d for one.
+
+        ``ddof`` makes it unbiased. ``fweights`` counts each sample's repeats; ``aweights`` weighs it."""
     def cpu(self) -> Tensor:
         """This tensor on the CPU."""
+    def cross(self, y: Tensor, axis: int | None = 9, name: str | None = None) -> Tensor:
+        """The cross product along an axis of size 3. The default, 9, stands for the first such axis."""
     def cuda(self, device_id: int | None = None, blocking: bool = True) -> Tensor:
         """This tensor on a GPU; by default the current one, or else the first."""
     def cummax(
@@ -370,6 +431,8 @@ class TensorMethods:
         """The derivative of ``lgamma``."""
     def digamma_(self, name: str | None = None) -> Tensor:
         """``digamma`` in place; returns the tensor that it changed."""
+    def dist(self, y: Tensor, p: float = 2, name: str | None = None) -> Tensor:
+        """``vector_norm(x - y, p)`` over all elements."""
     def div(
         self, y: Operand, name: str | None = None, *, rounding_mode: str | None = None
     ) -> Tensor:
@@ -388,6 +451,12 @@ class TensorMethods:
         """``divide`` in place; returns the tensor that it changed."""
     def dot(self, y: Tensor, name: str | None = None) -> Tensor:
         """The inner product of two vectors, or of each pair of rows of two matrices."""
+    def eig(self, name: str | None = None) -> tuple[Tensor, Tensor]:
+        """The complex eigenvalues of a square matrix, and its unit eigenvectors as columns."""
+    def eigvals(self, name: str | None = None) -> Tensor:
+        """The eigenvalues that ``eig`` gives."""
+    def eigvalsh(self, UPLO: str = "L", name: str | None = None) -> Tensor:
+        """The eigenvalues that ``eigh`` gives, without the vectors."""
     def eq(self, y: Operand, name: str | None = None) -> Tensor:
         """``x == y`` for each element."""
     def equal(self, y: Operand, name: str | None = None) -> Tensor:
@@ -416,6 +485,8 @@ class TensorMethods:
         """``exp(x) - 1``, accurate near 0."""
     def expm1_(self, name: str | None = None) -> Tensor:
         """``expm1`` in place; returns the tensor that it changed."""
+    def exponential_(self, lam: float = 1.0, name: str | None = None) -> Tensor:
+        """Fill this tensor with exponential values of mean ``1 / lam``, and return it."""
     def fill_(self, value: Scalar) -> Tensor:
         """Set every element to ``value``, and return this tensor."""
     def fill_diagonal_(
@@ -492,6 +563,8 @@ class TensorMethods:
         """``gcd`` in place; returns the tensor that it changed."""
     def ge(self, y: Operand, name: str | None = None) -> Tensor:
         """``x >= y`` for each element."""
+    def geometric_(self, probs: float | Tensor, name: str | None = None) -> Tensor:
+        """Fill this tensor with the numbers of trials up to a first success, from 1; and return it."""
     def get_selected_rows(self) -> SelectedRows:
         """The rows, value and height of a sparse gradient."""
     @property
@@ -513,6 +586,10 @@ class TensorMethods:
         """``x > y`` for each element."""
     def heaviside(self, y: Operand, name: str | None = None) -> Tensor:
         """1 where ``x`` is positive, ``y`` where it is zero, and 0 elsewhere."""
+    def householder_product(self, tau: Tensor, name: str | None = None) -> Tensor:
+        """The first ``N`` columns of the product of the reflections ``I - tau[k] v v^H``.
+
+        Each ``v`` is column ``k`` of ``x`` below the diagonal, under a 1, as LAPACK's ``geqrf`` has it."""
     def hypot(self, y: Operand, name: str | None = None) -> Tensor:
         """``sqrt(x * x + y * y)``, without overflow on the way."""
     def hypot_(self, y: Operand, name: str | None = None) -> Tensor:
@@ -563,6 +640,12 @@ class TensorMethods:
         """``index_put`` in place; returns the tensor that it changed."""
     def index_select(self, index: Tensor, axis: int = 0, name: str | None = None) -> Tensor:
         """The slices of ``x`` at the positions ``index`` on ``axis``. A 0-d index drops the axis."""
+    def inner(self, y: Tensor, name: str | None = None) -> Tensor:
+        """The sums of products along the last axes, for all other positions in ``x`` and in ``y``.
+
+        If either has just one element, it is ``x * y``."""
+    def inverse(self, name: str | None = None) -> Tensor:
+        """The inverse of each square matrix. A singular one raises ValueError."""
     @property
     def is_leaf(self) -> bool:
         """Whether no recorded op made this tensor."""
@@ -589,8 +672,26 @@ class TensorMethods:
         """Whether each element is plus infinity."""
     def isreal(self, name: str | None = None) -> Tensor:
         """Whether each element's imaginary part is zero."""
+    def istft(
+        self,
+        n_fft: int,
+        hop_length: int | None = None,
+        win_length: int | None = None,
+        window: Tensor | None = None,
+        center: bool = True,
+        normalized: bool = False,
+        onesided: bool = True,
+        length: int | None = None,
+        return_complex: bool = False,
+        name: str | None = None,
+    ) -> Tensor:
+        """The signal whose ``stft`` with these settings is nearest to ``x``, cut to ``length``.
+
+        The windows must cover every sample. ``return_complex`` needs a two-sided spectrum."""
     def item(self, *position: int) -> Any:
         """The only element as a Python number; or the one at a flat index, or at one index an axis."""
+    def kron(self, y: Tensor, name: str | None = None) -> Tensor:
+        """The Kronecker product: ``x`` with a scaled copy of ``y`` in place of each element."""
     def kthvalue(
         self, k: int, axis: int | None = None, keepdim: bool = False, name: str | None = None
     ) -> tuple[Tensor, Tensor]:
@@ -648,6 +749,8 @@ class TensorMethods:
         """``log2`` in place; returns the tensor that it changed."""
     def log_(self, name: str | None = None) -> Tensor:
         """``log`` in place; returns the tensor that it changed."""
+    def log_normal_(self, mean: float = 1.0, std: float = 2.0, name: str | None = None) -> Tensor:
+        """Fill this tensor with values whose logarithms are normal, and return it."""
     def logaddexp(self, y: Operand, name: str | None = None) -> Tensor:
         """``log(exp(x) + exp(y))``, without overflow on the way."""
     def logcumsumexp(
@@ -678,8 +781,34 @@ class TensorMethods:
         self, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
     ) -> Tensor:
         """``log(sum(exp(x)))``, without overflow on the way."""
+    def lstsq(
+        self,
+        y: Tensor,
+        rcond: float | None = None,
+        driver: str | None = None,
+        name: str | None = None,
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """The shortest ``out`` that minimises ``x @ out - y``; residuals; rank; singular values.
+
+        Singular values up to ``rcond`` times the largest count as 0. ``driver`` chooses only what else
+        is given: the rank unless it is ``"gels"``; singular values for ``"gelsd"`` and ``"gelss"``;
+        and, unless it is the default ``"gelsy"``, squared residuals if ``x`` is tall and of full rank."""
     def lt(self, y: Operand, name: str | None = None) -> Tensor:
         """``x < y`` for each element."""
+    def lu(
+        self, pivot: bool = True, get_infos: bool = False, name: str | None = None
+    ) -> tuple[Tensor, ...]:
+        """The factors of ``x = P @ L @ U`` packed in one matrix, and the row swaps, counted from 1.
+
+        ``get_infos`` adds the position, from 1, of each matrix's first zero pivot, or 0 for none."""
+    def lu_unpack(
+        self,
+        y: Tensor,
+        unpack_ludata: bool = True,
+        unpack_pivots: bool = True,
+        name: str | None = None,
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """``(P, L, U)`` from the factors ``x`` and pivots ``y`` of ``lu``; empty if not asked for."""
     def masked_fill(self, mask: Tensor, value: Scalar | Tensor, name: str | None = None) -> Tensor:
         """``value`` where ``mask`` is non-zero and ``x`` elsewhere, in its dtype; all broadcast."""
     def masked_fill_(self, mask: Tensor, value: Scalar | Tensor, name: str | None = None) -> Tensor:
@@ -696,6 +825,10 @@ class TensorMethods:
         """The product over the last two axes, either pair transposed first; the others broadcast.
 
         A vector on the left is a row, on the right a column, and that axis is left out of the result."""
+    def matrix_power(self, n: int, name: str | None = None) -> Tensor:
+        """Each square matrix, or its inverse if ``n`` is negative, multiplied by itself ``n`` times."""
+    def matrix_transpose(self, name: str | None = None) -> Tensor:
+        """A view with the last two axes swapped."""
     def max(
         self, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
     ) -> Tensor:
@@ -735,10 +868,16 @@ class TensorMethods:
         """``x * y``"""
     def mul_(self, y: Operand, name: str | None = None) -> Tensor:
         """``mul`` in place; returns the tensor that it changed."""
+    def multi_dot(self, name: str | None = None) -> Tensor:
+        """The product of a chain of matrices, in the cheapest order. Either end may be a vector."""
     def multigammaln(self, p: int, name: str | None = None) -> Tensor:
         """The logarithm of the multivariate gamma function of dimension ``p``."""
     def multigammaln_(self, p: int, name: str | None = None) -> Tensor:
         """``multigammaln`` in place; returns the tensor that it changed."""
+    def multinomial(
+        self, num_samples: int = 1, replacement: bool = False, name: str | None = None
+    ) -> Tensor:
+        """Positions along the last axis, drawn in proportion to the weights in a vector or in rows."""
     def multiply(self, y: Operand, name: str | None = None) -> Tensor:
         """``x * y``"""
     def multiply_(self, y: Operand, name: str | None = None) -> Tensor:
@@ -775,6 +914,20 @@ class TensorMethods:
         """The positions of the non-zero elements in row-major order, as int64 ``[count, ndim]``.
 
         With ``as_tuple``, a vector for each axis instead."""
+    def norm(
+        self,
+        p: float | str | None = None,
+        axis: Ints | None = None,
+        keepdim: bool = False,
+        out: Tensor | None = None,
+        dtype: DTypeLike | None = None,
+        name: str | None = None,
+    ) -> Tensor:
+        """``matrix_norm`` over two axes, or else ``vector_norm``; by default of all elements.
+
+        ``p`` defaults to 2, which over two axes is the largest singular value, and not ``"fro"``."""
+    def normal_(self, mean: complex = 0.0, std: float = 1.0, name: str | None = None) -> Tensor:
+        """Fill this tensor with normal values, and return it."""
     def not_equal(self, y: Operand, name: str | None = None) -> Tensor:
         """``x != y`` for each element."""
     def not_equal_(self, y: Operand, name: str | None = None) -> Tensor:
@@ -783,6 +936,29 @@ class TensorMethods:
         """The number of elements, as a 0-d int64 tensor."""
     def numpy(self) -> NDArray[Any]:
         """A copy of the values as a NumPy array. bfloat16 becomes ``ml_dtypes.bfloat16``."""
+    def ormqr(
+        self,
+        tau: Tensor,
+        y: Tensor,
+        left: bool = True,
+        transpose: bool = False,
+        name: str | None = None,
+    ) -> Tensor:
+        """``Q @ y``, or ``y @ Q`` if not ``left``, for ``Q = householder_product(x, tau)``.
+
+        With ``transpose``, the conjugate transpose of ``Q`` is used."""
+    def outer(self, y: Tensor, name: str | None = None) -> Tensor:
+        """The matrix of ``x[i] * y[j]``, with both flattened."""
+    def pca_lowrank(
+        self, q: int | None = None, center: bool = True, niter: int = 2, name: str | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """``svd_lowrank`` of samples in rows, less their mean; ``V`` holds the principal directions."""
+    def pinv(
+        self, rcond: float | Tensor = 1e-15, hermitian: bool = False, name: str | None = None
+    ) -> Tensor:
+        """The Moore-Penrose inverse. Singular values up to ``rcond`` times the largest count as 0.
+
+        They do in the gradient too. With ``hermitian``, only the lower triangle is read."""
     def polar(self, angle: Tensor, name: str | None = None) -> Tensor:
         """``abs * exp(1j * angle)``"""
     def polygamma(self, n: int, name: str | None = None) -> Tensor:
@@ -829,8 +1005,18 @@ class TensorMethods:
         broadcast: bool = True,
     ) -> Tensor:
         """``put_along_axis`` in place; returns the tensor that it changed."""
+    def qr(self, mode: str = "reduced", name: str | None = None) -> Any:
+        """``(Q, R)`` with ``Q @ R = x``, orthonormal columns in ``Q``, and ``R`` upper-triangular.
+
+        ``Q`` has ``min(M, N)`` columns, or ``M`` in mode ``"complete"``. Mode ``"r"`` gives only ``R``."""
     def rad2deg(self, name: str | None = None) -> Tensor:
         """Radians as degrees."""
+    def random_(
+        self, from_: int = 0, to: int | None = None, *, generator: Generator | None = None
+    ) -> Tensor:
+        """Fill this tensor as ``randint(from_, to)`` would, and return it.
+
+        With neither bound, it draws from all the non-negative integers that the dtype holds exactly."""
     def real(self, name: str | None = None) -> Tensor:
         """The real part."""
     def reciprocal(self, name: str | None = None) -> Tensor:
@@ -845,6 +1031,10 @@ class TensorMethods:
         """``x % y``, which has the sign of ``y``. An integer divisor must not be zero."""
     def remainder_(self, y: Operand, name: str | None = None) -> Tensor:
         """``remainder`` in place; returns the tensor that it changed."""
+    def renorm(self, p: float, axis: int, max_norm: float) -> Tensor:
+        """Scale down each slice along ``axis`` whose ``p``-norm is over ``max_norm``, to that norm."""
+    def renorm_(self, p: float, axis: int, max_norm: float) -> Tensor:
+        """``renorm`` in place; returns the tensor that it changed."""
     def repeat(self, repeats: Ints, *more: int) -> Tensor:
         """``tile``, whose counts may also be given one by one."""
     def repeat_interleave(
@@ -948,10 +1138,16 @@ class TensorMethods:
         """``sinh`` in place; returns the tensor that it changed."""
     def slice(self, axes: Ints, starts: Ints, ends: Ints) -> Tensor:
         """A view of ``start:end`` on each of ``axes``, by Python's rules for slices."""
+    def slogdet(self, name: str | None = None) -> Tensor:
+        """The determinant's sign and the log of its magnitude, stacked on a new first axis."""
     def softmax(
         self, axis: int = -1, dtype: DTypeLike | None = None, name: str | None = None
     ) -> Tensor:
         """``exp(x)`` scaled to add up to 1 along ``axis``, after a cast to ``dtype`` if given."""
+    def solve(self, y: Tensor, left: bool = True, name: str | None = None) -> Tensor:
+        """The solution of ``x @ out = y``, or of ``out @ x = y`` if not ``left``.
+
+        ``y`` holds vectors if it has one axis, or the shape of ``x`` less its last axis."""
     def sort(
         self,
         axis: int = -1,
@@ -986,6 +1182,23 @@ class TensorMethods:
         name: str | None = None,
     ) -> Tensor:
         """The square root of ``var``."""
+    def stft(
+        self,
+        n_fft: int,
+        hop_length: int | None = None,
+        win_length: int | None = None,
+        window: Tensor | None = None,
+        center: bool = True,
+        pad_mode: str = "reflect",
+        normalized: bool = False,
+        onesided: bool | None = None,
+        name: str | None = None,
+    ) -> Tensor:
+        """The spectra of windowed frames of ``[T]`` or ``[B, T]``, as ``[..., frequencies, frames]``.
+
+        Frames have ``n_fft`` samples and start ``hop_length`` apart, by default a quarter of that.
+        ``center`` first pads each end by half a frame, in ``"reflect"`` or ``"constant"`` mode.
+        ``onesided``, the default for real frames, leaves out the negative frequencies."""
     @property
     def stop_gradient(self) -> bool:
         """Whether ops recorded from now on treat this tensor as a constant."""
@@ -1011,6 +1224,12 @@ class TensorMethods:
         name: str | None = None,
     ) -> Tensor:
         """The sum, after a cast to ``dtype`` if that is given. Bools and integers give int64."""
+    def svd_lowrank(
+        self, q: int | None = None, niter: int = 2, M: Tensor | None = None, name: str | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """``(U, S, V)`` of rank ``q``, by default at most 6, with ``U @ diag(S) @ V^H`` near ``x - M``.
+
+        It takes a random projection, and ``niter`` power iterations (Halko, Martinsson and Tropp)."""
     def t(self, name: str | None = None) -> Tensor:
         """The transpose of a matrix, as a view; a vector or a scalar keeps its shape."""
     def t_(self, name: str | None = None) -> Tensor:
@@ -1027,6 +1246,11 @@ class TensorMethods:
         """The hyperbolic tangent."""
     def tanh_(self, name: str | None = None) -> Tensor:
         """``tanh`` in place; returns the tensor that it changed."""
+    def tensordot(self, y: Tensor, axes: Any = 2, name: str | None = None) -> Tensor:
+        """The sum of products over pairs of axes. The others remain, first those of ``x``.
+
+        ``axes`` is a count of the last axes of ``x`` and the first of ``y``; or a list for both; or a
+        list for each, of which the shorter is completed from the longer. Axes of size 1 broadcast."""
     def tile(self, repeat_times: Ints, name: str | None = None) -> Tensor:
         """``x`` repeated along each axis; the counts line up with the last axes."""
     def to(
@@ -1087,6 +1311,10 @@ class TensorMethods:
         """``trunc`` in place; returns the tensor that it changed."""
     def unbind(self, axis: int = 0) -> list[Tensor]:
         """A view of each position along ``axis``."""
+    def uniform_(
+        self, min: float = 0, max: float = 1.0, seed: int = 0, name: str | None = None
+    ) -> Tensor:
+        """Fill this tensor as ``uniform`` would, and return it."""
     def unsqueeze(self, axis: Ints, name: str | None = None) -> Tensor:
         """A view with a new axis of size 1 at ``axis``; several are inserted one after another."""
     def unsqueeze_(self, axis: Ints, name: str | None = None) -> Tensor:
@@ -1103,6 +1331,8 @@ class TensorMethods:
         name: str | None = None,
     ) -> Tensor:
         """The variance: the sum of squared deviations over ``n - 1``, or ``n`` if not ``unbiased``."""
+    def vecdot(self, y: Tensor, axis: int = -1, name: str | None = None) -> Tensor:
+        """The sum of ``conj(x) * y`` along an axis."""
     def view_as_complex(self) -> Tensor:
         """``as_complex``; despite the name, a copy."""
     def view_as_real(self) -> Tensor:

@@ -24,6 +24,10 @@ class Generator:
         self.set_state((seed, 0))
         return self
 
+    def seed(self) -> int:
+        """Start again from an unpredictable seed, which is returned."""
+        return self.manual_seed(int.from_bytes(os.urandom(8))).initial_seed()
+
     def initial_seed(self) -> int:
         """The seed in use."""
         return self._seed

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
 from collections.abc import Callable, Sequence
@@ -11,26 +12,31 @@ from numbagrad.backend.dtypes import DType, Kind
 from numbagrad.backend.expr import Expr, bitcast, cast, index, where
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
-from numbagrad.core.dtype import DTypeLike
+from numbagrad.core import random_state
+from numbagrad.core.dtype import DTypeLike, dtype_or_default
 from numbagrad.core.errors import alias, named_in_errors
 from numbagrad.core.maps import check_fits, map_into
-from numbagrad.core.place import PlaceLike
-from numbagrad.core.random_state import Generator, default_generator
+from numbagrad.core.place import PlaceLike, as_place
+from numbagrad.core.random_state import default_generator
 from numbagrad.core.tensor import Ints, Tensor, allocate, no_room_for, tensor_over
-from numbagrad.ops.arguments import as_int, as_real, broadcast_shapes, creation_op
+from numbagrad.ops.arguments import as_int, as_number, as_real, broadcast_shapes, creation_op
 from numbagrad.ops.creation import new_layout
 from numbagrad.ops.pointwise import FLOATING, Pointwise
 from numbagrad.ops.rows import sort_keys
 
 __all__ = [
+    "Generator",
     "bernoulli",
+    "get_cuda_rng_state",
     "get_rng_state",
+    "manual_seed",
     "normal",
     "rand",
     "randint",
     "randn",
     "randperm",
     "seed",
+    "set_cuda_rng_state",
     "set_rng_state",
     "standard_normal",
     "uniform",
@@ -40,22 +46,52 @@ Sampler = Callable[..., Sequence[Expr]]
 
 
 @named_in_errors
-def seed(seed: int) -> Generator:
+def seed(seed: int) -> random_state.Generator:
     """Restart the random numbers of every device from ``seed``."""
     return default_generator.manual_seed(as_int("seed", seed))
 
 
-def get_rng_state() -> list[tuple[int, int]]:
-    """The state of the random numbers, for ``set_rng_state``."""
-    return [default_generator.get_state()]
+manual_seed = alias("manual_seed", seed)
 
 
 @named_in_errors
-def set_rng_state(state_list: Sequence[tuple[int, int]]) -> None:
+def Generator(device: PlaceLike | None = None) -> random_state.Generator:
+    """The generator behind ``seed``. As in Paddle it is not a new one; it serves every device."""
+    if device is not None:
+        as_place(device)
+    return default_generator
+
+
+@named_in_errors
+def get_rng_state(device: PlaceLike | None = None) -> list[tuple[int, int]]:
+    """The state of the random numbers, which all devices share, in a form that ``save`` stores."""
+    return [Generator(device).get_state()]
+
+
+@named_in_errors
+def set_rng_state(state_list: Sequence[tuple[int, int]], device: PlaceLike | None = None) -> None:
     """Return to a state that ``get_rng_state`` gave."""
     if not isinstance(state_list, list | tuple) or len(state_list) != 1:
         raise ValueError(f"expected what get_rng_state returns, got {state_list!r:.60}")
-    default_generator.set_state(state_list[0])
+    Generator(device).set_state(state_list[0])
+
+
+def get_cuda_rng_state() -> list[tuple[int, int]]:
+    """``get_rng_state()``, since one generator serves every device."""
+    return get_rng_state()
+
+
+@named_in_errors
+def set_cuda_rng_state(state_list: Sequence[tuple[int, int]]) -> None:
+    """Return to a state that ``get_cuda_rng_state`` gave."""
+    set_rng_state(state_list)
+
+
+def seeded(seed: int) -> contextlib.AbstractContextManager[None]:
+    """A ``seed`` other than 0 serves this block alone, and leaves the shared stream as it is."""
+    if not as_int("seed", seed):
+        return contextlib.nullcontext()
+    return default_generator._replaying((seed, 0))
 
 
 @functools.cache
@@ -67,10 +103,12 @@ def _sampling(sampler: Sampler, dtype: DType, scalar: DType) -> Formula:
     return Formula.trace(draw, [], [dtypes.int64, dtypes.int64, scalar, scalar])
 
 
-def _draw(
-    layout: Layout, sampler: Sampler, a: float, b: float, generator: Generator = default_generator
-) -> Tensor:
+def _draw(layout: Layout, sampler: Sampler, a: float, b: float) -> Tensor:
     """One counter gives several values, so the tensor is cut into as many equal parts."""
+    if layout.dtype.kind is Kind.COMPLEX:
+        pairs = layout.dense((2 * layout.size,), dtypes.real_part(layout.dtype))
+        b *= math.sqrt(0.5) if sampler is _normals else 1  # the two parts share the variance
+        return tensor_over(_draw(pairs, sampler, a, b)._storage, 0, layout)
     scalar = dtypes.int64 if sampler is _integers else dtypes.float64
     formula = _sampling(sampler, layout.dtype, scalar)
     count = len(formula.outputs)
@@ -80,7 +118,7 @@ def _draw(
     except MemoryError as error:
         raise no_room_for(layout, error) from None
     parts = [tensor_over(storage, at * part.nbytes, part) for at in range(count)]
-    map_into(formula, parts, *generator._take(), a, b)
+    map_into(formula, parts, *default_generator._take(), a, b)
     return tensor_over(storage, 0, layout)
 
 
@@ -121,8 +159,8 @@ def _integers(words: list[Expr], dtype: DType, low: Expr, last: Expr) -> list[Ex
 
 def _float_layout(shape: Ints, dtype: DTypeLike | None, device: PlaceLike | None) -> Layout:
     layout = new_layout(shape, dtype, device)
-    if layout.dtype.kind is not Kind.FLOAT:
-        raise TypeError(f"dtype must be a floating-point type, got {layout.dtype.name}")
+    if layout.dtype.kind < Kind.FLOAT:
+        raise TypeError(f"dtype must be a floating-point or complex type, got {layout.dtype.name}")
     return layout
 
 
@@ -141,8 +179,8 @@ def uniform(
     low, high = as_real("min", min), as_real("max", max)
     if not -math.inf < low <= high < math.inf:
         raise ValueError(f"expected finite bounds with min <= max, got {low} and {high}")
-    generator = Generator().manual_seed(seed) if as_int("seed", seed) else default_generator
-    return _draw(_float_layout(shape, dtype, device), _uniforms, low, high, generator)
+    with seeded(seed):
+        return _draw(_float_layout(shape, dtype, device), _uniforms, low, high)
 
 
 @creation_op
@@ -174,7 +212,7 @@ standard_normal = alias("standard_normal", randn)
 
 @named_in_errors
 def normal(
-    mean: float | Tensor = 0.0,
+    mean: complex | Tensor = 0.0,
     std: float | Tensor = 1.0,
     shape: Ints | None = None,
     name: str | None = None,
@@ -184,8 +222,11 @@ def normal(
         raise ValueError(f"std cannot be negative, got {std}")
     tensors = [x for x in (mean, std) if isinstance(x, Tensor)]
     if not tensors:
+        mean = as_number("mean", mean)
         if shape is None:
             raise ValueError("shape is needed unless mean or std is a tensor")
+        if isinstance(mean, complex):
+            return randn(shape, dtypes.complex_of(dtype_or_default(None))) * std + mean
         return _draw(_float_layout(shape, None, None), _normals, as_real("mean", mean), float(std))
     if shape is not None:
         raise ValueError("shape cannot be given when mean or std is a tensor")
@@ -197,14 +238,15 @@ _below = Pointwise("bernoulli", lambda draw, p: where(draw < p, 1, 0), FLOATING)
 
 
 @named_in_errors
-def bernoulli(x: Tensor, *, name: str | None = None) -> Tensor:
-    """1 with the probability that each element of ``x`` gives, and otherwise 0."""
+def bernoulli(x: Tensor, p: float | None = None, name: str | None = None) -> Tensor:
+    """1 with the probability ``p``, or else that of each element of ``x``; and otherwise 0."""
     if not x.is_floating_point():
         raise TypeError(f"expected floating-point probabilities, got {x.dtype.name}")
-    if not ((x >= 0) & (x <= 1)).all():
+    chance = x.detach() if p is None else as_real("p", p)
+    if not (((x >= 0) & (x <= 1)).all() if isinstance(chance, Tensor) else 0 <= chance <= 1):
         raise ValueError("probabilities must be from 0 to 1")
     draws = _draw(x._layout.dense(dtype=dtypes.computed_in(x.dtype)), _uniforms, 0.0, 1.0)
-    return _below(draws, x.detach()).astype(x.dtype)
+    return _below(draws, chance).astype(x.dtype)
 
 
 @named_in_errors

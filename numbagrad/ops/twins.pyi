@@ -10,10 +10,12 @@ __all__ = [
     "acos_",
     "acosh_",
     "add_",
+    "addmm_",
     "asin_",
     "asinh_",
     "atan_",
     "atanh_",
+    "baddbmm_",
     "bitwise_and_",
     "bitwise_invert_",
     "bitwise_left_shift_",
@@ -84,6 +86,7 @@ __all__ = [
     "put_along_axis_",
     "reciprocal_",
     "remainder_",
+    "renorm_",
     "reshape_",
     "round_",
     "rsqrt_",
@@ -121,6 +124,16 @@ def acosh_(x: Tensor, name: str | None = None) -> Tensor:
 def add_(x: Operand, y: Operand, name: str | None = None, *, alpha: Scalar = 1) -> Tensor:
     """``add`` in place; returns the tensor that it changed."""
 
+def addmm_(
+    input: Tensor,
+    x: Tensor,
+    y: Tensor,
+    beta: float = 1.0,
+    alpha: float = 1.0,
+    name: str | None = None,
+) -> Tensor:
+    """``addmm`` in place; returns the tensor that it changed."""
+
 def asin_(x: Tensor, name: str | None = None) -> Tensor:
     """``asin`` in place; returns the tensor that it changed."""
 
@@ -132,6 +145,16 @@ def atan_(x: Tensor, name: str | None = None) -> Tensor:
 
 def atanh_(x: Tensor, name: str | None = None) -> Tensor:
     """``atanh`` in place; returns the tensor that it changed."""
+
+def baddbmm_(
+    input: Tensor,
+    x: Tensor,
+    y: Tensor,
+    beta: float = 1.0,
+    alpha: float = 1.0,
+    name: str | None = None,
+) -> Tensor:
+    """``baddbmm`` in place; returns the tensor that it changed."""
 
 def bitwise_and_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     """``bitwise_and`` in place; returns the tensor that it changed."""
@@ -396,6 +419,9 @@ def reciprocal_(x: Tensor, name: str | None = None) -> Tensor:
 
 def remainder_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     """``remainder`` in place; returns the tensor that it changed."""
+
+def renorm_(x: Tensor, p: float, axis: int, max_norm: float) -> Tensor:
+    """``renorm`` in place; returns the tensor that it changed."""
 
 def reshape_(x: Tensor, shape: Ints, *more: int, name: str | None = None) -> Tensor:
     """``reshape`` in place; returns the tensor that it changed."""

@@ -6,11 +6,12 @@ import numbagrad as ng
 from tests.ops.table import CASES, NOT_OPS
 
 NAMESPACES = {"": ng, "F.": ng.nn.functional, "Tensor.": ng.Tensor}
+NAMESPACES |= {f"{name}.": getattr(ng, name) for name in ("linalg", "fft", "signal")}
 
 
 def public_functions():
     for prefix, namespace in NAMESPACES.items():
-        for name in dir(namespace):
+        for name in namespace.__all__ if prefix[:1].islower() else dir(namespace):
             member = getattr(namespace, name)
             member = member.fget if isinstance(member, property) else member
             if inspect.isfunction(member) and (name[0] != "_" or name.endswith("__")):

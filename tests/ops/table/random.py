@@ -3,22 +3,33 @@ from scipy import stats
 
 import numbagrad as ng
 from tests.ops.case import Case, bad, call
-from tests.ops.dtypes import FLOATS, INTEGERS
-from tests.ops.expectations import drawn_from
+from tests.ops.dtypes import COMPLEX, FLOATS, INEXACT, INTEGERS
+from tests.ops.expectations import Expectation, drawn_from
 from tests.ops.inputs import DTYPE, values
 
 MANY = [41, 49]
 
 
+def drawn(distribution, shape, is_complex):
+    """Each part of a complex sample has the distribution, but a normal one shares its variance."""
+    if not is_complex:
+        return drawn_from(distribution, shape)
+    centre = 0
+    if distribution.dist.name == "norm":
+        centre, distribution = distribution.mean(), stats.norm(0, distribution.std() / np.sqrt(2))
+    holds = drawn_from(distribution, shape).holds
+    return Expectation(tuple(shape), lambda z: holds(np.stack([z.real - centre, z.imag])))
+
+
 def sampler(op, distribution, also=(), rejects=(), **options):
     def reference(shape, dtype, **parameters):
-        return drawn_from(distribution(**parameters), shape)
+        return drawn(distribution(**parameters), shape, dtype in COMPLEX)
 
     also = [call(shape=[]), call(shape=[0, 3]), *also]
     rejects = [bad(ValueError, shape=[-1]), bad(ValueError, device="tpu"), *rejects]
     kwargs = {"shape": MANY, "dtype": DTYPE, **options.pop("kwargs", {})}
     return Case(
-        op, reference, kwargs=kwargs, also=also, rejects=rejects, **{"takes": FLOATS, **options}
+        op, reference, kwargs=kwargs, also=also, rejects=rejects, **{"takes": INEXACT, **options}
     )
 
 
@@ -58,14 +69,21 @@ CASES = [
         skip={"other_dtypes": "the dtype is always the default one"},
     ),
     Case(
-        ng.normal, normal, constants(41, 1), constants(49, low=0.5), takes=FLOATS, label="tensors"
+        ng.normal,
+        normal,
+        constants(41, 1),
+        constants(49, low=0.5),
+        takes=FLOATS,
+        label="tensors",
+        skip={"other_dtypes": "a complex mean has a test of its own"},
     ),
     Case(
         ng.bernoulli,
-        lambda x: drawn_from(stats.bernoulli(x), x.shape),
+        lambda x, p=None: drawn_from(stats.bernoulli(p or x), x.shape),
         values(*MANY, low=0.05, high=0.6),
         takes=FLOATS,
         gradient=False,
+        also=[call(p=0.9)],
         rejects=[bad(ValueError, values(3, low=2, high=3))],
     ),
 ]

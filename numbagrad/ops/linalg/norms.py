@@ -1,0 +1,222 @@
+"""Norms of vectors and matrices, and distances. At a kink, such as 0, the gradient is 0."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from numbagrad.backend import dtypes, maths
+from numbagrad.backend.expr import Expr, cast, imag, real, where
+from numbagrad.core.dtype import DTypeLike
+from numbagrad.core.errors import named_in_errors
+from numbagrad.core.tensor import Ints, Tensor
+from numbagrad.ops.arguments import (
+    as_axes,
+    as_axis,
+    as_ints,
+    as_real,
+    one_of,
+    reduced_axes,
+    tensor_op,
+)
+from numbagrad.ops.creation import positions
+from numbagrad.ops.linalg.matrices import FRACTIONAL, promoted, transposed, widened
+from numbagrad.ops.linalg.solving import inv
+from numbagrad.ops.linalg.spectral import svdvals
+from numbagrad.ops.pointwise import Pointwise, admit
+
+__all__ = ["cdist", "dist", "norm", "pdist", "renorm"]
+
+
+def _gap(x: Expr, y: Expr | None = None) -> Expr:
+    return x if y is None else x - y
+
+
+def _square(*operands: Expr) -> Expr:
+    x = _gap(*operands)
+    return real(x) * real(x) + imag(x) * imag(x) if x.is_complex else x * x
+
+
+def _size(*operands: Expr) -> Expr:
+    return maths.absolute(_gap(*operands))
+
+
+def _raised(x: Expr, p: Expr) -> Expr:
+    """``x ** p``, with no gradient at 0."""
+    return where(x == 0, where(p > 0, 0.0, math.inf), maths.power(x, cast(p, x.dtype)))
+
+
+_squares = Pointwise("norm", _square)
+_sizes = Pointwise("norm", _size)
+_nonzeros = Pointwise("norm", lambda *x: cast(_size(*x) != 0, dtypes.real_part(x[0].dtype)))
+_powers = Pointwise("norm", lambda p, *x: _raised(_size(*x), p), raw=1)
+_root = Pointwise("norm", lambda p, total: _raised(total, 1 / p), raw=1)
+_square_root = Pointwise("norm", lambda total: where(total <= 0, 0, maths.sqrt(total)))
+
+
+def _p_norm(operands: Sequence[Tensor], p: float, axes: Sequence[int], keepdim: bool) -> Tensor:
+    """The norm of one tensor, or of the difference of two, which is not written out."""
+    dtype = dtypes.real_part(admit(FRACTIONAL, operands[0]._layout.dtype))
+    if p == 2:
+        result = _square_root(_squares.summed(*operands, axes=axes, keepdim=keepdim, wide=True))
+    elif p in (0, 1):
+        result = (_sizes if p else _nonzeros).summed(*operands, axes=axes, keepdim=keepdim)
+    elif math.isinf(p):
+        sizes = _sizes(*operands)
+        extreme = sizes.min if p < 0 else sizes.max if sizes.size else sizes.sum
+        result = extreme(axes, keepdim=keepdim)
+    else:
+        result = _root(p, _powers.summed(p, *operands, axes=axes, keepdim=keepdim, wide=True))
+    return result.astype(dtype)
+
+
+@named_in_errors
+def vector_norm(
+    x: Tensor,
+    p: float = 2.0,
+    axis: Ints | None = None,
+    keepdim: bool = False,
+    name: str | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+) -> Tensor:
+    """``sum(abs(x) ** p) ** (1 / p)`` over any axes, after a cast to ``dtype`` if that is given.
+
+    A ``p`` of 0 counts the non-zero values; ``inf`` and ``-inf`` give the extreme magnitudes.
+    """
+    x = x if dtype is None else x.astype(dtype)
+    return _p_norm([x], as_real("p", p), reduced_axes(axis, x.ndim), keepdim)
+
+
+@named_in_errors
+def matrix_norm(
+    x: Tensor,
+    p: float | str = "fro",
+    axis: Sequence[int] = (-2, -1),
+    keepdim: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """A norm of the matrices whose rows and columns lie along the two axes in ``axis``.
+
+    ``p`` is ``"fro"``; ``"nuc"``, the sum of the singular values; or 1, 2 or ``inf``, for the
+    largest column sum, singular value or row sum. Their negatives give the smallest.
+    """
+    if x.ndim < 2 or len(axes := as_axes(axis, x.ndim)) != 2:
+        raise ValueError(f"expected two axes of a matrix, got axis={axis} for shape {x.shape}")
+    if p not in ("fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf):
+        raise ValueError(f"p must be 'fro', 'nuc', or 1, 2 or inf with either sign; got {p!r}")
+    if p == "fro":
+        return vector_norm(x, 2, axes, keepdim)
+    matrices = widened(x).moveaxis(axes, (-2, -1))
+    if p in ("nuc", 2, -2):
+        sizes = svdvals(matrices)
+    else:
+        sizes = vector_norm(matrices, 1, -2 if p in (1, -1) else -1)
+    order = 1 if isinstance(p, str) else math.copysign(math.inf, p)
+    result = vector_norm(sizes, order, -1).astype(dtypes.real_part(x.dtype))
+    return result.unsqueeze(sorted(axes)) if keepdim else result
+
+
+@tensor_op
+def norm(
+    x: Tensor,
+    p: float | str | None = None,
+    axis: Ints | None = None,
+    keepdim: bool = False,
+    out: Tensor | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """``matrix_norm`` over two axes, or else ``vector_norm``; by default of all elements.
+
+    ``p`` defaults to 2, which over two axes is the largest singular value, and not ``"fro"``.
+    """
+    x = x if dtype is None else x.astype(dtype)
+    order = 2 if p is None else one_of("p", p, ("fro", "nuc")) if isinstance(p, str) else p
+    axes = range(x.ndim) if axis is None else as_ints("axis", axis)
+    if order == "nuc" or (axis is not None and len(axes) == 2):
+        result = matrix_norm(x, order, axes, keepdim)
+    else:
+        result = vector_norm(x, 2 if isinstance(order, str) else order, axis, keepdim)
+    return result if out is None else out.copy_(result)
+
+
+@tensor_op
+def cond(x: Tensor, p: float | str | None = None, name: str | None = None) -> Tensor:
+    """The condition number ``matrix_norm(x, p) * matrix_norm(inv(x), p)``; by default ``p`` is 2.
+
+    For 2 and -2 it is a ratio of singular values, and ``x`` need not be square or invertible.
+    """
+    if p not in (None, 2, -2):
+        x = widened(x)
+        return matrix_norm(x, p or 0) * matrix_norm(inv(x), p or 0)
+    values = svdvals(x)
+    if not values.shape[-1]:
+        return values.sum(-1)
+    return values[..., -1] / values[..., 0] if p == -2 else values[..., 0] / values[..., -1]
+
+
+@tensor_op
+def dist(x: Tensor, y: Tensor, p: float = 2, name: str | None = None) -> Tensor:
+    """``vector_norm(x - y, p)`` over all elements."""
+    return _p_norm(promoted(x, y), as_real("p", p), range(max(x.ndim, y.ndim)), False)
+
+
+_CDIST_MODES = (
+    "use_mm_for_euclid_dist_if_necessary",
+    "use_mm_for_euclid_dist",
+    "donot_use_mm_for_euclid_dist",
+)
+
+
+@tensor_op
+def cdist(
+    x: Tensor,
+    y: Tensor,
+    p: float = 2.0,
+    compute_mode: str = "use_mm_for_euclid_dist_if_necessary",
+    name: str | None = None,
+) -> Tensor:
+    """The ``p``-norm distance from each row of ``x`` to each row of ``y``; batches broadcast.
+
+    With over 25 rows, or as ``compute_mode`` says, Euclidean distances come from a matmul. That is
+    quicker, but less exact for close points.
+    """
+    mode, order = one_of("compute_mode", compute_mode, _CDIST_MODES), as_real("p", p)
+    x, y = promoted(x, y)
+    if x.ndim < 2 or y.ndim < 2 or x.shape[-1] != y.shape[-1]:
+        raise ValueError(
+            f"expected shapes [..., P, M] and [..., R, M], got {x.shape} and {y.shape}"
+        )
+    if not order >= 0:
+        raise ValueError(f"p cannot be negative, got {p}")
+    many = mode == _CDIST_MODES[0] and max(x.shape[-2], y.shape[-2]) > 25
+    if order == 2 and (many or mode == _CDIST_MODES[1]) and not x.is_complex():
+        a, b = widened(x), widened(y)
+        rows, columns = (_squares.summed(v, axes=[v.ndim - 1], keepdim=True) for v in (a, b))
+        return _square_root(rows + transposed(columns) - 2 * (a @ transposed(b))).astype(x.dtype)
+    return _p_norm([x.unsqueeze(-2), y.unsqueeze(-3)], order, [max(x.ndim, y.ndim)], False)
+
+
+@named_in_errors
+def pdist(x: Tensor, p: float = 2.0, name: str | None = None) -> Tensor:
+    """The ``p``-norm distance between each pair of rows: (0, 1), (0, 2) ... (1, 2) and so on."""
+    if x.ndim != 2:
+        raise ValueError(f"expected a matrix, got shape {x.shape}")
+    is_above = positions(x, (len(x), 1)) < positions(x, (len(x),))
+    return cdist(x, x, p, _CDIST_MODES[2]).masked_select(is_above)
+
+
+_capped = Pointwise("renorm", lambda x, size, limit: where(size > limit, x * (limit / size), x))
+
+
+@tensor_op
+def renorm(x: Tensor, p: float, axis: int, max_norm: float) -> Tensor:
+    """Scale down each slice along ``axis`` whose ``p``-norm is over ``max_norm``, to that norm."""
+    order, limit, along = as_real("p", p), as_real("max_norm", max_norm), as_axis(axis, x.ndim)
+    if not (order > 0 and limit >= 0):
+        raise ValueError(f"expected p > 0 and max_norm >= 0, got {p} and {max_norm}")
+    if x.is_complex():
+        raise TypeError(f"expected floating-point operands, got {x.dtype.name}")
+    sizes = _p_norm([widened(x)], order, [other for other in range(x.ndim) if other != along], True)
+    return _capped(x, sizes, limit).astype(x.dtype)

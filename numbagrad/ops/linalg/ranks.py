@@ -1,0 +1,115 @@
+"""Rank, least squares and low-rank approximation, all by the singular value decomposition."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from numbagrad.backend import dtypes
+from numbagrad.core.errors import named_in_errors
+from numbagrad.core.tensor import Tensor
+from numbagrad.ops.arguments import as_int, as_real, check_broadcasts_to, one_of, tensor_op
+from numbagrad.ops.linalg.factoring import qr
+from numbagrad.ops.linalg.matrices import adjoint, as_matrices, nothing
+from numbagrad.ops.linalg.norms import vector_norm
+from numbagrad.ops.linalg.solving import as_system, pinv
+from numbagrad.ops.linalg.spectral import eigvalsh, svd, svdvals
+from numbagrad.ops.random import randn
+
+
+def _count_above(values: Tensor, atol: float | Tensor, rtol: float | Tensor) -> Tensor:
+    values = values.detach()
+    threshold = (vector_norm(values, np.inf, -1) * rtol).maximum(atol)
+    return (values > threshold.unsqueeze(-1)).sum(-1)
+
+
+@named_in_errors
+def matrix_rank(
+    x: Tensor,
+    tol: float | Tensor | None = None,
+    hermitian: bool = False,
+    atol: float | Tensor | None = None,
+    rtol: float | Tensor | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """How many singular values exceed ``tol``, or both ``atol`` and ``rtol`` times the largest.
+
+    ``rtol`` defaults to 0 beside a positive ``atol``, and otherwise to ``max(M, N)`` epsilons.
+    With ``hermitian``, only the lower triangle is read.
+    """
+    if tol is not None and not (atol is None and rtol is None):
+        raise ValueError("give either tol, or atol and rtol")
+    x = as_matrices(x).detach()
+    values = eigvalsh(x).abs() if hermitian else svdvals(x)
+    if tol is not None:
+        return _count_above(values, tol, 0.0)
+    atol = 0.0 if atol is None else atol
+    if rtol is None:
+        rtol = (atol <= 0) * max(x.shape[-2:]) * float(np.finfo(values.dtype.numpy).eps)
+    return _count_above(values, atol, rtol)
+
+
+@tensor_op
+def lstsq(
+    x: Tensor,
+    y: Tensor,
+    rcond: float | None = None,
+    driver: str | None = None,
+    name: str | None = None,
+) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """The shortest ``out`` that minimises ``x @ out - y``; residuals; rank; singular values.
+
+    Singular values up to ``rcond`` times the largest count as 0. ``driver`` chooses only what else
+    is given: the rank unless it is ``"gels"``; singular values for ``"gelsd"`` and ``"gelss"``;
+    and, unless it is the default ``"gelsy"``, squared residuals if ``x`` is tall and of full rank.
+    """
+    driver = one_of("driver", driver or "gelsy", ("gels", "gelsy", "gelsd", "gelss"))
+    x, y = as_system(x, y, square=False)
+    rows, columns = x.shape[-2:]
+    if rcond is None:
+        rcond = max(rows, columns) * (1e-7 if dtypes.real_part(x.dtype).itemsize == 4 else 1e-15)
+    solution, values = pinv(x, as_real("rcond", rcond)) @ y, svdvals(x)
+    rank, residuals = _count_above(values, 0.0, rcond), nothing(values)
+    if driver != "gelsy" and rows > columns and (rank == columns).all():
+        residuals = (x @ solution - y).abs().square().sum(-2)
+    return (
+        solution,
+        residuals,
+        nothing(rank) if driver == "gels" else rank.astype(dtypes.int32),
+        values if driver in ("gelsd", "gelss") else nothing(values),
+    )
+
+
+@tensor_op
+def svd_lowrank(
+    x: Tensor,
+    q: int | None = None,
+    niter: int = 2,
+    M: Tensor | None = None,
+    name: str | None = None,
+) -> tuple[Tensor, Tensor, Tensor]:
+    """``(U, S, V)`` of rank ``q``, by default at most 6, with ``U @ diag(S) @ V^H`` near ``x - M``.
+
+    It takes a random projection, and ``niter`` power iterations (Halko, Martinsson and Tropp).
+    """
+    x = as_matrices(x)
+    most = min(x.shape[-2:])
+    rank = min(6, most) if q is None else as_int("q", q)
+    if not 0 <= rank <= most or as_int("niter", niter) < 0:
+        raise ValueError(f"expected q from 0 to {most} and niter >= 0, got {q} and {niter}")
+    if M is not None:
+        check_broadcasts_to(M._layout.shape, x._layout.shape)
+        x = x - M
+    basis = qr(x @ randn([x.shape[-1], rank], x.dtype, device=x.place))[0]
+    for _ in range(niter):
+        basis = qr(x @ qr(adjoint(x) @ basis)[0])[0]
+    u, s, vh = svd(adjoint(basis) @ x)
+    return basis @ u, s, adjoint(vh)
+
+
+@tensor_op
+def pca_lowrank(
+    x: Tensor, q: int | None = None, center: bool = True, niter: int = 2, name: str | None = None
+) -> tuple[Tensor, Tensor, Tensor]:
+    """``svd_lowrank`` of samples in rows, less their mean; ``V`` holds the principal directions."""
+    x = as_matrices(x)
+    return svd_lowrank(x, q, niter, x.mean(-2, keepdim=True) if center else None)
