@@ -11,6 +11,7 @@ from numbagrad.ops.einsum import *
 from numbagrad.ops.elementary import *
 from numbagrad.ops.floating import *
 from numbagrad.ops.gathering import *
+from numbagrad.ops.histograms import *
 from numbagrad.ops.indexing import *
 from numbagrad.ops.integers import *
 from numbagrad.ops.lerp import *
@@ -22,13 +23,18 @@ from numbagrad.ops.linalg.spectral import *
 from numbagrad.ops.logic import *
 from numbagrad.ops.manipulation import *
 from numbagrad.ops.matmul import *
+from numbagrad.ops.placing import *
 from numbagrad.ops.random import *
 from numbagrad.ops.rearranging import *
 from numbagrad.ops.reduction import *
 from numbagrad.ops.sampling import *
 from numbagrad.ops.scans import *
 from numbagrad.ops.scattering import *
+from numbagrad.ops.searching import *
 from numbagrad.ops.sorting import *
 from numbagrad.ops.special import *
+from numbagrad.ops.stacking import *
+from numbagrad.ops.statistics import *
 from numbagrad.ops.tapers import *
 from numbagrad.ops.twins import *
+from numbagrad.ops.viewing import *

@@ -161,10 +161,18 @@ class TensorMethods:
         name: str | None = None,
     ) -> Tensor:
         """The int64 positions that ``sort`` takes its values from. Equal values keep their order."""
+    def argwhere(self) -> Tensor:
+        """The positions of the non-zero elements, as int64 ``[count, ndim]``."""
     def as_complex(self, name: str | None = None) -> Tensor:
         """A complex copy of pairs of real and imaginary parts, which lie along the last axis."""
     def as_real(self, name: str | None = None) -> Tensor:
         """A copy of the real and imaginary parts, along a new last axis."""
+    def as_strided(
+        self, shape: Ints, stride: Ints, offset: int = 0, name: str | None = None
+    ) -> Tensor:
+        """The memory of ``x`` with this shape and strides, which must stay inside that memory.
+
+        Strides count elements. ``offset`` counts bytes, from the start of the whole storage."""
     def asin(self, name: str | None = None) -> Tensor:
         """The inverse sine, from -pi/2 to pi/2."""
     def asin_(self, name: str | None = None) -> Tensor:
@@ -185,6 +193,12 @@ class TensorMethods:
         """The inverse hyperbolic tangent."""
     def atanh_(self, name: str | None = None) -> Tensor:
         """``atanh`` in place; returns the tensor that it changed."""
+    def atleast_1d(self, *inputs: Any, name: str | None = None) -> Any:
+        """A view of ``x`` with at least one axis; or for several inputs, a list of such views."""
+    def atleast_2d(self, *inputs: Any, name: str | None = None) -> Any:
+        """Like ``atleast_1d``, with two axes: a vector becomes a row."""
+    def atleast_3d(self, *inputs: Any, name: str | None = None) -> Any:
+        """Like ``atleast_1d``, with three axes: ``[N]`` becomes ``[1, N, 1]``."""
     def backward(self, grad_tensor: Tensor | None = None, retain_graph: bool = False) -> None:
         """Add this tensor's gradient to the ``.grad`` of each leaf that it depends on.
 
@@ -200,6 +214,12 @@ class TensorMethods:
         """``baddbmm`` in place; returns the tensor that it changed."""
     def bernoulli_(self, p: float | Tensor = 0.5, name: str | None = None) -> Tensor:
         """Fill this tensor with 1 at probability ``p``, and otherwise with 0; and return it."""
+    def bincount(
+        self, weights: Tensor | None = None, minlength: int = 0, name: str | None = None
+    ) -> Tensor:
+        """How often each of 0, 1, 2 ... occurs in a vector, or the sum of its weights.
+
+        Counts are int64. Sums are float32 for weights up to that precision, and otherwise float64."""
     def bitwise_and(self, y: Operand, name: str | None = None) -> Tensor:
         """``x & y``"""
     def bitwise_and_(self, y: Operand, name: str | None = None) -> Tensor:
@@ -256,6 +276,14 @@ class TensorMethods:
         """``[B, M, K] @ [B, K, N]``, without broadcasting."""
     def broadcast_to(self, shape: Ints, *more: int, name: str | None = None) -> Tensor:
         """A copy of ``x`` broadcast to ``shape``, in which -1 keeps an axis as it is."""
+    def bucketize(
+        self,
+        sorted_sequence: Tensor,
+        out_int32: bool = False,
+        right: bool = False,
+        name: str | None = None,
+    ) -> Tensor:
+        """``searchsorted`` of ``x`` in one vector of boundaries."""
     def cast(self, dtype: DTypeLike) -> Tensor:
         """A copy in another dtype.
 
@@ -344,6 +372,10 @@ class TensorMethods:
         """The hyperbolic cosine."""
     def cosh_(self, name: str | None = None) -> Tensor:
         """``cosh`` in place; returns the tensor that it changed."""
+    def count_nonzero(
+        self, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
+    ) -> Tensor:
+        """How many values are not zero, as int64."""
     def cov(
         self,
         rowvar: bool = True,
@@ -357,6 +389,10 @@ class TensorMethods:
         ``ddof`` makes it unbiased. ``fweights`` counts each sample's repeats; ``aweights`` weighs it."""
     def cpu(self) -> Tensor:
         """This tensor on the CPU."""
+    def crop(
+        self, shape: Ints | None = None, offsets: Ints | None = None, name: str | None = None
+    ) -> Tensor:
+        """A copy of the block of ``shape`` that starts at ``offsets``. A size of -1 goes to the end."""
     def cross(self, y: Tensor, axis: int | None = 9, name: str | None = None) -> Tensor:
         """The cross product along an axis of size 3. The default, 9, stands for the first such axis."""
     def cuda(self, device_id: int | None = None, blocking: bool = True) -> Tensor:
@@ -451,6 +487,8 @@ class TensorMethods:
         """``divide`` in place; returns the tensor that it changed."""
     def dot(self, y: Tensor, name: str | None = None) -> Tensor:
         """The inner product of two vectors, or of each pair of rows of two matrices."""
+    def dsplit(self, num_or_indices: Ints, name: str | None = None) -> list[Tensor]:
+        """``tensor_split`` along the third axis."""
     def eig(self, name: str | None = None) -> tuple[Tensor, Tensor]:
         """The complex eigenvalues of a square matrix, and its unit eigenvectors as columns."""
     def eigvals(self, name: str | None = None) -> Tensor:
@@ -586,10 +624,40 @@ class TensorMethods:
         """``x > y`` for each element."""
     def heaviside(self, y: Operand, name: str | None = None) -> Tensor:
         """1 where ``x`` is positive, ``y`` where it is zero, and 0 elsewhere."""
+    def histogram(
+        self,
+        bins: int = 100,
+        min: float = 0.0,
+        max: float = 0.0,
+        weight: Tensor | None = None,
+        density: bool = False,
+        name: str | None = None,
+    ) -> Tensor:
+        """Counts in equal bins from ``min`` to ``max``, both included; if equal, over all the values.
+
+        They are int64, but float32 with weights, or when scaled to a ``density`` whose integral is 1."""
+    def histogram_bin_edges(
+        self, bins: int = 100, min: float = 0.0, max: float = 0.0, name: str | None = None
+    ) -> Tensor:
+        """The float32 edges of equal bins from ``min`` to ``max``; if both are 0, over the values."""
+    def histogramdd(
+        self,
+        bins: int | Sequence[int] | Sequence[Tensor] = 10,
+        ranges: Sequence[float] | None = None,
+        density: bool = False,
+        weights: Tensor | None = None,
+        name: str | None = None,
+    ) -> tuple[Tensor, list[Tensor]]:
+        """The counts of points ``[..., D]`` in a grid, in their dtype, and the edges on each axis.
+
+        ``bins`` is a number, or for each axis a number or its ascending edges. ``ranges`` has the two
+        ends of each axis in turn; by default they are those of the points."""
     def householder_product(self, tau: Tensor, name: str | None = None) -> Tensor:
         """The first ``N`` columns of the product of the reflections ``I - tau[k] v v^H``.
 
         Each ``v`` is column ``k`` of ``x`` below the diagonal, under a 1, as LAPACK's ``geqrf`` has it."""
+    def hsplit(self, num_or_indices: Ints, name: str | None = None) -> list[Tensor]:
+        """``tensor_split`` along the second axis; of a vector, along its only one."""
     def hypot(self, y: Operand, name: str | None = None) -> Tensor:
         """``sqrt(x * x + y * y)``, without overflow on the way."""
     def hypot_(self, y: Operand, name: str | None = None) -> Tensor:
@@ -638,6 +706,8 @@ class TensorMethods:
         name: str | None = None,
     ) -> Tensor:
         """``index_put`` in place; returns the tensor that it changed."""
+    def index_sample(self, index: Tensor) -> Tensor:
+        """``out[i, j] = x[i, index[i, j]]``"""
     def index_select(self, index: Tensor, axis: int = 0, name: str | None = None) -> Tensor:
         """The slices of ``x`` at the positions ``index`` on ``axis``. A 0-d index drops the axis."""
     def inner(self, y: Tensor, name: str | None = None) -> Tensor:
@@ -662,6 +732,14 @@ class TensorMethods:
         """``|x - y| <= atol + rtol * |y|`` for each element."""
     def isfinite(self, name: str | None = None) -> Tensor:
         """Whether each element is neither infinite nor nan."""
+    def isin(
+        self,
+        test_x: Tensor,
+        assume_unique: bool = False,
+        invert: bool = False,
+        name: str | None = None,
+    ) -> Tensor:
+        """Whether each element equals one of ``test_x``. ``assume_unique`` changes no result."""
     def isinf(self, name: str | None = None) -> Tensor:
         """Whether each element is infinite."""
     def isnan(self, name: str | None = None) -> Tensor:
@@ -813,6 +891,10 @@ class TensorMethods:
         """``value`` where ``mask`` is non-zero and ``x`` elsewhere, in its dtype; all broadcast."""
     def masked_fill_(self, mask: Tensor, value: Scalar | Tensor, name: str | None = None) -> Tensor:
         """``masked_fill`` in place; returns the tensor that it changed."""
+    def masked_scatter(self, mask: Tensor, value: Tensor, name: str | None = None) -> Tensor:
+        """``x`` with the first elements of ``value``, in order, where the bool ``mask`` is true."""
+    def masked_scatter_(self, mask: Tensor, value: Tensor, name: str | None = None) -> Tensor:
+        """``masked_scatter`` in place; returns the tensor that it changed."""
     def masked_select(self, mask: Tensor, name: str | None = None) -> Tensor:
         """A vector of the elements where the bool ``mask`` is true; the two broadcast."""
     def matmul(
@@ -844,6 +926,16 @@ class TensorMethods:
         dtype: DTypeLike | None = None,
     ) -> Tensor:
         """The average: nan if there is nothing to average, and truncated for integers."""
+    def median(
+        self,
+        axis: int | None = None,
+        keepdim: bool = False,
+        mode: str = "avg",
+        name: str | None = None,
+    ) -> Any:
+        """The middle value, or nan if there is one. Of two it is their mean, in float32 or float64.
+
+        ``mode="min"`` takes the lower instead and, given an axis, returns its positions too."""
     def min(
         self, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
     ) -> Tensor:
@@ -900,6 +992,36 @@ class TensorMethods:
         name: str | None = None,
     ) -> Tensor:
         """``nan_to_num`` in place; returns the tensor that it changed."""
+    def nanmean(
+        self, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
+    ) -> Tensor:
+        """The average of the values that are not nan; nan if there are none."""
+    def nanmedian(
+        self,
+        axis: Ints | None = None,
+        keepdim: bool = False,
+        mode: str = "avg",
+        name: str | None = None,
+    ) -> Any:
+        """``median`` of the values that are not nan, in their dtype. If all are, the position is -1."""
+    def nanquantile(
+        self,
+        q: float | Sequence[float] | Tensor,
+        axis: Ints | None = None,
+        keepdim: bool = False,
+        interpolation: str = "linear",
+    ) -> Tensor:
+        """``quantile`` of the values that are not nan."""
+    def nansum(
+        self,
+        axis: Ints | None = None,
+        dtype: DTypeLike | None = None,
+        keepdim: bool = False,
+        name: str | None = None,
+    ) -> Tensor:
+        """``sum`` with nan taken as 0."""
+    def narrow(self, dim: int, start: int | Tensor, length: int) -> Tensor:
+        """A view of ``length`` positions on an axis, from ``start``, which may count from the end."""
     def ne(self, y: Operand, name: str | None = None) -> Tensor:
         """``x != y`` for each element."""
     def neg(self, name: str | None = None) -> Tensor:
@@ -953,6 +1075,8 @@ class TensorMethods:
         self, q: int | None = None, center: bool = True, niter: int = 2, name: str | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         """``svd_lowrank`` of samples in rows, less their mean; ``V`` holds the principal directions."""
+    def permute(self, dims: Ints, *more: int) -> Tensor:
+        """A view whose axis ``i`` is axis ``dims[i]``. The axes may also be given one by one."""
     def pinv(
         self, rcond: float | Tensor = 1e-15, hermitian: bool = False, name: str | None = None
     ) -> Tensor:
@@ -1009,6 +1133,18 @@ class TensorMethods:
         """``(Q, R)`` with ``Q @ R = x``, orthonormal columns in ``Q``, and ``R`` upper-triangular.
 
         ``Q`` has ``min(M, N)`` columns, or ``M`` in mode ``"complete"``. Mode ``"r"`` gives only ``R``."""
+    def quantile(
+        self,
+        q: float | Sequence[float] | Tensor,
+        axis: Ints | None = None,
+        keepdim: bool = False,
+        interpolation: str = "linear",
+        name: str | None = None,
+    ) -> Tensor:
+        """The value at the fraction ``q`` of the way through the sorted ones, or nan if there is one.
+
+        Two or more fractions give a new first axis. Between two values, ``interpolation`` is "linear",
+        "lower", "higher", "nearest" or "midpoint"."""
     def rad2deg(self, name: str | None = None) -> Tensor:
         """Radians as degrees."""
     def random_(
@@ -1017,12 +1153,16 @@ class TensorMethods:
         """Fill this tensor as ``randint(from_, to)`` would, and return it.
 
         With neither bound, it draws from all the non-negative integers that the dtype holds exactly."""
+    def ravel(self) -> Tensor:
+        """The elements as a vector: a view if ``input`` is contiguous."""
     def real(self, name: str | None = None) -> Tensor:
         """The real part."""
     def reciprocal(self, name: str | None = None) -> Tensor:
         """``1 / x``"""
     def reciprocal_(self, name: str | None = None) -> Tensor:
         """``reciprocal`` in place; returns the tensor that it changed."""
+    def reduce_as(self, target: Tensor, name: str | None = None) -> Tensor:
+        """``x`` summed down to the shape of ``target``, which must broadcast to it."""
     def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> HookHandle:
         """Call ``hook`` with this tensor's gradient in each pass; a result replaces the gradient.
 
@@ -1110,12 +1250,30 @@ class TensorMethods:
         self, index: Tensor, updates: Tensor, overwrite: bool = True, name: str | None = None
     ) -> Tensor:
         """``scatter`` in place; returns the tensor that it changed."""
+    def scatter_add(self, dim: int, index: Tensor, src: Tensor) -> Tensor:
+        """``scatter_reduce`` by "sum"."""
+    def scatter_add_(self, dim: int, index: Tensor, src: Tensor) -> Tensor:
+        """``scatter_add`` in place; returns the tensor that it changed."""
+    def scatter_nd(self, updates: Tensor, shape: Ints, name: str | None = None) -> Tensor:
+        """``scatter_nd_add`` into zeros of ``shape``."""
     def scatter_nd_add(self, index: Tensor, updates: Tensor, name: str | None = None) -> Tensor:
         """``x`` with ``updates[i]`` added to ``x[tuple(index[i])]``."""
+    def scatter_reduce(
+        self, dim: int, index: Tensor, src: Tensor, reduce: str, *, include_self: bool = True
+    ) -> Tensor:
+        """``put_along_axis`` without broadcasting, by "sum", "prod", "mean", "amax" or "amin"."""
+    def select_scatter(
+        self, values: Tensor, axis: int, index: int, name: str | None = None
+    ) -> Tensor:
+        """A copy of ``x`` with ``values`` at one position on ``axis``."""
     def set_value(self, value: Any) -> None:
         """Replace the values by those of an array or tensor of the same shape, outside the graph."""
     def sgn(self, name: str | None = None) -> Tensor:
         """-1, 0 or 1; for a complex number, ``x / |x|``."""
+    def shard_index(
+        self, index_num: int, nshards: int, shard_id: int, ignore_value: int = -1
+    ) -> Tensor:
+        """Ids below ``index_num``, counted from the start of one of equal shards, if they are in it."""
     def sigmoid(self, name: str | None = None) -> Tensor:
         """``1 / (1 + exp(-x))``"""
     def sigmoid_(self, name: str | None = None) -> Tensor:
@@ -1138,6 +1296,16 @@ class TensorMethods:
         """``sinh`` in place; returns the tensor that it changed."""
     def slice(self, axes: Ints, starts: Ints, ends: Ints) -> Tensor:
         """A view of ``start:end`` on each of ``axes``, by Python's rules for slices."""
+    def slice_scatter(
+        self,
+        value: Tensor,
+        axes: Ints,
+        starts: Ints,
+        ends: Ints,
+        strides: Ints,
+        name: str | None = None,
+    ) -> Tensor:
+        """A copy of ``x`` with ``value``, which broadcasts, in place of that ``strided_slice``."""
     def slogdet(self, name: str | None = None) -> Tensor:
         """The determinant's sign and the log of its magnitude, stacked on a new first axis."""
     def softmax(
@@ -1158,6 +1326,8 @@ class TensorMethods:
         """The values in order along ``axis``. The sort is stable whatever ``stable`` says."""
     def split(self, num_or_sections: Ints, axis: int = 0, name: str | None = None) -> list[Tensor]:
         """Copies of consecutive parts: so many equal ones, or listed sizes, of which one may be -1."""
+    def split_with_sizes(self, split_sizes: Ints, dim: int = 0) -> list[Tensor]:
+        """``split`` into parts of these sizes."""
     def sqrt(self, name: str | None = None) -> Tensor:
         """The square root."""
     def sqrt_(self, name: str | None = None) -> Tensor:
@@ -1230,11 +1400,23 @@ class TensorMethods:
         """``(U, S, V)`` of rank ``q``, by default at most 6, with ``U @ diag(S) @ V^H`` near ``x - M``.
 
         It takes a random projection, and ``niter`` power iterations (Halko, Martinsson and Tropp)."""
+    def swapaxes(self, axis0: Ints, axis1: int | None = None, name: str | None = None) -> Tensor:
+        """A view with two axes exchanged. Given one list of all the axes, it is ``transpose``."""
+    def swapdims(self, dim0: Ints, dim1: int | None = None, name: str | None = None) -> Tensor:
+        """``swapaxes``, with other names for the axes."""
     def t(self, name: str | None = None) -> Tensor:
         """The transpose of a matrix, as a view; a vector or a scalar keeps its shape."""
     def t_(self, name: str | None = None) -> Tensor:
         """``t`` in place; returns the tensor that it changed."""
+    def take(self, index: Tensor, mode: str = "raise", name: str | None = None) -> Tensor:
+        """The elements of the flattened ``x`` at ``index``, in its shape.
+
+        An index out of range may "raise", "wrap" or "clip"; clipping makes a negative one 0."""
     def take_along_axis(self, indices: Tensor, axis: int, broadcast: bool = True) -> Tensor:
+        """``out[i, j] = arr[i, indices[i, j]]`` for axis 1, and likewise at any rank.
+
+        On the other axes the two broadcast; or else ``indices`` may be the smaller."""
+    def take_along_dim(self, indices: Tensor, axis: int, broadcast: bool = True) -> Tensor:
         """``out[i, j] = arr[i, indices[i, j]]`` for axis 1, and likewise at any rank.
 
         On the other axes the two broadcast; or else ``indices`` may be the smaller."""
@@ -1246,6 +1428,10 @@ class TensorMethods:
         """The hyperbolic tangent."""
     def tanh_(self, name: str | None = None) -> Tensor:
         """``tanh`` in place; returns the tensor that it changed."""
+    def tensor_split(
+        self, num_or_indices: Ints, axis: int = 0, name: str | None = None
+    ) -> list[Tensor]:
+        """Copies of so many parts, the first ones longer by one; or views between listed positions."""
     def tensordot(self, y: Tensor, axes: Any = 2, name: str | None = None) -> Tensor:
         """The sum of products over pairs of axes. The others remain, first those of ``x``.
 
@@ -1266,6 +1452,22 @@ class TensorMethods:
         """The whole matrix of a sparse gradient; a dense tensor as it is."""
     def tolist(self) -> Any:
         """The values as nested lists of Python numbers."""
+    def top_p_sampling(
+        self,
+        ps: Tensor,
+        threshold: Tensor | None = None,
+        topp_seed: Tensor | None = None,
+        seed: int = -1,
+        k: int = 0,
+        mode: str = "truncated",
+        return_top: bool = False,
+        name: str | None = None,
+    ) -> tuple[Tensor, ...]:
+        """From each row of probabilities, one drawn value and its position, as columns.
+
+        It is one of the largest that together reach the row's ``ps``; the last of them counts only up
+        to there, unless ``mode`` is "non-truncated". Values below the row's ``threshold`` are not
+        drawn, except the largest. With ``return_top``, ``topk(x, k)`` follows."""
     def topk(
         self,
         k: int | Tensor,
@@ -1311,14 +1513,45 @@ class TensorMethods:
         """``trunc`` in place; returns the tensor that it changed."""
     def unbind(self, axis: int = 0) -> list[Tensor]:
         """A view of each position along ``axis``."""
+    def unflatten(self, axis: int, shape: Ints, name: str | None = None) -> Tensor:
+        """A view with ``axis`` cut into axes of these sizes, one of which may be -1."""
+    def unfold(self, axis: int, size: int, step: int, name: str | None = None) -> Tensor:
+        """Windows of ``size`` along ``axis``, ``step`` apart, whose elements are a new last axis."""
     def uniform_(
         self, min: float = 0, max: float = 1.0, seed: int = 0, name: str | None = None
     ) -> Tensor:
         """Fill this tensor as ``uniform`` would, and return it."""
+    def unique(
+        self,
+        return_index: bool = False,
+        return_inverse: bool = False,
+        return_counts: bool = False,
+        axis: int | None = None,
+        dtype: DTypeLike = "int64",
+        sorted: bool = True,
+        name: str | None = None,
+    ) -> Any:
+        """The distinct elements, or slices along ``axis``, ascending whatever ``sorted`` says.
+
+        If asked, a tuple with: where each first occurs, which of them each of ``x`` is, and how often
+        each occurs. No two nans are equal. The gradient goes to the first occurrences."""
+    def unique_consecutive(
+        self,
+        return_inverse: bool = False,
+        return_counts: bool = False,
+        axis: int | None = None,
+        dtype: DTypeLike = "int64",
+        name: str | None = None,
+    ) -> Any:
+        """The first of each run of equal elements, or of equal slices along ``axis``.
+
+        If asked, a tuple with: the run that each of ``x`` is in, and the length of each run."""
     def unsqueeze(self, axis: Ints, name: str | None = None) -> Tensor:
         """A view with a new axis of size 1 at ``axis``; several are inserted one after another."""
     def unsqueeze_(self, axis: Ints, name: str | None = None) -> Tensor:
         """``unsqueeze`` in place; returns the tensor that it changed."""
+    def unstack(self, axis: int = 0, num: int | None = None) -> list[Tensor]:
+        """A copy of each position along ``axis``. ``num`` is checked against their number."""
     def vander(
         self, n: int | None = None, increasing: bool = False, name: str | None = None
     ) -> Tensor:
@@ -1333,10 +1566,18 @@ class TensorMethods:
         """The variance: the sum of squared deviations over ``n - 1``, or ``n`` if not ``unbiased``."""
     def vecdot(self, y: Tensor, axis: int = -1, name: str | None = None) -> Tensor:
         """The sum of ``conj(x) * y`` along an axis."""
+    def view(self, shape_or_dtype: Ints | DTypeLike, *more: int, name: str | None = None) -> Tensor:
+        """The same memory in another shape, as ``reshape`` takes it, or read as another dtype.
+
+        It never copies. A dtype of another size changes the length of the last axis."""
+    def view_as(self, other: Tensor, name: str | None = None) -> Tensor:
+        """``view`` in the shape of ``other``."""
     def view_as_complex(self) -> Tensor:
         """``as_complex``; despite the name, a copy."""
     def view_as_real(self) -> Tensor:
         """``as_real``; despite the name, a copy."""
+    def vsplit(self, num_or_indices: Ints, name: str | None = None) -> list[Tensor]:
+        """``tensor_split`` along the first of at least two axes."""
     def where(
         self, x: Operand | None = None, y: Operand | None = None, name: str | None = None
     ) -> Any:

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from numbagrad.autograd.dispatch import dispatch, run
-from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted
+from numbagrad.autograd.dispatch import run
 from numbagrad.backend import dtypes
 from numbagrad.backend.expr import where
 from numbagrad.backend.layout import Layout
@@ -29,7 +28,7 @@ from numbagrad.ops.manipulation import concat, flip
 from numbagrad.ops.pointwise import NUMBER, Pointwise, admit
 from numbagrad.ops.scans import cumprod
 from numbagrad.ops.selection import assignable
-from numbagrad.ops.views import Put, Window, broadcast_view, reshaped, view_of
+from numbagrad.ops.views import Put, Window, broadcast_view, reshaped, windowed
 from numbagrad.ops.writes import write
 
 __all__ = [
@@ -62,26 +61,12 @@ def _chosen(ndim: int, offset: Any, first: Any, second: Any) -> tuple[int, ...]:
     return as_int("offset", offset), *as_axes([first, second], ndim)
 
 
-class _Diagonal(Op):
-    name = "diagonal"
-
-    def __init__(self, chosen: tuple[int, ...], x: Layout) -> None:
-        self.window, self.in_grad = _window(x, *chosen), _window(x.dense(), *chosen)
-
-    def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
-        return view_of(inputs[0], self.window.part, self.window.shift)
-
-    def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
-        return (run(Put(self.in_grad, keeps=False, writes=True), (grad,)),)
-
-
 @tensor_op
 def diagonal(
     x: Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1, name: str | None = None
 ) -> Tensor:
     """A view of the diagonals in the planes of two axes, which give way to one new last axis."""
-    result: Tensor = dispatch(_Diagonal, (x,), _chosen(x.ndim, offset, axis1, axis2))
-    return result
+    return windowed(x, _window, *_chosen(x.ndim, offset, axis1, axis2))
 
 
 @tensor_op

@@ -59,7 +59,7 @@ def numel(x: Tensor, name: str | None = None) -> Tensor:
 
 
 @functools.lru_cache(1024)
-def _resolved(given: Shape, old: Shape) -> Shape:
+def resolved_shape(given: Shape, old: Shape) -> Shape:
     size = math.prod(old)
     # For an empty tensor, a 0 is taken literally wherever that works.
     literal = size == 0 and -1 not in given
@@ -85,7 +85,7 @@ def reshape(x: Tensor, shape: Ints, *more: int, name: str | None = None) -> Tens
     The sizes may also be given one by one.
     """
     given = spread_ints("shape", shape, more) if more else as_ints("shape", shape)
-    return reshaped(x, _resolved(given, x._layout.shape))
+    return reshaped(x, resolved_shape(given, x._layout.shape))
 
 
 @tensor_op
@@ -281,7 +281,7 @@ class _Split(Op):
         return (concat(parts, self.axis),)
 
 
-def _axis_and_size(x: Tensor, axis: int) -> tuple[int, int]:
+def axis_and_size(x: Tensor, axis: int) -> tuple[int, int]:
     if not x._layout.shape:
         raise ValueError("a 0-d tensor has no axis to be divided along")
     axis = as_axis(axis, x.ndim)
@@ -291,7 +291,7 @@ def _axis_and_size(x: Tensor, axis: int) -> tuple[int, int]:
 @tensor_op
 def split(x: Tensor, num_or_sections: Ints, axis: int = 0, name: str | None = None) -> list[Tensor]:
     """Copies of consecutive parts: so many equal ones, or listed sizes, of which one may be -1."""
-    axis, size = _axis_and_size(x, axis)
+    axis, size = axis_and_size(x, axis)
     if isinstance(num_or_sections, list | tuple):
         sizes = list(as_ints("num_or_sections", num_or_sections))
         if sizes.count(-1) == 1:
@@ -315,5 +315,5 @@ def chunk(x: Tensor, chunks: int, axis: int = 0, name: str | None = None) -> lis
 @tensor_op
 def unbind(input: Tensor, axis: int = 0) -> list[Tensor]:
     """A view of each position along ``axis``."""
-    axis, size = _axis_and_size(input, axis)
+    axis, size = axis_and_size(input, axis)
     return [along(input, axis, position) for position in range(size)]

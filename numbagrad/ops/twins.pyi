@@ -74,6 +74,7 @@ __all__ = [
     "logical_xor_",
     "logit_",
     "masked_fill_",
+    "masked_scatter_",
     "mod_",
     "mul_",
     "multigammaln_",
@@ -92,6 +93,7 @@ __all__ = [
     "rsqrt_",
     "scale_",
     "scatter_",
+    "scatter_add_",
     "sigmoid_",
     "sin_",
     "sinc_",
@@ -370,6 +372,9 @@ def masked_fill_(
 ) -> Tensor:
     """``masked_fill`` in place; returns the tensor that it changed."""
 
+def masked_scatter_(x: Tensor, mask: Tensor, value: Tensor, name: str | None = None) -> Tensor:
+    """``masked_scatter`` in place; returns the tensor that it changed."""
+
 def mod_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     """``mod`` in place; returns the tensor that it changed."""
 
@@ -446,6 +451,9 @@ def scatter_(
     x: Tensor, index: Tensor, updates: Tensor, overwrite: bool = True, name: str | None = None
 ) -> Tensor:
     """``scatter`` in place; returns the tensor that it changed."""
+
+def scatter_add_(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
+    """``scatter_add`` in place; returns the tensor that it changed."""
 
 def sigmoid_(x: Tensor, name: str | None = None) -> Tensor:
     """``sigmoid`` in place; returns the tensor that it changed."""

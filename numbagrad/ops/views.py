@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from numbagrad.autograd.dispatch import dispatch, run
 from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted
-from numbagrad.backend.layout import Layout, Shape
+from numbagrad.backend.layout import Layout, Shape, merge_axes
 from numbagrad.core.maps import copy_into, copy_of, fill
 from numbagrad.core.tensor import Tensor, allocate, base_of, method, tensor_over
 
@@ -57,6 +57,34 @@ class _Reshape(Op):
 def reshaped(x: Tensor, shape: Shape) -> Tensor:
     """``x`` in a shape of the same size, taken literally."""
     result: Tensor = dispatch(_Reshape, (x,), shape)
+    return result
+
+
+class _Restride(_Reshape):
+    name = "view"
+
+    def __init__(self, shape: Shape, x: Layout) -> None:
+        super().__init__(shape, x)
+        if self.view is not None:
+            return
+        # Each new axis must be cut from one run of evenly spaced elements.
+        (runs, (steps,)), strides = merge_axes(x.shape, [x.strides]), []
+        for size in reversed(shape):
+            if runs[-1] == 1 and len(runs) > 1:
+                del runs[-1], steps[-1]
+            if runs[-1] % size:
+                raise ValueError(
+                    f"shape {list(x.shape)} with strides {list(x.strides)} has no view of shape "
+                    f"{list(shape)}; use reshape"
+                )
+            strides.append(steps[-1])
+            runs[-1], steps[-1] = runs[-1] // size, steps[-1] * size
+        self.view = x.strided(shape, strides[::-1])
+
+
+def restrided(x: Tensor, shape: Shape) -> Tensor:
+    """``reshaped``, but always a view."""
+    result: Tensor = dispatch(_Restride, (x,), shape)
     return result
 
 
@@ -150,3 +178,22 @@ class Put(Op):
         if self.writes and wanted[-1]:
             grads[-1] = run(Take(self.window), (grad,))
         return grads
+
+
+class _Windowed(Op):
+    name = "slice"
+
+    def __init__(self, find: Callable[..., Window], settings: Shape, x: Layout) -> None:
+        self.window, self.in_grad = find(x, *settings), find(x.dense(), *settings)
+
+    def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
+        return view_of(inputs[0], self.window.part, self.window.shift)
+
+    def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
+        return (run(Put(self.in_grad, keeps=False, writes=True), (grad,)),)
+
+
+def windowed(x: Tensor, find: Callable[..., Window], *settings: int) -> Tensor:
+    """A view of the window ``find(layout, *settings)``, which any layout of this shape has."""
+    result: Tensor = dispatch(_Windowed, (x,), find, settings)
+    return result

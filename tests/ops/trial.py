@@ -27,7 +27,9 @@ def inner(left, right):
 
 
 def as_list(result):
-    return list(result) if isinstance(result, list | tuple) else [result]
+    if not isinstance(result, list | tuple):
+        return [result]
+    return [leaf for part in result for leaf in as_list(part)]
 
 
 class Trial:

@@ -1,0 +1,101 @@
+"""Sorts and scans at sizes that reach every path of their kernels, and their composites."""
+
+import numpy as np
+import pytest
+
+import numbagrad as ng
+from numbagrad.autograd import dispatch
+from numbagrad.core.place import device_at
+
+SPECIAL = [np.nan, -np.nan, np.inf, -np.inf, 0.0, -0.0, 1e-40, -1e-40]
+
+
+@pytest.fixture(params=["kernel", "composite"])
+def path(request, monkeypatch):
+    if request.param == "composite":
+        monkeypatch.setattr(dispatch, "_plans", {})
+        for optional in ("plan_order", "plan_running"):
+            monkeypatch.setattr(device_at("cpu"), optional, lambda *_: None)
+
+
+def draw(rng, shape, dtype):
+    if dtype == "int64":
+        return rng.integers(-(2**63), 2**63 - 1, shape, endpoint=True) >> rng.choice([0, 55], shape)
+    x = np.round(rng.normal(0, 30, shape), rng.integers(0, 6))
+    return np.where(rng.random(shape) < 0.05, rng.choice(SPECIAL, shape), x).astype(dtype)
+
+
+def stable_order(x, descending):
+    if descending:  # reversing twice keeps equal values in order
+        return x.shape[-1] - 1 - np.argsort(x[..., ::-1], -1, kind="stable")[..., ::-1]
+    return np.argsort(x, -1, kind="stable")
+
+
+def check_first(x, k, descending):
+    values, indices = ng.topk(ng.to_tensor(x), k, largest=descending)
+    due = stable_order(x, descending)[..., :k]
+    np.testing.assert_array_equal(indices.numpy(), due)
+    assert values.numpy().tobytes() == np.take_along_axis(x, due, -1).tobytes()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int64"])
+@pytest.mark.parametrize("shape", [(3, 1), (5, 17), (70, 49), (9, 1000), (3, 40_000)])
+def test_the_first_of_a_stable_order(path, rng, dtype, shape):
+    x, length = draw(rng, shape, dtype), shape[-1]
+    for k in {1, min(5, length), length // 8, length // 3, length}:
+        for descending in (False, True):
+            check_first(x, k, descending)
+
+
+@pytest.mark.parametrize("step", [1, 0, -1])
+def test_topk_of_a_row_that_is_already_in_order(step):
+    for k in (1, 7, 100):
+        check_first(np.arange(3000, dtype="float32") * step, k, True)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int64"])
+def test_sorts_and_scans_on_each_place(device, rng, dtype):
+    x = draw(rng, (3, 37), dtype)
+    check_first(x, 20, True)
+    small = rng.integers(-9, 9, (3, 37)).astype(dtype)
+    np.testing.assert_array_equal(ng.to_tensor(small).cumsum(1).numpy(), small.cumsum(1))
+
+
+@pytest.mark.parametrize(
+    "shape", [(2, 1, 3), (3, 45, 1), (2, 33, 16), (1, 70, 4500), (300, 300, 5)]
+)
+def test_running_sums_and_their_gradient(path, rng, shape):
+    x, weights = rng.integers(-99, 99, (2, *shape)).astype("float32")
+    leaf = ng.to_tensor(x, stop_gradient=False)
+    totals = leaf.cumsum(1)
+    totals.backward(ng.to_tensor(weights))
+    np.testing.assert_array_equal(totals.numpy(), x.cumsum(1))
+    np.testing.assert_array_equal(leaf.grad.numpy(), weights[:, ::-1].cumsum(1)[:, ::-1])
+
+
+def test_a_long_running_sum_does_not_drift(path):
+    totals = ng.full([200_000], 0.1).cumsum().numpy()
+    due = np.arange(1, 200_001) * float(np.float32(0.1))
+    np.testing.assert_allclose(totals, due, rtol=1e-7)
+
+
+def test_the_third_derivative_of_cumprod_at_zeros(path):
+    x = ng.to_tensor([0.0, 0.0, 0.0, 5.0], "float64", stop_gradient=False)
+    found = x.cumprod(0).sum()
+    for at in range(3):
+        found = ng.grad(found, x, create_graph=True)[0][at]
+    assert found.item() == 1 + 5
+
+
+def test_logcumsumexp_of_masked_values(path):
+    x = ng.to_tensor([-np.inf, -np.inf, 0.0, -np.inf, 0.0], "float64", stop_gradient=False)
+    totals = x.logcumsumexp()
+    totals.backward()
+    np.testing.assert_allclose(totals.numpy(), [-np.inf, -np.inf, 0, 0, np.log(2)])
+    np.testing.assert_allclose(x.grad.numpy(), [0, 0, 2.5, 0, 0.5])
+
+
+def test_a_running_extreme_keeps_nan(path):
+    values, indices = ng.to_tensor([1, 3, np.nan, 4, np.nan]).cummax()
+    np.testing.assert_array_equal(values.numpy(), [1, 3, np.nan, np.nan, np.nan])
+    assert indices.tolist() == [0, 1, 2, 2, 4]
