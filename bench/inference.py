@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import functools
 import json
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -19,8 +21,17 @@ MODEL = "distilbert/distilgpt2"
 
 
 @functools.cache
+def _folder() -> Path:
+    from huggingface_hub.utils import disable_progress_bars
+
+    disable_progress_bars()  # they would break into the table, and so would the log
+    logging.disable(logging.INFO)
+    return gpt2.find_model(MODEL)
+
+
+@functools.cache
 def _config() -> dict[str, int]:
-    config: dict[str, int] = json.loads((gpt2.find_model(MODEL) / gpt2.CONFIG).read_text())
+    config: dict[str, int] = json.loads((_folder() / gpt2.CONFIG).read_text())
     return config
 
 
@@ -29,7 +40,7 @@ def _decoder(library: Library, capacity: int) -> Callable[[Any, int], Any]:
     the cost of its layers."""
     from safetensors.numpy import load_file
 
-    config, saved = _config(), load_file(gpt2.find_model(MODEL) / gpt2.WEIGHTS)
+    config, saved = _config(), load_file(_folder() / gpt2.WEIGHTS)
     weights = {name.removeprefix("transformer."): library.tensor(x) for name, x in saved.items()}
     width, heads = config["n_embd"], config["n_head"]
     linear, norm, gelu, project = (

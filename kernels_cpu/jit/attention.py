@@ -19,7 +19,6 @@ from kernels_cpu.jit.native import (
     ceil_div,
     divide,
     emitted,
-    helper,
     inlined,
     keep_small,
     least,
@@ -27,6 +26,7 @@ from kernels_cpu.jit.native import (
     reader,
     skip,
 )
+from kernels_cpu.jit.routines import routine
 from kernels_cpu.jit.vectors import VectorEmitter, function_of, loader, storer
 from numbagrad.backend.attention import DRAWS, SCALARS, AttentionPrograms
 from numbagrad.backend.llvm import Value
@@ -72,7 +72,7 @@ class _Parts:
         zero, multiply, number = self.functions(programs.zero, programs.multiply, programs.number)
         hide, draw = _indexed(programs.hide, lanes, row), _indexed(programs.factors, lanes, row)
 
-        @helper
+        @routine
         def fetch(block: int, source: Native, rows: int, columns: int, stride: int) -> None:
             """Copy into a block, padded with zeros to whole lines."""
             keep_small()
@@ -80,14 +80,14 @@ class _Parts:
                 store(block + i * stride + (columns & -lanes) * size, zero())
             copy((block, stride), source, rows, columns)
 
-        @helper
+        @routine
         def rescale(block: int, rows: int, columns: int, bits: int) -> None:
             keep_small()
             for at in range(block, block + rows * row, row):
                 for j in range(at, at + columns * size, LINE):
                     store(j, multiply(load(j), number(bits)))
 
-        @helper
+        @routine
         def score(
             words: Native, operands: Native, scratch: int, head: Native, span: Native
         ) -> None:
@@ -123,7 +123,7 @@ def _keys_seen(job: Native, queries: int) -> int:
     return 1 if queries + job.reach < 1 else least(job.keys, queries + job.reach)
 
 
-@helper
+@routine
 def _locate(words: Native, inputs: Native, number: int) -> Native:
     """Where a head starts in the query, the key, the value and the mask."""
     job = _read_job(words)
@@ -145,12 +145,12 @@ def build_forward(programs: AttentionPrograms, tile_bytes: int) -> bytes:
     zero, lowest, add, multiply = parts.functions(p.zero, p.lowest, p.add, p.multiply)
     higher, weight, reciprocal = parts.functions(p.higher, p.weight, p.reciprocal)
 
-    @helper
+    @routine
     def scale_sums(sums: int, rows: int, factor: Native) -> None:
         for at in range(sums, sums + rows * row, row):
             store(at, multiply(load(at), factor))
 
-    @helper
+    @routine
     def weigh(lines: int, height: int, sums: int, drops: int) -> None:
         """Turn one line of queries' scores into weights under their new peak."""
         keep_small()
@@ -212,7 +212,7 @@ def build_backward(programs: AttentionPrograms, tile_bytes: int) -> bytes:
     zero, multiply, multiply_add = parts.functions(p.zero, p.multiply, p.multiply_add)
     weight, score_gradient = parts.functions(p.weight, p.score_gradient)
 
-    @helper
+    @routine
     def differentiate(lines: int, height: int, drops: int) -> None:
         """Turn one line of scores into weights, and their gradients into those of the scores."""
         keep_small()
@@ -228,7 +228,7 @@ def build_backward(programs: AttentionPrograms, tile_bytes: int) -> bytes:
             store(at + _SCORES, kept)
             store(at + _SCORE_GRADS, score_gradient(value, grad, mean))
 
-    @helper
+    @routine
     def add_product(
         target: Native, block: int, right: int, span: Native, width: int, spare: int
     ) -> None:
@@ -241,7 +241,7 @@ def build_backward(programs: AttentionPrograms, tile_bytes: int) -> bytes:
         if width % lanes:
             copy(into, (spare, padded, size), height, width)
 
-    @helper
+    @routine
     def prepare(words: Native, operands: Native, scratch: int, number: int, first: int) -> None:
         """Fetch all that belongs to one block of queries."""
         keep_small()

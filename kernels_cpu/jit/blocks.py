@@ -11,7 +11,8 @@ from numba import types
 from numba.core import cgutils
 
 from kernels_cpu.abi import TILE_ROWS
-from kernels_cpu.jit.native import WORD, Native, emitted, helper, keep_small
+from kernels_cpu.jit.native import WORD, Native, emitted, keep_small
+from kernels_cpu.jit.routines import routine
 from kernels_cpu.jit.tiles import _at, transposed_square
 from kernels_cpu.jit.vectors import VectorEmitter, loader, storer
 from numbagrad.backend.dtypes import DType
@@ -73,7 +74,7 @@ def block_multiplier(dtype: DType, tile_bytes: int) -> Native:
         builder.position_at_end(end)
         return builder.load(done)
 
-    @helper
+    @routine
     def multiply(
         c: Native, a: Native, b: Native, rows: int, columns: int, depth: int, adds: Native
     ) -> None:
@@ -104,7 +105,7 @@ def block_copier(dtype: DType, lanes: int) -> Native:
         emitter = VectorEmitter(builder, lanes)
         emitter.store(target, dtype, emitter.load(source, dtype, repeat=True))
 
-    @helper
+    @routine
     def copy(target: Native, source: Native, rows: int, columns: int) -> None:
         keep_small()
         (to, to_row), (start, down, across), whole, done = target, source, columns & -lanes, 0
