@@ -3,6 +3,7 @@
 # ruff: noqa: F403
 from numbagrad.nn import functional as functional
 from numbagrad.nn import initializer as initializer
+from numbagrad.nn import utils as utils
 from numbagrad.nn.batch_norm import *
 from numbagrad.nn.common import *
 from numbagrad.nn.containers import *

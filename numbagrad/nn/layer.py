@@ -260,9 +260,9 @@ class Layer(LayerTree):
 
     def _cast_except(self, dtype: str, excluded: _Classes) -> Self:
         if excluded is None:
-            from numbagrad import nn
+            from numbagrad.nn.batch_norm import BatchNorm
 
-            excluded = getattr(nn, "BatchNorm", ())
+            excluded = BatchNorm
         skipped = [excluded] if isinstance(excluded, builtins.type) else list(excluded)
         layers = [x for x in self.sublayers(include_self=True) if type(x) not in skipped]
         return self._convert(None, as_dtype(dtype), layers)

@@ -22,6 +22,7 @@ from numbagrad.nn.initializer import Constant, Initializer, XavierUniform, globa
 from numbagrad.ops.arguments import as_real
 from numbagrad.ops.creation import new_layout, zeros
 from numbagrad.ops.views import views_of
+from numbagrad.regularizer import WeightDecayRegularizer
 from numbagrad.utils import unique_name
 
 Initializes: TypeAlias = Callable[[Tensor], object]
@@ -35,7 +36,7 @@ class Parameter(Tensor):
 
     __slots__ = ()
 
-    regularizer: Any = None  # replaces the optimizer's weight decay
+    regularizer: WeightDecayRegularizer | None = None  # replaces the optimizer's weight decay
     need_clip = True  # whether the optimizer's grad_clip applies
     do_model_average = True
     is_distributed = False
@@ -130,7 +131,7 @@ class ParamAttr:
         name: str | None = None,
         initializer: Initializes | None = None,
         learning_rate: float = 1.0,
-        regularizer: Any = None,
+        regularizer: WeightDecayRegularizer | None = None,
         trainable: bool = True,
         do_model_average: bool = True,
         need_clip: bool = True,
@@ -139,13 +140,15 @@ class ParamAttr:
             raise ValueError(f"ParamAttr: name must be a string with letters in it, got {name!r}")
         if not (initializer is None or callable(initializer)):
             raise TypeError(f"ParamAttr: expected an initializer, got {initializer!r:.60}")
+        if not isinstance(regularizer, WeightDecayRegularizer | None):
+            raise TypeError(f"ParamAttr: expected an L1Decay or L2Decay, got {regularizer!r:.60}")
         self.regularizer, self.need_clip = regularizer, need_clip
         self.do_model_average = do_model_average
         self.name, self.initializer, self.trainable = name, initializer, trainable
         self.learning_rate = as_real("ParamAttr: learning_rate", learning_rate)
 
 
-AttrLike: TypeAlias = ParamAttr | Initializes | str | bool | None
+AttrLike: TypeAlias = ParamAttr | Initializes | WeightDecayRegularizer | str | bool | None
 
 
 def _as_attr(attr: Any) -> ParamAttr:
@@ -155,6 +158,8 @@ def _as_attr(attr: Any) -> ParamAttr:
         return ParamAttr()
     if isinstance(attr, str):
         return ParamAttr(name=attr)
+    if isinstance(attr, WeightDecayRegularizer):
+        return ParamAttr(regularizer=attr)
     if callable(attr):
         return ParamAttr(initializer=attr)
     raise TypeError(f"attr must be a ParamAttr, an initializer or a name, got {attr!r:.60}")

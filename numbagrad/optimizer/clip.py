@@ -97,6 +97,20 @@ def _scaler(x: Layout) -> Kernel:
     return plan_map(_scaling(x.dtype), [x], [x, x.dense((), _TOTAL)])
 
 
+def scale_in_place(tensors: Sequence[Tensor], factor: Tensor) -> None:
+    """Multiply by a 0-d float64, in one launch on each device."""
+    for device in dict.fromkeys([x._layout.device for x in tensors]):
+        if device is not factor._layout.device:
+            factor = factor.to(place_of(device))
+        calls: list[Call] = []
+        for x in tensors:
+            if x._layout.device is device:
+                own = x._storage, x._offset
+                calls.append((_scaler(x._layout), *own, *own, factor._storage, factor._offset))
+                x._storage.version += 1
+        device.launch_all(calls)
+
+
 @functools.cache
 def _clamping(dtype: DType) -> Formula:
     wide = dtypes.computed_in(dtype)
@@ -108,7 +122,7 @@ def _clamping(dtype: DType) -> Formula:
     return Formula.trace(clamp, [dtype], [_TOTAL, _TOTAL])
 
 
-def _values(grad: Tensor) -> Tensor:
+def grad_values(grad: Tensor) -> Tensor:
     """The numbers of a gradient. A sparse one is merged first, since its rows may repeat."""
     if type(grad) is not SparseGrad or (selected := selected_rows_of(grad)) is None:
         return grad
@@ -137,7 +151,7 @@ class _ClipEach:
                 continue
             clipped = grad
             if getattr(param, "need_clip", True):
-                values = _values(grad)
+                values = grad_values(grad)
                 clipped = allocate(values._layout.dense())
                 kernel, *arguments = self._clipping(clipped, values)
                 kernel(*arguments)
@@ -198,22 +212,14 @@ class ClipGradByGlobalNorm:
         by_device: dict[Device, dict[int, Tensor]] = {}
         for param, grad in pairs:
             if getattr(param, "need_clip", True):
-                by_device.setdefault(grad._layout.device, {})[id(grad)] = _values(grad)
+                by_device.setdefault(grad._layout.device, {})[id(grad)] = grad_values(grad)
         if not by_device:
             return pairs
         squares, *others = [sum_of_squares([*each.values()]) for each in by_device.values()]
         for other in others:
             squares = squares + other.to(squares.place)
-        factor = _factor(squares, self.clip_norm)
-        for device, tensors in by_device.items():
-            if device is not factor._layout.device:
-                factor = factor.to(place_of(device))
-            calls: list[Call] = []
-            for x in tensors.values():
-                own = x._storage, x._offset
-                calls.append((_scaler(x._layout), *own, *own, factor._storage, 0))
-                x._storage.version += 1
-            device.launch_all(calls)
+        tensors = [x for each in by_device.values() for x in each.values()]
+        scale_in_place(tensors, _factor(squares, self.clip_norm))
         return pairs
 
     def __repr__(self) -> str:
