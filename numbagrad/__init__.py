@@ -53,6 +53,14 @@ if _typing.TYPE_CHECKING:
     from numbagrad import incubate as incubate
     from numbagrad import linalg as linalg
     from numbagrad import signal as signal
+    from numbagrad import io as io
+    from numbagrad import metric as metric
+    from numbagrad.checkpoint.files import async_save as async_save
+    from numbagrad.checkpoint.files import (
+        clear_async_save_task_queue as clear_async_save_task_queue,
+    )
+    from numbagrad.checkpoint.files import load as load
+    from numbagrad.checkpoint.files import save as save
 else:
     __getattr__, __dir__ = _on_first_use(
         globals(),
@@ -62,4 +70,10 @@ else:
         incubate="numbagrad.incubate",
         linalg="numbagrad.linalg",
         signal="numbagrad.signal",
+        io="numbagrad.io",
+        metric="numbagrad.metric",
+        async_save="numbagrad.checkpoint.files:async_save",
+        clear_async_save_task_queue="numbagrad.checkpoint.files:clear_async_save_task_queue",
+        load="numbagrad.checkpoint.files:load",
+        save="numbagrad.checkpoint.files:save",
     )

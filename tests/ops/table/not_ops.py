@@ -1,6 +1,7 @@
 """Public names that compute no tensor, or are tested by what they do to state."""
 
 SETTINGS = """
+    save load async_save clear_async_save_task_queue
     get_default_dtype set_default_dtype get_device set_device is_compiled_with_cuda
     get_num_threads set_num_threads seed get_rng_state set_rng_state create_parameter
     grad no_grad enable_grad is_grad_enabled set_grad_enabled get_flags set_flags

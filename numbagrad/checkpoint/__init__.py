@@ -1,0 +1,1 @@
+"""Saving and loading, in Paddle's format or as safetensors."""

@@ -1,0 +1,58 @@
+"""Making one batch, which is the same work in the main process and in a worker."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from numbagrad.core.tensor import Tensor
+from numbagrad.io.datasets import Subset, TensorDataset
+from numbagrad.io.samplers import in_batches
+from numbagrad.ops.creation import to_tensor
+
+
+@dataclasses.dataclass
+class Fetcher:
+    dataset: Any
+    collate: Callable[[Any], Any] | None
+    batched: bool
+    batch_size: int | None  # of a stream
+    drop_last: bool
+
+    def _collated(self, samples: Any) -> Any:
+        return samples if self.collate is None else self.collate(samples)
+
+    def fetch(self, indices: Any) -> Any:
+        dataset = self.dataset
+        return self._collated([dataset[at] for at in indices] if self.batched else dataset[indices])
+
+    def stream(self) -> Iterator[Any]:
+        samples = iter(self.dataset)
+        if self.batch_size is not None:
+            samples = in_batches(samples, self.batch_size, self.drop_last)
+        for each in samples:
+            yield self._collated(each)
+
+
+def row_fetcher(dataset: Any) -> Callable[[Any], list[Any]] | None:
+    """If the samples are just rows of tensors, a batch takes one gather from each."""
+    getter = getattr(type(dataset), "__getitem__", None)
+    if getter is Subset.__getitem__:
+        whole, chosen = row_fetcher(dataset.dataset), dataset.indices
+        return whole and (lambda indices: whole([chosen[at] for at in indices]))
+    if getter is not TensorDataset.__getitem__:
+        return None
+    if not all(isinstance(x, Tensor | np.ndarray) for x in dataset.tensors):
+        return None
+
+    def fetch(indices: Any) -> list[Any]:
+        rows = np.asarray(indices)
+        return [
+            x[to_tensor(rows, place=x.place) if isinstance(x, Tensor) else rows]
+            for x in dataset.tensors
+        ]
+
+    return fetch

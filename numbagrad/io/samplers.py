@@ -1,0 +1,216 @@
+"""The order in which samples are taken. A random one is drawn when iteration begins."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence, Sized
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from numbagrad import distributed
+from numbagrad.core.random_state import Generator
+from numbagrad.io.datasets import IterableDataset
+from numbagrad.io.randomness import shuffler
+from numbagrad.ops.arguments import as_int
+
+T = TypeVar("T", covariant=True)
+
+
+def at_least(minimum: int, owner: object, what: str, value: Any) -> int:
+    number = as_int(f"{type(owner).__name__}: {what}", value)
+    if number < minimum:
+        raise ValueError(f"{type(owner).__name__}: {what} must be at least {minimum}, got {number}")
+    return number
+
+
+def in_batches(items: Iterator[Any], size: int, drop_last: bool) -> Iterator[list[Any]]:
+    while batch := list(itertools.islice(items, size)):
+        if len(batch) == size or not drop_last:
+            yield batch
+
+
+class Sampler(Generic[T]):
+    """Gives indices. A subclass defines ``__iter__`` and, if it can, ``__len__``."""
+
+    def __init__(self, data_source: Any = None) -> None:
+        self.data_source = data_source
+
+    def __iter__(self) -> Iterator[T]:
+        raise NotImplementedError(f"{type(self).__name__} must define __iter__")
+
+
+class SequenceSampler(Sampler[int]):
+    """Every index, in order."""
+
+    def __init__(self, data_source: Sized) -> None:
+        self.data_source = data_source
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(range(len(self)))
+
+    def __len__(self) -> int:
+        return len(self.data_source)
+
+
+class RandomSampler(Sampler[int]):
+    """``num_samples`` random indices; by default as many as there are samples.
+
+    ``generator`` is a Generator to draw from, or an iterator that supplies the indices itself.
+    """
+
+    def __init__(
+        self,
+        data_source: Sized,
+        replacement: bool = False,
+        num_samples: int | None = None,
+        generator: Generator | Iterator[int] | None = None,
+    ) -> None:
+        self.data_source, self.replacement, self.generator = data_source, replacement, generator
+        self._num_samples = num_samples
+        if not isinstance(replacement, bool):
+            raise TypeError(f"RandomSampler: replacement must be a bool, got {replacement!r}")
+        count = at_least(1, self, "num_samples", self.num_samples)
+        if count > len(data_source) and not replacement:
+            raise ValueError(
+                f"RandomSampler: cannot take {count} of {len(data_source)} without replacement"
+            )
+
+    @property
+    def num_samples(self) -> int:
+        """How many indices one pass gives."""
+        return len(self.data_source) if self._num_samples is None else self._num_samples
+
+    def __iter__(self) -> Iterator[int]:
+        if not isinstance(self.generator, Generator | None):
+            return itertools.islice(self.generator, len(self))
+        source = shuffler(self.generator)
+        order: list[int] = source.choice(
+            len(self.data_source), len(self), self.replacement
+        ).tolist()
+        return iter(order)
+
+    def __len__(self) -> int:
+        return self.num_samples
+
+
+class WeightedRandomSampler(Sampler[int]):
+    """``num_samples`` indices, with chances in proportion to ``weights``, or each of its rows."""
+
+    def __init__(self, weights: Any, num_samples: int, replacement: bool = True) -> None:
+        self.weights, self.replacement = weights, replacement
+        self.num_samples = at_least(1, self, "num_samples", num_samples)
+        self._chances()
+
+    def _chances(self) -> Any:
+        rows = np.atleast_2d(np.asarray(self.weights, np.float64))
+        if rows.ndim > 2 or not (np.isfinite(rows) & (rows >= 0)).all():
+            raise ValueError(
+                "WeightedRandomSampler: weights must be a vector or a matrix of finite numbers "
+                "from 0 up"
+            )
+        needed = 1 if self.replacement else self.num_samples
+        if ((rows > 0).sum(1) < needed).any():
+            raise ValueError(f"WeightedRandomSampler: at least {needed} weights must be positive")
+        return rows / rows.sum(1, keepdims=True)
+
+    def __iter__(self) -> Iterator[int]:
+        source, count = shuffler(), self.num_samples
+        rows = [source.choice(len(p), count, self.replacement, p) for p in self._chances()]
+        return (at for row in rows for at in row.tolist())
+
+    def __len__(self) -> int:
+        return self.num_samples * len(np.atleast_2d(np.asarray(self.weights)))
+
+
+class SubsetRandomSampler(Sampler[int]):
+    """``indices`` in a random order."""
+
+    def __init__(self, indices: Sequence[int]) -> None:
+        if not len(indices):
+            raise ValueError("SubsetRandomSampler: indices is empty")
+        self.indices = indices
+
+    def __iter__(self) -> Iterator[int]:
+        return (self.indices[at] for at in shuffler().permutation(len(self)).tolist())
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+
+class BatchSampler(Sampler[list[int]]):
+    """Lists of indices, from a ``dataset`` in order or shuffled, or else from a ``sampler``."""
+
+    def __init__(
+        self,
+        dataset: Sized | None = None,
+        sampler: Iterable[int] | None = None,
+        shuffle: bool = False,
+        batch_size: int = 1,
+        drop_last: bool = False,
+    ) -> None:
+        if (dataset is None) == (sampler is None) or (shuffle and dataset is None):
+            raise ValueError(
+                "BatchSampler: give a dataset, perhaps with shuffle, or else a sampler"
+            )
+        if isinstance(dataset, IterableDataset):
+            raise TypeError("BatchSampler: an IterableDataset has no indices")
+        self.sampler: Any = sampler
+        if dataset is not None:
+            self.sampler = RandomSampler(dataset) if shuffle else SequenceSampler(dataset)
+        self.batch_size = at_least(1, self, "batch_size", batch_size)
+        self.shuffle, self.drop_last = shuffle, drop_last
+
+    def _batches_in(self, samples: int) -> int:
+        return samples // self.batch_size if self.drop_last else -(-samples // self.batch_size)
+
+    def __iter__(self) -> Iterator[list[int]]:
+        return in_batches(iter(self.sampler), self.batch_size, self.drop_last)
+
+    def __len__(self) -> int:
+        return self._batches_in(len(self.sampler))
+
+
+class DistributedBatchSampler(BatchSampler):
+    """This rank's batches. The first samples are repeated, if need be, to give all ranks as many.
+
+    Every rank must shuffle alike, so the order depends on ``epoch`` alone, which a pass advances.
+    """
+
+    def __init__(
+        self,
+        dataset: Sized,
+        batch_size: int,
+        num_replicas: int | None = None,
+        rank: int | None = None,
+        shuffle: bool = False,
+        drop_last: bool = False,
+    ) -> None:
+        ranks = distributed.get_world_size() if num_replicas is None else num_replicas
+        self.nranks = at_least(1, self, "num_replicas", ranks)
+        self.local_rank = at_least(
+            0, self, "rank", distributed.get_rank() if rank is None else rank
+        )
+        if self.local_rank >= self.nranks:
+            raise ValueError(f"DistributedBatchSampler: no rank {self.local_rank} among {ranks}")
+        self.batch_size = at_least(1, self, "batch_size", batch_size)
+        self.dataset, self.shuffle, self.drop_last, self.epoch = dataset, shuffle, drop_last, 0
+        self.num_samples = -(-len(dataset) // self.nranks)
+        self.total_size = self.num_samples * self.nranks
+
+    def set_epoch(self, epoch: int) -> None:
+        """Choose the order of the next pass."""
+        self.epoch = epoch
+
+    def __iter__(self) -> Iterator[list[int]]:
+        order = np.resize(np.arange(len(self.dataset)), self.total_size)
+        if self.shuffle:
+            np.random.RandomState(self.epoch).shuffle(order)
+            self.epoch += 1
+        # Each step's samples are consecutive, so together the ranks see one process's batches.
+        step = self.batch_size * self.nranks
+        for start in range(0, len(self) * step, step):
+            yield order[start : start + step].reshape(self.nranks, -1)[self.local_rank].tolist()
+
+    def __len__(self) -> int:
+        return self._batches_in(self.num_samples)
