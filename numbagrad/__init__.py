@@ -51,10 +51,10 @@ if _typing.TYPE_CHECKING:
     from numbagrad import distribution as distribution
     from numbagrad import fft as fft
     from numbagrad import incubate as incubate
-    from numbagrad import linalg as linalg
-    from numbagrad import signal as signal
     from numbagrad import io as io
+    from numbagrad import linalg as linalg
     from numbagrad import metric as metric
+    from numbagrad import signal as signal
     from numbagrad.checkpoint.files import async_save as async_save
     from numbagrad.checkpoint.files import (
         clear_async_save_task_queue as clear_async_save_task_queue,

@@ -1,0 +1,198 @@
+"""What is saved comes back, in Paddle's format and as safetensors."""
+
+import collections
+import enum
+import io
+import pickle
+
+import numpy as np
+import pytest
+import safetensors.numpy
+
+import numbagrad as ng
+from numbagrad import nn
+from numbagrad.checkpoint import paddle_format
+from tests.checkpoint import samples
+from tests.checkpoint.samples import FILES, VALUES, WRITERS
+
+
+def described(value):
+    if isinstance(value, ng.Tensor | np.ndarray | np.generic):
+        array = np.asarray(value)
+        return isinstance(value, ng.Tensor), array.dtype.name, array.shape, array.tobytes()
+    if isinstance(value, dict):
+        return {key: described(each) for key, each in value.items()}
+    return type(value)(map(described, value)) if isinstance(value, list | tuple) else value
+
+
+def round_trip(obj, protocol=4, **options):
+    file = io.BytesIO()
+    ng.save(obj, file, protocol)
+    file.seek(0)
+    return ng.load(file, **options)
+
+
+@pytest.mark.parametrize("protocol", [2, 4])
+@pytest.mark.parametrize("writer", WRITERS)
+def test_stored_files_still_open(writer, protocol):
+    for name, make in (("dtypes", samples.every_dtype), ("nested", samples.nested)):
+        loaded = ng.load(FILES / writer / f"{name}{protocol}.pdparams")
+        assert described(loaded) == described(make(ng))
+    assert ng.load(FILES / writer / "single.pdtensor").tolist() == VALUES.tolist()
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_training_resumes_from_stored_files(writer):
+    training = samples.Training(ng)
+    training.model.set_state_dict(ng.load(FILES / writer / "step3.pdparams"))
+    training.optimizer.set_state_dict(ng.load(FILES / writer / "step3.pdopt"))
+    expected = ng.load(FILES / writer / "step5.pdparams", return_numpy=True)
+    for key, value in training.run(2).model.state_dict().items():
+        np.testing.assert_allclose(value.numpy(), expected[key], rtol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["dtypes4.pdparams", "nested4.pdparams", "single.pdtensor"])
+def test_a_plain_unpickler_finds_in_our_files_what_it_finds_in_paddles(name, tmp_path):
+    def without_names(value):
+        if isinstance(value, dict):
+            return {key: without_names(each) for key, each in value.items()}
+        if isinstance(value, list | tuple):
+            return type(value)(map(without_names, value))
+        return str if isinstance(value, str) else described(value)
+
+    ng.save(ng.load(FILES / WRITERS[0] / name), tmp_path / name)
+    ours, theirs = (pickle.loads((at / name).read_bytes()) for at in (tmp_path, FILES / WRITERS[0]))
+    assert without_names(ours) == without_names(theirs)
+
+
+@pytest.mark.parametrize("protocol", [2, 3, 4])
+def test_views_come_back_dense_on_the_current_place(protocol, device):
+    x = ng.to_tensor(VALUES, stop_gradient=False)
+    state = {"turned": x.T, "column": x[:, 1], "wide": x[0, 1].expand([3]), "host": x.cpu()}
+    loaded = round_trip(state, protocol)
+    assert described(loaded) == described(state)
+    assert {(y.place, y.stop_gradient, y.is_contiguous()) for y in loaded.values()} == {
+        (x.place, True, True)
+    }
+
+
+def test_names_are_kept_and_tied_weights_come_apart():
+    layer = nn.Linear(1, 1)
+    state = nn.Sequential(layer, layer).state_dict()
+    loaded = round_trip(state, keep_name_table=True)
+    assert loaded.pop("StructuredToParameterName@@") == {k: x.name for k, x in state.items()}
+    loaded["0.bias"] += 1
+    assert (loaded["1.bias"].item(), loaded["1.bias"].name) == (0, layer.bias.name)
+    assert round_trip([layer.weight])[0].name == layer.weight.name
+
+
+def test_return_numpy_gives_arrays_that_can_be_written():
+    state = samples.every_dtype(ng)
+    arrays = round_trip(state, return_numpy=True)
+    assert described(arrays) == described({key: x.numpy() for key, x in state.items()})
+    assert all(array.flags.writeable for array in arrays.values())
+
+
+def test_arrays_become_tensors_only_in_a_file_without_any():
+    assert isinstance(round_trip([VALUES])[0], ng.Tensor)
+    assert isinstance(round_trip([VALUES, ng.ones([1])])[0], np.ndarray)
+    others = [np.random.RandomState(0).get_state(), np.array(["a", "bc"]), ("pair", np.uint32([1]))]
+    assert described(round_trip(others)) == described(others)
+
+
+@pytest.mark.parametrize("protocol", [2, 4])
+def test_subclasses_of_plain_types_are_saved_as_those(protocol):
+    level = enum.IntEnum("level", "low")
+    point = collections.namedtuple("point", "x y")
+    given = [level.low, point(1, 2j), collections.Counter("aa"), ng.ones([2]).shape, np.str_("")]
+    plain = [b"", b"\xff", frozenset([1]), collections.OrderedDict(b=1, a=2), -0.5]
+    loaded = round_trip(given + plain, protocol)
+    assert loaded == given + plain
+    assert [*map(type, loaded)] == [int, tuple, dict, list, str, *map(type, plain)]
+
+
+@pytest.mark.parametrize("protocol", [2, 3, 4, 5])
+def test_pickles_of_arrays_by_other_programs_open(protocol):
+    arrays = [VALUES.astype(">f8"), VALUES.T, np.zeros((0, 2))]
+    loaded = ng.load(io.BytesIO(pickle.dumps(arrays, protocol)))
+    assert [x.tolist() for x in loaded] == [x.tolist() for x in arrays]
+
+
+def test_a_pickle_from_python_2_opens():
+    written = (
+        b"\x80\x02}U\x01wcnumpy.core.multiarray\n_reconstruct\ncnumpy\nndarray\nK\x00\x85U\x01b\x87R"
+        b"(K\x01K\x01\x85cnumpy\ndtype\nU\x02f4K\x00K\x01\x87R(K\x03U\x01<NNNJ\xff\xff\xff\xff"
+        b"J\xff\xff\xff\xffK\x00tb\x89U\x04\x00\x00\x80\xbftbs."
+    )
+    assert ng.load(io.BytesIO(written))["w"].tolist() == [-1]
+
+
+def test_a_large_tensor_goes_in_parts_under_an_old_protocol(monkeypatch, tmp_path):
+    monkeypatch.setattr(paddle_format, "MAX_PART_BYTES", 17)
+    ng.save({"w": ng.to_tensor(VALUES)}, tmp_path / "parts", protocol=2)
+    table = pickle.loads((tmp_path / "parts").read_bytes())["UnpackBigParamInfor@@"]
+    assert table == {"w": {"OriginShape": (2, 3), "slices": ["w@@.0", "w@@.1"]}}
+    assert described(ng.load(tmp_path / "parts")) == described({"w": ng.to_tensor(VALUES)})
+
+
+def test_several_saves_share_a_stream_that_cannot_seek():
+    class Pipe(io.BytesIO):
+        def seekable(self):
+            return False
+
+    stream, large = Pipe(), ng.to_tensor(np.arange(300_000))
+    ng.save(large, stream)
+    ng.save("next", stream)
+    stream.seek(0)
+    assert (described(ng.load(stream)), ng.load(stream)) == (described(large), "next")
+
+
+@pytest.mark.parametrize(
+    ("obj", "message"),
+    [
+        ({"net": [nn.ReLU()]}, r"obj\['net'\]\[0\] is a ReLU.*state_dict"),
+        ({"step": range(3)}, "is a range"),
+        (np.array([None]), "dtype object"),
+    ],
+)
+def test_what_could_not_be_loaded_is_not_saved(obj, message, tmp_path):
+    with pytest.raises(TypeError, match=message):
+        ng.save(obj, tmp_path / "file")
+    assert not list(tmp_path.iterdir())
+
+
+def test_bad_arguments(tmp_path):
+    loop = []
+    loop.append(loop)
+    with pytest.raises(ValueError, match="hold themselves"):
+        ng.save(loop, tmp_path / "file")
+    with pytest.raises(ValueError, match="protocol must be 2, 3 or 4"):
+        ng.save(1, tmp_path / "file", protocol=5)
+    with pytest.raises(ValueError, match="is a folder"):
+        ng.save(1, tmp_path)
+    ng.save(1, tmp_path / "net.pdparams")
+    with pytest.raises(FileNotFoundError, match=r"add the ending \.pdparams"):
+        ng.load(tmp_path / "net")
+
+
+def test_safetensors(tmp_path, device):
+    path, state = tmp_path / "model.safetensors", samples.every_dtype(ng)
+    with pytest.raises(TypeError, match="no complex128"):
+        ng.save(state, path)
+    del state["complex128"]
+    state.update(turned=state["int64"].T, scalar=ng.ones([]), nothing=ng.ones([0]))
+    ng.save(state, path)
+    assert described(ng.load(path)) == described(state)
+    assert safetensors.numpy.load_file(path)["turned"].tolist() == VALUES.T.tolist()
+    ng.save(state, tmp_path / "unnamed", safetensors=True)
+    assert ng.load(tmp_path / "unnamed", safetensors=True, return_numpy=True)["scalar"] == 1
+    with pytest.raises(ValueError, match="seems to be a safetensors file"):
+        ng.load(tmp_path / "unnamed")
+    with pytest.raises(TypeError, match="epoch is a int"):
+        ng.save({"epoch": 3}, path)
+
+
+def test_a_stored_safetensors_file_still_opens():
+    loaded = ng.load(FILES / "numbagrad-1" / "halves.safetensors")
+    assert described(loaded) == {k: described(ng.to_tensor(VALUES, k)) for k in loaded}
+    assert list(loaded) == ["bfloat16", "float16"]
