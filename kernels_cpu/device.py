@@ -49,6 +49,9 @@ class CpuDevice(Device):
         np.ndarray(array.shape, array.dtype, storage.buffer)[...] = array
         return storage
 
+    def address(self, storage: Storage) -> int:
+        return np.frombuffer(storage.buffer, np.uint8).ctypes.data
+
     def download(self, storage: Storage, offset: int, array: NDArray[Any]) -> None:
         array[...] = np.ndarray(array.shape, array.dtype, storage.buffer, offset)
 

@@ -41,6 +41,9 @@ class CudaDevice(Device):
     def upload(self, array: NDArray[Any]) -> Storage:
         return self.pool.upload(array)
 
+    def address(self, storage: Storage) -> int:
+        return int(storage.buffer)
+
     def download(self, storage: Storage, offset: int, array: NDArray[Any]) -> None:
         self.pool.download(storage, offset, array)
 

@@ -6,9 +6,12 @@ accepted, and has no effect.
 
 # ruff: noqa: F401, F403
 import typing as _typing
+from math import e, inf, nan, pi
 
 from numbagrad import amp, autograd, device, nn, optimizer, utils
+from numbagrad import framework as framework
 from numbagrad import regularizer as regularizer
+from numbagrad import tensor as tensor
 from numbagrad.amp import (
     autocast,
     get_autocast_cpu_dtype,
@@ -32,18 +35,52 @@ from numbagrad.backend.dtypes import (
     uint8,
 )
 from numbagrad.backend.dtypes import bool_ as bool
+from numbagrad.backend.dtypes import complex64 as cfloat
+from numbagrad.backend.dtypes import complex128 as cdouble
+from numbagrad.backend.dtypes import float16 as half
+from numbagrad.backend.dtypes import float32 as float
+from numbagrad.backend.dtypes import float64 as double
+from numbagrad.backend.dtypes import int16 as short
+from numbagrad.backend.dtypes import int32 as int
+from numbagrad.backend.dtypes import int64 as long
 from numbagrad.core.dtype import get_default_dtype, set_default_dtype
 from numbagrad.core.flags import get_flags, set_flags
 from numbagrad.core.lazy import on_first_use as _on_first_use
 from numbagrad.core.limits import finfo, iinfo
+from numbagrad.core.modules import make_callable as _make_callable
 from numbagrad.core.place import CPUPlace, CUDAPlace
+from numbagrad.core.place import DeviceName as _DeviceName
+from numbagrad.core.size import Size
 from numbagrad.core.tensor import Tensor
-from numbagrad.device import get_device, is_compiled_with_cuda, set_device
+from numbagrad.device import (
+    Event,
+    Stream,
+    device_guard,
+    get_cudnn_version,
+    get_default_device,
+    get_device,
+    is_compiled_with_cuda,
+    is_compiled_with_custom_device,
+    is_compiled_with_distribute,
+    is_compiled_with_rocm,
+    is_compiled_with_xpu,
+    set_default_device,
+    set_device,
+)
 from numbagrad.device.threads import get_num_threads, set_num_threads
+from numbagrad.framework import disable_signal_handler, disable_static, in_dynamic_mode
 from numbagrad.nn.parameter import LazyGuard, ParamAttr, create_parameter
 from numbagrad.ops.norms import group_norm, layer_norm
+from numbagrad.reader import batch
 from numbagrad.tensor import *
 from numbagrad.version import full_version as __version__
+
+newaxis = None
+
+# Paddle spreads the functions of tensors over these modules. Here each path leads to all of them.
+_PARTS = "attribute creation linalg logic manipulation math ops random search stat"
+_make_callable(tensor, tensor.as_tensor, _PARTS.split())
+_make_callable(device, _DeviceName)
 
 # What most programs do not need is imported when it is first named, so that the rest start sooner.
 if _typing.TYPE_CHECKING:

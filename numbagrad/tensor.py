@@ -1,8 +1,10 @@
 """The functions of tensors. Each is also at the top level of the package."""
 
 # ruff: noqa: F403
+from numbagrad.ops.adopting import *
 from numbagrad.ops.aliases import *
 from numbagrad.ops.arithmetic import *
+from numbagrad.ops.attributes import *
 from numbagrad.ops.complex_numbers import *
 from numbagrad.ops.conversion import *
 from numbagrad.ops.creation import *
@@ -24,9 +26,11 @@ from numbagrad.ops.logic import *
 from numbagrad.ops.manipulation import *
 from numbagrad.ops.matmul import *
 from numbagrad.ops.placing import *
+from numbagrad.ops.printing import *
 from numbagrad.ops.random import *
 from numbagrad.ops.rearranging import *
 from numbagrad.ops.reduction import *
+from numbagrad.ops.repurposing import *
 from numbagrad.ops.sampling import *
 from numbagrad.ops.scans import *
 from numbagrad.ops.scattering import *
@@ -37,4 +41,5 @@ from numbagrad.ops.stacking import *
 from numbagrad.ops.statistics import *
 from numbagrad.ops.tapers import *
 from numbagrad.ops.twins import *
+from numbagrad.ops.typed import *
 from numbagrad.ops.viewing import *

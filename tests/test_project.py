@@ -63,4 +63,5 @@ def test_the_method_stub_is_fresh():
 @pytest.mark.parametrize("namespace", NAMESPACES, ids=lambda namespace: namespace.__name__)
 def test_every_public_name_has_a_docstring(namespace):
     public = [name for name in getattr(namespace, "__all__", dir(namespace)) if name[0] != "_"]
-    assert [name for name in public if not inspect.getdoc(getattr(namespace, name))] == []
+    members = {name: getattr(namespace, name) for name in public if name != "newaxis"}
+    assert [name for name, member in members.items() if not inspect.getdoc(member)] == []

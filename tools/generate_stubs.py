@@ -1,6 +1,7 @@
 """Write the stubs that show Tensor's attached methods and the in-place twins to type checkers."""
 
 import inspect
+import re
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ TWINS_TARGET = Path(twins.__file__).with_suffix(".pyi")
 HEADER = """\
 # Written by tools/generate_stubs.py; run that after changing a method.
 # mypy: disable-error-code="misc, override"
+import builtins
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -24,7 +26,8 @@ from numbagrad.autograd.selected_rows import SelectedRows
 from numbagrad.autograd.tracking import HookHandle
 from numbagrad.backend.layout import Shape
 from numbagrad.core.dtype import DTypeLike
-from numbagrad.core.place import PlaceLike
+from numbagrad.core.place import DeviceName, PlaceLike
+from numbagrad.ops.attributes import GradFunction
 from numbagrad.core.random_state import Generator
 from numbagrad.core.tensor import Found, Ints, Operand, Scalar, Tensor
 
@@ -39,12 +42,18 @@ class _Source(str):
         return str(self)
 
 
+def _in_class(annotation: str) -> _Source:
+    """Methods such as ``float`` hide Python's types there."""
+    text = str(annotation).replace("TypeGuard[Tensor]", "bool")  # ``self`` is one already
+    return _Source(re.sub(r"\b(bool|float|int)\b", r"builtins.\1", text))
+
+
 def _definition(name: str, function: Any, decorator: str = "") -> Iterator[str]:
     signature = inspect.signature(function)
     _, *rest = signature.parameters.values()
     parameters = [inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD)]
-    parameters += [p.replace(annotation=_Source(p.annotation)) for p in rest]
-    typed = inspect.Signature(parameters, return_annotation=_Source(signature.return_annotation))
+    parameters += [p.replace(annotation=_in_class(p.annotation)) for p in rest]
+    typed = inspect.Signature(parameters, return_annotation=_in_class(signature.return_annotation))
     if decorator:
         yield f"    @{decorator}"
     yield f"    def {name}{typed}:"

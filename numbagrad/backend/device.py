@@ -61,6 +61,10 @@ class Device(abc.ABC):
     def download(self, storage: Storage, offset: int, array: NDArray[Any]) -> None:
         """Fill a C-contiguous array with the bytes that start at ``offset``."""
 
+    def address(self, storage: Storage) -> int:
+        """Optional: where the memory starts, for code outside the back end."""
+        raise NotImplementedError(f"memory on {self} has no address")
+
     def synchronize(self) -> None:  # noqa: B027
         """Wait for the kernels launched so far, on a device that queues them."""
 

@@ -15,9 +15,18 @@ from numbagrad.core.errors import named_in_errors
 
 DTypeLike: TypeAlias = DType | str | np.dtype[Any] | type
 
-SCALAR_KINDS = {bool: Kind.BOOL, int: Kind.INTEGER, float: Kind.FLOAT, complex: Kind.COMPLEX}
+SCALAR_KINDS: dict[type, Kind] = {
+    bool: Kind.BOOL,
+    int: Kind.INTEGER,
+    float: Kind.FLOAT,
+    complex: Kind.COMPLEX,
+}
 
 _KNOWN: dict[object, DType] = {key: t for t in dtypes.TENSOR_DTYPES for key in (t, t.name)}
+_KNOWN |= {  # NumPy's meanings, as in Paddle, although ``numbagrad.float`` is float32
+    name: dtypes.BY_NAME[np.dtype(name).name]
+    for name in ("half", "single", "float", "double", "short", "int", "complex")
+}
 _default = dtypes.float32
 
 

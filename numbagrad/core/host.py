@@ -93,7 +93,7 @@ def numpy(x: Tensor) -> NDArray[Any]:
     return _download(x, x._layout.dtype.numpy)
 
 
-def _readable(x: Tensor) -> NDArray[Any]:
+def readable(x: Tensor) -> NDArray[Any]:
     if x._layout.dtype is not dtypes.bfloat16:
         return numpy(x)
     bits = _download(x, np.dtype(np.uint16)).astype(np.uint32)
@@ -107,13 +107,13 @@ def item(x: Tensor, *position: int) -> Any:
     """The only element as a Python number; or the one at a flat index, or at one index an axis."""
     if not position and x._layout.size != 1:
         raise ValueError(f"expected a tensor with one element, got shape {x.shape}")
-    return _readable(x).item(*map(operator.index, position))
+    return readable(x).item(*map(operator.index, position))
 
 
 @method()
 def tolist(x: Tensor) -> Any:
     """The values as nested lists of Python numbers."""
-    return _readable(x).tolist()
+    return readable(x).tolist()
 
 
 @method()
@@ -157,13 +157,3 @@ def __format__(x: Tensor, spec: str) -> str:
     if x._layout.shape and not (spec and x._layout.size == 1):
         return object.__format__(x, spec)
     return format(item(x), spec)
-
-
-@method()
-def __repr__(x: Tensor) -> str:
-    indent = " " * len("Tensor(")
-    values = np.array2string(_readable(x), separator=", ", prefix=indent)
-    return (
-        f"Tensor(shape={x.shape}, dtype={x.dtype.name}, place={x.place}, "
-        f"stop_gradient={x._edge is None},\n{indent}{values})"
-    )

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 _ALIASES = {
     "A": ("x",),
     "B": ("y",),
+    "axis": ("dim",),
     "boundaries": ("sorted_sequence",),
     "dilation": ("dilations",),
     "dim": ("axis", "axes"),

@@ -1,5 +1,6 @@
 # Written by tools/generate_stubs.py; run that after changing a method.
 # mypy: disable-error-code="misc, override"
+import builtins
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -9,9 +10,10 @@ from numbagrad.autograd.selected_rows import SelectedRows
 from numbagrad.autograd.tracking import HookHandle
 from numbagrad.backend.layout import Shape
 from numbagrad.core.dtype import DTypeLike
-from numbagrad.core.place import PlaceLike
+from numbagrad.core.place import DeviceName, PlaceLike
 from numbagrad.core.random_state import Generator
 from numbagrad.core.tensor import Found, Ints, Operand, Scalar, Tensor
+from numbagrad.ops.attributes import GradFunction
 
 class TensorMethods:
     @property
@@ -21,20 +23,20 @@ class TensorMethods:
         """``|x|``, with slope 0 at 0."""
     def __add__(self, y: Operand) -> Tensor: ...
     def __and__(self, y: Operand) -> Tensor: ...
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]: ...
-    def __bool__(self) -> bool: ...
+    def __array__(self, dtype: Any = None, copy: builtins.bool | None = None) -> NDArray[Any]: ...
+    def __bool__(self) -> builtins.bool: ...
     def __complex__(self) -> complex: ...
-    def __deepcopy__(self, memo: dict[int, Any]) -> Tensor: ...
+    def __deepcopy__(self, memo: dict[builtins.int, Any]) -> Tensor: ...
     def __eq__(self, y: Operand) -> Tensor: ...
-    def __float__(self) -> float: ...
+    def __float__(self) -> builtins.float: ...
     def __floordiv__(self, y: Operand) -> Tensor: ...
     def __format__(self, spec: str) -> str: ...
     def __ge__(self, y: Operand) -> Tensor: ...
     def __getitem__(self, index: Any) -> Tensor: ...
     def __gt__(self, y: Operand) -> Tensor: ...
-    def __index__(self) -> int: ...
+    def __index__(self) -> builtins.int: ...
     def __init__(self, *data: Any, place: PlaceLike | None = None) -> None: ...
-    def __int__(self) -> int: ...
+    def __int__(self) -> builtins.int: ...
     def __invert__(self, name: str | None = None) -> Tensor:
         """``~x``"""
     def __iter__(self) -> Iterator[Tensor]: ...
@@ -48,7 +50,8 @@ class TensorMethods:
     def __neg__(self, name: str | None = None) -> Tensor:
         """``-x``"""
     def __or__(self, y: Operand) -> Tensor: ...
-    def __pos__(self) -> Tensor: ...
+    def __pos__(self, name: str | None = None) -> Tensor:
+        """``+x``, which is ``x`` itself."""
     def __pow__(self, y: Operand) -> Tensor: ...
     def __radd__(self, y: Operand) -> Tensor: ...
     def __rand__(self, y: Operand) -> Tensor: ...
@@ -74,13 +77,13 @@ class TensorMethods:
     def _delivered_to(self, out: Tensor) -> Tensor:
         """``out=``: it keeps its memory if it has the result's shape, dtype and place."""
     def _followed_by(self, y: Tensor) -> Tensor: ...
-    def _merge_rows(self, rows: Tensor, height: int) -> tuple[Tensor, Tensor]: ...
+    def _merge_rows(self, rows: Tensor, height: builtins.int) -> tuple[Tensor, Tensor]: ...
     def _register_backward_hook(self, hook: Callable[[], object]) -> None:
         """Call ``hook()`` in each pass, as soon as this leaf's ``.grad`` is complete."""
     def _reshaped(self, shape: Shape) -> Tensor:
         """``x`` in a shape of the same size, taken literally."""
-    def _spread_rows(self, rows: Tensor, height: int) -> Tensor: ...
-    def _stacked_with(self, others: Sequence[Tensor], axis: int) -> Tensor: ...
+    def _spread_rows(self, rows: Tensor, height: builtins.int) -> Tensor: ...
+    def _stacked_with(self, others: Sequence[Tensor], axis: builtins.int) -> Tensor: ...
     def _summed_to(self, shape: Shape) -> Tensor: ...
     def _use_master_grad(self) -> None:
         """From now on, add this leaf's half-precision contributions into a float32 ``.grad``."""
@@ -103,61 +106,75 @@ class TensorMethods:
     def add_n(self, name: str | None = None) -> Tensor:
         """The sum of a list of tensors of one shape, from left to right."""
     def addmm(
-        self, x: Tensor, y: Tensor, beta: float = 1.0, alpha: float = 1.0, name: str | None = None
+        self,
+        x: Tensor,
+        y: Tensor,
+        beta: builtins.float = 1.0,
+        alpha: builtins.float = 1.0,
+        name: str | None = None,
     ) -> Tensor:
         """``beta * input + alpha * (x @ y)`` for two matrices; ``input`` broadcasts."""
     def addmm_(
-        self, x: Tensor, y: Tensor, beta: float = 1.0, alpha: float = 1.0, name: str | None = None
+        self,
+        x: Tensor,
+        y: Tensor,
+        beta: builtins.float = 1.0,
+        alpha: builtins.float = 1.0,
+        name: str | None = None,
     ) -> Tensor:
         """``addmm`` in place; returns the tensor that it changed."""
     def all(
-        self, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
+        self, axis: Ints | None = None, keepdim: builtins.bool = False, name: str | None = None
     ) -> Tensor:
         """Whether every value is non-zero."""
     def allclose(
         self,
         y: Tensor,
-        rtol: float = 1e-05,
-        atol: float = 1e-08,
-        equal_nan: bool = False,
+        rtol: builtins.float = 1e-05,
+        atol: builtins.float = 1e-08,
+        equal_nan: builtins.bool = False,
         name: str | None = None,
     ) -> Tensor:
         """Whether ``isclose`` holds everywhere, as a 0-d tensor."""
     def amax(
-        self, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
+        self, axis: Ints | None = None, keepdim: builtins.bool = False, name: str | None = None
     ) -> Tensor:
         """The largest value, or nan if there is one. Ties share the gradient equally."""
     def amin(
-        self, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
+        self, axis: Ints | None = None, keepdim: builtins.bool = False, name: str | None = None
     ) -> Tensor:
         """The smallest value, or nan if there is one. Ties share the gradient equally."""
     def angle(self, name: str | None = None) -> Tensor:
         """The argument of a complex number; for a real one, 0 or pi."""
     def any(
-        self, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
+        self, axis: Ints | None = None, keepdim: builtins.bool = False, name: str | None = None
     ) -> Tensor:
         """Whether some value is non-zero."""
+    def apply(self, func: Callable[[Tensor], Tensor]) -> Tensor:
+        """``func(x)``"""
+    def apply_(self, func: Callable[[Tensor], Tensor]) -> Tensor:
+        """Write ``func(x)`` into this tensor, and return it."""
     def argmax(
         self,
-        axis: int | None = None,
-        keepdim: bool = False,
+        axis: builtins.int | None = None,
+        keepdim: builtins.bool = False,
         dtype: DTypeLike = "int64",
         name: str | None = None,
     ) -> Tensor:
         """The position of the first largest value or nan; without an axis, in the flattened tensor."""
     def argmin(
         self,
-        axis: int | None = None,
-        keepdim: bool = False,
+        axis: builtins.int | None = None,
+        keepdim: builtins.bool = False,
         dtype: DTypeLike = "int64",
         name: str | None = None,
     ) -> Tensor:
         """The position of the first smallest value or nan; without an axis, in the flattened tensor."""
     def argsort(
         self,
-        axis: int = -1,
-        descending: bool = False,
-        stable: bool = False,
+        axis: builtins.int = -1,
+        descending: builtins.bool = False,
+        stable: builtins.bool = False,
         name: str | None = None,
     ) -> Tensor:
         """The int64 positions that ``sort`` takes its values from. Equal values keep their order."""
@@ -168,7 +185,7 @@ class TensorMethods:
     def as_real(self, name: str | None = None) -> Tensor:
         """A copy of the real and imaginary parts, along a new last axis."""
     def as_strided(
-        self, shape: Ints, stride: Ints, offset: int = 0, name: str | None = None
+        self, shape: Ints, stride: Ints, offset: builtins.int = 0, name: str | None = None
     ) -> Tensor:
         """The memory of ``x`` with this shape and strides, which must stay inside that memory.
 
@@ -199,23 +216,37 @@ class TensorMethods:
         """Like ``atleast_1d``, with two axes: a vector becomes a row."""
     def atleast_3d(self, *inputs: Any, name: str | None = None) -> Any:
         """Like ``atleast_1d``, with three axes: ``[N]`` becomes ``[1, N, 1]``."""
-    def backward(self, grad_tensor: Tensor | None = None, retain_graph: bool = False) -> None:
+    def backward(
+        self, grad_tensor: Tensor | None = None, retain_graph: builtins.bool = False
+    ) -> None:
         """Add this tensor's gradient to the ``.grad`` of each leaf that it depends on.
 
         ``grad_tensor`` weights the elements, and is all ones by default. What the graph saved is freed
         along the way, unless ``retain_graph`` is set."""
     def baddbmm(
-        self, x: Tensor, y: Tensor, beta: float = 1.0, alpha: float = 1.0, name: str | None = None
+        self,
+        x: Tensor,
+        y: Tensor,
+        beta: builtins.float = 1.0,
+        alpha: builtins.float = 1.0,
+        name: str | None = None,
     ) -> Tensor:
         """``beta * input + alpha * bmm(x, y)``. A 2-d ``input`` has a row for each matrix."""
     def baddbmm_(
-        self, x: Tensor, y: Tensor, beta: float = 1.0, alpha: float = 1.0, name: str | None = None
+        self,
+        x: Tensor,
+        y: Tensor,
+        beta: builtins.float = 1.0,
+        alpha: builtins.float = 1.0,
+        name: str | None = None,
     ) -> Tensor:
         """``baddbmm`` in place; returns the tensor that it changed."""
-    def bernoulli_(self, p: float | Tensor = 0.5, name: str | None = None) -> Tensor:
+    def bernoulli_(self, p: builtins.float | Tensor = 0.5, name: str | None = None) -> Tensor:
         """Fill this tensor with 1 at probability ``p``, and otherwise with 0; and return it."""
+    def bfloat16(self) -> Tensor:
+        """``astype('bfloat16')``"""
     def bincount(
-        self, weights: Tensor | None = None, minlength: int = 0, name: str | None = None
+        self, weights: Tensor | None = None, minlength: builtins.int = 0, name: str | None = None
     ) -> Tensor:
         """How often each of 0, 1, 2 ... occurs in a vector, or the sum of its weights.
 
@@ -231,7 +262,7 @@ class TensorMethods:
     def bitwise_left_shift(
         self,
         y: Operand,
-        is_arithmetic: bool = True,
+        is_arithmetic: builtins.bool = True,
         out: Tensor | None = None,
         name: str | None = None,
     ) -> Tensor:
@@ -239,7 +270,7 @@ class TensorMethods:
     def bitwise_left_shift_(
         self,
         y: Operand,
-        is_arithmetic: bool = True,
+        is_arithmetic: builtins.bool = True,
         out: Tensor | None = None,
         name: str | None = None,
     ) -> Tensor:
@@ -255,7 +286,7 @@ class TensorMethods:
     def bitwise_right_shift(
         self,
         y: Operand,
-        is_arithmetic: bool = True,
+        is_arithmetic: builtins.bool = True,
         out: Tensor | None = None,
         name: str | None = None,
     ) -> Tensor:
@@ -263,7 +294,7 @@ class TensorMethods:
     def bitwise_right_shift_(
         self,
         y: Operand,
-        is_arithmetic: bool = True,
+        is_arithmetic: builtins.bool = True,
         out: Tensor | None = None,
         name: str | None = None,
     ) -> Tensor:
@@ -274,16 +305,20 @@ class TensorMethods:
         """``bitwise_xor`` in place; returns the tensor that it changed."""
     def bmm(self, y: Tensor, name: str | None = None) -> Tensor:
         """``[B, M, K] @ [B, K, N]``, without broadcasting."""
-    def broadcast_to(self, shape: Ints, *more: int, name: str | None = None) -> Tensor:
+    def bool(self) -> Tensor:
+        """``astype('bool')``"""
+    def broadcast_to(self, shape: Ints, *more: builtins.int, name: str | None = None) -> Tensor:
         """A copy of ``x`` broadcast to ``shape``, in which -1 keeps an axis as it is."""
     def bucketize(
         self,
         sorted_sequence: Tensor,
-        out_int32: bool = False,
-        right: bool = False,
+        out_int32: builtins.bool = False,
+        right: builtins.bool = False,
         name: str | None = None,
     ) -> Tensor:
         """``searchsorted`` of ``x`` in one vector of boundaries."""
+    def byte(self) -> Tensor:
+        """``astype('uint8')``"""
     def cast(self, dtype: DTypeLike) -> Tensor:
         """A copy in another dtype.
 
@@ -292,13 +327,16 @@ class TensorMethods:
     def cast_(self, dtype: DTypeLike) -> Tensor:
         """``cast`` in place; returns the tensor that it changed."""
     def cauchy_(
-        self, loc: float | Tensor = 0, scale: float | Tensor = 1, name: str | None = None
+        self,
+        loc: builtins.float | Tensor = 0,
+        scale: builtins.float | Tensor = 1,
+        name: str | None = None,
     ) -> Tensor:
         """Fill this tensor with Cauchy values, whose quartiles are ``loc ± scale``; and return it."""
     def cdist(
         self,
         y: Tensor,
-        p: float = 2.0,
+        p: builtins.float = 2.0,
         compute_mode: str = "use_mm_for_euclid_dist_if_necessary",
         name: str | None = None,
     ) -> Tensor:
@@ -306,19 +344,29 @@ class TensorMethods:
 
         With over 25 rows, or as ``compute_mode`` says, Euclidean distances come from a matmul. That is
         quicker, but less exact for close points."""
+    def cdouble(self) -> Tensor:
+        """``astype('complex128')``"""
     def ceil(self, name: str | None = None) -> Tensor:
         """The least whole number not below ``x``."""
     def ceil_(self, name: str | None = None) -> Tensor:
         """``ceil`` in place; returns the tensor that it changed."""
-    def cholesky(self, upper: bool = False, name: str | None = None) -> Tensor:
+    def cfloat(self) -> Tensor:
+        """``astype('complex64')``"""
+    def char(self) -> Tensor:
+        """``astype('int8')``"""
+    def cholesky(self, upper: builtins.bool = False, name: str | None = None) -> Tensor:
         """The lower-triangular ``L`` with ``L @ L^H = x``, or with ``upper``, its conjugate transpose.
 
         Only that triangle of ``x`` is read. The gradient is the one among Hermitian matrices."""
-    def cholesky_inverse(self, upper: bool = False, name: str | None = None) -> Tensor:
+    def cholesky_inverse(self, upper: builtins.bool = False, name: str | None = None) -> Tensor:
         """The inverse of the matrix whose Cholesky factor is ``x``."""
-    def cholesky_solve(self, y: Tensor, upper: bool = False, name: str | None = None) -> Tensor:
+    def cholesky_solve(
+        self, y: Tensor, upper: builtins.bool = False, name: str | None = None
+    ) -> Tensor:
         """The solution of ``A @ out = x``, where ``y`` is the Cholesky factor of ``A``."""
-    def chunk(self, chunks: int, axis: int = 0, name: str | None = None) -> list[Tensor]:
+    def chunk(
+        self, chunks: builtins.int, axis: builtins.int = 0, name: str | None = None
+    ) -> list[Tensor]:
         """Copies of ``chunks`` equal, consecutive parts."""
     def clamp(
         self, min: Operand | None = None, max: Operand | None = None, name: str | None = None
@@ -330,7 +378,7 @@ class TensorMethods:
         """``clamp`` in place; returns the tensor that it changed."""
     def clear_grad(self) -> None:
         """Set an existing ``.grad`` to zeros."""
-    def clear_gradient(self, set_to_zero: bool = True) -> None:
+    def clear_gradient(self, set_to_zero: builtins.bool = True) -> None:
         """Set an existing ``.grad`` to zeros, or to None. A sparse one always becomes None."""
     def clip(
         self, min: Operand | None = None, max: Operand | None = None, name: str | None = None
@@ -343,10 +391,14 @@ class TensorMethods:
     def clone(self, name: str | None = None) -> Tensor:
         """A contiguous copy, through which gradients flow."""
     def combinations(
-        self, r: int = 2, with_replacement: bool = False, name: str | None = None
+        self, r: builtins.int = 2, with_replacement: builtins.bool = False, name: str | None = None
     ) -> Tensor:
         """A row for each choice of ``r`` elements of a vector, in the order of ``itertools``."""
-    def cond(self, p: float | str | None = None, name: str | None = None) -> Tensor:
+    def complex128(self) -> Tensor:
+        """``astype('complex128')``"""
+    def complex64(self) -> Tensor:
+        """``astype('complex64')``"""
+    def cond(self, p: builtins.float | str | None = None, name: str | None = None) -> Tensor:
         """The condition number ``matrix_norm(x, p) * matrix_norm(inv(x), p)``; by default ``p`` is 2.
 
         For 2 and -2 it is a ratio of singular values, and ``x`` need not be square or invertible."""
@@ -354,7 +406,7 @@ class TensorMethods:
         """The complex conjugate."""
     def contiguous(self) -> Tensor:
         """This tensor if it is contiguous, or else a clone."""
-    def copy_(self, source: Tensor, blocking: bool = True) -> Tensor:
+    def copy_(self, source: Tensor, blocking: builtins.bool = True) -> Tensor:
         """``x[...] = source``, from any place; returns this tensor. ``blocking`` changes no result.
 
         A constant may be copied into a leaf that gets gradients, such as a parameter."""
@@ -362,7 +414,7 @@ class TensorMethods:
         """``|x|`` with the sign of ``y``."""
     def copysign_(self, y: Operand, name: str | None = None) -> Tensor:
         """``copysign`` in place; returns the tensor that it changed."""
-    def corrcoef(self, rowvar: bool = True, name: str | None = None) -> Tensor:
+    def corrcoef(self, rowvar: builtins.bool = True, name: str | None = None) -> Tensor:
         """Pearson's correlation matrix: ``cov``, scaled to have ones on its diagonal."""
     def cos(self, name: str | None = None) -> Tensor:
         """The cosine of an angle in radians."""
@@ -373,13 +425,13 @@ class TensorMethods:
     def cosh_(self, name: str | None = None) -> Tensor:
         """``cosh`` in place; returns the tensor that it changed."""
     def count_nonzero(
-        self, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
+        self, axis: Ints | None = None, keepdim: builtins.bool = False, name: str | None = None
     ) -> Tensor:
         """How many values are not zero, as int64."""
     def cov(
         self,
-        rowvar: bool = True,
-        ddof: bool = True,
+        rowvar: builtins.bool = True,
+        ddof: builtins.bool = True,
         fweights: Tensor | None = None,
         aweights: Tensor | None = None,
         name: str | None = None,
@@ -393,39 +445,53 @@ class TensorMethods:
         self, shape: Ints | None = None, offsets: Ints | None = None, name: str | None = None
     ) -> Tensor:
         """A copy of the block of ``shape`` that starts at ``offsets``. A size of -1 goes to the end."""
-    def cross(self, y: Tensor, axis: int | None = 9, name: str | None = None) -> Tensor:
+    def cross(self, y: Tensor, axis: builtins.int | None = 9, name: str | None = None) -> Tensor:
         """The cross product along an axis of size 3. The default, 9, stands for the first such axis."""
-    def cuda(self, device_id: int | None = None, blocking: bool = True) -> Tensor:
+    def cuda(self, device_id: builtins.int | None = None, blocking: builtins.bool = True) -> Tensor:
         """This tensor on a GPU; by default the current one, or else the first."""
     def cummax(
-        self, axis: int | None = None, dtype: DTypeLike = "int64", name: str | None = None
+        self, axis: builtins.int | None = None, dtype: DTypeLike = "int64", name: str | None = None
     ) -> tuple[Tensor, Tensor]:
         """The largest value so far, or nan after one, and the last position that held it."""
     def cummin(
-        self, axis: int | None = None, dtype: DTypeLike = "int64", name: str | None = None
+        self, axis: builtins.int | None = None, dtype: DTypeLike = "int64", name: str | None = None
     ) -> tuple[Tensor, Tensor]:
         """The smallest value so far, or nan after one, and the last position that held it."""
     def cumprod(
-        self, dim: int | None = None, *, dtype: DTypeLike | None = None, name: str | None = None
+        self,
+        dim: builtins.int | None = None,
+        *,
+        dtype: DTypeLike | None = None,
+        name: str | None = None,
     ) -> Tensor:
         """The running product, after a cast to ``dtype`` if that is given. Integers keep their type."""
     def cumprod_(
-        self, dim: int | None = None, *, dtype: DTypeLike | None = None, name: str | None = None
+        self,
+        dim: builtins.int | None = None,
+        *,
+        dtype: DTypeLike | None = None,
+        name: str | None = None,
     ) -> Tensor:
         """``cumprod`` in place; returns the tensor that it changed."""
     def cumsum(
-        self, axis: int | None = None, dtype: DTypeLike | None = None, name: str | None = None
+        self,
+        axis: builtins.int | None = None,
+        dtype: DTypeLike | None = None,
+        name: str | None = None,
     ) -> Tensor:
         """The running sum, after a cast to ``dtype`` if that is given. Integers give int64."""
     def cumsum_(
-        self, axis: int | None = None, dtype: DTypeLike | None = None, name: str | None = None
+        self,
+        axis: builtins.int | None = None,
+        dtype: DTypeLike | None = None,
+        name: str | None = None,
     ) -> Tensor:
         """``cumsum`` in place; returns the tensor that it changed."""
     def cumulative_trapezoid(
         self,
         x: Tensor | None = None,
         dx: Scalar | Tensor | None = None,
-        axis: int = -1,
+        axis: builtins.int = -1,
         name: str | None = None,
     ) -> Tensor:
         """``trapezoid`` up to each point but the first."""
@@ -434,28 +500,48 @@ class TensorMethods:
         """``detach()``; assigning to it is ``set_value``."""
     @data.setter
     def data(self, value: Tensor) -> None: ...
+    def data_ptr(self) -> builtins.int:
+        """The address of the first element, in the memory of this tensor's place."""
     def deg2rad(self, name: str | None = None) -> Tensor:
         """Degrees as radians."""
     def detach(self) -> Tensor:
         """A constant that shares this tensor's memory."""
-    def diag(self, offset: int = 0, padding_value: Scalar = 0, name: str | None = None) -> Tensor:
+    def detach_(self) -> Tensor:
+        """Make this tensor a constant that knows nothing of how it was computed, and return it."""
+    @property
+    def device(self) -> DeviceName:
+        """The place as a string such as ``"cpu"`` or ``"cuda:0"``, with ``type`` and ``index``."""
+    def diag(
+        self, offset: builtins.int = 0, padding_value: Scalar = 0, name: str | None = None
+    ) -> Tensor:
         """A copy of a matrix's diagonal; or from a vector, a matrix padded with ``padding_value``."""
-    def diag_embed(self, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Tensor:
+    def diag_embed(
+        self, offset: builtins.int = 0, dim1: builtins.int = -2, dim2: builtins.int = -1
+    ) -> Tensor:
         """Square matrices on the axes ``dim1`` and ``dim2``, with the last axis as their diagonal."""
-    def diagflat(self, offset: int = 0, name: str | None = None) -> Tensor:
+    def diagflat(self, offset: builtins.int = 0, name: str | None = None) -> Tensor:
         """A square matrix with the flattened ``x`` as a diagonal."""
     def diagonal(
-        self, offset: int = 0, axis1: int = 0, axis2: int = 1, name: str | None = None
+        self,
+        offset: builtins.int = 0,
+        axis1: builtins.int = 0,
+        axis2: builtins.int = 1,
+        name: str | None = None,
     ) -> Tensor:
         """A view of the diagonals in the planes of two axes, which give way to one new last axis."""
     def diagonal_scatter(
-        self, y: Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1, name: str | None = None
+        self,
+        y: Tensor,
+        offset: builtins.int = 0,
+        axis1: builtins.int = 0,
+        axis2: builtins.int = 1,
+        name: str | None = None,
     ) -> Tensor:
         """A copy of ``x`` with ``y`` in place of that ``diagonal``."""
     def diff(
         self,
-        n: int = 1,
-        axis: int = -1,
+        n: builtins.int = 1,
+        axis: builtins.int = -1,
         prepend: Tensor | None = None,
         append: Tensor | None = None,
         name: str | None = None,
@@ -467,7 +553,7 @@ class TensorMethods:
         """The derivative of ``lgamma``."""
     def digamma_(self, name: str | None = None) -> Tensor:
         """``digamma`` in place; returns the tensor that it changed."""
-    def dist(self, y: Tensor, p: float = 2, name: str | None = None) -> Tensor:
+    def dist(self, y: Tensor, p: builtins.float = 2, name: str | None = None) -> Tensor:
         """``vector_norm(x - y, p)`` over all elements."""
     def div(
         self, y: Operand, name: str | None = None, *, rounding_mode: str | None = None
@@ -487,6 +573,8 @@ class TensorMethods:
         """``divide`` in place; returns the tensor that it changed."""
     def dot(self, y: Tensor, name: str | None = None) -> Tensor:
         """The inner product of two vectors, or of each pair of rows of two matrices."""
+    def double(self) -> Tensor:
+        """``astype('float64')``"""
     def dsplit(self, num_or_indices: Ints, name: str | None = None) -> list[Tensor]:
         """``tensor_split`` along the third axis."""
     def eig(self, name: str | None = None) -> tuple[Tensor, Tensor]:
@@ -515,7 +603,7 @@ class TensorMethods:
         """``e ** x``"""
     def exp_(self, name: str | None = None) -> Tensor:
         """``exp`` in place; returns the tensor that it changed."""
-    def expand(self, shape: Ints, *more: int, name: str | None = None) -> Tensor:
+    def expand(self, shape: Ints, *more: builtins.int, name: str | None = None) -> Tensor:
         """A copy of ``x`` broadcast to ``shape``, in which -1 keeps an axis as it is."""
     def expand_as(self, y: Tensor, name: str | None = None) -> Tensor:
         """A copy of ``x`` broadcast to the shape of ``y``."""
@@ -523,30 +611,56 @@ class TensorMethods:
         """``exp(x) - 1``, accurate near 0."""
     def expm1_(self, name: str | None = None) -> Tensor:
         """``expm1`` in place; returns the tensor that it changed."""
-    def exponential_(self, lam: float = 1.0, name: str | None = None) -> Tensor:
+    def exponential_(self, lam: builtins.float = 1.0, name: str | None = None) -> Tensor:
         """Fill this tensor with exponential values of mean ``1 / lam``, and return it."""
     def fill_(self, value: Scalar) -> Tensor:
         """Set every element to ``value``, and return this tensor."""
     def fill_diagonal_(
-        self, value: Scalar, offset: int = 0, wrap: bool = False, name: str | None = None
+        self,
+        value: Scalar,
+        offset: builtins.int = 0,
+        wrap: builtins.bool = False,
+        name: str | None = None,
     ) -> Tensor:
         """Set a diagonal to ``value``, and return this tensor. Above 2 axes, all must be of one size.
 
         With ``wrap``, the diagonal of a tall matrix starts again, one row after it has ended."""
     def fill_diagonal_tensor(
-        self, y: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1, name: str | None = None
+        self,
+        y: Tensor,
+        offset: builtins.int = 0,
+        dim1: builtins.int = 0,
+        dim2: builtins.int = 1,
+        name: str | None = None,
     ) -> Tensor:
         """``diagonal_scatter``, with other names for the axes."""
     def fill_diagonal_tensor_(
-        self, y: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1, name: str | None = None
+        self,
+        y: Tensor,
+        offset: builtins.int = 0,
+        dim1: builtins.int = 0,
+        dim2: builtins.int = 1,
+        name: str | None = None,
     ) -> Tensor:
         """``fill_diagonal_tensor`` in place; returns the tensor that it changed."""
-    def flatten(self, start_axis: int = 0, stop_axis: int = -1, name: str | None = None) -> Tensor:
+    def flatten(
+        self, start_axis: builtins.int = 0, stop_axis: builtins.int = -1, name: str | None = None
+    ) -> Tensor:
         """``x`` with the axes from ``start_axis`` to ``stop_axis``, both included, made one."""
-    def flatten_(self, start_axis: int = 0, stop_axis: int = -1, name: str | None = None) -> Tensor:
+    def flatten_(
+        self, start_axis: builtins.int = 0, stop_axis: builtins.int = -1, name: str | None = None
+    ) -> Tensor:
         """``flatten`` in place; returns the tensor that it changed."""
     def flip(self, axis: Ints, name: str | None = None) -> Tensor:
         """A copy in reverse order along these axes."""
+    def float(self) -> Tensor:
+        """``astype('float32')``"""
+    def float16(self) -> Tensor:
+        """``astype('float16')``"""
+    def float32(self) -> Tensor:
+        """``astype('float32')``"""
+    def float64(self) -> Tensor:
+        """``astype('float64')``"""
     def floor(self, name: str | None = None) -> Tensor:
         """The greatest whole number not above ``x``."""
     def floor_(self, name: str | None = None) -> Tensor:
@@ -583,11 +697,11 @@ class TensorMethods:
         """``gammaln`` in place; returns the tensor that it changed."""
     def gather(
         self,
-        index: Tensor | int,
-        axis: Tensor | int | None = None,
+        index: Tensor | builtins.int,
+        axis: Tensor | builtins.int | None = None,
         name: str | None = None,
         *,
-        dim: int | None = None,
+        dim: builtins.int | None = None,
     ) -> Tensor:
         """``index_select``, by default on the first axis.
 
@@ -601,15 +715,22 @@ class TensorMethods:
         """``gcd`` in place; returns the tensor that it changed."""
     def ge(self, y: Operand, name: str | None = None) -> Tensor:
         """``x >= y`` for each element."""
-    def geometric_(self, probs: float | Tensor, name: str | None = None) -> Tensor:
+    def geometric_(self, probs: builtins.float | Tensor, name: str | None = None) -> Tensor:
         """Fill this tensor with the numbers of trials up to a first success, from 1; and return it."""
+    def get_device(self) -> builtins.int:
+        """The number of this tensor's GPU, or -1 on the CPU."""
     def get_selected_rows(self) -> SelectedRows:
         """The rows, value and height of a sparse gradient."""
+    def get_strides(self) -> list[builtins.int]:
+        """``strides``"""
     @property
     def grad(self) -> Tensor | None:
         """The gradient that backward passes have left here, or None."""
     @grad.setter
     def grad(self, grad: Tensor | None) -> None: ...
+    @property
+    def grad_fn(self) -> GradFunction | None:
+        """The step that receives this tensor's gradient, if it gets one."""
     def greater(self, y: Operand, name: str | None = None) -> Tensor:
         """``x > y`` for each element."""
     def greater_equal(self, y: Operand, name: str | None = None) -> Tensor:
@@ -622,29 +743,35 @@ class TensorMethods:
         """``greater_than`` in place; returns the tensor that it changed."""
     def gt(self, y: Operand, name: str | None = None) -> Tensor:
         """``x > y`` for each element."""
+    def half(self) -> Tensor:
+        """``astype('float16')``"""
     def heaviside(self, y: Operand, name: str | None = None) -> Tensor:
         """1 where ``x`` is positive, ``y`` where it is zero, and 0 elsewhere."""
     def histogram(
         self,
-        bins: int = 100,
-        min: float = 0.0,
-        max: float = 0.0,
+        bins: builtins.int = 100,
+        min: builtins.float = 0.0,
+        max: builtins.float = 0.0,
         weight: Tensor | None = None,
-        density: bool = False,
+        density: builtins.bool = False,
         name: str | None = None,
     ) -> Tensor:
         """Counts in equal bins from ``min`` to ``max``, both included; if equal, over all the values.
 
         They are int64, but float32 with weights, or when scaled to a ``density`` whose integral is 1."""
     def histogram_bin_edges(
-        self, bins: int = 100, min: float = 0.0, max: float = 0.0, name: str | None = None
+        self,
+        bins: builtins.int = 100,
+        min: builtins.float = 0.0,
+        max: builtins.float = 0.0,
+        name: str | None = None,
     ) -> Tensor:
         """The float32 edges of equal bins from ``min`` to ``max``; if both are 0, over the values."""
     def histogramdd(
         self,
-        bins: int | Sequence[int] | Sequence[Tensor] = 10,
-        ranges: Sequence[float] | None = None,
-        density: bool = False,
+        bins: builtins.int | Sequence[builtins.int] | Sequence[Tensor] = 10,
+        ranges: Sequence[builtins.float] | None = None,
+        density: builtins.bool = False,
         weights: Tensor | None = None,
         name: str | None = None,
     ) -> tuple[Tensor, list[Tensor]]:
@@ -674,27 +801,39 @@ class TensorMethods:
         """``i1(x) * exp(-|x|)``, without overflow on the way."""
     def imag(self, name: str | None = None) -> Tensor:
         """The imaginary part."""
+    def increment(self, value: builtins.float = 1.0, name: str | None = None) -> Tensor:
+        """Add ``value`` to a tensor of one element, in place, and return that tensor."""
     def index_add(
-        self, index: Tensor, axis: int, value: Tensor, alpha: Scalar = 1, name: str | None = None
+        self,
+        index: Tensor,
+        axis: builtins.int,
+        value: Tensor,
+        alpha: Scalar = 1,
+        name: str | None = None,
     ) -> Tensor:
         """``x`` with the slices of ``alpha * value`` added at the positions ``index`` on ``axis``."""
     def index_add_(
-        self, index: Tensor, axis: int, value: Tensor, alpha: Scalar = 1, name: str | None = None
+        self,
+        index: Tensor,
+        axis: builtins.int,
+        value: Tensor,
+        alpha: Scalar = 1,
+        name: str | None = None,
     ) -> Tensor:
         """``index_add`` in place; returns the tensor that it changed."""
     def index_fill(
-        self, index: Tensor, axis: int, value: Scalar | Tensor, name: str | None = None
+        self, index: Tensor, axis: builtins.int, value: Scalar | Tensor, name: str | None = None
     ) -> Tensor:
         """``x`` with one value throughout the slices at the positions ``index`` on ``axis``."""
     def index_fill_(
-        self, index: Tensor, axis: int, value: Scalar | Tensor, name: str | None = None
+        self, index: Tensor, axis: builtins.int, value: Scalar | Tensor, name: str | None = None
     ) -> Tensor:
         """``index_fill`` in place; returns the tensor that it changed."""
     def index_put(
         self,
         indices: Sequence[Tensor],
         value: Tensor,
-        accumulate: bool = False,
+        accumulate: builtins.bool = False,
         name: str | None = None,
     ) -> Tensor:
         """``x`` after ``x[tuple(indices)] = value``, or with ``accumulate`` after adding it there."""
@@ -702,31 +841,62 @@ class TensorMethods:
         self,
         indices: Sequence[Tensor],
         value: Tensor,
-        accumulate: bool = False,
+        accumulate: builtins.bool = False,
         name: str | None = None,
     ) -> Tensor:
         """``index_put`` in place; returns the tensor that it changed."""
     def index_sample(self, index: Tensor) -> Tensor:
         """``out[i, j] = x[i, index[i, j]]``"""
-    def index_select(self, index: Tensor, axis: int = 0, name: str | None = None) -> Tensor:
+    def index_select(
+        self, index: Tensor, axis: builtins.int = 0, name: str | None = None
+    ) -> Tensor:
         """The slices of ``x`` at the positions ``index`` on ``axis``. A 0-d index drops the axis."""
     def inner(self, y: Tensor, name: str | None = None) -> Tensor:
         """The sums of products along the last axes, for all other positions in ``x`` and in ``y``.
 
         If either has just one element, it is ``x * y``."""
+    def int(self) -> Tensor:
+        """``astype('int32')``"""
+    def int16(self) -> Tensor:
+        """``astype('int16')``"""
+    def int32(self) -> Tensor:
+        """``astype('int32')``"""
+    def int64(self) -> Tensor:
+        """``astype('int64')``"""
+    def int8(self) -> Tensor:
+        """``astype('int8')``"""
     def inverse(self, name: str | None = None) -> Tensor:
         """The inverse of each square matrix. A singular one raises ValueError."""
     @property
-    def is_leaf(self) -> bool:
+    def is_cuda(self) -> builtins.bool:
+        """Whether this tensor is on a GPU."""
+    def is_dense(self) -> builtins.bool:
+        """False only for a sparse gradient."""
+    def is_dist(self) -> builtins.bool:
+        """False: there are no distributed, COO or CSR tensors."""
+    def is_empty(self, name: str | None = None) -> Tensor:
+        """Whether there are no elements, as a 0-d tensor."""
+    @property
+    def is_leaf(self) -> builtins.bool:
         """Whether no recorded op made this tensor."""
-    def is_selected_rows(self) -> bool:
+    def is_same_shape(self, y: Tensor) -> builtins.bool:
+        """Whether the two shapes are equal."""
+    def is_selected_rows(self) -> builtins.bool:
         """Whether this is a sparse gradient."""
+    def is_sparse(self) -> builtins.bool:
+        """False: there are no distributed, COO or CSR tensors."""
+    def is_sparse_coo(self) -> builtins.bool:
+        """False: there are no distributed, COO or CSR tensors."""
+    def is_sparse_csr(self) -> builtins.bool:
+        """False: there are no distributed, COO or CSR tensors."""
+    def is_tensor(self) -> builtins.bool:
+        """Whether ``x`` is a Tensor."""
     def isclose(
         self,
         y: Tensor,
-        rtol: float = 1e-05,
-        atol: float = 1e-08,
-        equal_nan: bool = False,
+        rtol: builtins.float = 1e-05,
+        atol: builtins.float = 1e-08,
+        equal_nan: builtins.bool = False,
         name: str | None = None,
     ) -> Tensor:
         """``|x - y| <= atol + rtol * |y|`` for each element."""
@@ -735,8 +905,8 @@ class TensorMethods:
     def isin(
         self,
         test_x: Tensor,
-        assume_unique: bool = False,
-        invert: bool = False,
+        assume_unique: builtins.bool = False,
+        invert: builtins.bool = False,
         name: str | None = None,
     ) -> Tensor:
         """Whether each element equals one of ``test_x``. ``assume_unique`` changes no result."""
@@ -752,26 +922,33 @@ class TensorMethods:
         """Whether each element's imaginary part is zero."""
     def istft(
         self,
-        n_fft: int,
-        hop_length: int | None = None,
-        win_length: int | None = None,
+        n_fft: builtins.int,
+        hop_length: builtins.int | None = None,
+        win_length: builtins.int | None = None,
         window: Tensor | None = None,
-        center: bool = True,
-        normalized: bool = False,
-        onesided: bool = True,
-        length: int | None = None,
-        return_complex: bool = False,
+        center: builtins.bool = True,
+        normalized: builtins.bool = False,
+        onesided: builtins.bool = True,
+        length: builtins.int | None = None,
+        return_complex: builtins.bool = False,
         name: str | None = None,
     ) -> Tensor:
         """The signal whose ``stft`` with these settings is nearest to ``x``, cut to ``length``.
 
         The windows must cover every sample. ``return_complex`` needs a two-sided spectrum."""
-    def item(self, *position: int) -> Any:
+    def item(self, *position: builtins.int) -> Any:
         """The only element as a Python number; or the one at a flat index, or at one index an axis."""
+    @property
+    def itemsize(self) -> builtins.int:
+        """The bytes in one element."""
     def kron(self, y: Tensor, name: str | None = None) -> Tensor:
         """The Kronecker product: ``x`` with a scaled copy of ``y`` in place of each element."""
     def kthvalue(
-        self, k: int, axis: int | None = None, keepdim: bool = False, name: str | None = None
+        self,
+        k: builtins.int,
+        axis: builtins.int | None = None,
+        keepdim: builtins.bool = False,
+        name: str | None = None,
     ) -> tuple[Tensor, Tensor]:
         """The ``k``-th smallest value along ``axis``, counted from 1, and its position."""
     def lcm(self, y: Operand, name: str | None = None) -> Tensor:
@@ -827,12 +1004,17 @@ class TensorMethods:
         """``log2`` in place; returns the tensor that it changed."""
     def log_(self, name: str | None = None) -> Tensor:
         """``log`` in place; returns the tensor that it changed."""
-    def log_normal_(self, mean: float = 1.0, std: float = 2.0, name: str | None = None) -> Tensor:
+    def log_normal_(
+        self, mean: builtins.float = 1.0, std: builtins.float = 2.0, name: str | None = None
+    ) -> Tensor:
         """Fill this tensor with values whose logarithms are normal, and return it."""
     def logaddexp(self, y: Operand, name: str | None = None) -> Tensor:
         """``log(exp(x) + exp(y))``, without overflow on the way."""
     def logcumsumexp(
-        self, axis: int | None = None, dtype: DTypeLike | None = None, name: str | None = None
+        self,
+        axis: builtins.int | None = None,
+        dtype: DTypeLike | None = None,
+        name: str | None = None,
     ) -> Tensor:
         """``log(cumsum(exp(x)))`` without overflow, after a cast to ``dtype`` if that is given."""
     def logical_and(self, y: Operand, name: str | None = None) -> Tensor:
@@ -851,18 +1033,20 @@ class TensorMethods:
         """Whether just one is non-zero."""
     def logical_xor_(self, y: Operand, name: str | None = None) -> Tensor:
         """``logical_xor`` in place; returns the tensor that it changed."""
-    def logit(self, eps: float | None = None, name: str | None = None) -> Tensor:
+    def logit(self, eps: builtins.float | None = None, name: str | None = None) -> Tensor:
         """``log(x / (1 - x))``; with ``eps``, ``x`` is first held between ``eps`` and ``1 - eps``."""
-    def logit_(self, eps: float | None = None, name: str | None = None) -> Tensor:
+    def logit_(self, eps: builtins.float | None = None, name: str | None = None) -> Tensor:
         """``logit`` in place; returns the tensor that it changed."""
     def logsumexp(
-        self, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
+        self, axis: Ints | None = None, keepdim: builtins.bool = False, name: str | None = None
     ) -> Tensor:
         """``log(sum(exp(x)))``, without overflow on the way."""
+    def long(self) -> Tensor:
+        """``astype('int64')``"""
     def lstsq(
         self,
         y: Tensor,
-        rcond: float | None = None,
+        rcond: builtins.float | None = None,
         driver: str | None = None,
         name: str | None = None,
     ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
@@ -874,7 +1058,7 @@ class TensorMethods:
     def lt(self, y: Operand, name: str | None = None) -> Tensor:
         """``x < y`` for each element."""
     def lu(
-        self, pivot: bool = True, get_infos: bool = False, name: str | None = None
+        self, pivot: builtins.bool = True, get_infos: builtins.bool = False, name: str | None = None
     ) -> tuple[Tensor, ...]:
         """The factors of ``x = P @ L @ U`` packed in one matrix, and the row swaps, counted from 1.
 
@@ -882,11 +1066,14 @@ class TensorMethods:
     def lu_unpack(
         self,
         y: Tensor,
-        unpack_ludata: bool = True,
-        unpack_pivots: bool = True,
+        unpack_ludata: builtins.bool = True,
+        unpack_pivots: builtins.bool = True,
         name: str | None = None,
     ) -> tuple[Tensor, Tensor, Tensor]:
         """``(P, L, U)`` from the factors ``x`` and pivots ``y`` of ``lu``; empty if not asked for."""
+    @property
+    def mT(self) -> Tensor:
+        """A view with the last two axes exchanged."""
     def masked_fill(self, mask: Tensor, value: Scalar | Tensor, name: str | None = None) -> Tensor:
         """``value`` where ``mask`` is non-zero and ``x`` elsewhere, in its dtype; all broadcast."""
     def masked_fill_(self, mask: Tensor, value: Scalar | Tensor, name: str | None = None) -> Tensor:
@@ -900,19 +1087,19 @@ class TensorMethods:
     def matmul(
         self,
         y: Tensor,
-        transpose_x: bool = False,
-        transpose_y: bool = False,
+        transpose_x: builtins.bool = False,
+        transpose_y: builtins.bool = False,
         name: str | None = None,
     ) -> Tensor:
         """The product over the last two axes, either pair transposed first; the others broadcast.
 
         A vector on the left is a row, on the right a column, and that axis is left out of the result."""
-    def matrix_power(self, n: int, name: str | None = None) -> Tensor:
+    def matrix_power(self, n: builtins.int, name: str | None = None) -> Tensor:
         """Each square matrix, or its inverse if ``n`` is negative, multiplied by itself ``n`` times."""
     def matrix_transpose(self, name: str | None = None) -> Tensor:
         """A view with the last two axes swapped."""
     def max(
-        self, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
+        self, axis: Ints | None = None, keepdim: builtins.bool = False, name: str | None = None
     ) -> Tensor:
         """The largest value, or nan if there is one. Ties share the gradient equally."""
     def maximum(self, y: Operand, name: str | None = None) -> Tensor:
@@ -920,7 +1107,7 @@ class TensorMethods:
     def mean(
         self,
         axis: Ints | None = None,
-        keepdim: bool = False,
+        keepdim: builtins.bool = False,
         name: str | None = None,
         *,
         dtype: DTypeLike | None = None,
@@ -928,8 +1115,8 @@ class TensorMethods:
         """The average: nan if there is nothing to average, and truncated for integers."""
     def median(
         self,
-        axis: int | None = None,
-        keepdim: bool = False,
+        axis: builtins.int | None = None,
+        keepdim: builtins.bool = False,
         mode: str = "avg",
         name: str | None = None,
     ) -> Any:
@@ -937,7 +1124,7 @@ class TensorMethods:
 
         ``mode="min"`` takes the lower instead and, given an axis, returns its positions too."""
     def min(
-        self, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
+        self, axis: Ints | None = None, keepdim: builtins.bool = False, name: str | None = None
     ) -> Tensor:
         """The smallest value, or nan if there is one. Ties share the gradient equally."""
     def minimum(self, y: Operand, name: str | None = None) -> Tensor:
@@ -949,7 +1136,7 @@ class TensorMethods:
     def mod_(self, y: Operand, name: str | None = None) -> Tensor:
         """``mod`` in place; returns the tensor that it changed."""
     def mode(
-        self, axis: int = -1, keepdim: bool = False, name: str | None = None
+        self, axis: builtins.int = -1, keepdim: builtins.bool = False, name: str | None = None
     ) -> tuple[Tensor, Tensor]:
         """The most frequent value along ``axis``, the smallest of several, and its last position."""
     def moveaxis(self, source: Ints, destination: Ints, name: str | None = None) -> Tensor:
@@ -962,12 +1149,15 @@ class TensorMethods:
         """``mul`` in place; returns the tensor that it changed."""
     def multi_dot(self, name: str | None = None) -> Tensor:
         """The product of a chain of matrices, in the cheapest order. Either end may be a vector."""
-    def multigammaln(self, p: int, name: str | None = None) -> Tensor:
+    def multigammaln(self, p: builtins.int, name: str | None = None) -> Tensor:
         """The logarithm of the multivariate gamma function of dimension ``p``."""
-    def multigammaln_(self, p: int, name: str | None = None) -> Tensor:
+    def multigammaln_(self, p: builtins.int, name: str | None = None) -> Tensor:
         """``multigammaln`` in place; returns the tensor that it changed."""
     def multinomial(
-        self, num_samples: int = 1, replacement: bool = False, name: str | None = None
+        self,
+        num_samples: builtins.int = 1,
+        replacement: builtins.bool = False,
+        name: str | None = None,
     ) -> Tensor:
         """Positions along the last axis, drawn in proportion to the weights in a vector or in rows."""
     def multiply(self, y: Operand, name: str | None = None) -> Tensor:
@@ -978,37 +1168,37 @@ class TensorMethods:
         """A matrix times a vector."""
     def nan_to_num(
         self,
-        nan: float = 0.0,
-        posinf: float | None = None,
-        neginf: float | None = None,
+        nan: builtins.float = 0.0,
+        posinf: builtins.float | None = None,
+        neginf: builtins.float | None = None,
         name: str | None = None,
     ) -> Tensor:
         """``x`` with nan and the infinities replaced; the latter by default with the dtype's limits."""
     def nan_to_num_(
         self,
-        nan: float = 0.0,
-        posinf: float | None = None,
-        neginf: float | None = None,
+        nan: builtins.float = 0.0,
+        posinf: builtins.float | None = None,
+        neginf: builtins.float | None = None,
         name: str | None = None,
     ) -> Tensor:
         """``nan_to_num`` in place; returns the tensor that it changed."""
     def nanmean(
-        self, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
+        self, axis: Ints | None = None, keepdim: builtins.bool = False, name: str | None = None
     ) -> Tensor:
         """The average of the values that are not nan; nan if there are none."""
     def nanmedian(
         self,
         axis: Ints | None = None,
-        keepdim: bool = False,
+        keepdim: builtins.bool = False,
         mode: str = "avg",
         name: str | None = None,
     ) -> Any:
         """``median`` of the values that are not nan, in their dtype. If all are, the position is -1."""
     def nanquantile(
         self,
-        q: float | Sequence[float] | Tensor,
+        q: builtins.float | Sequence[builtins.float] | Tensor,
         axis: Ints | None = None,
-        keepdim: bool = False,
+        keepdim: builtins.bool = False,
         interpolation: str = "linear",
     ) -> Tensor:
         """``quantile`` of the values that are not nan."""
@@ -1016,12 +1206,16 @@ class TensorMethods:
         self,
         axis: Ints | None = None,
         dtype: DTypeLike | None = None,
-        keepdim: bool = False,
+        keepdim: builtins.bool = False,
         name: str | None = None,
     ) -> Tensor:
         """``sum`` with nan taken as 0."""
-    def narrow(self, dim: int, start: int | Tensor, length: int) -> Tensor:
+    def narrow(
+        self, dim: builtins.int, start: builtins.int | Tensor, length: builtins.int
+    ) -> Tensor:
         """A view of ``length`` positions on an axis, from ``start``, which may count from the end."""
+    def ndimension(self) -> builtins.int:
+        """The number of axes."""
     def ne(self, y: Operand, name: str | None = None) -> Tensor:
         """``x != y`` for each element."""
     def neg(self, name: str | None = None) -> Tensor:
@@ -1030,17 +1224,50 @@ class TensorMethods:
         """``neg`` in place; returns the tensor that it changed."""
     def negative(self, name: str | None = None) -> Tensor:
         """``-x``"""
+    def new_empty(
+        self,
+        size: Ints,
+        *more: builtins.int,
+        dtype: DTypeLike | None = None,
+        device: PlaceLike | None = None,
+    ) -> Tensor:
+        """``empty``, by default with this tensor's dtype and place."""
+    def new_full(
+        self,
+        size: Ints,
+        fill_value: Scalar | Tensor,
+        *,
+        dtype: DTypeLike | None = None,
+        device: PlaceLike | None = None,
+    ) -> Tensor:
+        """``full``, by default with this tensor's dtype and place."""
+    def new_ones(
+        self,
+        size: Ints,
+        *more: builtins.int,
+        dtype: DTypeLike | None = None,
+        device: PlaceLike | None = None,
+    ) -> Tensor:
+        """``ones``, by default with this tensor's dtype and place."""
+    def new_zeros(
+        self,
+        size: Ints,
+        *more: builtins.int,
+        dtype: DTypeLike | None = None,
+        device: PlaceLike | None = None,
+    ) -> Tensor:
+        """``zeros``, by default with this tensor's dtype and place."""
     def nextafter(self, y: Tensor, name: str | None = None) -> Tensor:
         """The neighbour of ``x`` in its dtype, on the side of ``y``."""
-    def nonzero(self, as_tuple: bool = False) -> Any:
+    def nonzero(self, as_tuple: builtins.bool = False) -> Any:
         """The positions of the non-zero elements in row-major order, as int64 ``[count, ndim]``.
 
         With ``as_tuple``, a vector for each axis instead."""
     def norm(
         self,
-        p: float | str | None = None,
+        p: builtins.float | str | None = None,
         axis: Ints | None = None,
-        keepdim: bool = False,
+        keepdim: builtins.bool = False,
         out: Tensor | None = None,
         dtype: DTypeLike | None = None,
         name: str | None = None,
@@ -1048,7 +1275,9 @@ class TensorMethods:
         """``matrix_norm`` over two axes, or else ``vector_norm``; by default of all elements.
 
         ``p`` defaults to 2, which over two axes is the largest singular value, and not ``"fro"``."""
-    def normal_(self, mean: complex = 0.0, std: float = 1.0, name: str | None = None) -> Tensor:
+    def normal_(
+        self, mean: complex = 0.0, std: builtins.float = 1.0, name: str | None = None
+    ) -> Tensor:
         """Fill this tensor with normal values, and return it."""
     def not_equal(self, y: Operand, name: str | None = None) -> Tensor:
         """``x != y`` for each element."""
@@ -1058,12 +1287,15 @@ class TensorMethods:
         """The number of elements, as a 0-d int64 tensor."""
     def numpy(self) -> NDArray[Any]:
         """A copy of the values as a NumPy array. bfloat16 becomes ``ml_dtypes.bfloat16``."""
+    @property
+    def offset(self) -> builtins.int:
+        """The bytes in this tensor's memory before its first element."""
     def ormqr(
         self,
         tau: Tensor,
         y: Tensor,
-        left: bool = True,
-        transpose: bool = False,
+        left: builtins.bool = True,
+        transpose: builtins.bool = False,
         name: str | None = None,
     ) -> Tensor:
         """``Q @ y``, or ``y @ Q`` if not ``left``, for ``Q = householder_product(x, tau)``.
@@ -1072,22 +1304,31 @@ class TensorMethods:
     def outer(self, y: Tensor, name: str | None = None) -> Tensor:
         """The matrix of ``x[i] * y[j]``, with both flattened."""
     def pca_lowrank(
-        self, q: int | None = None, center: bool = True, niter: int = 2, name: str | None = None
+        self,
+        q: builtins.int | None = None,
+        center: builtins.bool = True,
+        niter: builtins.int = 2,
+        name: str | None = None,
     ) -> tuple[Tensor, Tensor, Tensor]:
         """``svd_lowrank`` of samples in rows, less their mean; ``V`` holds the principal directions."""
-    def permute(self, dims: Ints, *more: int) -> Tensor:
+    def permute(self, dims: Ints, *more: builtins.int) -> Tensor:
         """A view whose axis ``i`` is axis ``dims[i]``. The axes may also be given one by one."""
+    def pin_memory(self, blocking: builtins.bool = True) -> Tensor:
+        """This tensor on the CPU. Pinning is a hint that changes no result, and is not acted on."""
     def pinv(
-        self, rcond: float | Tensor = 1e-15, hermitian: bool = False, name: str | None = None
+        self,
+        rcond: builtins.float | Tensor = 1e-15,
+        hermitian: builtins.bool = False,
+        name: str | None = None,
     ) -> Tensor:
         """The Moore-Penrose inverse. Singular values up to ``rcond`` times the largest count as 0.
 
         They do in the gradient too. With ``hermitian``, only the lower triangle is read."""
     def polar(self, angle: Tensor, name: str | None = None) -> Tensor:
         """``abs * exp(1j * angle)``"""
-    def polygamma(self, n: int, name: str | None = None) -> Tensor:
+    def polygamma(self, n: builtins.int, name: str | None = None) -> Tensor:
         """Derivative number ``n`` of ``digamma``, for ``n`` from 0 to 100."""
-    def polygamma_(self, n: int, name: str | None = None) -> Tensor:
+    def polygamma_(self, n: builtins.int, name: str | None = None) -> Tensor:
         """``polygamma`` in place; returns the tensor that it changed."""
     def pow(self, y: Operand, name: str | None = None) -> Tensor:
         """``x ** y``. With integers, a negative power is truncated towards zero."""
@@ -1096,7 +1337,7 @@ class TensorMethods:
     def prod(
         self,
         axis: Ints | None = None,
-        keepdim: bool = False,
+        keepdim: builtins.bool = False,
         dtype: DTypeLike | None = None,
         *,
         name: str | None = None,
@@ -1106,10 +1347,10 @@ class TensorMethods:
         self,
         indices: Tensor,
         values: Scalar | Tensor,
-        axis: int,
+        axis: builtins.int,
         reduce: str = "assign",
-        include_self: bool = True,
-        broadcast: bool = True,
+        include_self: builtins.bool = True,
+        broadcast: builtins.bool = True,
     ) -> Tensor:
         """``arr`` with ``out[i, indices[i, j]] = values[i, j]`` for axis 1, and likewise at any rank.
 
@@ -1123,10 +1364,10 @@ class TensorMethods:
         self,
         indices: Tensor,
         values: Scalar | Tensor,
-        axis: int,
+        axis: builtins.int,
         reduce: str = "assign",
-        include_self: bool = True,
-        broadcast: bool = True,
+        include_self: builtins.bool = True,
+        broadcast: builtins.bool = True,
     ) -> Tensor:
         """``put_along_axis`` in place; returns the tensor that it changed."""
     def qr(self, mode: str = "reduced", name: str | None = None) -> Any:
@@ -1135,9 +1376,9 @@ class TensorMethods:
         ``Q`` has ``min(M, N)`` columns, or ``M`` in mode ``"complete"``. Mode ``"r"`` gives only ``R``."""
     def quantile(
         self,
-        q: float | Sequence[float] | Tensor,
+        q: builtins.float | Sequence[builtins.float] | Tensor,
         axis: Ints | None = None,
-        keepdim: bool = False,
+        keepdim: builtins.bool = False,
         interpolation: str = "linear",
         name: str | None = None,
     ) -> Tensor:
@@ -1148,11 +1389,17 @@ class TensorMethods:
     def rad2deg(self, name: str | None = None) -> Tensor:
         """Radians as degrees."""
     def random_(
-        self, from_: int = 0, to: int | None = None, *, generator: Generator | None = None
+        self,
+        from_: builtins.int = 0,
+        to: builtins.int | None = None,
+        *,
+        generator: Generator | None = None,
     ) -> Tensor:
         """Fill this tensor as ``randint(from_, to)`` would, and return it.
 
         With neither bound, it draws from all the non-negative integers that the dtype holds exactly."""
+    def rank(self) -> Tensor:
+        """The number of axes, as a 0-d int32 tensor."""
     def ravel(self) -> Tensor:
         """The elements as a vector: a view if ``input`` is contiguous."""
     def real(self, name: str | None = None) -> Tensor:
@@ -1171,35 +1418,43 @@ class TensorMethods:
         """``x % y``, which has the sign of ``y``. An integer divisor must not be zero."""
     def remainder_(self, y: Operand, name: str | None = None) -> Tensor:
         """``remainder`` in place; returns the tensor that it changed."""
-    def renorm(self, p: float, axis: int, max_norm: float) -> Tensor:
+    def renorm(self, p: builtins.float, axis: builtins.int, max_norm: builtins.float) -> Tensor:
         """Scale down each slice along ``axis`` whose ``p``-norm is over ``max_norm``, to that norm."""
-    def renorm_(self, p: float, axis: int, max_norm: float) -> Tensor:
+    def renorm_(self, p: builtins.float, axis: builtins.int, max_norm: builtins.float) -> Tensor:
         """``renorm`` in place; returns the tensor that it changed."""
-    def repeat(self, repeats: Ints, *more: int) -> Tensor:
+    def repeat(self, repeats: Ints, *more: builtins.int) -> Tensor:
         """``tile``, whose counts may also be given one by one."""
     def repeat_interleave(
         self,
-        repeats: int | Tensor,
-        axis: int | None = None,
+        repeats: builtins.int | Tensor,
+        axis: builtins.int | None = None,
         name: str | None = None,
         *,
-        output_size: int | None = None,
+        output_size: builtins.int | None = None,
     ) -> Tensor:
         """Each slice along ``axis``, or each element, repeated where it stands.
 
         ``repeats`` is one count, or a vector of them. ``output_size`` is checked against their sum."""
     @property
-    def requires_grad(self) -> bool:
+    def requires_grad(self) -> builtins.bool:
         """The opposite of ``stop_gradient``."""
     @requires_grad.setter
-    def requires_grad(self, required: bool) -> None: ...
-    def reshape(self, shape: Ints, *more: int, name: str | None = None) -> Tensor:
+    def requires_grad(self, required: builtins.bool) -> None: ...
+    def requires_grad_(self, requires_grad: builtins.bool = True) -> Tensor:
+        """Set ``requires_grad``, and return this tensor."""
+    def reshape(self, shape: Ints, *more: builtins.int, name: str | None = None) -> Tensor:
         """The same elements in another shape: a view if ``x`` is contiguous.
 
         One size may be -1, which stands for the rest. A 0 copies the size of that axis of ``x``.
         The sizes may also be given one by one."""
-    def reshape_(self, shape: Ints, *more: int, name: str | None = None) -> Tensor:
+    def reshape_(self, shape: Ints, *more: builtins.int, name: str | None = None) -> Tensor:
         """``reshape`` in place; returns the tensor that it changed."""
+    def resize_(
+        self, shape: Ints, fill_zero: builtins.bool = False, name: str | None = None
+    ) -> Tensor:
+        """Give this tensor any shape, and return it. Its first elements stay; new ones are zeros.
+
+        Unless the number of elements is the same, it leaves the memory that its views have."""
     def retain_grads(self) -> None:
         """Keep the gradient of the latest pass in ``.grad``, although this tensor is not a leaf."""
     def reverse(self, axis: Ints, name: str | None = None) -> Tensor:
@@ -1208,13 +1463,13 @@ class TensorMethods:
         """``x`` shifted along each axis, with what leaves one end entering at the other.
 
         Without an axis it is the flattened tensor that is shifted."""
-    def rot90(self, k: int = 1, axes: Ints = (0, 1), name: str | None = None) -> Tensor:
+    def rot90(self, k: builtins.int = 1, axes: Ints = (0, 1), name: str | None = None) -> Tensor:
         """``x`` turned ``k`` times by a right angle, from the first of two axes towards the second."""
-    def round(self, decimals: int = 0, name: str | None = None) -> Tensor:
+    def round(self, decimals: builtins.int = 0, name: str | None = None) -> Tensor:
         """The nearest number with so many decimal places; a tie goes to the even one."""
-    def round_(self, decimals: int = 0, name: str | None = None) -> Tensor:
+    def round_(self, decimals: builtins.int = 0, name: str | None = None) -> Tensor:
         """``round`` in place; returns the tensor that it changed."""
-    def rows(self) -> list[int]:
+    def rows(self) -> list[builtins.int]:
         """The rows that a sparse gradient holds."""
     def rsqrt(self, name: str | None = None) -> Tensor:
         """``1 / sqrt(x)``"""
@@ -1223,8 +1478,8 @@ class TensorMethods:
     def scale(
         self,
         scale: Operand = 1.0,
-        bias: float = 0.0,
-        bias_after_scale: bool = True,
+        bias: builtins.float = 0.0,
+        bias_after_scale: builtins.bool = True,
         act: str | None = None,
         name: str | None = None,
     ) -> Tensor:
@@ -1234,46 +1489,77 @@ class TensorMethods:
     def scale_(
         self,
         scale: Operand = 1.0,
-        bias: float = 0.0,
-        bias_after_scale: bool = True,
+        bias: builtins.float = 0.0,
+        bias_after_scale: builtins.bool = True,
         act: str | None = None,
         name: str | None = None,
     ) -> Tensor:
         """``scale`` in place; returns the tensor that it changed."""
     def scatter(
-        self, index: Tensor, updates: Tensor, overwrite: bool = True, name: str | None = None
+        self,
+        index: Tensor,
+        updates: Tensor,
+        overwrite: builtins.bool = True,
+        name: str | None = None,
     ) -> Tensor:
         """``x`` with row ``index[i]`` replaced by ``updates[i]``; further updates are not used.
 
         Without ``overwrite``, each indexed row becomes the sum of its updates."""
     def scatter_(
-        self, index: Tensor, updates: Tensor, overwrite: bool = True, name: str | None = None
+        self,
+        index: Tensor,
+        updates: Tensor,
+        overwrite: builtins.bool = True,
+        name: str | None = None,
     ) -> Tensor:
         """``scatter`` in place; returns the tensor that it changed."""
-    def scatter_add(self, dim: int, index: Tensor, src: Tensor) -> Tensor:
+    def scatter_add(self, dim: builtins.int, index: Tensor, src: Tensor) -> Tensor:
         """``scatter_reduce`` by "sum"."""
-    def scatter_add_(self, dim: int, index: Tensor, src: Tensor) -> Tensor:
+    def scatter_add_(self, dim: builtins.int, index: Tensor, src: Tensor) -> Tensor:
         """``scatter_add`` in place; returns the tensor that it changed."""
     def scatter_nd(self, updates: Tensor, shape: Ints, name: str | None = None) -> Tensor:
         """``scatter_nd_add`` into zeros of ``shape``."""
     def scatter_nd_add(self, index: Tensor, updates: Tensor, name: str | None = None) -> Tensor:
         """``x`` with ``updates[i]`` added to ``x[tuple(index[i])]``."""
     def scatter_reduce(
-        self, dim: int, index: Tensor, src: Tensor, reduce: str, *, include_self: bool = True
+        self,
+        dim: builtins.int,
+        index: Tensor,
+        src: Tensor,
+        reduce: str,
+        *,
+        include_self: builtins.bool = True,
     ) -> Tensor:
         """``put_along_axis`` without broadcasting, by "sum", "prod", "mean", "amax" or "amin"."""
     def select_scatter(
-        self, values: Tensor, axis: int, index: int, name: str | None = None
+        self, values: Tensor, axis: builtins.int, index: builtins.int, name: str | None = None
     ) -> Tensor:
         """A copy of ``x`` with ``values`` at one position on ``axis``."""
+    def set_(
+        self,
+        source: Tensor | None = None,
+        shape: Ints | None = None,
+        stride: Ints | None = None,
+        offset: builtins.int = 0,
+        name: str | None = None,
+    ) -> Tensor:
+        """Make this tensor share the memory of a constant, from ``offset`` bytes on; and return it.
+
+        Without a source it becomes empty."""
     def set_value(self, value: Any) -> None:
         """Replace the values by those of an array or tensor of the same shape, outside the graph."""
     def sgn(self, name: str | None = None) -> Tensor:
         """-1, 0 or 1; for a complex number, ``x / |x|``."""
     def shard_index(
-        self, index_num: int, nshards: int, shard_id: int, ignore_value: int = -1
+        self,
+        index_num: builtins.int,
+        nshards: builtins.int,
+        shard_id: builtins.int,
+        ignore_value: builtins.int = -1,
     ) -> Tensor:
         """Ids below ``index_num``, counted from the start of one of equal shards, if they are in it."""
+    def short(self) -> Tensor:
+        """``astype('int16')``"""
     def sigmoid(self, name: str | None = None) -> Tensor:
         """``1 / (1 + exp(-x))``"""
     def sigmoid_(self, name: str | None = None) -> Tensor:
@@ -1309,24 +1595,26 @@ class TensorMethods:
     def slogdet(self, name: str | None = None) -> Tensor:
         """The determinant's sign and the log of its magnitude, stacked on a new first axis."""
     def softmax(
-        self, axis: int = -1, dtype: DTypeLike | None = None, name: str | None = None
+        self, axis: builtins.int = -1, dtype: DTypeLike | None = None, name: str | None = None
     ) -> Tensor:
         """``exp(x)`` scaled to add up to 1 along ``axis``, after a cast to ``dtype`` if given."""
-    def solve(self, y: Tensor, left: bool = True, name: str | None = None) -> Tensor:
+    def solve(self, y: Tensor, left: builtins.bool = True, name: str | None = None) -> Tensor:
         """The solution of ``x @ out = y``, or of ``out @ x = y`` if not ``left``.
 
         ``y`` holds vectors if it has one axis, or the shape of ``x`` less its last axis."""
     def sort(
         self,
-        axis: int = -1,
-        descending: bool = False,
-        stable: bool = False,
+        axis: builtins.int = -1,
+        descending: builtins.bool = False,
+        stable: builtins.bool = False,
         name: str | None = None,
     ) -> Tensor:
         """The values in order along ``axis``. The sort is stable whatever ``stable`` says."""
-    def split(self, num_or_sections: Ints, axis: int = 0, name: str | None = None) -> list[Tensor]:
+    def split(
+        self, num_or_sections: Ints, axis: builtins.int = 0, name: str | None = None
+    ) -> list[Tensor]:
         """Copies of consecutive parts: so many equal ones, or listed sizes, of which one may be -1."""
-    def split_with_sizes(self, split_sizes: Ints, dim: int = 0) -> list[Tensor]:
+    def split_with_sizes(self, split_sizes: Ints, dim: builtins.int = 0) -> list[Tensor]:
         """``split`` into parts of these sizes."""
     def sqrt(self, name: str | None = None) -> Tensor:
         """The square root."""
@@ -1341,27 +1629,30 @@ class TensorMethods:
     def squeeze_(self, axis: Ints | None = None, name: str | None = None) -> Tensor:
         """``squeeze`` in place; returns the tensor that it changed."""
     def stanh(
-        self, scale_a: float = 0.67, scale_b: float = 1.7159, name: str | None = None
+        self,
+        scale_a: builtins.float = 0.67,
+        scale_b: builtins.float = 1.7159,
+        name: str | None = None,
     ) -> Tensor:
         """``scale_b * tanh(scale_a * x)``"""
     def std(
         self,
         axis: Ints | None = None,
-        unbiased: bool = True,
-        keepdim: bool = False,
+        unbiased: builtins.bool = True,
+        keepdim: builtins.bool = False,
         name: str | None = None,
     ) -> Tensor:
         """The square root of ``var``."""
     def stft(
         self,
-        n_fft: int,
-        hop_length: int | None = None,
-        win_length: int | None = None,
+        n_fft: builtins.int,
+        hop_length: builtins.int | None = None,
+        win_length: builtins.int | None = None,
         window: Tensor | None = None,
-        center: bool = True,
+        center: builtins.bool = True,
         pad_mode: str = "reflect",
-        normalized: bool = False,
-        onesided: bool | None = None,
+        normalized: builtins.bool = False,
+        onesided: builtins.bool | None = None,
         name: str | None = None,
     ) -> Tensor:
         """The spectra of windowed frames of ``[T]`` or ``[B, T]``, as ``[..., frequencies, frames]``.
@@ -1370,10 +1661,12 @@ class TensorMethods:
         ``center`` first pads each end by half a frame, in ``"reflect"`` or ``"constant"`` mode.
         ``onesided``, the default for real frames, leaves out the negative frequencies."""
     @property
-    def stop_gradient(self) -> bool:
+    def stop_gradient(self) -> builtins.bool:
         """Whether ops recorded from now on treat this tensor as a constant."""
     @stop_gradient.setter
-    def stop_gradient(self, stop: bool) -> None: ...
+    def stop_gradient(self, stop: builtins.bool) -> None: ...
+    def stride(self, dim: builtins.int | None = None) -> Any:
+        """``strides``, or its entry for one axis."""
     def strided_slice(
         self, axes: Ints, starts: Ints, ends: Ints, strides: Ints, name: str | None = None
     ) -> Tensor:
@@ -1390,19 +1683,27 @@ class TensorMethods:
         self,
         axis: Ints | None = None,
         dtype: DTypeLike | None = None,
-        keepdim: bool = False,
+        keepdim: builtins.bool = False,
         name: str | None = None,
     ) -> Tensor:
         """The sum, after a cast to ``dtype`` if that is given. Bools and integers give int64."""
     def svd_lowrank(
-        self, q: int | None = None, niter: int = 2, M: Tensor | None = None, name: str | None = None
+        self,
+        q: builtins.int | None = None,
+        niter: builtins.int = 2,
+        M: Tensor | None = None,
+        name: str | None = None,
     ) -> tuple[Tensor, Tensor, Tensor]:
         """``(U, S, V)`` of rank ``q``, by default at most 6, with ``U @ diag(S) @ V^H`` near ``x - M``.
 
         It takes a random projection, and ``niter`` power iterations (Halko, Martinsson and Tropp)."""
-    def swapaxes(self, axis0: Ints, axis1: int | None = None, name: str | None = None) -> Tensor:
+    def swapaxes(
+        self, axis0: Ints, axis1: builtins.int | None = None, name: str | None = None
+    ) -> Tensor:
         """A view with two axes exchanged. Given one list of all the axes, it is ``transpose``."""
-    def swapdims(self, dim0: Ints, dim1: int | None = None, name: str | None = None) -> Tensor:
+    def swapdims(
+        self, dim0: Ints, dim1: builtins.int | None = None, name: str | None = None
+    ) -> Tensor:
         """``swapaxes``, with other names for the axes."""
     def t(self, name: str | None = None) -> Tensor:
         """The transpose of a matrix, as a view; a vector or a scalar keeps its shape."""
@@ -1412,11 +1713,15 @@ class TensorMethods:
         """The elements of the flattened ``x`` at ``index``, in its shape.
 
         An index out of range may "raise", "wrap" or "clip"; clipping makes a negative one 0."""
-    def take_along_axis(self, indices: Tensor, axis: int, broadcast: bool = True) -> Tensor:
+    def take_along_axis(
+        self, indices: Tensor, axis: builtins.int, broadcast: builtins.bool = True
+    ) -> Tensor:
         """``out[i, j] = arr[i, indices[i, j]]`` for axis 1, and likewise at any rank.
 
         On the other axes the two broadcast; or else ``indices`` may be the smaller."""
-    def take_along_dim(self, indices: Tensor, axis: int, broadcast: bool = True) -> Tensor:
+    def take_along_dim(
+        self, indices: Tensor, axis: builtins.int, broadcast: builtins.bool = True
+    ) -> Tensor:
         """``out[i, j] = arr[i, indices[i, j]]`` for axis 1, and likewise at any rank.
 
         On the other axes the two broadcast; or else ``indices`` may be the smaller."""
@@ -1429,7 +1734,7 @@ class TensorMethods:
     def tanh_(self, name: str | None = None) -> Tensor:
         """``tanh`` in place; returns the tensor that it changed."""
     def tensor_split(
-        self, num_or_indices: Ints, axis: int = 0, name: str | None = None
+        self, num_or_indices: Ints, axis: builtins.int = 0, name: str | None = None
     ) -> list[Tensor]:
         """Copies of so many parts, the first ones longer by one; or views between listed positions."""
     def tensordot(self, y: Tensor, axes: Any = 2, name: str | None = None) -> Tensor:
@@ -1443,7 +1748,7 @@ class TensorMethods:
         self,
         device: PlaceLike | DTypeLike | Tensor | None = None,
         dtype: DTypeLike | None = None,
-        blocking: bool | None = None,
+        blocking: builtins.bool | None = None,
     ) -> Tensor:
         """This tensor on a place, in a dtype, or both, or like another tensor. Gradients flow back.
 
@@ -1457,10 +1762,10 @@ class TensorMethods:
         ps: Tensor,
         threshold: Tensor | None = None,
         topp_seed: Tensor | None = None,
-        seed: int = -1,
-        k: int = 0,
+        seed: builtins.int = -1,
+        k: builtins.int = 0,
         mode: str = "truncated",
-        return_top: bool = False,
+        return_top: builtins.bool = False,
         name: str | None = None,
     ) -> tuple[Tensor, ...]:
         """From each row of probabilities, one drawn value and its position, as columns.
@@ -1470,40 +1775,44 @@ class TensorMethods:
         drawn, except the largest. With ``return_top``, ``topk(x, k)`` follows."""
     def topk(
         self,
-        k: int | Tensor,
-        axis: int | None = None,
-        largest: bool = True,
-        sorted: bool = True,
+        k: builtins.int | Tensor,
+        axis: builtins.int | None = None,
+        largest: builtins.bool = True,
+        sorted: builtins.bool = True,
         name: str | None = None,
     ) -> Found:
         """The ``k`` largest or smallest values along ``axis``, by default the last, and their places.
 
         They come in order whatever ``sorted`` says, and of equal values the earlier first."""
     def trace(
-        self, offset: int = 0, axis1: int = 0, axis2: int = 1, name: str | None = None
+        self,
+        offset: builtins.int = 0,
+        axis1: builtins.int = 0,
+        axis2: builtins.int = 1,
+        name: str | None = None,
     ) -> Tensor:
         """The sum of each ``diagonal``."""
-    def transpose(self, perm: Ints, *more: int, name: str | None = None) -> Tensor:
+    def transpose(self, perm: Ints, *more: builtins.int, name: str | None = None) -> Tensor:
         """A view whose axis ``i`` is axis ``perm[i]`` of ``x``.
 
         Two separate integers are a pair of axes to exchange."""
-    def transpose_(self, perm: Ints, *more: int, name: str | None = None) -> Tensor:
+    def transpose_(self, perm: Ints, *more: builtins.int, name: str | None = None) -> Tensor:
         """``transpose`` in place; returns the tensor that it changed."""
     def trapezoid(
         self,
         x: Tensor | None = None,
         dx: Scalar | Tensor | None = None,
-        axis: int = -1,
+        axis: builtins.int = -1,
         name: str | None = None,
     ) -> Tensor:
         """The integral by the trapezoidal rule, over the points ``x`` or steps of ``dx``, else of 1."""
-    def tril(self, diagonal: int = 0, name: str | None = None) -> Tensor:
+    def tril(self, diagonal: builtins.int = 0, name: str | None = None) -> Tensor:
         """The matrices in the last two axes, with zeros above that diagonal."""
-    def tril_(self, diagonal: int = 0, name: str | None = None) -> Tensor:
+    def tril_(self, diagonal: builtins.int = 0, name: str | None = None) -> Tensor:
         """``tril`` in place; returns the tensor that it changed."""
-    def triu(self, diagonal: int = 0, name: str | None = None) -> Tensor:
+    def triu(self, diagonal: builtins.int = 0, name: str | None = None) -> Tensor:
         """The matrices in the last two axes, with zeros below that diagonal."""
-    def triu_(self, diagonal: int = 0, name: str | None = None) -> Tensor:
+    def triu_(self, diagonal: builtins.int = 0, name: str | None = None) -> Tensor:
         """``triu`` in place; returns the tensor that it changed."""
     def true_divide(self, other: Operand) -> Tensor:
         """``input / other``; integers give float32."""
@@ -1511,24 +1820,34 @@ class TensorMethods:
         """``x`` without its fraction."""
     def trunc_(self, name: str | None = None) -> Tensor:
         """``trunc`` in place; returns the tensor that it changed."""
-    def unbind(self, axis: int = 0) -> list[Tensor]:
+    def type_as(self, other: Tensor) -> Tensor:
+        """This tensor in the dtype of ``other``."""
+    def uint8(self) -> Tensor:
+        """``astype('uint8')``"""
+    def unbind(self, axis: builtins.int = 0) -> list[Tensor]:
         """A view of each position along ``axis``."""
-    def unflatten(self, axis: int, shape: Ints, name: str | None = None) -> Tensor:
+    def unflatten(self, axis: builtins.int, shape: Ints, name: str | None = None) -> Tensor:
         """A view with ``axis`` cut into axes of these sizes, one of which may be -1."""
-    def unfold(self, axis: int, size: int, step: int, name: str | None = None) -> Tensor:
+    def unfold(
+        self, axis: builtins.int, size: builtins.int, step: builtins.int, name: str | None = None
+    ) -> Tensor:
         """Windows of ``size`` along ``axis``, ``step`` apart, whose elements are a new last axis."""
     def uniform_(
-        self, min: float = 0, max: float = 1.0, seed: int = 0, name: str | None = None
+        self,
+        min: builtins.float = 0,
+        max: builtins.float = 1.0,
+        seed: builtins.int = 0,
+        name: str | None = None,
     ) -> Tensor:
         """Fill this tensor as ``uniform`` would, and return it."""
     def unique(
         self,
-        return_index: bool = False,
-        return_inverse: bool = False,
-        return_counts: bool = False,
-        axis: int | None = None,
+        return_index: builtins.bool = False,
+        return_inverse: builtins.bool = False,
+        return_counts: builtins.bool = False,
+        axis: builtins.int | None = None,
         dtype: DTypeLike = "int64",
-        sorted: bool = True,
+        sorted: builtins.bool = True,
         name: str | None = None,
     ) -> Any:
         """The distinct elements, or slices along ``axis``, ascending whatever ``sorted`` says.
@@ -1537,9 +1856,9 @@ class TensorMethods:
         each occurs. No two nans are equal. The gradient goes to the first occurrences."""
     def unique_consecutive(
         self,
-        return_inverse: bool = False,
-        return_counts: bool = False,
-        axis: int | None = None,
+        return_inverse: builtins.bool = False,
+        return_counts: builtins.bool = False,
+        axis: builtins.int | None = None,
         dtype: DTypeLike = "int64",
         name: str | None = None,
     ) -> Any:
@@ -1550,23 +1869,28 @@ class TensorMethods:
         """A view with a new axis of size 1 at ``axis``; several are inserted one after another."""
     def unsqueeze_(self, axis: Ints, name: str | None = None) -> Tensor:
         """``unsqueeze`` in place; returns the tensor that it changed."""
-    def unstack(self, axis: int = 0, num: int | None = None) -> list[Tensor]:
+    def unstack(self, axis: builtins.int = 0, num: builtins.int | None = None) -> list[Tensor]:
         """A copy of each position along ``axis``. ``num`` is checked against their number."""
     def vander(
-        self, n: int | None = None, increasing: bool = False, name: str | None = None
+        self,
+        n: builtins.int | None = None,
+        increasing: builtins.bool = False,
+        name: str | None = None,
     ) -> Tensor:
         """The powers of a vector from ``n - 1`` down to 0, as columns; by default a square matrix."""
     def var(
         self,
         axis: Ints | None = None,
-        unbiased: bool = True,
-        keepdim: bool = False,
+        unbiased: builtins.bool = True,
+        keepdim: builtins.bool = False,
         name: str | None = None,
     ) -> Tensor:
         """The variance: the sum of squared deviations over ``n - 1``, or ``n`` if not ``unbiased``."""
-    def vecdot(self, y: Tensor, axis: int = -1, name: str | None = None) -> Tensor:
+    def vecdot(self, y: Tensor, axis: builtins.int = -1, name: str | None = None) -> Tensor:
         """The sum of ``conj(x) * y`` along an axis."""
-    def view(self, shape_or_dtype: Ints | DTypeLike, *more: int, name: str | None = None) -> Tensor:
+    def view(
+        self, shape_or_dtype: Ints | DTypeLike, *more: builtins.int, name: str | None = None
+    ) -> Tensor:
         """The same memory in another shape, as ``reshape`` takes it, or read as another dtype.
 
         It never copies. A dtype of another size changes the length of the last axis."""

@@ -71,6 +71,26 @@ class CUDAPlace(Place):
 
 PlaceLike: TypeAlias = Place | str
 
+
+class DeviceName(str):
+    """A place's name as PyTorch writes it: ``"cpu"`` or ``"cuda:0"``."""
+
+    def __new__(cls, type: PlaceLike | int | None = None, index: int | None = None) -> DeviceName:
+        given = CUDAPlace(type) if isinstance(type, int) else type or default_place()
+        place = as_place(given if index is None else f"{given}:{index}")
+        return super().__new__(cls, place._name.replace("gpu", "cuda"))
+
+    @property
+    def type(self) -> str:
+        """The kind of device."""
+        return self.partition(":")[0]
+
+    @property
+    def index(self) -> int | None:  # type: ignore[override]
+        """The device's number, if it has one."""
+        return as_place(self)._index
+
+
 _devices: dict[Place, Device] = {}
 _default_place: Place | None = None
 _default_device: Device | None = None
@@ -85,6 +105,10 @@ def as_place(place: PlaceLike) -> Place:
     if match is None:
         raise ValueError(f"a device must be 'cpu', 'gpu' or 'gpu:<number>', got {place!r}")
     return CPUPlace() if match[0] == "cpu" else CUDAPlace(int(match[1] or 0))
+
+
+def has_back_end(kind: str) -> bool:
+    return kind in _BACK_ENDS
 
 
 def place_of(device: Device) -> Place:

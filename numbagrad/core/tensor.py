@@ -11,6 +11,7 @@ from numbagrad.backend.dtypes import DType, Kind
 from numbagrad.backend.layout import Layout
 from numbagrad.core.methods import TensorMethods
 from numbagrad.core.place import Place, place_of
+from numbagrad.core.size import ElementCount, Size, element_count
 
 if TYPE_CHECKING:
     import weakref
@@ -23,16 +24,6 @@ Operand: TypeAlias = "Tensor | Scalar | NDArray[Any]"
 Ints: TypeAlias = "SupportsIndex | Sequence[SupportsIndex]"
 
 _numbers = itertools.count()
-
-
-class Size(list[int]):
-    """A shape: a list that also equals the tuple of its sizes."""
-
-    def __eq__(self, other: object) -> bool:
-        return list.__eq__(self, list(other) if isinstance(other, tuple) else other)
-
-    def __ne__(self, other: object) -> bool:
-        return not self == other
 
 
 class Tensor(TensorMethods):
@@ -54,6 +45,8 @@ class Tensor(TensorMethods):
     _views: list[weakref.ref[Tensor]] | None = None  # of a base
     _name: str | None = None
 
+    persistable = False  # true of parameters
+
     __array_priority__ = 100  # an array on the left of an operator defers to us
 
     @property
@@ -72,9 +65,9 @@ class Tensor(TensorMethods):
         return len(self._layout.shape)
 
     @property
-    def size(self) -> int:
-        """The number of elements."""
-        return self._layout.size
+    def size(self) -> ElementCount:
+        """The number of elements. ``x.size()`` is the shape, and ``x.size(axis)`` one entry."""
+        return element_count(self._layout.shape)
 
     @property
     def dtype(self) -> DType:

@@ -2,18 +2,44 @@
 
 from __future__ import annotations
 
+import contextlib
+import importlib.util
+from collections.abc import Iterator
+from typing import overload
+
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.place import (
+    DeviceName,
     Place,
     PlaceLike,
     as_place,
     default_place,
     device_at,
+    has_back_end,
     set_default_place,
 )
+from numbagrad.core.tensor import Tensor
 from numbagrad.device import cuda
+from numbagrad.device.streams import Event, Stream, current_stream
 
-__all__ = ["cuda", "get_device", "is_compiled_with_cuda", "set_device", "synchronize"]
+__all__ = [
+    "Event",
+    "Stream",
+    "cuda",
+    "current_stream",
+    "device_guard",
+    "get_cudnn_version",
+    "get_default_device",
+    "get_device",
+    "is_compiled_with_cuda",
+    "is_compiled_with_custom_device",
+    "is_compiled_with_distribute",
+    "is_compiled_with_rocm",
+    "is_compiled_with_xpu",
+    "set_default_device",
+    "set_device",
+    "synchronize",
+]
 
 
 @named_in_errors
@@ -24,9 +50,39 @@ def set_device(device: PlaceLike) -> Place:
     return place
 
 
-def get_device() -> str:
-    """The name of the current place: at first ``NUMBAGRAD_DEVICE``, or else ``"cpu"``."""
-    return default_place()._name
+@overload
+def get_device() -> str: ...
+@overload
+def get_device(input: Tensor) -> int: ...
+@named_in_errors
+def get_device(input: Tensor | None = None) -> str | int:
+    """The name of the current place: at first ``NUMBAGRAD_DEVICE``, or else ``"cpu"``.
+
+    Given a tensor, it is the number of that tensor's GPU, or -1 on the CPU.
+    """
+    return default_place()._name if input is None else input.get_device()
+
+
+def get_default_device() -> DeviceName:
+    """The current place, as ``Tensor.device`` names it."""
+    return DeviceName()
+
+
+@named_in_errors
+def set_default_device(device: PlaceLike | int | None) -> None:
+    """``set_device``; a number is that GPU, and None the CPU."""
+    set_device(DeviceName("cpu" if device is None else device))
+
+
+@contextlib.contextmanager
+def device_guard(device: PlaceLike) -> Iterator[None]:
+    """Make ``device`` the current place, of every thread, until the block ends."""
+    outer = default_place()
+    set_device(device)
+    try:
+        yield
+    finally:
+        set_default_place(outer)
 
 
 @named_in_errors
@@ -38,3 +94,27 @@ def synchronize(device: PlaceLike | None = None) -> None:
 def is_compiled_with_cuda() -> bool:
     """Whether a GPU can be used. Nothing is compiled ahead, so this looks for the device itself."""
     return cuda.device_count() > 0
+
+
+def is_compiled_with_rocm() -> bool:
+    """False: there is no back end for AMD's GPUs."""
+    return False
+
+
+def is_compiled_with_xpu() -> bool:
+    """False: there is no back end for XPUs."""
+    return False
+
+
+def is_compiled_with_custom_device(device_type: str) -> bool:
+    """Whether there is a back end of this name, other than the CPU's and the GPU's."""
+    return device_type not in ("cpu", "gpu") and has_back_end(device_type)
+
+
+def is_compiled_with_distribute() -> bool:
+    """Whether mpi4py, which training across processes needs, is installed."""
+    return importlib.util.find_spec("mpi4py") is not None
+
+
+def get_cudnn_version() -> None:
+    """None: cuDNN is not used."""

@@ -7,8 +7,12 @@ from typing import Any
 
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.place import CUDAPlace, PlaceLike, as_place, default_place, device_at
+from numbagrad.device.streams import Event, Stream, current_stream
 
 __all__ = [
+    "Event",
+    "Stream",
+    "current_stream",
     "device_count",
     "empty_cache",
     "max_memory_allocated",

@@ -4,8 +4,10 @@
 from numbagrad.core import host
 from numbagrad.ops import (
     activation,
+    adopting,
     aliases,
     arithmetic,
+    attributes,
     complex_numbers,
     conversion,
     copying,
@@ -25,9 +27,11 @@ from numbagrad.ops import (
     matmul,
     nucleus,
     placing,
+    printing,
     random,
     rearranging,
     reduction,
+    repurposing,
     sampling,
     scans,
     scattering,
@@ -37,6 +41,7 @@ from numbagrad.ops import (
     spectrogram,
     stacking,
     statistics,
+    typed,
     viewing,
     writes,
 )

@@ -1,8 +1,11 @@
 """Second names of ops, most of which Paddle took from PyTorch."""
 
-from numbagrad.core.errors import alias
-from numbagrad.core.tensor import method
-from numbagrad.ops import arithmetic, logic
+from __future__ import annotations
+
+from numbagrad.core.dtype import DTypeLike
+from numbagrad.core.errors import alias, named_in_errors
+from numbagrad.core.tensor import Tensor, method
+from numbagrad.ops import activation, arithmetic, logic
 
 __all__ = [
     "bitwise_invert",
@@ -20,6 +23,7 @@ __all__ = [
     "ne",
     "negative",
     "sgn",
+    "softmax",
     "sub",
 ]
 
@@ -39,3 +43,10 @@ ne = method()(alias("ne", logic.not_equal))
 negative = method()(alias("negative", arithmetic.neg))
 sgn = method()(alias("sgn", arithmetic.sign))
 sub = method()(alias("sub", arithmetic.subtract))
+
+
+@named_in_errors
+def softmax(input: Tensor, dim: int | None = None, dtype: DTypeLike | None = None) -> Tensor:
+    """``nn.functional.softmax``, but by default along axis 0 of 0, 1 or 3 axes, and else axis 1."""
+    usual = 0 if input.ndim in (0, 1, 3) else 1
+    return activation.softmax(input, usual if dim is None else dim, dtype)

@@ -10,7 +10,7 @@ import numpy as np
 from numbagrad.backend import expr, maths
 from numbagrad.backend.dtypes import Kind
 from numbagrad.backend.expr import Expr, cast, machine, where, with_gradient
-from numbagrad.core.errors import alias
+from numbagrad.core.errors import alias, named_in_errors
 from numbagrad.core.maps import check_fits
 from numbagrad.core.tensor import Operand, Scalar, Tensor, method
 from numbagrad.ops.arguments import as_int, as_number, as_tensor_list, one_of, tensor_op
@@ -47,6 +47,7 @@ __all__ = [
     "mod",
     "multiply",
     "neg",
+    "positive",
     "pow",
     "real",
     "reciprocal",
@@ -192,8 +193,12 @@ def neg(x: Expr) -> Expr:
     return -x
 
 
-@method()
-def __pos__(x: Tensor) -> Tensor:
+@method("__pos__")
+@named_in_errors
+def positive(x: Tensor, name: str | None = None) -> Tensor:
+    """``+x``, which is ``x`` itself."""
+    if not isinstance(x, Tensor):
+        raise TypeError(f"expected a Tensor, got {type(x).__name__}")
     return x
 
 

@@ -121,3 +121,9 @@ def cuda(x: Tensor, device_id: int | None = None, blocking: bool = True) -> Tens
     if device_id is None and default_place().is_gpu_place():
         return on_device(x, device_at())
     return on_device(x, device_at(CUDAPlace(device_id or 0)))
+
+
+@tensor_op
+def pin_memory(x: Tensor, blocking: bool = True) -> Tensor:
+    """This tensor on the CPU. Pinning is a hint that changes no result, and is not acted on."""
+    return cpu(x)

@@ -16,6 +16,7 @@ from numbagrad.core.errors import named_in_errors
 from numbagrad.core.host import from_host, moved
 from numbagrad.core.maps import check_fits, copy_of, fill, filled, map_into
 from numbagrad.core.place import PlaceLike, device_at
+from numbagrad.core.size import ElementCount
 from numbagrad.core.tensor import Ints, Scalar, Tensor, allocate, method, tensor_over
 from numbagrad.ops.arguments import (
     as_int,
@@ -36,6 +37,7 @@ __all__ = [
     "full",
     "full_like",
     "linspace",
+    "logspace",
     "ones",
     "ones_like",
     "to_tensor",
@@ -68,7 +70,7 @@ def to_tensor(
 
 @method()
 def __init__(x: Tensor, *data: Any, place: PlaceLike | None = None) -> None:
-    if all(type(size) is int for size in data):
+    if all(type(size) in (int, ElementCount) for size in data):
         made = zeros(data or (0,), device=place)
     elif len(data) == 1:
         floats = dtype_or_default(None) if isinstance(data[0], list | tuple) else None
@@ -87,6 +89,15 @@ def _like(x: Tensor, dtype: DTypeLike | None, device: PlaceLike | None) -> Layou
     return layout if device is None else Layout(device_at(device), layout.dtype, layout.shape)
 
 
+def _parsed(value: Scalar | Tensor | str) -> Scalar | Tensor:
+    if not isinstance(value, str):
+        return value
+    try:
+        return int(value) if value.lstrip("+-").isdecimal() else float(value)
+    except ValueError:
+        raise TypeError(f"fill_value must be a number, got {value!r:.60}") from None
+
+
 def _full(layout: Layout, value: Scalar | Tensor) -> Tensor:
     if isinstance(value, Tensor) and not value.stop_gradient:
         check_broadcasts_to((value.size,), (1,))
@@ -98,13 +109,14 @@ def _full(layout: Layout, value: Scalar | Tensor) -> Tensor:
 @named_in_errors
 def full(
     shape: Ints,
-    fill_value: Scalar | Tensor,
+    fill_value: Scalar | Tensor | str,
     dtype: DTypeLike | None = None,
     name: str | None = None,
     *,
     device: PlaceLike | None = None,
 ) -> Tensor:
     """A tensor of one value, in the default dtype unless that value is a bool or complex."""
+    fill_value = _parsed(fill_value)
     if dtype is None and not isinstance(fill_value, Tensor):
         kind = type(as_number("fill_value", fill_value))
         dtype = {bool: dtypes.bool_, complex: dtypes.complex128}.get(kind)
@@ -150,14 +162,14 @@ def empty(
 @named_in_errors
 def full_like(
     x: Tensor,
-    fill_value: Scalar | Tensor,
+    fill_value: Scalar | Tensor | str,
     dtype: DTypeLike | None = None,
     name: str | None = None,
     *,
     device: PlaceLike | None = None,
 ) -> Tensor:
     """One value, in the shape of ``x`` and by default with its dtype and place."""
-    return _full(_like(x, dtype, device), fill_value)
+    return _full(_like(x, dtype, device), _parsed(fill_value))
 
 
 @named_in_errors
@@ -266,6 +278,22 @@ def linspace(
     step = (last - first) / max(gaps, 1)
     map_into(_interpolation(result.dtype), (result,), first, last, step, gaps)
     return result
+
+
+@named_in_errors
+def logspace(
+    start: float | Tensor,
+    stop: float | Tensor,
+    num: int | Tensor,
+    base: float | Tensor = 10.0,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    device: PlaceLike | None = None,
+) -> Tensor:
+    """``base`` to the power of ``linspace(start, stop, num)``."""
+    exponents = linspace(start, stop, num, dtypes.float64, device=device)
+    return (as_real("base", base) ** exponents).astype(dtype_or_default(dtype))
 
 
 @named_in_errors

@@ -14,7 +14,8 @@ def public_functions():
         for name in namespace.__all__ if prefix[:1].islower() else dir(namespace):
             member = getattr(namespace, name)
             member = member.fget if isinstance(member, property) else member
-            if inspect.isfunction(member) and (name[0] != "_" or name.endswith("__")):
+            is_operator = namespace is ng.Tensor and name.endswith("__")
+            if inspect.isfunction(member) and (name[0] != "_" or is_operator):
                 yield prefix + name, member
 
 

@@ -129,6 +129,7 @@ CASES = [
         rejects=[bad(ValueError, [X, values(4)]), bad(ValueError, [])],
     ),
     each(ng.neg, np.negative, takes=NUMBERS, operator="neg", aliases=[ng.negative]),
+    each(ng.positive, np.copy, operator="pos"),
     each(ng.abs, np.abs, takes=NUMBERS, gives=real_part, operator="abs"),
     each(ng.sign, sign, takes=NUMBERS, aliases=[ng.sgn]),
     each(ng.copysign, np.copysign, X, X, takes=ORDERED, gives=inexact),

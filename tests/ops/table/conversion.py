@@ -23,5 +23,4 @@ CASES = [
     Case(ng.clone, np.copy, X),
     Case(ng.Tensor.contiguous, np.copy, X),
     Case(ng.Tensor.detach, np.copy, X, gradient=False),
-    Case(ng.Tensor.__pos__, np.copy, X, operator="pos"),
 ]

@@ -1,0 +1,121 @@
+"""Methods that change a tensor in place, and are not the twin of an op."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+from numbagrad.autograd.mode import is_recording
+from numbagrad.backend.layout import Layout
+from numbagrad.core.maps import filled
+from numbagrad.core.tensor import Ints, Tensor, tensor_over
+from numbagrad.ops.arguments import as_int, as_number, as_shape, tensor_op
+from numbagrad.ops.inplace import become, leave_views, overwrite
+from numbagrad.ops.manipulation import concat
+from numbagrad.ops.views import reshaped
+from numbagrad.ops.writes import check_writable
+
+__all__ = ["increment"]
+
+
+@tensor_op
+def increment(x: Tensor, value: float = 1.0, name: str | None = None) -> Tensor:
+    """Add ``value`` to a tensor of one element, in place, and return that tensor."""
+    if x._layout.size != 1:
+        raise ValueError(f"expected a tensor with one element, got shape {x.shape}")
+    step = as_number("value", value)
+    return x.add_(int(step) if x.is_integer() else step)
+
+
+@tensor_op
+def requires_grad_(x: Tensor, requires_grad: bool = True) -> Tensor:
+    """Set ``requires_grad``, and return this tensor."""
+    x.stop_gradient = not requires_grad
+    return x
+
+
+@tensor_op
+def detach_(x: Tensor) -> Tensor:
+    """Make this tensor a constant that knows nothing of how it was computed, and return it."""
+    leave_views(x)
+    x._edge = x._parked = None
+    return x
+
+
+@tensor_op
+def apply(x: Tensor, func: Callable[[Tensor], Tensor]) -> Tensor:
+    """``func(x)``"""
+    result = func(x)
+    if not isinstance(result, Tensor):
+        raise TypeError(f"func must return a Tensor, got {type(result).__name__}")
+    return result
+
+
+@tensor_op
+def apply_(x: Tensor, func: Callable[[Tensor], Tensor]) -> Tensor:
+    """Write ``func(x)`` into this tensor, and return it."""
+    return overwrite(x, lambda: apply(x, func))
+
+
+@tensor_op
+def resize_(x: Tensor, shape: Ints, fill_zero: bool = False, name: str | None = None) -> Tensor:
+    """Give this tensor any shape, and return it. Its first elements stay; new ones are zeros.
+
+    Unless the number of elements is the same, it leaves the memory that its views have.
+    """
+    sizes = as_shape(shape)
+    count, old = math.prod(sizes), x._layout
+
+    def resized(former: Tensor) -> Tensor:
+        if count != old.size:
+            padding = filled(old.dense((max(count - old.size, 0),)), 0)
+            former = concat([reshaped(former, (old.size,))[:count], padding])
+        return reshaped(former, sizes)
+
+    return become(x, resized)
+
+
+def _window(source: Tensor, shape: Ints | None, stride: Ints | None, shift: int) -> Layout:
+    whole = source._layout
+    layout = whole if shape is None else whole.dense(as_shape(shape))
+    if stride is not None:
+        steps = as_shape(stride)
+        if len(steps) != len(layout.shape):
+            raise ValueError(f"stride {list(steps)} does not suit shape {list(layout.shape)}")
+        layout = layout.strided(layout.shape, steps)
+    (low, high), (first, last) = layout.span(), whole.span()
+    if shift % whole.dtype.itemsize or (layout.size and not first - low <= shift <= last - high):
+        raise ValueError(
+            f"shape {list(layout.shape)} with strides {list(layout.strides)} at byte {shift} "
+            f"does not lie on the elements of a source of shape {source.shape}"
+        )
+    return layout
+
+
+@tensor_op
+def set_(
+    x: Tensor,
+    source: Tensor | None = None,
+    shape: Ints | None = None,
+    stride: Ints | None = None,
+    offset: int = 0,
+    name: str | None = None,
+) -> Tensor:
+    """Make this tensor share the memory of a constant, from ``offset`` bytes on; and return it.
+
+    Without a source it becomes empty.
+    """
+    if source is None:
+        source = filled(x._layout.dense((0,)), 0)
+    if source._layout.dtype is not x.dtype or source.place != x.place:
+        raise TypeError(
+            f"source must be {x.dtype.name} on {x.place}, got {source.dtype.name} on {source.place}"
+        )
+    if is_recording() and not source.stop_gradient:
+        raise ValueError("no gradient can reach source; detach it, or use no_grad()")
+    shift = as_int("offset", offset)
+    layout = _window(source, shape, stride, shift)
+    shared = tensor_over(source._storage, source._offset + shift, layout)
+    check_writable(x)
+    leave_views(x)
+    return become(x, lambda former: shared)
