@@ -45,6 +45,7 @@ lint: $(call needs,lint)
 
 stubs: $(call needs,lint)
 	$(RUN) tools/generate_stubs.py
+	$(RUN) tools/api_coverage.py
 
 .NOTPARALLEL:
 .PRECIOUS: $(VENV)/pyvenv.cfg
