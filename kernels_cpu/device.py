@@ -15,6 +15,7 @@ from kernels_cpu.cross_entropy import plan_cross_entropy
 from kernels_cpu.map import plan_map
 from kernels_cpu.matmul import plan_matmul
 from kernels_cpu.ordering import plan_scan, plan_sort
+from kernels_cpu.packed_matmul import plan_packed_matmul
 from kernels_cpu.reduce import plan_pass
 from kernels_cpu.rows import plan_gather, plan_scatter
 from numbagrad.backend.device import Device, Kernel, Storage
@@ -34,6 +35,7 @@ class CpuDevice(Device):
     allocate = staticmethod(memory.allocate)
     plan_map = staticmethod(plan_map)
     plan_matmul = staticmethod(plan_matmul)
+    plan_packed_matmul = staticmethod(plan_packed_matmul)
     plan_gather = staticmethod(plan_gather)
     plan_scatter = staticmethod(plan_scatter)
     plan_sort = staticmethod(plan_sort)

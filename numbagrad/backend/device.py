@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import abc
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from numbagrad.backend.layout import Layout
 
@@ -24,6 +24,14 @@ if TYPE_CHECKING:
 # formula's Python scalars. It may be called from several threads at once.
 Kernel = Callable[..., object]
 Call = tuple[Any, ...]  # a kernel or any other function, followed by its arguments
+
+
+class PackedMatmul(NamedTuple):
+    """A product in two parts, for a right operand that is used many times."""
+
+    packed: Layout  # of the vector that ``pack`` fills from the right operand
+    pack: Kernel
+    multiply: Kernel  # as from ``plan_matmul``, but it takes that vector for the right operand
 
 
 class BoundsError(RuntimeError):
@@ -105,6 +113,12 @@ class Device(abc.ABC):
 
         All have one dtype; ``a`` and ``b`` have the output's batch shape and any strides.
         """
+
+    def plan_packed_matmul(
+        self, output: Layout, a: Layout, b: Layout, bias: Layout | None
+    ) -> PackedMatmul | None:
+        """Optional: ``plan_matmul`` of two matrices, where it pays to rearrange ``b`` once."""
+        return None
 
     @abc.abstractmethod
     def plan_gather(self, output: Layout, source: Layout, rows: Layout) -> Kernel:

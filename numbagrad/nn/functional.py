@@ -7,6 +7,7 @@ from numbagrad.ops import flash_attention as flash_attention
 from numbagrad.ops.activation import *
 from numbagrad.ops.activation_twins import *
 from numbagrad.ops.attention import *
+from numbagrad.ops.beams import *
 from numbagrad.ops.class_losses import *
 from numbagrad.ops.cross_entropy import *
 from numbagrad.ops.dropout import *

@@ -26,7 +26,28 @@ def with_logits(x, label, weight=1, reduction="mean", pos_weight=1):
     return reduced(-weight * (pos_weight * label * log_yes + (1 - label) * log_no), reduction)
 
 
+def gather_tree(ids, parents):
+    result = np.zeros_like(ids)
+    for sample, last in np.ndindex(ids.shape[1:]):
+        beam = last
+        for time in reversed(range(len(ids))):
+            result[time, sample, last] = ids[time, sample, beam]
+            beam = parents[time, sample, beam]
+    return result
+
+
 CASES = [
+    Case(
+        F.gather_tree,
+        gather_tree,
+        *(values(4, 2, 3, low=0, high=9), indices(4, 2, 3, below=3)),
+        takes=INTEGERS,
+        rejects=[
+            bad(ValueError, values(2, 3), indices(2, 3, below=3), says="3 axes"),
+            bad(IndexError, values(2, 1, 1), fixed([[[0]], [[1]]], "int64")),
+        ],
+        skip=NEEDS_CLASSES,
+    ),
     Case(
         F.nll_loss,
         nll_loss,
