@@ -12,11 +12,13 @@ from kernels_cpu import abi, memory, threads
 from kernels_cpu.along_axis import plan_order, plan_running
 from kernels_cpu.attention import plan_attention, plan_attention_gradient
 from kernels_cpu.cross_entropy import plan_cross_entropy
+from kernels_cpu.launch import launch_all
 from kernels_cpu.map import plan_map
 from kernels_cpu.matmul import plan_matmul
 from kernels_cpu.ordering import plan_scan, plan_sort
 from kernels_cpu.packed_matmul import plan_packed_matmul
 from kernels_cpu.reduce import plan_pass
+from kernels_cpu.row_map import plan_row_map
 from kernels_cpu.rows import plan_gather, plan_scatter
 from numbagrad.backend.device import Device, Kernel, Storage
 from numbagrad.backend.formula import Formula
@@ -33,6 +35,8 @@ class CpuDevice(Device):
     set_num_threads = staticmethod(threads.set_count)
 
     allocate = staticmethod(memory.allocate)
+    launch_all = staticmethod(launch_all)
+    plan_row_map = staticmethod(plan_row_map)
     plan_map = staticmethod(plan_map)
     plan_matmul = staticmethod(plan_matmul)
     plan_packed_matmul = staticmethod(plan_packed_matmul)

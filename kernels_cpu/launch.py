@@ -9,8 +9,9 @@ import types
 from collections.abc import Iterable, Sequence
 
 from kernels_cpu import abi, threads
+from kernels_cpu.batch_abi import BatchPlan
 from kernels_cpu.loader import immortalise, kernel_address
-from numbagrad.backend.device import Kernel
+from numbagrad.backend.device import Call, Kernel
 from numbagrad.backend.dtypes import DType, Kind
 from numbagrad.backend.layout import Layout
 
@@ -37,8 +38,8 @@ class _MethodDef(ctypes.Structure):
 
 
 @functools.cache
-def _launcher() -> Kernel:
-    definition = _MethodDef(b"launch", kernel_address("launcher", "build"), _METH_FASTCALL, None)
+def _built_in(module: str) -> Kernel:
+    definition = _MethodDef(b"launch", kernel_address(module, "build"), _METH_FASTCALL, None)
     immortalise(definition)
     signature = ctypes.PYFUNCTYPE(
         ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p
@@ -71,7 +72,25 @@ def bind(
     spans = [end for layout in buffers for end in layout.span()]
     kinds = [_SCALAR_KINDS[dtype.kind] for dtype in scalars]
     plan = array.array("q", [*header, *spans, *kinds, *job]).tobytes()
-    return types.MethodType(_launcher(), plan)
+    return types.MethodType(_built_in("launcher"), plan)
+
+
+@functools.cache
+def _batch_launcher() -> Kernel:
+    plan = BatchPlan(threads.pool_address(), kernel_address("batch", "build_task"), _TASK_WORK)
+    return types.MethodType(_built_in("batch"), array.array("q", plan).tobytes())
+
+
+def launch_all(calls: list[Call]) -> None:
+    """Those whose kernel came straight from ``bind`` share one launch, and so the threads."""
+    launcher, batch = _built_in("launcher"), []
+    for call in calls:
+        if type(call[0]) is types.MethodType and call[0].__func__ is launcher:
+            batch.append(call)
+        else:
+            call[0](*call[1:])
+    if batch:
+        _batch_launcher()(batch)
 
 
 def task_count(work: int) -> int:

@@ -37,9 +37,14 @@ def _lanes(program: Program) -> int:
     return _CACHE_LINE // (widest if len(program.instructions) <= 8 else max(widest, 4))
 
 
+def formula_loop(program: Program) -> tuple[int, int]:
+    """The address of the formula's innermost loop, and its lanes."""
+    return kernel_address("pointwise", "build", program, _lanes(program)), _lanes(program)
+
+
 def plan_map(formula: Formula, outputs: Sequence[Layout], inputs: Sequence[Layout]) -> Kernel:
     program, operands = lowered(formula), [*outputs, *inputs]
-    lanes = _lanes(program)
+    loop, lanes = formula_loop(program)
     shape, strides = merge_axes(outputs[0].shape, [byte_strides(x) for x in operands])
     if len(shape) == 1:
         shape, strides = [1, *shape], [[0, *each] for each in strides]
@@ -57,8 +62,7 @@ def plan_map(formula: Formula, outputs: Sequence[Layout], inputs: Sequence[Layou
     blocks = ceil_div(rows, task_rows), ceil_div(columns, task_columns)
     tasks = ceil_div(planes, task_planes) * math.prod(blocks)
     job = abi.MapJob(
-        kernel_address("pointwise", "build", program, lanes),
-        *(lanes, len(operands), len(outputs), len(stack), planes, rows, columns, *blocks),
+        *(loop, lanes, len(operands), len(outputs), len(stack), planes, rows, columns, *blocks),
         *(task_planes, task_rows, task_columns, tile_rows, tile_columns),
     )
     words = [*job, *(word for step in steps for word in step)]

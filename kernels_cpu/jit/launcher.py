@@ -12,6 +12,7 @@ from kernels_cpu import abi
 from kernels_cpu.jit.native import (
     WORDS,
     Native,
+    address_of,
     c_function,
     call_kernel,
     inlined,
@@ -24,7 +25,9 @@ from kernels_cpu.jit.native import (
 )
 from kernels_cpu.jit.threads import new_scratch, run_in_parallel, start_workers
 
-_bytes_data = c_function("PyBytes_AsString")
+BUILT_IN = types.int64(types.int64, WORDS, types.int64)
+
+bytes_data = c_function("PyBytes_AsString")
 _get_attribute = c_function("PyObject_GetAttr")
 _get_buffer = c_function("PyObject_GetBuffer", types.int32)
 _release_buffer = c_function("PyBuffer_Release", types.void)
@@ -37,7 +40,7 @@ _from_int = c_function("PyLong_FromLongLong")
 _error_is_set = c_function("PyErr_Occurred")
 _raise = c_function("PyErr_SetNone", types.void)
 _raise_type_error = c_function("PyErr_BadArgument", types.int32)
-_raise_memory_error = c_function("PyErr_NoMemory")
+raise_memory_error = c_function("PyErr_NoMemory")
 _release_gil = c_function("PyEval_SaveThread")
 _take_gil = c_function("PyEval_RestoreThread", types.void)
 
@@ -80,45 +83,60 @@ def _read_operands(plan: Native, attribute: int, args: Native, operands: Native)
     return True
 
 
+@inlined
+def read_call(plan: Native, attribute: int, args: Native, count: int, operands: Native) -> Native:
+    """The address of the plan's job; or 0, with a Python error set, if the arguments are unfit."""
+    launch = _read_launch(plan)
+    if count != 2 * launch.buffers + launch.scalars:
+        _raise_type_error()
+        return 0
+    if not _read_operands(plan, attribute, args, operands):
+        return 0
+    return address_of(skip(plan, _HEADER_WORDS + 2 * launch.buffers + launch.scalars))
+
+
+@inlined
+def run_tasks(
+    pool: Native, function: int, job: Native, operands: Native, tasks: int, lengthy: int
+) -> Native:
+    """What the built-in function returns."""
+    # The GIL guards the list of spare scratch, and the pool's BUSY word.
+    scratch = pool[abi.SPARE_SCRATCH]
+    if scratch:
+        pool[abi.SPARE_SCRATCH] = words_at(scratch)[0]
+    else:
+        scratch = new_scratch()
+        if scratch == 0:
+            return raise_memory_error()
+    # While one Python thread has the pool, others work alone.
+    threads = least(tasks, pool[abi.THREAD_LIMIT])
+    parallel = lengthy and threads > 1 and not pool[abi.BUSY]
+    if parallel:
+        pool[abi.BUSY] = 1
+        start_workers(pool, threads)
+
+    thread_state = _release_gil() if lengthy else 0
+    if parallel:
+        run_in_parallel(pool, function, job, operands, tasks, scratch)
+    else:
+        for task in range(tasks):
+            call_kernel(function, job, operands, task, scratch)
+    if lengthy:
+        _take_gil(thread_state)
+
+    if parallel:
+        pool[abi.BUSY] = 0
+    words_at(scratch)[0], pool[abi.SPARE_SCRATCH] = pool[abi.SPARE_SCRATCH], scratch
+    return _from_int(0)
+
+
 def build() -> bytes:
     def launch_kernel(attribute: int, args: Native, count: int) -> Native:
-        plan, operands = words_at(_bytes_data(args[0])), _operand_words()
-        launch = _read_launch(plan)
-        if count != 1 + 2 * launch.buffers + launch.scalars:
-            _raise_type_error()
+        plan, operands = words_at(bytes_data(args[0])), _operand_words()
+        job = read_call(plan, attribute, skip(args, 1), count - 1, operands)
+        if job == 0:
             return 0
-        if not _read_operands(plan, attribute, skip(args, 1), operands):
-            return 0
-        pool = words_at(launch.pool)
-        job = skip(plan, _HEADER_WORDS + 2 * launch.buffers + launch.scalars)
+        pool, function, tasks, lengthy, _, _ = _read_launch(plan)
+        return run_tasks(words_at(pool), function, words_at(job), operands, tasks, lengthy)
 
-        # The GIL guards the list of spare scratch, and the pool's BUSY word.
-        scratch = pool[abi.SPARE_SCRATCH]
-        if scratch:
-            pool[abi.SPARE_SCRATCH] = words_at(scratch)[0]
-        else:
-            scratch = new_scratch()
-            if scratch == 0:
-                return _raise_memory_error()
-        # While one Python thread has the pool, others work alone.
-        threads = least(launch.tasks, pool[abi.THREAD_LIMIT])
-        parallel = launch.lengthy and threads > 1 and not pool[abi.BUSY]
-        if parallel:
-            pool[abi.BUSY] = 1
-            start_workers(pool, threads)
-
-        thread_state = _release_gil() if launch.lengthy else 0
-        if parallel:
-            run_in_parallel(pool, launch.function, job, operands, launch.tasks, scratch)
-        else:
-            for task in range(launch.tasks):
-                call_kernel(launch.function, job, operands, task, scratch)
-        if launch.lengthy:
-            _take_gil(thread_state)
-
-        if parallel:
-            pool[abi.BUSY] = 0
-        words_at(scratch)[0], pool[abi.SPARE_SCRATCH] = pool[abi.SPARE_SCRATCH], scratch
-        return _from_int(0)
-
-    return object_code(types.int64(types.int64, WORDS, types.int64), launch_kernel, for_c=True)
+    return object_code(BUILT_IN, launch_kernel, for_c=True)

@@ -7,10 +7,8 @@ import functools
 from numbagrad.autograd.mode import is_recording
 from numbagrad.autograd.nodes import LeafNode
 from numbagrad.autograd.selected_rows import SelectedRows, SparseGrad, selected_rows_of, with_value
+from numbagrad.backend.addition import addition
 from numbagrad.backend.device import Kernel
-from numbagrad.backend.dtypes import DType, computed_in
-from numbagrad.backend.expr import cast
-from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
 from numbagrad.core.maps import PLAN_LIMIT, copy_of, plan_map
 from numbagrad.core.place import place_of
@@ -31,15 +29,9 @@ def conform(grad: Tensor, layout: Layout) -> Tensor:
     return grad
 
 
-@functools.cache
-def _addition(dtype: DType) -> Formula:
-    wide = computed_in(dtype)
-    return Formula.trace(lambda a, b: cast(cast(a, wide) + cast(b, wide), dtype), [dtype, dtype])
-
-
 @functools.lru_cache(PLAN_LIMIT)
 def _adder(total: Layout, grad: Layout) -> Kernel:
-    return plan_map(_addition(total.dtype), [total], [total, grad])
+    return plan_map(addition(total.dtype), [total], [total, grad])
 
 
 def duplicate(grad: Tensor) -> Tensor:

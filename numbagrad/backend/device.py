@@ -178,6 +178,17 @@ class Device(abc.ABC):
         """
         return None
 
+    def plan_row_map(
+        self, formula: Formula, tables: Sequence[Layout], values: Layout, rows: Layout
+    ) -> Kernel | None:
+        """Optional fused kernel: ``formula`` in place, on rows of contiguous ``[H, W]`` tables.
+
+        Its operands are the tables, contiguous ``[N, W]`` values, and ``rows`` and ``order`` as for
+        ``plan_scatter``. The formula maps the tables' elements, and the sum of that row's values
+        (in order, in their dtype), to the tables' new elements.
+        """
+        return None
+
     def plan_cross_entropy(self, logits: Layout, labels: Layout) -> Kernel | None:
         """Optional fused kernel for contiguous ``[N, C]`` logits and ``[N]`` int64 labels.
 

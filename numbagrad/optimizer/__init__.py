@@ -4,11 +4,13 @@ from numbagrad.optimizer import lr as lr
 from numbagrad.optimizer.adam import Adam, AdamW
 from numbagrad.optimizer.adam_variants import Adamax, Lamb, NAdam, RAdam
 from numbagrad.optimizer.adaptive import Adadelta, Adagrad, RMSProp, Rprop
+from numbagrad.optimizer.lbfgs import LBFGS
 from numbagrad.optimizer.optimizer import Optimizer
 from numbagrad.optimizer.sgd import ASGD, SGD, Momentum
 
 __all__ = [
     "ASGD",
+    "LBFGS",
     "SGD",
     "Adadelta",
     "Adagrad",

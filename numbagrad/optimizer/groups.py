@@ -18,6 +18,7 @@ Pairs: TypeAlias = Sequence[tuple[Tensor, Tensor]]
 Clip: TypeAlias = Callable[[Pairs], Pairs] | None
 Group: TypeAlias = dict[str, Any]  # "params", and a value for each of the optimizer's settings
 
+NO_PENALTY = L2Decay(0.0)
 _FLAGS = ("amsgrad", "centered", "lazy_mode", "use_nesterov")
 
 
@@ -28,8 +29,10 @@ def as_rate(value: Any, what: str = "learning_rate", below: float = math.inf) ->
     return number
 
 
-def regularizer_of(decay: Decay) -> WeightDecayRegularizer | None:
-    return decay if isinstance(decay, WeightDecayRegularizer | None) else L2Decay(decay)
+def regularizer_of(decay: Decay) -> WeightDecayRegularizer:
+    if isinstance(decay, WeightDecayRegularizer):
+        return decay
+    return L2Decay(decay) if decay else NO_PENALTY
 
 
 def _setting(name: str, value: Any, decays_by_itself: bool) -> Any:

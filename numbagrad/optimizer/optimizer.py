@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -16,6 +17,7 @@ from numbagrad.core.maps import map_call
 from numbagrad.core.tensor import Tensor
 from numbagrad.optimizer import saving
 from numbagrad.optimizer.groups import (
+    NO_PENALTY,
     Clip,
     Decay,
     Group,
@@ -27,9 +29,6 @@ from numbagrad.optimizer.groups import (
 )
 from numbagrad.optimizer.scheduler import LRScheduler
 from numbagrad.optimizer.update import Slope, State, Step, Update, update_rows
-from numbagrad.regularizer import L2Decay
-
-_NO_PENALTY = L2Decay(0.0)
 
 
 class Optimizer:
@@ -144,12 +143,17 @@ class Optimizer:
         Parameters are found by name, or in order if the generated names differ.
         """
         try:
-            saving.restore(self, state_dict)
+            if not isinstance(state_dict, Mapping):
+                raise TypeError(f"expected a dict, got {type(state_dict).__name__}")
+            self._restore(state_dict)
         except (TypeError, ValueError) as error:
             blame(error, "set_state_dict")
             raise
 
     load_state_dict = set_state_dict
+
+    def _restore(self, state_dict: Mapping[str, Any]) -> None:
+        saving.restore(self, state_dict)
 
     def step(self) -> None:
         """Update each parameter that has a gradient and is not stopped."""
@@ -192,30 +196,40 @@ class Optimizer:
 
     def _apply(self, group: Group, pairs: Sequence[tuple[Tensor, Tensor]]) -> None:
         rate, scale = self.get_lr() * group["learning_rate"], group.get("rescale_grad", 1.0)
-        usual = None if self._decays_by_itself else regularizer_of(group["weight_decay"])
-        known: dict[object, Update] = {}  # most parameters share their scalars
-        calls: dict[Device, list[Call]] = {}
-        done = []
+        usual = NO_PENALTY if self._decays_by_itself else regularizer_of(group["weight_decay"])
+        states, tuning = self._states, self._tuning
+        known: dict[object, Update] = {}
+        calls: defaultdict[Device, list[Call]] = defaultdict(list)
+        done, storages, previous = [], set(), None
         for param, grad in pairs:
-            state, layout = self._states[id(param)], param._layout
-            if state.layout is not layout:
+            state, storage = states[id(param)], param._storage
+            if state.layout is not param._layout:
                 self._follow(state, group, param)
             if state.master is not None:
                 state.reconcile(param)
-            factor, decay = self._tuning(group, param)
+            factor, decay = tuning(group, param)
             if attributes := getattr(param, "optimize_attr", None):
                 factor *= attributes.get("learning_rate", 1.0)
-            step = (rate * factor, state.counters, decay, state.dtype)
-            if (update := known.get(step)) is None:
-                update = known[step] = self._update(group, Step(*step))
-            regularizer = getattr(param, "regularizer", None) or usual or _NO_PENALTY
-            scalars = (scale, regularizer._coeff, *update.scalars)
-            call = self._call(group, state, update, regularizer._slope, scalars, param, grad)
-            calls.setdefault(layout.device, []).append(call)
-            done.append((param._storage, state, update.counters))
-        independent = len({storage for storage, _, _ in done}) == len(done)
+            regularizer = getattr(param, "regularizer", None) or usual
+            if (current := (factor, state.counters, decay, state.dtype, regularizer)) != previous:
+                if current not in known:  # most parameters share their scalars
+                    known[current] = self._update(group, Step(rate * factor, *current[1:4]))
+                rule, own, counters = update = known[current]
+                previous, slope = current, regularizer._slope
+                scalars = scale, regularizer._coeff, *own
+            key = rule, slope, grad._layout, storage, param._offset
+            if type(grad) is Tensor and state.head_key == key:
+                call = state.head + (grad._storage, grad._offset) + scalars  # noqa: RUF005
+            else:
+                call = self._call(group, state, update, slope, scalars, param, grad)
+            calls[param._layout.device].append(call)
+            done.append((storage, state, counters))
+            storages.add(storage)
         for device, batch in calls.items():
-            device.launch_all(batch) if independent else Device.launch_all(device, batch)
+            if len(storages) == len(done):
+                device.launch_all(batch)
+            else:  # parameters that share memory are updated in order
+                Device.launch_all(device, batch)
         for storage, state, counters in done:
             storage.version = state.version = storage.version + 1
             state.counters = counters

@@ -67,24 +67,29 @@ def state_dict_of(optimizer: Optimizer) -> dict[str, Any]:
             result[tensor.name] = tensor
     if masters:
         result[_MASTERS] = masters
-    if isinstance(optimizer._learning_rate, LRScheduler):
-        result[_SCHEDULER] = optimizer._learning_rate.state_dict()
-    return result
+    return result | scheduler_state(optimizer)
 
 
 def restore(optimizer: Optimizer, state_dict: Mapping[str, Any]) -> None:
-    if not isinstance(state_dict, Mapping):
-        raise TypeError(f"expected a dict, got {type(state_dict).__name__}")
     named, saved = _by_name(optimizer), _by_saved_name(optimizer, state_dict)
     states = {identity: State() for identity in optimizer._states}
     for old, new in _matched(saved, named).items():
         param, group = named[new]
         states[id(param)] = _state(optimizer, group, param._layout, old, saved[old])
+    restore_scheduler(optimizer, state_dict)
+    optimizer._states = states
+
+
+def scheduler_state(optimizer: Optimizer) -> dict[str, Any]:
+    rate = optimizer._learning_rate
+    return {_SCHEDULER: rate.state_dict()} if isinstance(rate, LRScheduler) else {}
+
+
+def restore_scheduler(optimizer: Optimizer, state_dict: Mapping[str, Any]) -> None:
     if isinstance(optimizer._learning_rate, LRScheduler):
         if _SCHEDULER not in state_dict:
             raise ValueError(f"the optimizer has a scheduler, but {_SCHEDULER!r} is missing")
         optimizer._learning_rate.set_state_dict(state_dict[_SCHEDULER])
-    optimizer._states = states
 
 
 def _by_saved_name(optimizer: Optimizer, state_dict: Mapping[str, Any]) -> dict[str, _Entries]:

@@ -14,10 +14,10 @@ from numbagrad.backend.dtypes import DType, Kind
 from numbagrad.backend.expr import Expr, cast, imag, make_complex, real, where
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
-from numbagrad.core.maps import copy_of, filled, map_call, map_into, memory_of
+from numbagrad.core.maps import PLAN_LIMIT, copy_of, filled, map_call, map_into, memory_of
 from numbagrad.core.place import place_of
 from numbagrad.core.tensor import Tensor
-from numbagrad.ops.rows import put_rows_into, take_rows
+from numbagrad.ops.rows import put_rows_into, sort_keys, take_rows
 
 # (grad, param, *slots, *scalars) -> (param, *slots), on one real element
 Rule = Callable[..., Sequence[Expr]]
@@ -97,17 +97,7 @@ def _reconciliation(dtype: DType) -> Formula:
 class State:
     """What an optimizer remembers about one parameter. It is empty until the first step."""
 
-    __slots__ = (
-        "_kernel",
-        "_memory",
-        "_planned_for",
-        "counters",
-        "dtype",
-        "layout",
-        "master",
-        "slots",
-        "version",
-    )
+    __slots__ = ("counters", "dtype", "head", "head_key", "layout", "master", "slots", "version")
 
     def __init__(
         self,
@@ -119,9 +109,8 @@ class State:
         self.layout: Layout | None = None  # of the parameter, when the state last followed it
         self.dtype = dtypes.float32  # in which the parameter is computed
         self.version = -1  # of the parameter, when it last agreed with its master copy
-        self._planned_for: object = None
-        self._kernel: Kernel
-        self._memory: Sequence[Any]
+        self.head: Call = ()
+        self.head_key: object = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return State, (self.slots, self.counters, self.master)
@@ -145,7 +134,7 @@ class State:
         else:
             self.master = self.master.to(place)
         self.layout, self.dtype = param._layout, dtypes.computed_in(param.dtype)
-        self.version, self._planned_for = -1, None
+        self.version, self.head_key = -1, None
 
     def reconcile(self, param: Tensor) -> None:
         """Let values that the user has set replace those of the master copy."""
@@ -166,20 +155,33 @@ class State:
     def dense_call(
         self, rule: Rule, slope: Slope, scalars: Sequence[float], param: Tensor, grad: Tensor
     ) -> Call:
-        """The usual update, with all that does not change from step to step kept ready."""
-        if self._planned_for != (key := (rule, slope, grad._layout)):
-            written = self.written(param)
-            formula = self.formula(rule, slope, len(scalars), written, [grad])
-            self._kernel = map_call(formula, [*written, *written, grad])[0]
-            self._memory, self._planned_for = memory_of(written[1:]), key
-        own = (param._storage, param._offset, *self._memory)
-        return (self._kernel, *own, *own, grad._storage, grad._offset, *scalars)
+        """The usual update. Its start is kept as ``head``, which holds while ``head_key`` does."""
+        written = self.written(param)
+        formula = self.formula(rule, slope, len(scalars), written, [grad])
+        *head, storage, offset = map_call(formula, [*written, *written, grad])
+        self.head = tuple(head)
+        self.head_key = rule, slope, grad._layout, param._storage, param._offset
+        return *head, storage, offset, *scalars
+
+
+@functools.lru_cache(PLAN_LIMIT)
+def _row_mapper(formula: Formula, rows: Layout, *operands: Layout) -> Kernel | None:
+    if not all(x.contiguous and x.size for x in (rows, *operands)):
+        return None
+    *tables, values = [x.dense((x.shape[0], x.size // x.shape[0])) for x in operands]
+    return values.device.plan_row_map(formula, tables, values, rows)
 
 
 def update_rows(
     formula: Formula, written: Sequence[Tensor], grad: SelectedRows, scalars: Sequence[float]
 ) -> None:
     """Apply ``formula`` to the rows that a sparse gradient holds, and leave the others alone."""
+    if grad.value.dtype in dtypes.HALVES:
+        grad = grad.merged()  # which adds in float32
+    operands = [*written, grad.value]
+    if fused := _row_mapper(formula, grad._rows._layout, *[x._layout for x in operands]):
+        fused(*memory_of([*operands, *sort_keys(grad._rows, grad.height() + 1)]), *scalars)
+        return
     grad = grad.merged()
     parts = [take_rows(x.detach(), grad._rows) for x in written]
     map_into(formula, [*parts, *parts, grad.value], *scalars)
