@@ -121,6 +121,7 @@ def _in_rows(x: Tensor, dtype: dtypes.DType) -> Tensor:
     return x if x._layout.strides[3] == 1 else x.contiguous()
 
 
+@named_in_errors
 def attend(
     query: Tensor,
     key: Tensor,

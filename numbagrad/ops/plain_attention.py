@@ -11,6 +11,7 @@ from numbagrad.backend.dtypes import Kind
 from numbagrad.backend.expr import Expr, cast, index, where
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import ceil_div
+from numbagrad.core.errors import named_in_errors
 from numbagrad.core.maps import map_into
 from numbagrad.core.random_state import default_generator
 from numbagrad.core.tensor import Tensor, allocate
@@ -109,6 +110,7 @@ def attention_weights(
     return softmax(scores) if sees is None else softmax(scores) * sees
 
 
+@named_in_errors
 def attend_with_weights(
     query: Tensor,
     key: Tensor,
