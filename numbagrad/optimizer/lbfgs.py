@@ -104,7 +104,8 @@ class LBFGS(Optimizer):
                 state[key] = [*state[key], value][-self.history_size :]
             state["H_diag"] = curvature / _dot(change, change)
         history = list(zip(state["old_yk"], state["old_sk"], state["ro"], strict=True))
-        direction, shares = -grad, []
+        direction: Tensor = -grad
+        shares = []
         for change, step, inverse in reversed(history):
             shares.append(_dot(step, direction) * inverse)
             direction = direction - change * shares[-1]
