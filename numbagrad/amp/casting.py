@@ -14,9 +14,7 @@ from numbagrad.core.interception import Interceptor, Proceed, as_written
 from numbagrad.core.tensor import Tensor
 
 _CASTABLE = (dtypes.float32, *dtypes.HALVES)
-_OPS = tuple(
-    f"numbagrad.{part}" for part in ("ops", "linalg", "fft", "signal", "nn.initializer", "nn.rnn")
-)
+_OPS = ("numbagrad.ops", "numbagrad.fft", "numbagrad.signal", "numbagrad.nn.initializer")
 
 
 class _Kind(enum.Enum):
@@ -88,7 +86,9 @@ class Autocast(Interceptor):
         name, module = function.__name__, original.__module__
         if name not in self._kinds and not name.endswith("_"):
             name = original.__name__
-        if name.endswith("_") or name in op_lists.UNTOUCHED:
+        if name in op_lists.CALL_BACK:
+            return _Treatment(_Kind.NO_OP)
+        if op_lists.UNTOUCHED.fullmatch(name):
             return _Treatment(_Kind.UNTOUCHED)
         if name in self._kinds:
             kind = self._kinds[name]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
 
@@ -20,9 +21,9 @@ BLACK = BLACK_IN_O2 | _names(
     """
     acos asin atanh binary_cross_entropy binary_cross_entropy_with_logits cosh cosine_similarity
     cross_entropy cumprod cumsum dist erfinv exp expm1 group_norm kl_div layer_norm log log10 log2
-    log_softmax margin_cross_entropy matrix_norm mean norm normalize pow prod reciprocal renorm
-    rsqrt sinh softmax softmax_with_cross_entropy softmin softplus square square_error_cost std sum
-    tan tanhshrink var vector_norm
+    log_softmax margin_cross_entropy matrix_norm mean nanmean nansum norm normalize pow prod
+    reciprocal renorm rsqrt sinh softmax softmax_with_cross_entropy softmin softplus square
+    square_error_cost std sum tan tanhshrink var vector_norm
     """
 )
 
@@ -35,9 +36,14 @@ LEADING = {
 # Casting the result gives the same values, does not copy the table, and keeps its gradient sparse.
 CAST_AFTER = _names("embedding")
 
-# These convert, make, view or write tensors. So does every name that ends in an underscore.
+# These convert, make, inspect or write tensors, so a cast would change their meaning.
 UNTOUCHED_FAMILIES = _names("conversion copying creation engine_methods indexing inplace random")
-UNTOUCHED = _names("as_strided assign expand_as type_as view view_as")
+UNTOUCHED = re.compile(
+    r".*_|(is|new|set)_.*|.*(_as|_like|Tensor)|as_(strided|tensor)|asarray|assign|increment|numel"
+    r"|rank|shape|stride|tolist|view"
+)
+# These call a function of the user's, whose ops are cast as usual.
+CALL_BACK = _names("apply triplet_margin_with_distance_loss")
 
 _FROM_PADDLE = {
     "bicubic_interp_v2": "interpolate upsample",

@@ -97,7 +97,7 @@ class LBFGS(Optimizer):
         state = self.state
         if "d" not in state:
             state.update(old_yk=[], old_sk=[], ro=[], H_diag=1.0)
-            return -grad
+            return grad.neg()
         change, step = grad - state["prev_flat_grad"], state["d"] * state["alpha"]
         if (curvature := _dot(change, step)) > _LEAST_CURVATURE:
             for key, value in ("old_yk", change), ("old_sk", step), ("ro", 1 / curvature):
@@ -109,7 +109,7 @@ class LBFGS(Optimizer):
         for change, step, inverse in reversed(history):
             shares.append(_dot(step, direction) * inverse)
             direction = direction - change * shares[-1]
-        direction = direction * state["H_diag"]
+        direction = direction * float(state["H_diag"])
         for change, step, inverse in history:
             direction = direction + step * (shares.pop() - _dot(change, direction) * inverse)
         return direction

@@ -65,13 +65,14 @@ def test_other_dtypes_and_explicit_casts_are_left_alone():
 @pytest.mark.parametrize("level", ["OD", "O1", "O2"])
 def test_writes_reach_the_tensor_itself(level):
     single, half = operands()
-    mean, variance = ng.zeros([2]), ng.ones([2])
+    mean, variance, other = ng.zeros([2]), ng.ones([2]), ng.zeros_like(half)
     with amp.auto_cast(level=level, dtype="bfloat16", use_promote=False):
         F.batch_norm(half, mean, variance, training=True, momentum=0)
         half.add_(single).square_()
         half[0] = single[0]
+        other.set_value(single)
     assert (half.dtype, half.tolist()) == (ng.bfloat16, [[0.5, 1], [9, 16]])
-    assert mean.tolist() == [1, 1.5]
+    assert (mean.tolist(), other.tolist()) == ([1, 1.5], single.tolist())
 
 
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
