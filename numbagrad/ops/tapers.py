@@ -1,7 +1,7 @@
 """Window functions for spectral analysis.
 
 A ``periodic`` window is the symmetric one that is a sample longer, less its last sample. ``layout``
-and ``pin_memory`` are hints that change no result.
+is a hint that changes no result.
 """
 
 from __future__ import annotations
@@ -16,9 +16,9 @@ from numbagrad.core.maps import filled
 from numbagrad.core.place import PlaceLike
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops.arguments import as_int, as_real
-from numbagrad.ops.creation import arange, new_layout
+from numbagrad.ops.creation import arange, full, new_layout
 
-__all__ = ["bartlett_window", "blackman_window", "hamming_window", "hann_window"]
+__all__ = ["bartlett_window", "blackman_window", "hamming_window", "hann_window", "kaiser_window"]
 
 
 def _sampled(
@@ -27,20 +27,16 @@ def _sampled(
     periodic: bool,
     dtype: DTypeLike | None,
     device: PlaceLike | None,
-    requires_grad: bool,
 ) -> Tensor:
     """``profile`` at even steps from -1 to 1."""
     layout = new_layout([as_int("window_length", length)], dtype, device)
     if layout.dtype.kind is not dtypes.Kind.FLOAT:
         raise TypeError(f"dtype must be a floating-point type, got {layout.dtype.name}")
     if layout.size <= 1:
-        window = filled(layout, 1)
-    else:
-        span = layout.size - (not periodic)
-        steps = arange(-span, 2 * layout.size - span, 2, dtypes.float64, device=device)
-        window = profile(steps / span).astype(layout.dtype)
-    window.stop_gradient = not requires_grad
-    return window
+        return filled(layout, 1)
+    span = layout.size - (not periodic)
+    steps = arange(-span, 2 * layout.size - span, 2, dtypes.float64, device=device)
+    return profile(steps / span).astype(layout.dtype)
 
 
 @named_in_errors
@@ -51,15 +47,13 @@ def bartlett_window(
     dtype: DTypeLike | None = "float32",
     layout: str | None = None,
     device: PlaceLike | None = None,
-    pin_memory: bool = False,
-    requires_grad: bool = False,
 ) -> Tensor:
     """The triangle ``1 - abs(t)``, for ``t`` from -1 to 1."""
 
     def profile(t: Tensor) -> Tensor:
         return 1 - t.abs()
 
-    return _sampled(profile, window_length, periodic, dtype, device, requires_grad)
+    return _sampled(profile, window_length, periodic, dtype, device)
 
 
 @named_in_errors
@@ -70,15 +64,13 @@ def hann_window(
     dtype: DTypeLike | None = "float32",
     layout: str | None = None,
     device: PlaceLike | None = None,
-    pin_memory: bool = False,
-    requires_grad: bool = False,
 ) -> Tensor:
     """``(1 + cos(pi * t)) / 2``, for ``t`` from -1 to 1."""
 
     def profile(t: Tensor) -> Tensor:
         return 0.5 + 0.5 * (math.pi * t).cos()
 
-    return _sampled(profile, window_length, periodic, dtype, device, requires_grad)
+    return _sampled(profile, window_length, periodic, dtype, device)
 
 
 @named_in_errors
@@ -91,15 +83,13 @@ def hamming_window(
     dtype: DTypeLike | None = "float32",
     layout: str | None = None,
     device: PlaceLike | None = None,
-    pin_memory: bool = False,
-    requires_grad: bool = False,
 ) -> Tensor:
     """``alpha + beta * cos(pi * t)``, for ``t`` from -1 to 1."""
 
     def profile(t: Tensor) -> Tensor:
         return as_real("alpha", alpha) + as_real("beta", beta) * (math.pi * t).cos()
 
-    return _sampled(profile, window_length, periodic, dtype, device, requires_grad)
+    return _sampled(profile, window_length, periodic, dtype, device)
 
 
 @named_in_errors
@@ -110,12 +100,30 @@ def blackman_window(
     dtype: DTypeLike | None = "float32",
     layout: str | None = None,
     device: PlaceLike | None = None,
-    pin_memory: bool = False,
-    requires_grad: bool = False,
 ) -> Tensor:
     """``0.42 + 0.5 * cos(pi * t) + 0.08 * cos(2 * pi * t)``, for ``t`` from -1 to 1."""
 
     def profile(t: Tensor) -> Tensor:
         return 0.42 + 0.5 * (math.pi * t).cos() + 0.08 * (2 * math.pi * t).cos()
 
-    return _sampled(profile, window_length, periodic, dtype, device, requires_grad)
+    return _sampled(profile, window_length, periodic, dtype, device)
+
+
+@named_in_errors
+def kaiser_window(
+    window_length: int,
+    periodic: bool = True,
+    beta: float = 12.0,
+    *,
+    dtype: DTypeLike | None = "float32",
+    layout: str | None = None,
+    device: PlaceLike | None = None,
+) -> Tensor:
+    """``i0(beta * sqrt(1 - t * t)) / i0(beta)``, for ``t`` from -1 to 1."""
+
+    def profile(t: Tensor) -> Tensor:
+        peak = full([], abs(as_real("beta", beta)), t.dtype, device=t.place)
+        argument = peak * (1 - t * t).sqrt()
+        return argument.i0e() / peak.i0e() * (argument - peak).exp()  # i0 itself would overflow
+
+    return _sampled(profile, window_length, periodic, dtype, device)

@@ -138,7 +138,7 @@ def norm(
         result = matrix_norm(x, order, axes, keepdim)
     else:
         result = vector_norm(x, 2 if isinstance(order, str) else order, axis, keepdim)
-    return result if out is None else out.copy_(result)
+    return result if out is None else result._delivered_to(out)
 
 
 @tensor_op

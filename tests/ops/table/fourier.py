@@ -154,4 +154,5 @@ CASES = [
     window(ng.blackman_window, "blackman"),
     window(ng.hamming_window, ("general_hamming", 0.6), alpha=0.6, beta=0.4),
     window(ng.hann_window, "hann"),
+    window(ng.kaiser_window, ("kaiser", 12.0)),
 ]
