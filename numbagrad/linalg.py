@@ -17,12 +17,11 @@ from numbagrad.ops.linalg.factoring import (
 from numbagrad.ops.linalg.functions import det, matrix_exp, matrix_power, slogdet
 from numbagrad.ops.linalg.norms import cond, matrix_norm, norm, vector_norm
 from numbagrad.ops.linalg.products import cross, matrix_transpose, multi_dot, vecdot
-from numbagrad.ops.linalg.ranks import lstsq, matrix_rank, pca_lowrank, svd_lowrank
+from numbagrad.ops.linalg.ranks import lstsq, matrix_rank, pca_lowrank, pinv, svd_lowrank
 from numbagrad.ops.linalg.solving import (
     cholesky_inverse,
     cholesky_solve,
     inv,
-    pinv,
     solve,
     triangular_solve,
 )

@@ -74,6 +74,12 @@ def test_relaxed_bernoulli_samples_are_logistic():
     np.testing.assert_allclose(Bernoulli(0.8).cdf(ng.to_tensor([-1, 0.5, 1])), [0, 0.2, 1], 1e-6)
 
 
+def test_the_entropy_of_bernoulli_has_its_whole_gradient():
+    chances = ng.to_tensor(CHANCES, stop_gradient=False)
+    (slope,) = ng.grad(Bernoulli(chances).entropy().sum(), chances)
+    np.testing.assert_allclose(slope, -scipy.special.logit(CHANCES), atol=1e-15)
+
+
 def test_categorical_samples_and_entropy_take_the_softmax():
     ours, chances = Categorical(LOGITS), scipy.special.softmax(LOGITS, -1)
     np.testing.assert_allclose(ours.entropy(), stats.entropy(chances, axis=-1))

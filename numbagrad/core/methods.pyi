@@ -1323,7 +1323,7 @@ class TensorMethods:
     ) -> Tensor:
         """The Moore-Penrose inverse. Singular values up to ``rcond`` times the largest count as 0.
 
-        They do in the gradient too. With ``hermitian``, only the lower triangle is read."""
+        With ``hermitian``, only the lower triangle is read."""
     def polar(self, angle: Tensor, name: str | None = None) -> Tensor:
         """``abs * exp(1j * angle)``"""
     def polygamma(self, n: builtins.int, name: str | None = None) -> Tensor:

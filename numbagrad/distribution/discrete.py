@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 
 from numbagrad.backend import dtypes
+from numbagrad.core.limits import finfo
 from numbagrad.core.tensor import Tensor
 from numbagrad.distribution.distribution import (
     Distribution,
@@ -21,13 +22,6 @@ from numbagrad.ops.logic import where
 from numbagrad.ops.random import bernoulli, rand
 from numbagrad.ops.sampling import multinomial
 
-_EPSILONS = {
-    dtypes.bfloat16: 2**-7,
-    dtypes.float16: 2**-10,
-    dtypes.float32: 2**-23,
-    dtypes.float64: 2**-52,
-}
-
 
 def _log_odds(chance: Tensor) -> Tensor:
     return chance.log() - (-chance).log1p()
@@ -38,7 +32,7 @@ class Bernoulli(Distribution):
 
     def __init__(self, probs: Values, name: str | None = None) -> None:
         (chance,) = as_parameters(probs)
-        epsilon = _EPSILONS[dtypes.real_part(chance.dtype)]
+        epsilon = finfo(chance.dtype).eps
         self.probs: Tensor = chance.clip(epsilon, 1 - epsilon)  # type: ignore[assignment]
         self.logits = _log_odds(self.probs)
         self.name, self.dtype = name or "Bernoulli", chance.dtype.name

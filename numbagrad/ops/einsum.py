@@ -164,15 +164,16 @@ def _needed(output: Labels, others: Iterable[_Term]) -> Labels:
 
 
 def _pair_greedily(terms: list[_Term], output: Labels, sizes: Sizes) -> list[_Term]:
-    """Contract the pair that shrinks the most."""
+    """Contract the pair that shrinks the most, and of those the cheapest."""
     counts = collections.Counter(itertools.chain(output, *(term.labels for term in terms)))
 
-    def growth(pair: tuple[int, int]) -> int:
+    def growth_and_cost(pair: tuple[int, int]) -> tuple[int, int]:
         a, b = (terms[at].labels for at in pair)
         kept = {label for label in a + b if counts[label] > (label in a) + (label in b)}
-        return _volume(kept, sizes) - _volume(a, sizes) - _volume(b, sizes)
+        growth = _volume(kept, sizes) - _volume(a, sizes) - _volume(b, sizes)
+        return growth, _volume({*a, *b}, sizes)
 
-    pair = min(itertools.combinations(range(len(terms)), 2), key=growth)
+    pair = min(itertools.combinations(range(len(terms)), 2), key=growth_and_cost)
     rest = [term for at, term in enumerate(terms) if at not in pair]
     return [*rest, _contract(terms[pair[0]], terms[pair[1]], _needed(output, rest), sizes)]
 

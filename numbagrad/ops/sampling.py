@@ -11,6 +11,7 @@ from numbagrad.backend.dtypes import Kind
 from numbagrad.backend.expr import machine, where
 from numbagrad.core.dtype import DTypeLike, as_dtype
 from numbagrad.core.errors import named_in_errors
+from numbagrad.core.limits import finfo, iinfo
 from numbagrad.core.maps import filled
 from numbagrad.core.place import PlaceLike
 from numbagrad.core.random_state import Generator, default_generator
@@ -25,6 +26,7 @@ from numbagrad.ops.arguments import (
 )
 from numbagrad.ops.pointwise import Pointwise
 from numbagrad.ops.random import bernoulli, normal, rand, randint, randn, uniform
+from numbagrad.ops.searching import searchsorted
 from numbagrad.ops.writes import check_writable, write
 
 __all__ = [
@@ -179,7 +181,7 @@ def multinomial(
         return _earliness(weights, _doubles(rand, x)).topk(count)[1]
     ends = (weights / weights.max(-1, keepdim=True)).cumsum(-1)
     points = _doubles(rand, x, [*x.shape[:-1], count]) * ends[..., -1:]
-    return (ends.unsqueeze(-2) <= points.unsqueeze(-1)).sum(-1)
+    return searchsorted(ends, points, right=True)
 
 
 def _refill(x: Tensor, draw: Callable[[], Tensor]) -> Tensor:
@@ -271,9 +273,6 @@ def geometric_(x: Tensor, probs: float | Tensor, name: str | None = None) -> Ten
     return _refill_from_uniform(x, _geometric, probs)
 
 
-_SIGNIFICANT_BITS = {dtypes.bfloat16: 8, dtypes.float16: 11, dtypes.float32: 24, dtypes.float64: 53}
-
-
 @tensor_op
 def random_(
     x: Tensor, from_: int = 0, to: int | None = None, *, generator: Generator | None = None
@@ -287,5 +286,5 @@ def random_(
     if x.dtype.kind not in (Kind.INTEGER, Kind.FLOAT):
         raise TypeError(f"expected an integer or floating-point tensor, got {x.dtype.name}")
     if to is None and from_ == 0:
-        to = 1 << _SIGNIFICANT_BITS.get(x.dtype, 8 * x.dtype.itemsize - x.dtype.signed)
+        to = iinfo(x.dtype).max + 1 if x.is_integer() else int(2 / finfo(x.dtype).eps)
     return _refill(x, lambda: randint_like(x, from_, to))

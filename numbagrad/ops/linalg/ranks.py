@@ -1,19 +1,79 @@
-"""Rank, least squares and low-rank approximation, all by the singular value decomposition."""
+"""Pseudo-inverses, rank, least squares and low-rank approximation, all by the SVD."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from numbagrad.autograd.op import Grads, Scalars, Wanted
 from numbagrad.backend import dtypes
 from numbagrad.core.errors import named_in_errors
+from numbagrad.core.limits import finfo
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops.arguments import as_int, as_real, check_broadcasts_to, one_of, tensor_op
 from numbagrad.ops.linalg.factoring import qr
+from numbagrad.ops.linalg.lapack import Array, HostOp
 from numbagrad.ops.linalg.matrices import adjoint, as_matrices, nothing
 from numbagrad.ops.linalg.norms import vector_norm
-from numbagrad.ops.linalg.solving import as_system, pinv
-from numbagrad.ops.linalg.spectral import eigvalsh, svd, svdvals
+from numbagrad.ops.linalg.solving import as_system
+from numbagrad.ops.linalg.spectral import eigh, eigvalsh, svd, svdvals
+from numbagrad.ops.logic import where
 from numbagrad.ops.random import randn
+
+
+class _PseudoInverse(HostOp):
+    name, needs_finite = "pinv", True
+
+    def __init__(self, rcond: float, hermitian: bool) -> None:
+        self.rcond, self.hermitian = rcond, hermitian
+
+    def compute(self, *arrays: Array) -> Array:
+        return np.linalg.pinv(arrays[0], self.rcond, self.hermitian)
+
+    def saves(self, wanted: Wanted) -> Sequence[int]:
+        return (0, 1)
+
+    def backward(
+        self, grad: Tensor, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
+    ) -> Grads:
+        """Golub and Pereyra's formula, which unlike the SVD's has no pole at equal values."""
+        a, p, g = saved[0], saved[1], grad
+        is_wide = a.shape[-2] < a.shape[-1]
+        if is_wide:  # so that each square product below is the smaller one
+            a, p, g = adjoint(a), adjoint(p), adjoint(g)
+        ph, gh = adjoint(p), adjoint(g)
+        columns, rows = gh @ (p @ ph), ph @ (p @ gh)
+        total = columns - a @ (p @ columns) + rows - rows @ (p @ a) - ph @ (g @ ph)
+        return (adjoint(total) if is_wide else total,)
+
+
+def _noise_level(x: Tensor) -> float:
+    """The share of the largest singular value that rounding may leave of a zero one."""
+    return max(x.shape[-2:]) * finfo(dtypes.real_part(x.dtype)).eps
+
+
+@tensor_op
+def pinv(
+    x: Tensor, rcond: float | Tensor = 1e-15, hermitian: bool = False, name: str | None = None
+) -> Tensor:
+    """The Moore-Penrose inverse. Singular values up to ``rcond`` times the largest count as 0.
+
+    With ``hermitian``, only the lower triangle is read.
+    """
+    x, cutoff = as_matrices(x, square=bool(hermitian)), as_real("rcond", rcond)
+    if cutoff > 100 * _noise_level(x):
+        # Values that are dropped but not zero still steer the vectors, and so the gradient.
+        if hermitian:
+            s, u = eigh(x)
+            vh = adjoint(u)
+        else:
+            u, s, vh = svd(x)
+        dropped = s.abs() <= cutoff * vector_norm(s, np.inf, -1, keepdim=True)
+        if dropped.any():
+            return adjoint((u * where(dropped, 0, 1 / where(dropped, 1, s)).unsqueeze(-2)) @ vh)
+    result: Tensor = _PseudoInverse(cutoff, bool(hermitian))(x)
+    return result
 
 
 def _count_above(values: Tensor, atol: float | Tensor, rtol: float | Tensor) -> Tensor:
@@ -44,7 +104,7 @@ def matrix_rank(
         return _count_above(values, tol, 0.0)
     atol = 0.0 if atol is None else atol
     if rtol is None:
-        rtol = (atol <= 0) * max(x.shape[-2:]) * float(np.finfo(values.dtype.numpy).eps)
+        rtol = (atol <= 0) * _noise_level(x)
     return _count_above(values, atol, rtol)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numbagrad.autograd.op import Grads, Scalars, Wanted
 from numbagrad.core.errors import alias, named_in_errors
 from numbagrad.core.tensor import Tensor, method
-from numbagrad.ops.arguments import as_real, broadcast_shapes, tensor_op
+from numbagrad.ops.arguments import broadcast_shapes, tensor_op
 from numbagrad.ops.linalg.lapack import Array, HostOp, back_substitute
 from numbagrad.ops.linalg.matrices import (
     adjoint,
@@ -164,42 +164,3 @@ def inv(x: Tensor, name: str | None = None) -> Tensor:
 
 
 inverse = method()(alias("inverse", inv))
-
-
-class _PseudoInverse(HostOp):
-    name, needs_finite = "pinv", True
-
-    def __init__(self, rcond: float, hermitian: bool) -> None:
-        self.rcond, self.hermitian = rcond, hermitian
-
-    def compute(self, *arrays: Array) -> Array:
-        return np.linalg.pinv(arrays[0], self.rcond, self.hermitian)
-
-    def saves(self, wanted: Wanted) -> Sequence[int]:
-        return (0, 1)
-
-    def backward(
-        self, grad: Tensor, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
-    ) -> Grads:
-        """Golub and Pereyra's formula, which unlike the SVD's has no pole at equal values."""
-        a, p, g = saved[0], saved[1], grad
-        is_wide = a.shape[-2] < a.shape[-1]
-        if is_wide:  # so that each square product below is the smaller one
-            a, p, g = adjoint(a), adjoint(p), adjoint(g)
-        ph, gh = adjoint(p), adjoint(g)
-        columns, rows = gh @ (p @ ph), ph @ (p @ gh)
-        total = columns - a @ (p @ columns) + rows - rows @ (p @ a) - ph @ (g @ ph)
-        return (adjoint(total) if is_wide else total,)
-
-
-@tensor_op
-def pinv(
-    x: Tensor, rcond: float | Tensor = 1e-15, hermitian: bool = False, name: str | None = None
-) -> Tensor:
-    """The Moore-Penrose inverse. Singular values up to ``rcond`` times the largest count as 0.
-
-    They do in the gradient too. With ``hermitian``, only the lower triangle is read.
-    """
-    op = _PseudoInverse(as_real("rcond", rcond), bool(hermitian))
-    result: Tensor = op(as_matrices(x, square=bool(hermitian)))
-    return result

@@ -191,7 +191,13 @@ CASES = [
         aliases=[ng.inverse],
         rejects=[NOT_SQUARE, bad(ValueError, SINGULAR, says="singular")],
     ),
-    row(linalg.pinv, sl.pinv, SQUARE, also=OBLONG, rejects=[NAN]),
+    row(
+        linalg.pinv,
+        lambda x, rcond=None: sl.pinv(x, rtol=rcond),
+        SQUARE,
+        also=[*OBLONG, call(matrices(4, 3), rcond=0.5)],
+        rejects=[NAN],
+    ),
     row(
         linalg.det,
         sl.det,
