@@ -19,7 +19,7 @@ from kernels_cpu.ordering import plan_scan, plan_sort
 from kernels_cpu.packed_matmul import plan_packed_matmul
 from kernels_cpu.reduce import plan_pass
 from kernels_cpu.row_map import plan_row_map
-from kernels_cpu.rows import plan_gather, plan_scatter
+from kernels_cpu.rows import plan_direct_scatter, plan_gather, plan_scatter
 from numbagrad.backend.device import Device, Kernel, Storage
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
@@ -42,6 +42,7 @@ class CpuDevice(Device):
     plan_packed_matmul = staticmethod(plan_packed_matmul)
     plan_gather = staticmethod(plan_gather)
     plan_scatter = staticmethod(plan_scatter)
+    plan_direct_scatter = staticmethod(plan_direct_scatter)
     plan_sort = staticmethod(plan_sort)
     plan_scan = staticmethod(plan_scan)
     plan_order = staticmethod(plan_order)

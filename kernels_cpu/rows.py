@@ -91,6 +91,23 @@ def plan_scatter(target: Layout, values: Layout, rows: Layout, add: bool) -> Ker
     return bind(function, [*job, *stack], tasks, [target, values, rows, rows])
 
 
+def plan_direct_scatter(target: Layout, values: Layout, rows: Layout, add: bool) -> Kernel | None:
+    """One thread puts single elements in their places sooner than it would sort them."""
+    dtype = target.dtype
+    if values.size > rows.size or (add and computed_in(dtype) is not dtype):
+        return None
+    job = target.shape[0], byte_strides(target)[0], rows.size, byte_strides(values)[0]
+    step = _row_sum(dtype).add if add else lowered(_replacing(dtype))
+    function = kernel_address("direct_scatter", "build", step)
+    lengthy = task_count(rows.size * _ROW_WORK) > 1
+    return bind(function, job, 1, [target, values, rows], lengthy=lengthy)
+
+
+@functools.cache
+def _replacing(dtype: DType) -> Formula:
+    return Formula.trace(lambda old, new: new, [dtype, dtype])
+
+
 @functools.cache
 def _row_sum(dtype: DType) -> RowSum:
     wide = computed_in(dtype)

@@ -151,6 +151,12 @@ class Device(abc.ABC):
     def plan_scan(self, counts: Layout) -> Kernel:
         """The inclusive running sum of a contiguous bool or int64 ``[N]``, as int64."""
 
+    def plan_direct_scatter(
+        self, target: Layout, values: Layout, rows: Layout, add: bool
+    ) -> Kernel | None:
+        """Optional: the very result of ``plan_scatter``, from values and rows that are unsorted."""
+        return None
+
     def plan_order(self, values: Layout, x: Layout) -> Kernel | None:
         """Optional: the first ``K`` of each row of a contiguous ``[R, N]``, stably sorted.
 

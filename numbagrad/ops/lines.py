@@ -13,17 +13,18 @@ from typing import Any
 from numbagrad.autograd.dispatch import dispatch
 from numbagrad.autograd.launching import launcher
 from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted
+from numbagrad.backend.device import Kernel
 from numbagrad.backend.dtypes import DType, int64
 from numbagrad.backend.expr import Expr, cast, index
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
 from numbagrad.backend.ordering import Scan, directed_key
-from numbagrad.core.maps import copy_of, map_into
+from numbagrad.backend.tree_scan import plan_scan_by_maps
+from numbagrad.core.maps import copy_of, do_nothing, map_into
 from numbagrad.core.tensor import Tensor, allocate, tensor_over
 from numbagrad.ops.creation import positions
 from numbagrad.ops.pointwise import ORDERED, Pointwise, admit
 from numbagrad.ops.rows import Axes, add_rows, sort_keys, take_rows
-from numbagrad.ops.slicing import along
 from numbagrad.ops.views import permuted, reshaped
 
 
@@ -147,33 +148,16 @@ class Running(Op):
 
     def __init__(self, axis: int, reverse: bool, x: Layout, *others: Layout) -> None:
         self.axis, self.reverse, self.scan = axis, reverse, self.scan_of(x.dtype)
-        self.output, self.launch = x.dense(dtype=self.scan.finish.outputs[0].dtype), None
+        output = x.dense(dtype=self.scan.finish.outputs[0].dtype)
+        kernel: Kernel = do_nothing
         if x.size:
             parts = x.shape[:axis], x.shape[axis : axis + 1], x.shape[axis + 1 :]
-            folded = self.output.dense(tuple(map(math.prod, parts)))
-            kernel = x.device.plan_running(self.scan, folded, reverse)
-            self.launch = kernel and launcher(kernel, [self.output], 1 + len(others))
+            plan = self.scan, output.dense(tuple(map(math.prod, parts))), reverse
+            kernel = x.device.plan_running(*plan) or plan_scan_by_maps(*plan)
+        self.launch = launcher(kernel, [output], 1 + len(others))
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> Any:
-        if self.launch:
-            return self.launch([_dense(x) for x in inputs], ())
-        start, _, finish = self.scan
-        result = allocate(self.output)
-        totals = [allocate(self.output.dense(dtype=value.dtype)) for value in start.outputs]
-        map_into(start, [*totals, *inputs])
-        self._combine_in_a_tree(totals)
-        map_into(finish, [result, *totals])
-        return result
-
-    def _combine_in_a_tree(self, totals: Tensors) -> None:
-        """Brent and Kung's scan, in place: up a binary tree, then down it, in linear work."""
-        line = range(length_of(totals[0], self.axis))[:: -1 if self.reverse else 1]
-        gaps = [1 << level for level in range(len(line).bit_length())]
-        for gap, first in [*((g, 2 * g - 1) for g in gaps), *((g, 3 * g - 1) for g in gaps[::-1])]:
-            if later := line[first :: 2 * gap]:
-                earlier = line[first - gap :: 2 * gap][: len(later)]
-                old, new = ([along(x, self.axis, at) for x in totals] for at in (earlier, later))
-                map_into(self.scan.combine, [*new, *old, *new])
+        return self.launch([*map(_dense, inputs)], ())
 
     @classmethod
     def of(cls, *inputs: Tensor, axis: int, reverse: bool = False) -> Tensor:

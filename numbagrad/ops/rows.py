@@ -54,6 +54,11 @@ def _scatterer(table: Layout, values: Layout, rows: Layout, add: bool) -> Kernel
     return table.device.plan_scatter(table, values, rows, add)
 
 
+@functools.lru_cache(PLAN_LIMIT)
+def _direct_scatterer(table: Layout, values: Layout, rows: Layout, add: bool) -> Kernel | None:
+    return table.device.plan_direct_scatter(table, values, rows, add)
+
+
 _IN_RANGE, _NEGATIVE, _OUT_OF_RANGE = range(3)
 
 
@@ -214,10 +219,15 @@ def _scatter(target: Tensor, rows: Tensor, values: Tensor, axes: Axes, add: bool
         values = copy_of(values)
         listed = _as_list(values._layout, rows._layout, axes)
     table = _table(layout, axes.indexed)
+    rows, start = _rows_in(table, rows), target._offset + table.shift
+    if direct := _direct_scatterer(table.layout, listed.layout, rows._layout, add):
+        rows = copy_of(rows) if rows._storage is target._storage else rows
+        direct(target._storage, start, values._storage, values._offset, rows._storage, rows._offset)
+        return
     _scatter_sorted(
-        tensor_over(target._storage, target._offset + table.shift, table.layout),
+        tensor_over(target._storage, start, table.layout),
         tensor_over(values._storage, values._offset, listed.layout),
-        *sort_keys(_rows_in(table, rows), table.layout.shape[0] + 1),
+        *sort_keys(rows, table.layout.shape[0] + 1),
         add,
     )
 

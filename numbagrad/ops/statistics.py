@@ -158,13 +158,20 @@ def _quantile(x: Tensor, q: Any, axis: Any, keepdim: bool, method: str, skips_na
     one_of("interpolation", method, ("linear", "lower", "higher", "nearest", "midpoint"))
     x = x.astype(admit(FLOATING, x.dtype))
     ranked = _Ranked(x, axis, skips_nan)
-    rank = _fractions(q, x) * (ranked.count - 1)
-    below, above = rank.detach().floor(), rank.detach().ceil()
-    if method in ("linear", "midpoint"):
-        weight = (rank - below).astype(dtypes.computed_in(x.dtype)) if method == "linear" else 0.5
+    fractions, last, working = _fractions(q, x), ranked.count - 1, dtypes.computed_in(x.dtype)
+    rank = fractions * last
+    if method == "linear":
+        below, above = rank.detach().floor(), rank.detach().ceil()
+        weight = (rank - below).astype(working)
         found = _between(weight, ranked.value(below), ranked.value(above)).astype(x.dtype)
     else:
-        found = ranked.value({"lower": below, "higher": above}.get(method, rank.detach().round()))
+        # As in Paddle, a rank that is whole in the precision of x names that very element.
+        rank = fractions.detach().astype(working) * last if x.size <= 1 << 24 else rank.detach()
+        if method == "midpoint":
+            found = _halfway(ranked.value(rank.floor()), ranked.value(rank.ceil()))
+        else:
+            rounded = {"lower": rank.floor, "higher": rank.ceil, "nearest": rank.round}[method]
+            found = ranked.value(rounded())
     results = [one_per_line(each, x, ranked.axes, keepdim) for each in found.unbind(-1)]
     return stack(results) if len(results) > 1 else results[0]
 
