@@ -196,7 +196,7 @@ def logcumsumexp(
 
 
 _if_record = Pointwise(
-    "cummax", lambda x, extreme, at: where((x == extreme) | (x != x), at, 0), raw=2
+    "cummax", lambda at, x, extreme: where((x == extreme) | (x != x), at, 0), raw=1
 )
 
 
@@ -209,7 +209,7 @@ def _running_extreme(
     check_fits(length_of(x, axis) - 1, wanted)
     line = positions(x, shape[axis : axis + 1] + (1,) * (len(shape) - axis - 1))
     values = scan.of(plain, axis=axis)
-    found = _Maximum.of(_if_record(plain, values, line), axis=axis)
+    found = _Maximum.of(_if_record(line, plain, values), axis=axis)
     if not x.stop_gradient:
         values = take_along_axis(x, found, axis) if shape else x.clone()
     return values, found.astype(wanted)

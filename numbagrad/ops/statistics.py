@@ -144,6 +144,9 @@ def nanmedian(
     return _median(x, axis, keepdim, mode, skips_nan=True)
 
 
+_ROUNDINGS = {"lower": "floor", "higher": "ceil", "nearest": "round"}
+
+
 def _fractions(q: Any, x: Tensor) -> Tensor:
     """As a float64 vector on the place of ``x``."""
     if not isinstance(q, Tensor):
@@ -155,7 +158,7 @@ def _fractions(q: Any, x: Tensor) -> Tensor:
 
 
 def _quantile(x: Tensor, q: Any, axis: Any, keepdim: bool, method: str, skips_nan: bool) -> Tensor:
-    one_of("interpolation", method, ("linear", "lower", "higher", "nearest", "midpoint"))
+    one_of("interpolation", method, ("linear", *_ROUNDINGS, "midpoint"))
     x = x.astype(admit(FLOATING, x.dtype))
     ranked = _Ranked(x, axis, skips_nan)
     fractions, last, working = _fractions(q, x), ranked.count - 1, dtypes.computed_in(x.dtype)
@@ -170,8 +173,7 @@ def _quantile(x: Tensor, q: Any, axis: Any, keepdim: bool, method: str, skips_na
         if method == "midpoint":
             found = _halfway(ranked.value(rank.floor()), ranked.value(rank.ceil()))
         else:
-            rounded = {"lower": rank.floor, "higher": rank.ceil, "nearest": rank.round}[method]
-            found = ranked.value(rounded())
+            found = ranked.value(getattr(rank, _ROUNDINGS[method])())
     results = [one_per_line(each, x, ranked.axes, keepdim) for each in found.unbind(-1)]
     return stack(results) if len(results) > 1 else results[0]
 

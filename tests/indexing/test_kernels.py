@@ -124,3 +124,13 @@ def test_a_table_smaller_than_planned_is_refused():
     kernel = rows._layout.device.plan_gather(output._layout, table._layout, rows._layout)
     with pytest.raises(BoundsError):
         run(kernel, output, ng.zeros([8, 4]), rows)
+
+
+@pytest.mark.parametrize("reduce", ["assign", "add"])
+def test_single_elements_are_scattered_in_index_order(reduce, rng):
+    rows, values = rng.integers(0, 50, 5000), rng.normal(size=5000).astype("float32")
+    due = np.ones(60, "float32")
+    for row, value in zip(rows, values, strict=True):
+        due[row] = due[row] + value if reduce == "add" else value
+    found = ng.ones([60]).put_along_axis(ng.to_tensor(rows), ng.to_tensor(values), 0, reduce)
+    assert found.numpy().tobytes() == due.tobytes()

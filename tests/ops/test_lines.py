@@ -99,3 +99,16 @@ def test_a_running_extreme_keeps_nan(path):
     values, indices = ng.to_tensor([1, 3, np.nan, 4, np.nan]).cummax()
     np.testing.assert_array_equal(values.numpy(), [1, 3, np.nan, np.nan, np.nan])
     assert indices.tolist() == [0, 1, 2, 2, 4]
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_threads_do_not_change_a_bit(rng, axis):
+    x, results, before = ng.to_tensor(rng.normal(size=(700, 900))), set(), ng.get_num_threads()
+    try:
+        for count in (1, 3):
+            ng.set_num_threads(count)
+            found = x.cumsum(axis), x.argsort(axis), x.topk(9, axis).indices
+            results.add(b"".join(each.numpy().tobytes() for each in found))
+    finally:
+        ng.set_num_threads(before)
+    assert len(results) == 1
