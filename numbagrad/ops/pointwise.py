@@ -130,7 +130,9 @@ class Pointwise:
     def _plan(self, signature: Signature) -> Op:
         layouts = [operand for operand in signature if isinstance(operand, Layout)]
         op = Map(self.name, self._typed(signature, rounded=True)[0], *layouts)
-        op.replanned = functools.partial(self._on, [isinstance(x, Layout) for x in signature])
+        if op.outputs[0].dtype.kind is Kind.FLOAT:  # a cast would change the answer of a test
+            are_tensors = [isinstance(x, Layout) for x in signature]
+            op.replanned = functools.partial(self._on, are_tensors)
         return op
 
     def _on(

@@ -80,7 +80,10 @@ def _nadam(grad: Expr, param: Expr, mean: Expr, square: Expr, *scalars: Expr) ->
 
 
 class NAdam(_TwoMoments):
-    """Adam with Nesterov momentum, which rises towards ``beta1`` (Dozat, 2016)."""
+    """Adam with Nesterov momentum, which rises towards ``beta1`` (Dozat, 2016).
+
+    As in Paddle, the rise ends after about 2,500 steps in float32, when ``0.96 ** t`` underflows.
+    """
 
     def __init__(
         self,

@@ -10,7 +10,7 @@ import numpy as np
 
 from numbagrad.autograd.mode import enable_grad, no_grad
 from numbagrad.backend import dtypes
-from numbagrad.core.interception import as_written
+from numbagrad.core.interception import current_rewriter, rewriting
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops.arguments import as_int, as_real, one_of
 from numbagrad.ops.creation import to_tensor, zeros_like
@@ -24,7 +24,7 @@ _LEAST_CURVATURE = 1e-10
 
 
 def _dot(x: Tensor, y: Tensor) -> float:
-    return float(as_written(Tensor.dot, x, y))
+    return float(x.dot(y))
 
 
 def _largest(x: Tensor) -> float:
@@ -86,7 +86,7 @@ class LBFGS(Optimizer):
         return self._flat([zeros_like(x) if grad is None else grad.to_dense() for x, grad in pairs])
 
     def _move(self, origin: Tensor, direction: Tensor, distance: float) -> None:
-        values, start = as_written(lambda: origin + direction * distance), 0
+        values, start = origin + direction * distance, 0
         for param in self._parameter_list:
             if not param.stop_gradient:
                 param.copy_(values[start : start + param.size].reshape(param.shape))
@@ -114,7 +114,6 @@ class LBFGS(Optimizer):
             direction = direction + step * (shares.pop() - _dot(change, direction) * inverse)
         return direction
 
-    @no_grad()
     def step(self, closure: Callable[[], Tensor]) -> Tensor:  # type: ignore[override]
         """Minimise the loss, and give its first value.
 
@@ -122,14 +121,20 @@ class LBFGS(Optimizer):
         """
         if not callable(closure):
             raise TypeError(f"step: closure must be callable, got {type(closure).__name__}")
+        autocast = current_rewriter()  # is for the closure alone
+
+        def evaluate() -> Tensor:
+            self.state["func_evals"] += 1
+            with enable_grad(), rewriting(autocast):
+                return closure()
+
+        with no_grad(), rewriting(None):
+            return self._minimise(evaluate)
+
+    def _minimise(self, evaluate: Callable[[], Tensor]) -> Tensor:
         state = self.state
         state.setdefault("n_iter", 0)
         budget = state.setdefault("func_evals", 0) + self.max_eval
-
-        def evaluate() -> Tensor:
-            state["func_evals"] += 1
-            with enable_grad():
-                return closure()
 
         def probe(origin: Tensor, direction: Tensor, distance: float) -> Point:
             self._move(origin, direction, distance)
@@ -142,7 +147,7 @@ class LBFGS(Optimizer):
             if _largest(grad) <= self.tolerance_grad:
                 break
             distance = self.get_lr() * (1 if "d" in state else min(1, 1 / float(grad.abs().sum())))
-            direction = as_written(self._direction, grad)
+            direction = self._direction(grad)
             state.update(d=direction, alpha=distance, prev_flat_grad=grad, prev_loss=loss)
             state["n_iter"] += 1
             start = Point(0.0, loss, _dot(grad, direction), grad)
