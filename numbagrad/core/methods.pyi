@@ -37,7 +37,7 @@ class TensorMethods:
     def __index__(self) -> builtins.int: ...
     def __init__(self, *data: Any, place: PlaceLike | None = None) -> None: ...
     def __int__(self) -> builtins.int: ...
-    def __invert__(self, name: str | None = None) -> Tensor:
+    def __invert__(self, out: Tensor | None = None, name: str | None = None) -> Tensor:
         """``~x``"""
     def __iter__(self) -> Iterator[Tensor]: ...
     def __le__(self, y: Operand) -> Tensor: ...
@@ -251,13 +251,15 @@ class TensorMethods:
         """How often each of 0, 1, 2 ... occurs in a vector, or the sum of its weights.
 
         Counts are int64. Sums are float32 for weights up to that precision, and otherwise float64."""
-    def bitwise_and(self, y: Operand, name: str | None = None) -> Tensor:
-        """``x & y``"""
-    def bitwise_and_(self, y: Operand, name: str | None = None) -> Tensor:
+    def bitwise_and(self, y: Operand, out: Tensor | None = None, name: str | None = None) -> Tensor:
+        """The bitwise and of each pair of integers or bools."""
+    def bitwise_and_(
+        self, y: Operand, out: Tensor | None = None, name: str | None = None
+    ) -> Tensor:
         """``bitwise_and`` in place; returns the tensor that it changed."""
-    def bitwise_invert(self, name: str | None = None) -> Tensor:
+    def bitwise_invert(self, out: Tensor | None = None, name: str | None = None) -> Tensor:
         """``~x``"""
-    def bitwise_invert_(self, name: str | None = None) -> Tensor:
+    def bitwise_invert_(self, out: Tensor | None = None, name: str | None = None) -> Tensor:
         """``bitwise_invert`` in place; returns the tensor that it changed."""
     def bitwise_left_shift(
         self,
@@ -275,13 +277,13 @@ class TensorMethods:
         name: str | None = None,
     ) -> Tensor:
         """``bitwise_left_shift`` in place; returns the tensor that it changed."""
-    def bitwise_not(self, name: str | None = None) -> Tensor:
+    def bitwise_not(self, out: Tensor | None = None, name: str | None = None) -> Tensor:
         """``~x``"""
-    def bitwise_not_(self, name: str | None = None) -> Tensor:
+    def bitwise_not_(self, out: Tensor | None = None, name: str | None = None) -> Tensor:
         """``bitwise_not`` in place; returns the tensor that it changed."""
-    def bitwise_or(self, y: Operand, name: str | None = None) -> Tensor:
-        """``x | y``"""
-    def bitwise_or_(self, y: Operand, name: str | None = None) -> Tensor:
+    def bitwise_or(self, y: Operand, out: Tensor | None = None, name: str | None = None) -> Tensor:
+        """The bitwise or of each pair of integers or bools."""
+    def bitwise_or_(self, y: Operand, out: Tensor | None = None, name: str | None = None) -> Tensor:
         """``bitwise_or`` in place; returns the tensor that it changed."""
     def bitwise_right_shift(
         self,
@@ -299,9 +301,11 @@ class TensorMethods:
         name: str | None = None,
     ) -> Tensor:
         """``bitwise_right_shift`` in place; returns the tensor that it changed."""
-    def bitwise_xor(self, y: Operand, name: str | None = None) -> Tensor:
-        """``x ^ y``"""
-    def bitwise_xor_(self, y: Operand, name: str | None = None) -> Tensor:
+    def bitwise_xor(self, y: Operand, out: Tensor | None = None, name: str | None = None) -> Tensor:
+        """The bitwise xor of each pair of integers or bools."""
+    def bitwise_xor_(
+        self, y: Operand, out: Tensor | None = None, name: str | None = None
+    ) -> Tensor:
         """``bitwise_xor`` in place; returns the tensor that it changed."""
     def bmm(self, y: Tensor, name: str | None = None) -> Tensor:
         """``[B, M, K] @ [B, K, N]``, without broadcasting."""

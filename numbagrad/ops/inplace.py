@@ -6,6 +6,7 @@ import functools
 from collections.abc import Callable, Iterable
 from typing import Any, ParamSpec
 
+from numbagrad.autograd.dispatch import Plans
 from numbagrad.autograd.mode import GradMode, is_recording
 from numbagrad.autograd.nodes import LeafNode, Saver, current_saver, saving_with
 from numbagrad.autograd.op import Op, Tensors
@@ -13,6 +14,7 @@ from numbagrad.autograd.tracking import move_retained_grad, node_of
 from numbagrad.backend.device import Storage
 from numbagrad.backend.dtypes import Kind, bool_
 from numbagrad.core.errors import named_in_errors
+from numbagrad.core.interception import in_use
 from numbagrad.core.maps import copy_of
 from numbagrad.core.tensor import Scalar, Tensor, method, tensor_over
 from numbagrad.ops.arguments import as_number, check_broadcasts_to, tensor_op
@@ -109,7 +111,10 @@ def _delivered_to(result: Tensor, out: Tensor) -> Tensor:
 
 
 def _any_tracked(operands: Iterable[Any]) -> bool:
-    return any(isinstance(x, Tensor) and x._edge is not None for x in operands)
+    for x in operands:  # noqa: SIM110 (a generator costs more than a small kernel)
+        if isinstance(x, Tensor) and x._edge is not None:
+            return True
+    return False
 
 
 def _as_twin_of(function: Callable[P, Tensor], change: Any) -> Callable[P, Tensor]:
@@ -136,7 +141,7 @@ def map_twin(function: Callable[P, Tensor]) -> Callable[P, Tensor]:
     While nothing is recorded, the kernel writes straight into that argument.
     """
     compute: Callable[..., Tensor] = function
-    general, arity = getattr(function, "pointwise", (compute, 0))
+    general, arity = vars(function).get("pointwise", (compute, 0))
 
     def change(x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
         if is_recording():
@@ -151,7 +156,33 @@ def map_twin(function: Callable[P, Tensor]) -> Callable[P, Tensor]:
         x._storage.version += 1
         return x
 
-    return _as_twin_of(function, change)
+    whole = _as_twin_of(function, change)
+    return _with_shortcut(whole, general.plans) if arity == 2 else whole
+
+
+def _with_shortcut(whole: Callable[P, Tensor], plans: Plans) -> Callable[P, Tensor]:
+    """Launch a planned map of two operands at once, where none of the twin's checks can matter."""
+
+    @functools.wraps(whole)
+    def change(*args: Any, **kwargs: Any) -> Tensor:
+        try:
+            x, y = args
+            storage, layout = x._storage, x._layout
+            if isinstance(y, Tensor):
+                op: Any = plans[layout, y._layout]
+                other, edge = (y._storage, y._offset), y._edge
+            else:
+                op, other, edge = plans[layout, type(y)], (y,), None  # type: ignore[assignment]
+            direct = op.outputs[0] is layout and other[0] is not storage and not (kwargs or in_use)
+            if direct and (edge is x._edge is x._base is x._parked is None or not is_recording()):
+                op.kernel(storage, x._offset, storage, x._offset, *other)
+                storage.version += 1
+                return x  # type: ignore[no-any-return]
+        except (ValueError, AttributeError, KeyError, OverflowError):
+            pass
+        return whole(*args, **kwargs)
+
+    return change
 
 
 def reshaping_twin(function: Callable[P, Tensor]) -> Callable[P, Tensor]:

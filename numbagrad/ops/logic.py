@@ -2,16 +2,28 @@
 
 from __future__ import annotations
 
-from typing import Any, overload
+import operator
+from collections.abc import Callable
+from typing import Any, Protocol, overload
 
 from numbagrad.backend import expr, maths
 from numbagrad.backend.dtypes import bool_
 from numbagrad.backend.expr import Expr, cast
 from numbagrad.core.host import from_host
-from numbagrad.core.tensor import Operand, Tensor
+from numbagrad.core.keywords import deliver
+from numbagrad.core.tensor import Operand, Tensor, method
 from numbagrad.ops.arguments import as_real, tensor_op
 from numbagrad.ops.gathering import nonzero
-from numbagrad.ops.pointwise import ANY, INEXACT, INTEGRAL, ORDERED, Pointwise, binary, unary
+from numbagrad.ops.pointwise import (
+    ANY,
+    INEXACT,
+    INTEGRAL,
+    ORDERED,
+    Pointwise,
+    binary,
+    binary_with_options,
+    unary,
+)
 
 __all__ = [
     "allclose",
@@ -161,28 +173,36 @@ def logical_not(x: Expr) -> Expr:
     return ~cast(x, bool_)
 
 
-@binary(INTEGRAL, "and")
-def bitwise_and(x: Expr, y: Expr) -> Expr:
-    """``x & y``"""
-    return x & y
+class _Bitwise(Protocol):
+    def __call__(
+        self, x: Operand, y: Operand, out: Tensor | None = None, name: str | None = None
+    ) -> Tensor: ...
 
 
-@binary(INTEGRAL, "or")
-def bitwise_or(x: Expr, y: Expr) -> Expr:
-    """``x | y``"""
-    return x | y
+def _bitwise(kind: str, function: Callable[[Expr, Expr], Expr]) -> _Bitwise:
+    general = Pointwise(f"bitwise_{kind}", function, INTEGRAL)
+
+    def op(x: Operand, y: Operand, out: Tensor | None = None, name: str | None = None) -> Tensor:
+        result: Tensor = deliver(general(x, y), out)
+        return result
+
+    op.__name__ = op.__qualname__ = general.name
+    op.__doc__ = f"The bitwise {kind} of each pair of integers or bools."
+    return binary_with_options(general, kind)(op)
 
 
-@binary(INTEGRAL, "xor")
-def bitwise_xor(x: Expr, y: Expr) -> Expr:
-    """``x ^ y``"""
-    return x ^ y
+bitwise_and = _bitwise("and", operator.and_)
+bitwise_or = _bitwise("or", operator.or_)
+bitwise_xor = _bitwise("xor", operator.xor)
+_bitwise_not = Pointwise("bitwise_not", operator.invert, INTEGRAL)
 
 
-@unary(INTEGRAL, "__invert__")
-def bitwise_not(x: Expr) -> Expr:
+@method("__invert__")
+@tensor_op
+def bitwise_not(x: Tensor, out: Tensor | None = None, name: str | None = None) -> Tensor:
     """``~x``"""
-    return ~x
+    result: Tensor = deliver(_bitwise_not(x), out)
+    return result
 
 
 _where = Pointwise("where", expr.where, raw=1)

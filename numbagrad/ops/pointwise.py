@@ -307,7 +307,7 @@ def binary_with_options(general: Pointwise, operator: str | None = None) -> Call
 
         @functools.wraps(whole)
         def public(x: Any = _ABSENT, y: Any = _ABSENT, name: Any = None, /, **keywords: Any) -> Any:
-            if not keywords:
+            if name is None and not keywords:
                 try:
                     if isinstance(y, Tensor):
                         return run(plans[x._layout, y._layout], (x, y))

@@ -158,10 +158,12 @@ def baddbmm_(
 ) -> Tensor:
     """``baddbmm`` in place; returns the tensor that it changed."""
 
-def bitwise_and_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
+def bitwise_and_(
+    x: Operand, y: Operand, out: Tensor | None = None, name: str | None = None
+) -> Tensor:
     """``bitwise_and`` in place; returns the tensor that it changed."""
 
-def bitwise_invert_(x: Tensor, name: str | None = None) -> Tensor:
+def bitwise_invert_(x: Tensor, out: Tensor | None = None, name: str | None = None) -> Tensor:
     """``bitwise_invert`` in place; returns the tensor that it changed."""
 
 def bitwise_left_shift_(
@@ -173,10 +175,12 @@ def bitwise_left_shift_(
 ) -> Tensor:
     """``bitwise_left_shift`` in place; returns the tensor that it changed."""
 
-def bitwise_not_(x: Tensor, name: str | None = None) -> Tensor:
+def bitwise_not_(x: Tensor, out: Tensor | None = None, name: str | None = None) -> Tensor:
     """``bitwise_not`` in place; returns the tensor that it changed."""
 
-def bitwise_or_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
+def bitwise_or_(
+    x: Operand, y: Operand, out: Tensor | None = None, name: str | None = None
+) -> Tensor:
     """``bitwise_or`` in place; returns the tensor that it changed."""
 
 def bitwise_right_shift_(
@@ -188,7 +192,9 @@ def bitwise_right_shift_(
 ) -> Tensor:
     """``bitwise_right_shift`` in place; returns the tensor that it changed."""
 
-def bitwise_xor_(x: Operand, y: Operand, name: str | None = None) -> Tensor:
+def bitwise_xor_(
+    x: Operand, y: Operand, out: Tensor | None = None, name: str | None = None
+) -> Tensor:
     """``bitwise_xor`` in place; returns the tensor that it changed."""
 
 def cast_(x: Tensor, dtype: DTypeLike) -> Tensor:

@@ -86,3 +86,10 @@ def test_numpy_can_call_the_reductions():
     x = ng.to_tensor([[1.0, 3.0]])
     assert [float(f(x)) for f in (np.sum, np.mean, np.max, np.prod, np.any)] == [4, 2, 3, 3, 1]
     assert np.sum(x, axis=1, keepdims=True).shape == [1, 1]
+
+
+def test_a_bitwise_op_takes_out_by_position():
+    x, out = ng.to_tensor([6]), ng.to_tensor([0])
+    assert ng.bitwise_and(x, 3).item() == 2
+    assert ng.bitwise_and(x, 3, out) is out
+    assert (out.item(), ng.bitwise_not(x, out).item()) == (2, -7)

@@ -20,6 +20,16 @@ def test_an_unrecorded_map_writes_without_a_copy(size, monkeypatch):
     assert x.inplace_version == 4
 
 
+def test_a_second_call_is_checked_like_the_first():
+    x, y = ng.ones([2]), leaf([1, 1])
+    x.add_(x + 0).add_(x + 0)
+    with pytest.raises(ValueError, match="leaf"):
+        y.add_(x)
+    x.add_(y).backward()
+    check(y.grad, [1, 1])
+    assert (x.tolist(), x.inplace_version) == ([5, 5], 3)
+
+
 def test_a_broadcast_part_of_the_target_is_read_before_the_write(device):
     x = ng.ones([40, 3])
     check(x.add_(x[0]), np.full((40, 3), 2))

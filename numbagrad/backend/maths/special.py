@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 
-from numbagrad.backend.expr import Expr, Function, machine, where, with_slope
+from numbagrad.backend.expr import Expr, Function, cast, fma, machine, where, with_slope
 from numbagrad.backend.maths.arithmetic import copysign, sign, sqrt
 from numbagrad.backend.maths.elementary import erf, exp, log, sin
 from numbagrad.backend.maths.floats import fabs
@@ -16,26 +16,31 @@ _HALF_ROOT_PI = math.sqrt(math.pi) / 2
 
 def _erfc_from_one_to_six(x: Expr, bell: Expr) -> Expr:
     """Chiarella and Reichel's trapezoid rule, with a step of 1/2; ``bell`` is ``exp(-x * x)``."""
-    total = 0.5 / (x * x)
+    numerator, denominator = cast(0.5, x.dtype), x * x  # one division serves the whole sum
     for k in range(1, 13):
-        total += math.exp(-k * k / 4) / (k * k / 4 + x * x)
-    return x * bell * total / math.pi + 2 / (1 - exp(4 * math.pi * x))
+        below = k * k / 4 + x * x
+        numerator = fma(numerator, below, math.exp(-k * k / 4) * denominator)
+        denominator *= below
+    return x * bell * numerator / (math.pi * denominator) + 2 / (1 - exp(4 * math.pi * x))
 
 
-@with_slope(lambda y, out: _HALF_ROOT_PI * exp(out * out))
-def erfinv(y: Expr) -> Expr:
-    """Winitzki's estimate, which is within 0.2%, and then Halley's method."""
+def _erfinv(y: Expr, steps: int) -> Expr:
     size = fabs(y)
     logarithm = log((1 - size) * (1 + size))
     middle = 2 / (math.pi * 0.147) + 0.5 * logarithm
     estimate = sqrt(sqrt(middle * middle - logarithm / 0.147) - middle)
     x = where(size < 0.01, _HALF_ROOT_PI * size, estimate)
-    for _ in range(3):
+    for _ in range(steps):
         bell = exp(-x * x)
         excess = where(x < 1, erf(x) - size, (1 - size) - _erfc_from_one_to_six(x, bell))
-        step = _HALF_ROOT_PI * excess / bell
-        x -= step / (1 + x * step)
+        x -= excess / (bell / _HALF_ROOT_PI + x * excess)
     return copysign(where(size == 1, math.inf, x), y)
+
+
+@functools.cache
+def erfinv(steps: int) -> Function:
+    """Winitzki's estimate, which is within 0.2%, and then so many steps of Halley's method."""
+    return with_slope(lambda y, out: _HALF_ROOT_PI * exp(out * out))(lambda y: _erfinv(y, steps))
 
 
 def _bessel(order: int, x: Expr, scaled: bool) -> Expr:

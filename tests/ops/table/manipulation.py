@@ -129,6 +129,7 @@ CASES = [
         np.concatenate,
         [MATRIX, values(1, 4), MATRIX],
         also=[call([X, values(2, 0, 4), values(2, 1, 4)], axis=-2), call([X])],
+        aliases=[ng.cat, ng.concatenate],
         rejects=[
             BAD_AXIS,
             bad(ValueError, [MATRIX, values(3, 5)], says=r"\[3, 4\] and \[3, 5\]"),
