@@ -20,6 +20,7 @@ _ALIASES = {
     "dim": ("axis", "axes"),
     "dimension": ("axis",),
     "dims": ("repeat_times", "axis", "axes"),
+    "dtype": ("shape_or_dtype",),
     "elements": ("x",),
     "end": ("stop",),
     "end_dim": ("stop_axis",),
@@ -39,7 +40,7 @@ _ALIASES = {
     "output_size": ("output_sizes",),
     "padding": ("paddings",),
     "return_indices": ("return_mask",),
-    "size": ("shape",),
+    "size": ("shape", "shape_or_dtype"),
     "sizes": ("shape",),
     "source": ("value",),
     "start_dim": ("start_axis",),
@@ -75,7 +76,7 @@ def _spelling(function: Callable[..., Any], keywords: tuple[str, ...]) -> _Spell
     signature = inspect.signature(function)
     parameters, name = signature.parameters, function.__name__
     gives = str(signature.return_annotation)
-    takes_out = ("Tensor" in gives or gives == "Any") and not name.endswith("_")
+    takes_out = ("Tensor" in gives or gives in ("Any", "Found")) and not name.endswith("_")
     renamed, added = {}, set()
     for keyword in keywords:
         if keyword in parameters:

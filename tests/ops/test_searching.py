@@ -75,3 +75,9 @@ def test_top_p_sampling_follows_its_seeds():
     assert len(set(ids)) == 3
     assert x.top_p_sampling(ps, seed=4)[1].tolist() == x.top_p_sampling(ps, seed=4)[1].tolist()
     assert [y.shape for y in x.top_p_sampling(ps, k=2, return_top=True)[2:]] == [[6, 2]] * 2
+
+
+def test_topk_writes_to_out():
+    out = ng.empty([1]), ng.empty([1], "int64")
+    ng.topk(ng.to_tensor([1.0, 3.0, 2.0]), 1, out=out)
+    assert [each.tolist() for each in out] == [[3], [1]]

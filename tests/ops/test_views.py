@@ -90,3 +90,8 @@ def test_broadcast_shapes():
 def test_nonzero_after_a_kernel_that_leaves_zeros_in_scratch():
     ng.zeros([40, 3], "int64").T.clone()
     assert ng.ones([3, 4]).nonzero().tolist() == np.argwhere(np.ones((3, 4))).tolist()
+
+
+def test_view_takes_its_argument_by_either_name():
+    assert ng.ones([2, 3]).view(size=[6]).shape == [6]
+    assert ng.ones([2, 3]).view(dtype="int16").shape == [2, 6]
