@@ -81,7 +81,7 @@ def test_names_are_kept_and_tied_weights_come_apart():
     state = nn.Sequential(layer, layer).state_dict()
     loaded = round_trip(state, keep_name_table=True)
     assert loaded.pop("StructuredToParameterName@@") == {k: x.name for k, x in state.items()}
-    loaded["0.bias"] += 1
+    loaded["0.bias"].set_value([1])
     assert (loaded["1.bias"].item(), loaded["1.bias"].name) == (0, layer.bias.name)
     assert round_trip([layer.weight])[0].name == layer.weight.name
 

@@ -90,7 +90,7 @@ def test_background_saves_take_the_values_of_their_moment_in_order(path):
     x = ng.zeros([1000])
     for _ in range(5):
         ng.async_save({"w": x}, path)
-        x += 1
+        x.set_value(x + 1)
     assert set(ng.load(path)["w"].tolist()) == {4}
     ng.clear_async_save_task_queue()
 
