@@ -9,13 +9,15 @@ from __future__ import annotations
 
 import io
 import struct
+import sys
 from collections.abc import Callable
 from typing import IO, Any
 
 from numbagrad.checkpoint.constructors import Global, Unfinished, find_global
-from numbagrad.checkpoint.limits import Allowance, checked_key
+from numbagrad.checkpoint.limits import Allowance, check_depth, checked_key
 
 _CHUNK = 1 << 20
+_SLACK = 8  # an array's own pickle nests too; the exact depth is checked once all is read
 _TRUNCATED = "it is truncated: the data ends too soon"
 _FOREIGN = {
     b"PK": "a zip archive, as torch.save and numpy.savez write",
@@ -78,6 +80,7 @@ class Unpickler:
         self._stack: list[Any] = []
         self._marked: list[list[Any]] = []
         self._memo: dict[int, Any] = {}
+        self._tuples: dict[int, tuple[int, Any]] = {}  # the height of each, which is kept alive
 
     def load(self) -> Any:
         opcode = self._file.read(1)
@@ -96,6 +99,7 @@ class Unpickler:
             raise ValueError(f"it is damaged near byte {self._allowance.file_bytes}") from error
         finally:
             self._memo.clear()
+            self._tuples.clear()
         self._stack.clear()
         return result
 
@@ -146,6 +150,7 @@ class Unpickler:
         elif opcode == b"(":
             self._marked.append(self._stack)
             self._stack = []
+            check_depth(len(self._marked) - _SLACK)
         elif opcode in b"ae":  # APPEND, APPENDS
             items = self._pop(1) if opcode == b"a" else self._pop_marked()
             self._top(list).extend(items)
@@ -163,6 +168,16 @@ class Unpickler:
         else:
             value = self._value(opcode)
             self._stack.append(value)
+            if not self._marked:  # an unfinished container has at most three values here
+                check_depth(len(self._stack) // 3 - _SLACK)
+
+    def _tuple(self, items: list[Any]) -> tuple[Any, ...]:
+        made = tuple(items)
+        heights = [self._tuples.get(id(x), (1,))[0] for x in items if type(x) is tuple]
+        if heights:
+            self._tuples[id(made)] = max(heights) + 1, made
+            check_depth(max(heights) - _SLACK)
+        return made
 
     def _value(self, opcode: bytes) -> Any:
         if opcode in _NUMBERS:
@@ -173,11 +188,13 @@ class Unpickler:
         if opcode in _MEMO_READS:
             return self._memo[self._number(_MEMO_READS[opcode])]
         if opcode in _CONSTANTS:
-            return _CONSTANTS[opcode]()
+            value = _CONSTANTS[opcode]()
+            self._allowance.spend(sys.getsizeof(value))
+            return value
         if opcode in _TUPLES:
-            return tuple(self._pop(_TUPLES[opcode]))
+            return self._tuple(self._pop(_TUPLES[opcode]))
         if opcode == b"t":
-            return tuple(self._pop_marked())
+            return self._tuple(self._pop_marked())
         if opcode == b"\x91":
             return frozenset(map(checked_key, self._pop_marked()))
         if opcode == b"c":

@@ -1,6 +1,8 @@
 """Datasets, samplers, and the loader that makes batches of tensors from them."""
 
-from numbagrad.io.collate import default_collate_fn
+from numbagrad.io.dataloader.collate import default_collate_fn
+from numbagrad.io.dataloader.loader import DataLoader
+from numbagrad.io.dataloader.worker import get_worker_info
 from numbagrad.io.datasets import (
     ChainDataset,
     ComposeDataset,
@@ -11,7 +13,6 @@ from numbagrad.io.datasets import (
     TensorDataset,
     random_split,
 )
-from numbagrad.io.loader import DataLoader
 from numbagrad.io.samplers import (
     BatchSampler,
     DistributedBatchSampler,
@@ -21,7 +22,6 @@ from numbagrad.io.samplers import (
     SubsetRandomSampler,
     WeightedRandomSampler,
 )
-from numbagrad.io.worker import get_worker_info
 
 __all__ = [
     "BatchSampler",

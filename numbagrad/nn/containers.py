@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, ValuesView
 from typing import Any, Self
 
+from numbagrad.core.errors import named_in_errors
 from numbagrad.core.tensor import Tensor
 from numbagrad.nn.layer import Layer
 from numbagrad.nn.parameter import Parameter
@@ -162,14 +163,17 @@ class LayerList(_Ordered):
     def __iadd__(self, other: Iterable[Layer | None]) -> Self:
         return self._append(*other)
 
+    @named_in_errors
     def append(self, sublayer: Layer | None) -> Self:
         """Add a layer at the end."""
         return self._append(sublayer)
 
+    @named_in_errors
     def extend(self, sublayers: Iterable[Layer | None]) -> Self:
         """Add layers at the end."""
         return self._append(*sublayers)
 
+    @named_in_errors
     def insert(self, index: int, sublayer: Layer | None) -> None:
         """Add a layer before the one at ``index``."""
         self._insert(index, sublayer)
@@ -254,6 +258,7 @@ class LayerDict(_Keyed):
         super().__init__()
         self._update(sublayers or {})
 
+    @named_in_errors
     def update(self, sublayers: _Layers | LayerDict) -> None:
         """Add or replace layers, from a dict or from pairs."""
         self._update(sublayers)

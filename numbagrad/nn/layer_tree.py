@@ -7,6 +7,7 @@ from collections import OrderedDict
 from collections.abc import Iterable, Iterator, MutableMapping
 from typing import TYPE_CHECKING, Any, cast
 
+from numbagrad.core.errors import named_in_errors
 from numbagrad.core.tensor import Tensor
 from numbagrad.nn.parameter import Parameter
 
@@ -70,9 +71,9 @@ def _unique(named: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
             yield name, member
 
 
-def _check_type(caller: str, value: Any, kind: type, described: str) -> None:
+def _check_type(value: Any, kind: type, described: str) -> None:
     if value is not None and not isinstance(value, kind):
-        raise TypeError(f"{caller}: expected a {described}, got {type(value).__name__}")
+        raise TypeError(f"expected a {described}, got {type(value).__name__}")
 
 
 class LayerTree:
@@ -142,9 +143,10 @@ class LayerTree:
         self._non_persistable_buffer_names_set.discard(name)
         vars(self)[kind][name] = value
 
+    @named_in_errors
     def add_parameter(self, name: str, parameter: Parameter | None) -> Parameter | None:
         """Register a parameter under ``name``, and return it."""
-        _check_type("add_parameter", parameter, Parameter, "Parameter")
+        _check_type(parameter, Parameter, "Parameter")
         self._register("_parameters", name, parameter)
         return parameter
 
@@ -152,9 +154,10 @@ class LayerTree:
         """``add_parameter`` under PyTorch's name."""
         self.add_parameter(name, param)
 
+    @named_in_errors
     def add_sublayer(self, name: str, sublayer: Layer | None) -> Any:
         """Register a layer under ``name``, and return it. A method of that name stays a method."""
-        _check_type("add_sublayer", sublayer, LayerTree, "Layer")
+        _check_type(sublayer, LayerTree, "Layer")
         self._register("_sub_layers", name, sublayer)
         return sublayer
 
@@ -164,9 +167,10 @@ class LayerTree:
 
     register_module = add_module
 
+    @named_in_errors
     def register_buffer(self, name: str, tensor: Tensor | None, persistable: bool = True) -> None:
         """Own a tensor that is not trained; it is in ``state_dict`` if ``persistable``."""
-        _check_type("register_buffer", tensor, Tensor, "Tensor")
+        _check_type(tensor, Tensor, "Tensor")
         if isinstance(name, str) and (
             name in _OWN_STATE
             or callable(getattr(type(self), name, None))
@@ -203,10 +207,11 @@ class LayerTree:
         """The buffer at a dotted path."""
         return cast(Tensor, self._get("_buffers", "buffer", target))
 
+    @named_in_errors
     def set_sublayer(self, target: str, layer: Layer, strict: bool = False) -> None:
         """Put ``layer`` at a dotted path. If ``strict``, it must replace one that is there."""
         if not isinstance(layer, LayerTree):
-            raise TypeError(f"set_sublayer: expected a Layer, got {type(layer).__name__}")
+            raise TypeError(f"expected a Layer, got {type(layer).__name__}")
         path, _, name = target.rpartition(".")
         parent = self.get_sublayer(path)
         if name not in parent._sub_layers and (strict or hasattr(parent, name)):
@@ -273,22 +278,26 @@ class LayerTree:
         )
         return _unique(found) if once else found
 
+    @named_in_errors
     def named_parameters(
         self, prefix: str = "", include_sublayers: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Parameter]]:
         """The parameters with their dotted paths, each once if ``remove_duplicate``."""
         return self._members("_parameters", prefix, include_sublayers, remove_duplicate)
 
+    @named_in_errors
     def parameters(self, include_sublayers: bool = True) -> list[Parameter]:
         """Each parameter once."""
         return [param for _, param in self.named_parameters(include_sublayers=include_sublayers)]
 
+    @named_in_errors
     def named_buffers(
         self, prefix: str = "", include_sublayers: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Tensor]]:
         """The buffers with their dotted paths, each once if ``remove_duplicate``."""
         return self._members("_buffers", prefix, include_sublayers, remove_duplicate)
 
+    @named_in_errors
     def buffers(self, include_sublayers: bool = True) -> list[Tensor]:
         """Each buffer once."""
         return [buffer for _, buffer in self.named_buffers(include_sublayers=include_sublayers)]

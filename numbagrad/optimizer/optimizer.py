@@ -58,8 +58,8 @@ class Optimizer:
         self, rate: Rate, parameters: Any, multi_precision: bool = False, **settings: Any
     ) -> None:
         try:
-            self._learning_rate = rate if isinstance(rate, LRScheduler) else as_rate(rate)
             self._param_groups = as_groups(parameters, settings, self._decays_by_itself)
+            self._learning_rate = rate if isinstance(rate, LRScheduler) else as_rate(rate)
         except (TypeError, ValueError) as error:
             blame(error, type(self).__name__)
             raise

@@ -161,6 +161,18 @@ def test_what_could_not_be_loaded_is_not_saved(obj, message, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize(
+    "wrap", [lambda x: [x], lambda x: (0, 1, x), lambda x: {"a": 0, "b": x}, lambda x: {"a": x}]
+)
+def test_what_is_as_deep_as_save_allows_loads(wrap):
+    value = ng.ones([1])
+    for _ in range(100):
+        value = wrap(value)
+    assert described(round_trip(value)) == described(value)
+    with pytest.raises(ValueError, match="save: containers are nested more than 100 deep"):
+        round_trip([value])
+
+
 def test_bad_arguments(tmp_path):
     loop = []
     loop.append(loop)

@@ -110,6 +110,14 @@ def test_walking_with_duplicates_or_without_some():
     assert list(net.modules()) == [net, net.first, net.rest, net.rest[0]]
 
 
+def test_pytorchs_keywords():
+    net = TiedNet()
+    net.register_buffer("mask", ng.ones([1]), persistent=False)
+    net.rest.append(module=nn.ReLU())
+    assert (len(net.parameters(recurse=False)), len(net.rest)) == (1, 2)
+    assert "mask" not in net.state_dict()
+
+
 def test_a_members_name_hides_no_method_or_state():
     layers = nn.LayerDict({name: nn.Linear(1, 1) for name in ("train", "items", "training")})
     assert layers.eval().train().training is True

@@ -20,9 +20,9 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from numbagrad.core.dtype import get_default_dtype
-from numbagrad.io import channel
-from numbagrad.io.fetching import Fetcher
-from numbagrad.io.worker import Answer, NewPass, work
+from numbagrad.io.dataloader import channel
+from numbagrad.io.dataloader.fetching import Fetcher
+from numbagrad.io.dataloader.worker import Answer, NewPass, work
 
 _GRACE_SECONDS = 1.0
 _POLL_SECONDS = 0.5

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any, cast
 
 from numbagrad.core.place import PlaceLike, as_place, default_place
 from numbagrad.core.random_state import default_generator
-from numbagrad.io.collate import as_tensors, default_collate_fn
+from numbagrad.io.dataloader.collate import as_tensors, default_collate_fn
+from numbagrad.io.dataloader.fetching import Fetcher, row_fetcher
 from numbagrad.io.datasets import IterableDataset
-from numbagrad.io.fetching import Fetcher, row_fetcher
 from numbagrad.io.randomness import shuffler
 from numbagrad.io.samplers import BatchSampler, at_least
 from numbagrad.ops.arguments import as_real
 
 if TYPE_CHECKING:
-    from numbagrad.io.pool import Pool
+    from numbagrad.io.dataloader.pool import Pool
 
 
 class DataLoader:
@@ -118,7 +118,7 @@ class DataLoader:
 
     def _from_workers(self, fetcher: Fetcher, requests: Iterator[Any]) -> Iterator[Any]:
         """A pass has its pool to itself, so passes over one loader may overlap."""
-        from numbagrad.io.pool import Pool
+        from numbagrad.io.dataloader.pool import Pool
 
         seed = int(shuffler().randint(1 << 62, dtype="int64"))
         idle, self._idle_pool = self._idle_pool, None

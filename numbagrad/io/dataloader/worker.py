@@ -23,9 +23,9 @@ from numbagrad.core.dtype import set_default_dtype
 from numbagrad.core.place import CPUPlace, set_default_place
 from numbagrad.core.random_state import default_generator
 from numbagrad.device.threads import set_num_threads
-from numbagrad.io import channel
+from numbagrad.io.dataloader import channel
+from numbagrad.io.dataloader.fetching import Fetcher
 from numbagrad.io.datasets import IterableDataset
-from numbagrad.io.fetching import Fetcher
 
 
 @dataclasses.dataclass(frozen=True)

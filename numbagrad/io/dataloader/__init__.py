@@ -1,0 +1,1 @@
+"""The loader and its workers. Paddle programs import ``collate`` by this path."""
