@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from numbagrad.backend.formula import Formula
     from numbagrad.backend.ordering import Scan
     from numbagrad.backend.reducers import Reducer
+    from numbagrad.backend.windows import Convolution, Windows
 
 # Called with a storage and a byte offset for each output, then the same for each input, then the
 # formula's Python scalars. It may be called from several threads at once.
@@ -193,6 +194,29 @@ class Device(abc.ABC):
         ``plan_scatter``. The formula maps the tables' elements, and the sum of that row's values
         (in order, in their dtype), to the tables' new elements.
         """
+        return None
+
+    def plan_convolution(self, convolution: Convolution) -> Kernel | None:
+        """Optional fused kernel, for operands of one floating-point dtype and any strides.
+
+        The wanted operand has no gaps; an image or features may have their channels innermost.
+        """
+        return None
+
+    def plan_max_pool(
+        self, windows: Windows, pooled: Layout, winners: Layout, image: Layout
+    ) -> Kernel | None:
+        """Optional fused kernel: the maximum of each window over ``[N, C, *sizes]``, and its tap.
+
+        A winner is the row-major number of the first tap that holds the maximum or a nan, as a
+        value of the type that the image is computed in. Padding is -inf. Strides are as above.
+        """
+        return None
+
+    def plan_max_pool_grad(
+        self, windows: Windows, image: Layout, grad: Layout, winners: Layout
+    ) -> Kernel | None:
+        """Optional fused kernel: each pixel's sum of ``grad`` over the windows that it won."""
         return None
 
     def plan_cross_entropy(self, logits: Layout, labels: Layout) -> Kernel | None:

@@ -9,6 +9,7 @@ from numbagrad.nn.common import *
 from numbagrad.nn.containers import *
 from numbagrad.nn.decoding import *
 from numbagrad.nn.dropout import *
+from numbagrad.nn.convolution import *
 from numbagrad.nn.functional_layers import *
 from numbagrad.nn.layer import *
 from numbagrad.nn.lookup import *
@@ -19,4 +20,5 @@ from numbagrad.nn.rnn import *
 from numbagrad.nn.rnn_cells import *
 from numbagrad.nn.transformer import *
 from numbagrad.nn.transformer_layers import *
+from numbagrad.nn.pooling import *
 from numbagrad.optimizer.clip import *

@@ -8,7 +8,9 @@ from numbagrad.ops.activation import *
 from numbagrad.ops.activation_twins import *
 from numbagrad.ops.attention import *
 from numbagrad.ops.beams import *
+from numbagrad.ops.adaptive_pooling import *
 from numbagrad.ops.class_losses import *
+from numbagrad.ops.convolution import *
 from numbagrad.ops.cross_entropy import *
 from numbagrad.ops.dropout import *
 from numbagrad.ops.elementary import sigmoid as sigmoid
@@ -27,3 +29,6 @@ from numbagrad.ops.padding import *
 
 # Paddle has a module of this name, from which programs import.
 _sys.modules[f"{__name__}.flash_attention"] = flash_attention
+from numbagrad.ops.patches import *
+from numbagrad.ops.pooling import *
+from numbagrad.ops.unpooling import *

@@ -1,0 +1,144 @@
+"""The pooling layers, and those that cut an image into windows and join it again."""
+
+from __future__ import annotations
+
+from inspect import Signature
+
+from numbagrad.nn import functional as F
+from numbagrad.nn.functional_layers import _FunctionLayer
+
+__all__ = [
+    "AdaptiveAvgPool1D",
+    "AdaptiveAvgPool1d",
+    "AdaptiveAvgPool2D",
+    "AdaptiveAvgPool2d",
+    "AdaptiveAvgPool3D",
+    "AdaptiveAvgPool3d",
+    "AdaptiveMaxPool1D",
+    "AdaptiveMaxPool1d",
+    "AdaptiveMaxPool2D",
+    "AdaptiveMaxPool2d",
+    "AdaptiveMaxPool3D",
+    "AdaptiveMaxPool3d",
+    "AvgPool1D",
+    "AvgPool2D",
+    "AvgPool3D",
+    "Fold",
+    "FractionalMaxPool2D",
+    "FractionalMaxPool3D",
+    "LPPool1D",
+    "LPPool1d",
+    "LPPool2D",
+    "LPPool2d",
+    "MaxPool1D",
+    "MaxPool2D",
+    "MaxPool3D",
+    "MaxUnPool1D",
+    "MaxUnPool2D",
+    "MaxUnPool3D",
+    "MaxUnpool1d",
+    "MaxUnpool2d",
+    "MaxUnpool3d",
+    "Unfold",
+]
+
+
+class AdaptiveAvgPool1D(_FunctionLayer, of=F.adaptive_avg_pool1d):
+    """``functional.adaptive_avg_pool1d`` as a layer."""
+
+
+class AdaptiveAvgPool2D(_FunctionLayer, of=F.adaptive_avg_pool2d):
+    """``functional.adaptive_avg_pool2d`` as a layer."""
+
+
+class AdaptiveAvgPool3D(_FunctionLayer, of=F.adaptive_avg_pool3d):
+    """``functional.adaptive_avg_pool3d`` as a layer."""
+
+
+class AdaptiveMaxPool1D(_FunctionLayer, of=F.adaptive_max_pool1d):
+    """``functional.adaptive_max_pool1d`` as a layer."""
+
+
+class AdaptiveMaxPool2D(_FunctionLayer, of=F.adaptive_max_pool2d):
+    """``functional.adaptive_max_pool2d`` as a layer."""
+
+
+class AdaptiveMaxPool3D(_FunctionLayer, of=F.adaptive_max_pool3d):
+    """``functional.adaptive_max_pool3d`` as a layer."""
+
+
+class AvgPool1D(_FunctionLayer, of=F.avg_pool1d):
+    """``functional.avg_pool1d`` as a layer."""
+
+
+class AvgPool2D(_FunctionLayer, of=F.avg_pool2d):
+    """``functional.avg_pool2d`` as a layer."""
+
+
+class AvgPool3D(_FunctionLayer, of=F.avg_pool3d):
+    """``functional.avg_pool3d`` as a layer."""
+
+
+class FractionalMaxPool2D(_FunctionLayer, of=F.fractional_max_pool2d):
+    """``functional.fractional_max_pool2d`` as a layer."""
+
+
+class FractionalMaxPool3D(_FunctionLayer, of=F.fractional_max_pool3d):
+    """``functional.fractional_max_pool3d`` as a layer."""
+
+
+class LPPool1D(_FunctionLayer, of=F.lp_pool1d):
+    """``functional.lp_pool1d`` as a layer."""
+
+
+class LPPool2D(_FunctionLayer, of=F.lp_pool2d):
+    """``functional.lp_pool2d`` as a layer."""
+
+
+class MaxPool1D(_FunctionLayer, of=F.max_pool1d):
+    """``functional.max_pool1d`` as a layer."""
+
+
+class MaxPool2D(_FunctionLayer, of=F.max_pool2d):
+    """``functional.max_pool2d`` as a layer."""
+
+
+class MaxPool3D(_FunctionLayer, of=F.max_pool3d):
+    """``functional.max_pool3d`` as a layer."""
+
+
+class MaxUnPool1D(_FunctionLayer, of=F.max_unpool1d, inputs=2):
+    """``functional.max_unpool1d`` as a layer."""
+
+
+class MaxUnPool2D(_FunctionLayer, of=F.max_unpool2d, inputs=2):
+    """``functional.max_unpool2d`` as a layer."""
+
+
+class MaxUnPool3D(_FunctionLayer, of=F.max_unpool3d, inputs=2):
+    """``functional.max_unpool3d`` as a layer."""
+
+
+class Unfold(_FunctionLayer, of=F.unfold):
+    """``functional.unfold`` as a layer, which takes ``dilations`` first and ``strides`` last."""
+
+
+class Fold(_FunctionLayer, of=F.fold):
+    """``functional.fold`` as a layer, which takes ``dilations`` first and ``strides`` last."""
+
+
+for _layer in (Fold, Unfold):
+    *_sizes, _strides, _paddings, _dilations, _name = _layer.__signature__.parameters.values()
+    _layer.__signature__ = Signature([*_sizes, _dilations, _paddings, _strides, _name])
+
+AdaptiveAvgPool1d = AdaptiveAvgPool1D
+AdaptiveAvgPool2d = AdaptiveAvgPool2D
+AdaptiveAvgPool3d = AdaptiveAvgPool3D
+AdaptiveMaxPool1d = AdaptiveMaxPool1D
+AdaptiveMaxPool2d = AdaptiveMaxPool2D
+AdaptiveMaxPool3d = AdaptiveMaxPool3D
+LPPool1d = LPPool1D
+LPPool2d = LPPool2D
+MaxUnpool1d = MaxUnPool1D
+MaxUnpool2d = MaxUnPool2D
+MaxUnpool3d = MaxUnPool3D

@@ -1,0 +1,137 @@
+"""References for convolution and pooling: a loop over the taps, or over the windows."""
+
+import itertools
+import math
+
+import numpy as np
+
+
+def spread(value, rank):
+    return [value] * rank if isinstance(value, int) else list(value)
+
+
+def pads_of(padding, sizes, taps, strides):
+    if padding == "SAME":
+        totals = [max(k - (n % s or s), 0) for n, k, s in zip(sizes, taps, strides, strict=True)]
+        return [(total // 2, total - total // 2) for total in totals]
+    ends = spread(0 if padding == "VALID" else padding, len(sizes))
+    if isinstance(ends[0], list):
+        return ends[2:]
+    return [(end, end) for end in ends] if len(ends) == len(sizes) else np.reshape(ends, (-1, 2))
+
+
+def in_either_format(reference):
+    def formatted(x, *args, data_format="NC", **kwargs):
+        if x.ndim < 3:
+            raise ValueError
+        if data_format[1] == "C":
+            return reference(x, *args, **kwargs)
+        return np.moveaxis(reference(np.moveaxis(x, -1, 1), *args, **kwargs), 1, -1)
+
+    return formatted
+
+
+def _taps(taps, counts, strides, dilations):
+    """Each tap's index, and the slices of a padded image that it sees."""
+    for tap in np.ndindex(*taps):
+        axes = zip(tap, counts, strides, dilations, strict=True)
+        yield (..., *tap), (..., *(slice(t * d, t * d + n * s, s) for t, n, s, d in axes))
+
+
+def _grouped(x, groups):
+    return x.reshape(len(x), groups, x.shape[1] // groups, *x.shape[2:])
+
+
+def _biased(y, bias):
+    return y if bias is None else y + bias.reshape(len(bias), *[1] * (y.ndim - 2))
+
+
+@in_either_format
+def conv(x, weight, bias=None, stride=1, padding=0, dilation=1, groups=1):
+    rank, taps = x.ndim - 2, weight.shape[2:]
+    strides, dilations = spread(stride, rank), spread(dilation, rank)
+    x = np.pad(x, [(0, 0), (0, 0), *pads_of(padding, x.shape[2:], taps, strides)])
+    axes = zip(x.shape[2:], taps, strides, dilations, strict=True)
+    counts = [(n - (k - 1) * d - 1) // s + 1 for n, k, s, d in axes]
+    filters = weight.reshape(groups, len(weight) // groups, *weight.shape[1:])
+    y = sum(
+        np.einsum("ngc...,gkc->ngk...", _grouped(x[seen], groups), filters[tap])
+        for tap, seen in _taps(taps, counts, strides, dilations)
+    )
+    return _biased(y.reshape(len(x), len(weight), *counts), bias)
+
+
+@in_either_format
+def conv_transpose(
+    x,
+    weight,
+    bias=None,
+    stride=1,
+    padding=0,
+    output_padding=0,
+    dilation=1,
+    groups=1,
+    output_size=None,
+):
+    rank, taps, counts = x.ndim - 2, weight.shape[2:], x.shape[2:]
+    strides, dilations = spread(stride, rank), spread(dilation, rank)
+    full = (np.array(counts) - 1) * strides + (np.array(taps) - 1) * dilations + 1
+    before, after = np.array(pads_of(padding, counts, taps, strides)).T
+    sizes = full - before - after + output_padding if output_size is None else output_size
+    y = np.zeros((len(x), groups, weight.shape[1], *(full + strides + dilations)))
+    filters = weight.reshape(groups, len(weight) // groups, *weight.shape[1:])
+    for tap, seen in _taps(taps, counts, strides, dilations):
+        y[seen] += np.einsum("ngc...,gck->ngk...", _grouped(x, groups), filters[tap])
+    y = y[(..., *map(slice, before, before + sizes))]
+    return _biased(y.reshape(len(x), groups * weight.shape[1], *y.shape[3:]), bias)
+
+
+def sliding_spans(sizes, kernel_size, stride=None, padding=0, ceil_mode=False):
+    """For each axis, the range of each window; it may reach into the padding."""
+    taps = spread(kernel_size, len(sizes))
+    strides = spread(stride or taps, len(sizes))
+    pads = pads_of(padding, sizes, taps, strides)
+    return [
+        [range(at, at + k) for at in range(-lo, n + hi - k + (s if ceil_mode else 1), s)]
+        for n, k, s, (lo, hi) in zip(sizes, taps, strides, pads, strict=True)
+    ]
+
+
+def adaptive_spans(sizes, output_size):
+    counts = [n or size for n, size in zip(spread(output_size, len(sizes)), sizes, strict=True)]
+    return [
+        [range(math.floor(i * size / n), math.ceil((i + 1) * size / n)) for i in range(n)]
+        for size, n in zip(sizes, counts, strict=True)
+    ]
+
+
+def pooled(x, spans, combine):
+    """``combine(values, flat positions, window)`` of the part of each window that is inside."""
+    sizes, results = x.shape[2:], []
+    flat = x.reshape(*x.shape[:2], math.prod(sizes))
+    for window in itertools.product(*spans):
+        inside = [[i for i in run if 0 <= i < n] for run, n in zip(window, sizes, strict=True)]
+        positions = np.ravel_multi_index(np.ix_(*inside), sizes).ravel()
+        results.append(combine(flat[..., positions], positions, window))
+    return np.stack(results, -1).reshape(*x.shape[:2], *map(len, spans))
+
+
+def maxima(x, spans, return_mask=False):
+    values = pooled(x, spans, lambda values, *_: values.max(-1))
+    mask = pooled(x, spans, lambda values, positions, _: positions[values.argmax(-1)])
+    return (values, mask) if return_mask else values
+
+
+@in_either_format
+def max_pool(x, kernel_size, return_mask=False, **settings):
+    return maxima(x, sliding_spans(x.shape[2:], kernel_size, **settings), return_mask)
+
+
+@in_either_format
+def avg_pool(x, kernel_size, exclusive=True, divisor_override=None, **settings):
+    def mean(values, positions, window):
+        whole = math.prod(map(len, window))
+        scale = whole / (divisor_override or whole)
+        return values.sum(-1) / (len(positions) if exclusive else whole) * scale
+
+    return pooled(x, sliding_spans(x.shape[2:], kernel_size, **settings), mean)
