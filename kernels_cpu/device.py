@@ -20,6 +20,7 @@ from kernels_cpu.packed_matmul import plan_packed_matmul
 from kernels_cpu.reduce import plan_pass
 from kernels_cpu.row_map import plan_row_map
 from kernels_cpu.rows import plan_direct_scatter, plan_gather, plan_scatter
+from kernels_cpu.windows import plan_convolution, plan_max_pool, plan_max_pool_grad
 from numbagrad.backend.device import Device, Kernel, Storage
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
@@ -49,6 +50,9 @@ class CpuDevice(Device):
     plan_running = staticmethod(plan_running)
     plan_attention = staticmethod(plan_attention)
     plan_attention_gradient = staticmethod(plan_attention_gradient)
+    plan_convolution = staticmethod(plan_convolution)
+    plan_max_pool = staticmethod(plan_max_pool)
+    plan_max_pool_grad = staticmethod(plan_max_pool_grad)
     plan_cross_entropy = staticmethod(plan_cross_entropy)
 
     def upload(self, array: NDArray[Any]) -> Storage:

@@ -7,18 +7,18 @@ from numbagrad.nn import utils as utils
 from numbagrad.nn.batch_norm import *
 from numbagrad.nn.common import *
 from numbagrad.nn.containers import *
+from numbagrad.nn.convolution import *
 from numbagrad.nn.decoding import *
 from numbagrad.nn.dropout import *
-from numbagrad.nn.convolution import *
 from numbagrad.nn.functional_layers import *
 from numbagrad.nn.layer import *
 from numbagrad.nn.lookup import *
 from numbagrad.nn.multi_head_attention import *
 from numbagrad.nn.norms import *
 from numbagrad.nn.parameter import Parameter as Parameter
+from numbagrad.nn.pooling import *
 from numbagrad.nn.rnn import *
 from numbagrad.nn.rnn_cells import *
 from numbagrad.nn.transformer import *
 from numbagrad.nn.transformer_layers import *
-from numbagrad.nn.pooling import *
 from numbagrad.optimizer.clip import *

@@ -55,9 +55,7 @@ class _ConvBase(Layer):
             self._out_channels = as_int("out_channels", channels[1])
             self._groups = as_int("groups", groups)
             if groups < 1 or any(count < 0 or count % groups for count in channels):
-                raise ValueError(
-                    f"groups must divide the channels, {channels}; got {groups}"
-                )
+                raise ValueError(f"groups must divide the channels, {channels}; got {groups}")
             self._kernel_size = list(per_axis("kernel_size", kernel_size, rank))
             self._stride = list(per_axis("stride", stride, rank))
             self._dilation = list(per_axis("dilation", dilation, rank))

@@ -6,9 +6,9 @@ import sys as _sys
 from numbagrad.ops import flash_attention as flash_attention
 from numbagrad.ops.activation import *
 from numbagrad.ops.activation_twins import *
+from numbagrad.ops.adaptive_pooling import *
 from numbagrad.ops.attention import *
 from numbagrad.ops.beams import *
-from numbagrad.ops.adaptive_pooling import *
 from numbagrad.ops.class_losses import *
 from numbagrad.ops.convolution import *
 from numbagrad.ops.cross_entropy import *
@@ -26,9 +26,9 @@ from numbagrad.ops.losses import *
 from numbagrad.ops.matmul import linear as linear
 from numbagrad.ops.norms import *
 from numbagrad.ops.padding import *
-
-# Paddle has a module of this name, from which programs import.
-_sys.modules[f"{__name__}.flash_attention"] = flash_attention
 from numbagrad.ops.patches import *
 from numbagrad.ops.pooling import *
 from numbagrad.ops.unpooling import *
+
+# Paddle has a module of this name, from which programs import.
+_sys.modules[f"{__name__}.flash_attention"] = flash_attention

@@ -71,9 +71,11 @@ def _norm(x: Tensor, windows: Windows, last: bool, norm_type: float) -> Tensor:
         return largest
     sums = window_sums(x.astype(computed_in(x.dtype)) ** power, windows, last)
     if power > 1:  # the root is infinitely steep at 0, where the norm has a kink
-        vanishes: Tensor = sums == 0
-        return vanishes.where(0, vanishes.where(1, sums) ** (1 / power)).astype(x.dtype)
-    return (sums ** (1 / power)).astype(x.dtype)
+        vanishes = sums == 0
+        norms: Tensor = vanishes.where(0, vanishes.where(1, sums) ** (1 / power))
+    else:
+        norms = sums ** (1 / power)
+    return norms.astype(x.dtype)
 
 
 @named_in_errors

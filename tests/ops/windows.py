@@ -1,9 +1,15 @@
-"""References for convolution and pooling: a loop over the taps, or over the windows."""
+"""References for convolution and pooling: a loop over the taps, or over the windows.
+
+The checks at the end are for the kernels of each back end.
+"""
 
 import itertools
 import math
 
 import numpy as np
+
+import numbagrad as ng
+from numbagrad.nn import functional as F
 
 
 def spread(value, rank):
@@ -135,3 +141,84 @@ def avg_pool(x, kernel_size, exclusive=True, divisor_override=None, **settings):
         return values.sum(-1) / (len(positions) if exclusive else whole) * scale
 
     return pooled(x, sliding_spans(x.shape[2:], kernel_size, **settings), mean)
+
+
+# The shapes of the image and the weight, and the settings.
+CONVOLUTIONS = {
+    "stem": ((2, 3, 37, 41), (20, 3, 7, 7), {"stride": 2, "padding": 3}),
+    "1x1": ((3, 70, 5, 7), (81, 70, 1, 1), {}),
+    "1x1 strided": ((2, 17, 6, 7), (33, 17, 1, 1), {"stride": 2}),
+    "uneven": (
+        (2, 18, 11, 9),
+        (34, 9, 2, 3),
+        {"stride": [3, 2], "padding": [0, 2, 4, 1], "dilation": [2, 1], "groups": 2},
+    ),
+    "last": ((2, 9, 10, 19), (21, 19, 3, 2), {"stride": 2, "padding": 1, "data_format": "NHWC"}),
+    "depthwise": ((2, 35, 12, 19), (35, 1, 3, 3), {"padding": 1, "groups": 35}),
+    "depthwise last": (
+        (2, 9, 8, 18),
+        (18, 1, 5, 5),
+        {"stride": 2, "padding": 2, "groups": 18, "data_format": "NHWC"},
+    ),
+    "small groups": ((2, 36, 7, 6), (54, 2, 3, 3), {"padding": 1, "groups": 18}),
+    "multiplier": (
+        (2, 5, 6, 20),
+        (40, 1, 2, 2),
+        {"stride": 2, "groups": 20, "data_format": "NHWC"},
+    ),
+    "1-D": ((2, 5, 301), (7, 5, 9), {"dilation": 4, "padding": 5}),
+    "3-D": ((2, 4, 5, 6, 7), (18, 4, 3, 2, 3), {"stride": [2, 1, 2], "padding": 1}),
+}
+POOLINGS = {
+    "2x2": ((2, 19, 8, 34), 2, {}),
+    "overlapping": ((2, 33, 13, 11), 3, {"stride": 2, "padding": 1}),
+    "last": ((2, 7, 9, 18), [2, 3], {"stride": [3, 1], "data_format": "NHWC"}),
+    "3-D": ((1, 3, 5, 6, 7), 2, {"ceil_mode": True}),
+}
+
+
+def check_convolution(rng, image, weight, settings, dtype="float32", tolerance=2e-5):
+    """All three forms. An error is measured against the spread of the right values."""
+    x, w, bias = (rng.normal(size=shape).astype(dtype) for shape in (image, weight, weight[:1]))
+    tensors = [ng.to_tensor(each, stop_gradient=False) for each in (x, w, bias)]
+    y = getattr(F, f"conv{len(image) - 2}d")(*tensors, **settings)
+    grad = rng.normal(size=y.shape).astype(dtype)
+    y.backward(ng.to_tensor(grad))
+    x, w, grad = (each.astype("float64") for each in (x, w, grad))
+    last = settings.get("data_format", "NC")[1] != "C"
+    sizes = image[1:-1] if last else image[2:]
+    expected = [
+        conv(x, w, bias, **settings),
+        conv_transpose(grad, w, output_size=sizes, **settings),
+        _weight_grad(
+            *(np.moveaxis(a, -1, 1) if last else a for a in (x, grad)), weight, **settings
+        ),
+    ]
+    for found, right in zip([y, tensors[0].grad, tensors[1].grad], expected, strict=True):
+        np.testing.assert_allclose(found.numpy(), right, rtol=0, atol=tolerance * right.std())
+
+
+def _weight_grad(x, grad, shape, stride=1, padding=0, dilation=1, groups=1, data_format=None):
+    rank, result = x.ndim - 2, np.zeros((groups, shape[0] // groups, *shape[1:]))
+    x = np.pad(x, [(0, 0), (0, 0), *pads_of(padding, x.shape[2:], None, None)])
+    for tap, seen in _taps(shape[2:], grad.shape[2:], spread(stride, rank), spread(dilation, rank)):
+        flat = (_grouped(a.reshape(*a.shape[:2], -1), groups) for a in (grad, x[seen]))
+        result[tap] = np.einsum("ngkp,ngcp->gkc", *flat)
+    return result.reshape(shape)
+
+
+def check_max_pool(rng, image, kernel_size, settings):
+    """On small integers, so that there are many ties and every sum is exact."""
+    x = ng.to_tensor(rng.integers(-3, 0, image), "float32", stop_gradient=False)
+    y, mask = getattr(F, f"max_pool{len(image) - 2}d")(x, kernel_size, return_mask=True, **settings)
+    grad = ng.to_tensor(rng.integers(1, 9, y.shape), "float32")
+    y.backward(grad)
+    windows = {name: value for name, value in settings.items() if name != "data_format"}
+    x, y, mask, grad, found = (
+        np.moveaxis(each.numpy(), 1 if windows == settings else -1, 1)
+        for each in (x, y, mask, grad, x.grad)
+    )
+    np.testing.assert_array_equal((y, mask), max_pool(x, kernel_size, True, **windows))
+    expected = np.zeros((*x.shape[:2], math.prod(x.shape[2:])))
+    np.add.at(expected, (*np.indices(mask.shape)[:2], mask), grad)
+    np.testing.assert_array_equal(found, expected.reshape(x.shape))

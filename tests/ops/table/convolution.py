@@ -117,6 +117,8 @@ CASES = [
         *(IMAGE, [2, 3]),
         takes=INEXACT,
         also=[call(**BLOCKS), call(values(0, 1, 2, 3), [2, 2])],
+        skip={"method": "the method of this name is another op"},
+        label="columns",
         rejects=[bad(ValueError, IMAGE, 5), bad(ValueError, paddings=[1, 1, 1])],
     ),
     Case(

@@ -1,0 +1,126 @@
+"""The records that the planners and kernels of convolution and pooling share.
+
+These kernels work on vectors of neighbouring channels, 64 bytes each. A task copies a box of an
+image into scratch as one such vector for each pixel, padding included. All that it then does is
+spelled out by tables of byte offsets, so no kernel knows of strides, dilation or axes.
+
+A field that ends in ``_at`` is the position of another record among the job's words.
+"""
+
+from typing import NamedTuple
+
+VECTOR_BYTES = 64
+AXES = 4  # the batch, and three spatial axes
+
+
+class Side(NamedTuple):
+    """An operand in memory, and its place in scratch. Followed by a ``SideAxis`` for each axis."""
+
+    function: int  # moves a box in or out
+    channels: int
+    group_channels: int
+    group_stride: int
+    channel_stride: int
+    transposes: int  # neighbouring pixels lie together, and not neighbouring channels
+    vectors: int  # the offset of what a product reads or writes
+    vector_stride: int
+    transform: int  # 0, or a function that comes between those vectors and the box
+    grid_at: int
+    box: int  # its offset, if there is a transform
+
+
+class SideAxis(NamedTuple):
+    """Block ``i`` has the ``extent`` pixels from ``i * step - before``."""
+
+    size: int
+    stride: int
+    blocks: int
+    extent: int
+    step: int
+    before: int
+
+
+class Grid(NamedTuple):
+    """The small matrices of a transform. Followed by each one's offsets: of tiles, of points."""
+
+    matrices: int
+    tile_row: int
+    tile_column: int
+    point_row: int
+    point_column: int
+
+
+class Product(NamedTuple):
+    """``C[row] = sum(A[row + term] * B[term])``. Followed by its phases."""
+
+    function: int
+    phases: int
+    b_vector_stride: int
+    c_vector_stride: int
+
+
+class Phase(NamedTuple):
+    """A row is a pair of offsets into A and C, and a term is a pair into A and B."""
+
+    a: int
+    b: int
+    c: int
+    rows_at: int
+    rows: int  # of a weight gradient: for each channel
+    terms_at: int
+    terms: int  # of anything else: for each channel
+
+
+class SlideJob(NamedTuple):
+    """An item is a block of pixels, a group, and a chunk of the output's channels.
+
+    The operands are the targets, the sources, and any packed weights and bias. Their sides follow.
+    """
+
+    items: int
+    task_items: int
+    groups: int
+    in_channels: int  # of a group, and likewise below
+    in_chunk: int
+    out_channels: int
+    out_chunk: int
+    targets: int
+    sources: int
+    weight_group_stride: int  # 0 without weights
+    weight_chunk_stride: int
+    has_bias: int
+    product_at: int
+
+
+class PackJob(NamedTuple):
+    """An item is a group, a vector of output channels, and a chunk of input channels."""
+
+    items: int
+    task_items: int
+    vectors: int
+    chunks: int
+    chunk_stride: int
+    side_at: int
+
+
+class WeightGradJob(NamedTuple):
+    """A task sums over a slice of the blocks, for a group and a chunk of each side's channels."""
+
+    blocks: int
+    slice_blocks: int
+    slice_stride: int
+    groups: int
+    in_channels: int
+    in_chunk: int
+    out_channels: int
+    out_chunk: int
+    image_at: int
+    features_at: int
+    weight_at: int
+    product_at: int
+
+
+# Winograd's method evaluates at 0, at infinity, and at plus and minus these two. Of simple
+# fractions they lose the least; the usual 1 and 2 lose several times as much.
+POINTS = (0.625, 1.5)
+POINT_COUNT = 6

@@ -1,0 +1,213 @@
+"""Writes the job of a convolution or a pooling: its records, its tables, and its use of scratch."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kernels_cpu import abi
+from kernels_cpu.loader import cpu_features, kernel_address
+from kernels_cpu.window_abi import POINT_COUNT, VECTOR_BYTES, Grid, Phase, Product, Side, SideAxis
+from kernels_cpu.window_blocks import Block, Problem
+from numbagrad.backend.dtypes import DType
+from numbagrad.backend.layout import Layout, Shape, byte_strides, ceil_div, dense_strides
+
+Offsets = NDArray[np.int64]
+
+
+class Area(NamedTuple):
+    """Where the pixels or the points of each vector of channels lie."""
+
+    start: int
+    vector_stride: int
+    point_stride: int = 0
+
+    def channels(self, count: int, dtype: DType) -> Offsets:
+        vector, lane = np.divmod(np.arange(count), VECTOR_BYTES // dtype.itemsize)
+        return np.asarray(vector * self.vector_stride + lane * dtype.itemsize)
+
+
+def sums(*lines: Sequence[int] | Offsets) -> Offsets:
+    """Every sum of one offset from each line, in row-major order."""
+    total = np.zeros(1, np.int64)
+    for line in lines:
+        total = np.add.outer(total, np.asarray(line, np.int64)).ravel()
+    return total
+
+
+def box_strides(box: Shape) -> list[int]:
+    return [stride * VECTOR_BYTES for stride in dense_strides(box)]
+
+
+def cell_offsets(cells: Shape, steps: Iterable[int], box: Shape) -> Offsets:
+    axes = zip(cells, steps, box_strides(box), strict=True)
+    return sums(*(np.arange(count) * step * stride for count, step, stride in axes))
+
+
+def phase_terms(problem: Problem, block: Block) -> Iterable[tuple[int, Offsets, Offsets]]:
+    """For each pixel of a cell: its offset, and its terms' offsets in the box and their taps."""
+    tap_strides = dense_strides([walk.taps for walk in problem.walks])
+    pixels = cell_offsets(tuple(w.out_step for w in problem.walks), [1] * 4, block.out_box)
+    choices = itertools.product(*(walk.phases for walk in problem.walks))
+    for pixel, choice in zip(pixels.tolist(), choices, strict=True):
+        offsets, taps = (
+            sums(
+                *(
+                    [term[part] * s for term in terms]
+                    for terms, s in zip(choice, strides, strict=True)
+                )
+            )
+            for part, strides in enumerate([box_strides(block.in_box), tap_strides])
+        )
+        yield pixel, offsets, taps
+
+
+def is_movable(image: Layout) -> bool:
+    """Whether neighbouring pixels, or else neighbouring channels, lie together."""
+    return _transposes(image) or image.strides[1] == 1
+
+
+def _transposes(image: Layout) -> bool:
+    return image.strides[-1] == 1 and (image.shape[1] == 1 or image.strides[1] != 1)
+
+
+def _tile_shapes(kind: str) -> tuple[tuple[int, int], ...]:
+    """The vectors and rows of each tile: as many as the registers hold. It changes no result."""
+    wide = "avx512f" in cpu_features()
+    if kind == "matrix" and wide:
+        return (4, 6), (3, 6), (2, 8), (1, 8)
+    return ((1, (8 if wide else 6) // (2 if kind == "maximum" else 1)),)
+
+
+class Job:
+    """Records are appended after a ``header``, which is filled in last."""
+
+    def __init__(self, problem: Problem, block: Block, dtype: DType, header: int) -> None:
+        self.problem, self.block, self.dtype = problem, block, dtype
+        self._words, self._scratch = [0] * header, 0
+
+    def add(self, *parts: Iterable[int]) -> int:
+        at = len(self._words)
+        self._words.extend(itertools.chain(*parts))
+        return at
+
+    def pairs(self, first: Offsets, second: Offsets) -> int:
+        return self.add(np.stack([first, second], 1).ravel().tolist())
+
+    def finished(self, *header: int) -> list[int]:
+        return [*header, *self._words[len(header) :]]
+
+    def area(self, channels: int, length: int, points: int = 1) -> Area:
+        """Room in scratch. The strides are odd, so that they do not crowd a few cache sets."""
+        point_stride = (length | 1) * VECTOR_BYTES
+        area = Area(self._scratch, (points * point_stride) | VECTOR_BYTES, point_stride)
+        self._scratch += ceil_div(channels, self.problem.lanes) * area.vector_stride
+        return area
+
+    def image_area(self, channels: int, box: Shape) -> Area:
+        if self.problem.winograd:
+            return self.area(channels, math.prod(self.block.cells), self.problem.terms)
+        return self.area(channels, math.prod(box))
+
+    def image_side(
+        self, image: Layout, area: Area, windowed: bool, inward: bool, padding: float = 0.0
+    ) -> int:
+        """The side that the cells read, if ``windowed``, or else the one that they make."""
+        walks, block = self.problem.walks, self.block
+        box = block.in_box if windowed else block.out_box
+        steps = [walk.in_step if windowed else walk.out_step for walk in walks]
+        missing, (batch_stride, channel_stride, *strides) = (
+            5 - len(image.shape),
+            byte_strides(image),
+        )
+        axes = map(
+            SideAxis,
+            (image.shape[0], *[1] * missing, *image.shape[2:]),
+            (batch_stride, *[0] * missing, *strides),
+            block.counts,
+            box,
+            [step * count for step, count in zip(steps, block.cells, strict=True)],
+            [walk.before * windowed for walk in walks],
+        )
+        transform = 0, 0
+        if self.problem.winograd:
+            tile = [walk.extent if windowed else walk.out_step for walk in walks[2:]]
+            tiles = cell_offsets(block.cells, steps, box)
+            operand = "image" if windowed else "features"
+            transform = self._transform(operand, inward, tile, box_strides(box)[2:], tiles, area)
+        group = self.problem.in_channels if windowed else self.problem.out_channels
+        channels = image.shape[1], group, group * channel_stride, channel_stride
+        return self._side(channels, _transposes(image), axes, area, transform, box, inward, padding)
+
+    def weight_side(self, weight: Layout, area: Area, chunk: int, inward: bool, flip: bool) -> int:
+        """A contiguous weight as an image, with a row of taps for each channel that is summed.
+
+        With ``flip`` those channels are its first axis, as in a transposed convolution.
+        """
+        problem, (outer, inner, *_), size = self.problem, byte_strides(weight), self.dtype.itemsize
+        taps, group = problem.taps, problem.out_channels
+        summed = 1 if problem.lanewise else problem.in_channels
+        if flip and not problem.lanewise:
+            channels, row_stride = (problem.groups * group, group, summed * outer, inner), outer
+        else:
+            channels, row_stride = (weight.shape[0], group, group * outer, outer), inner
+        single = SideAxis(1, 0, 1, 1, 1, 0)
+        rows = SideAxis(summed, row_stride, ceil_div(summed, chunk), chunk, chunk, 0)
+        axes = [single, single, rows, SideAxis(taps, size, 1, taps, taps, 0)]
+        transform = 0, 0
+        if problem.winograd:
+            tile, sign = [walk.taps for walk in problem.walks[2:]], -1 if flip else 1
+            strides = [sign * tile[1] * VECTOR_BYTES, sign * VECTOR_BYTES]
+            tiles = (np.arange(chunk) * taps + flip * (taps - 1)) * VECTOR_BYTES
+            transform = self._transform("weight", inward, tile, strides, tiles, area)
+        return self._side(
+            channels, channels[3] != size, axes, area, transform, (chunk, taps), inward
+        )
+
+    def _transform(
+        self,
+        operand: str,
+        inward: bool,
+        tile: Sequence[int],
+        strides: Sequence[int],
+        tiles: Offsets,
+        area: Area,
+    ) -> tuple[int, int]:
+        point_row = area.point_stride * (POINT_COUNT if tile[1] > 1 else 1)
+        at = self.add(Grid(len(tiles), strides[0], strides[1], point_row, area.point_stride))
+        self.pairs(tiles, np.arange(len(tiles)) * VECTOR_BYTES)
+        return kernel_address("winograd", "build", operand, inward, *tile), at
+
+    def _side(
+        self,
+        channels: tuple[int, int, int, int],
+        transposes: bool,
+        axes: Iterable[SideAxis],
+        area: Area,
+        transform: tuple[int, int],
+        box: Shape,
+        inward: bool,
+        padding: float = 0.0,
+    ) -> int:
+        # All the areas are taken by now, and the sides use what follows them in turn.
+        needed = self._scratch + math.prod(box) * VECTOR_BYTES * self.problem.winograd
+        assert needed <= abi.SCRATCH_BYTES
+        move = kernel_address("window_boxes", "build", self.dtype, inward, padding)
+        side = Side(move, *channels, transposes, *area[:2], *transform, self._scratch)
+        return self.add(side, *axes)
+
+    def product(self, kind: str, b_stride: int, c_stride: int, phases: Sequence[Phase]) -> int:
+        function = kernel_address("window_products", "build", self.dtype, kind, _tile_shapes(kind))
+        return self.add(Product(function, len(phases), b_stride, c_stride), *phases)
+
+    def point_phases(self, areas: Sequence[Area], tables: Sequence[int]) -> list[Phase]:
+        """A product at each of Winograd's points, of the areas A, B and C."""
+        return [
+            Phase(*(area.start + point * area.point_stride for area in areas), *tables)
+            for point in range(self.problem.terms)
+        ]

@@ -1,0 +1,77 @@
+"""The CPU's convolution and pooling, at sizes that take several blocks, chunks and vectors."""
+
+import numpy as np
+import pytest
+
+import numbagrad as ng
+from kernels_cpu import window_blocks, window_jobs, windows
+from numbagrad.autograd.dispatch import _plans
+from numbagrad.nn import functional as F
+from tests.ops.windows import CONVOLUTIONS, POOLINGS, check_convolution, check_max_pool
+
+TILED = {
+    "3x3": ((9, 33, 13, 18), (50, 33, 3, 3), {"padding": 1}),
+    "3x3 deep": ((16, 150, 8, 8), (70, 150, 3, 3), {"padding": [2, 0, 0, 1]}),
+    "5x5 last": ((4, 15, 16, 32), (64, 32, 5, 5), {"padding": 2, "data_format": "NHWC"}),
+    "1-D groups": ((16, 128, 200), (128, 64, 3), {"groups": 2}),
+}
+
+
+@pytest.fixture
+def methods(monkeypatch):
+    """Whether each convolution that is planned from now on takes Winograd's method."""
+    found, quickest = [], windows._quickest
+
+    def spy(*args):
+        problem, cut = quickest(*args)
+        found.append(problem.winograd)
+        return problem, cut
+
+    monkeypatch.setattr(windows, "_quickest", spy)
+    _plans.clear()
+    return found
+
+
+@pytest.mark.parametrize("name", CONVOLUTIONS)
+def test_direct_convolution(name, rng):
+    check_convolution(rng, *CONVOLUTIONS[name])
+
+
+@pytest.mark.parametrize("name", TILED)
+def test_winograd_convolution(name, rng, methods):
+    check_convolution(rng, *TILED[name])
+    assert methods == [True] * 3
+
+
+def test_float64_is_never_approximated(rng, methods):
+    check_convolution(rng, *TILED["3x3"], dtype="float64", tolerance=1e-13)
+    assert methods == [False] * 3
+
+
+@pytest.mark.parametrize("name", POOLINGS)
+def test_max_pool(name, rng):
+    check_max_pool(rng, *POOLINGS[name])
+
+
+def test_small_scratch_changes_only_rounding(rng, monkeypatch):
+    monkeypatch.setattr(window_blocks, "_MOST_VECTORS", 300)
+    check_convolution(rng, (3, 37, 9, 23), (41, 37, 2, 3), {"stride": [1, 2], "padding": 3})
+
+
+def test_a_window_too_large_for_scratch_takes_the_composite(rng):
+    check_convolution(rng, (1, 2, 210, 205), (2, 2, 2, 2), {"dilation": 200})
+
+
+def test_the_shape_of_the_register_tile_changes_no_bit(monkeypatch):
+    x, weight = ng.randn([2, 40, 9, 11]), ng.randn([150, 40, 2, 3])
+    x.stop_gradient = weight.stop_gradient = False
+
+    def bits():
+        _plans.clear()
+        y = F.conv2d(x, weight)
+        return [z.numpy() for z in (y, *ng.grad(y, [x, weight], y))]
+
+    usual = bits()
+    monkeypatch.setattr(window_jobs, "_tile_shapes", lambda kind: ((1, 3),))
+    for narrow, expected in zip(bits(), usual, strict=True):
+        np.testing.assert_array_equal(narrow, expected)
