@@ -14,9 +14,9 @@ from numbagrad.core.place import Place
 from numbagrad.core.tensor import Tensor
 
 
-def run(op: Op, inputs: Tensors, scalars: Scalars = (), intercepted: bool = False) -> Any:
+def run(op: Op, inputs: Tensors, scalars: Scalars = ()) -> Any:
     """Every op passes here, except the gradients that the engine launches by ``Op.shortcuts``."""
-    if in_use and not intercepted:
+    if in_use:
         return intercept("run", _proceed, op, inputs, scalars)
     result = op.forward(inputs, scalars)
     for x in inputs:
@@ -28,7 +28,11 @@ def run(op: Op, inputs: Tensors, scalars: Scalars = (), intercepted: bool = Fals
 
 
 def _proceed(op: Op, inputs: Tensors, scalars: Scalars) -> Any:
-    return run(op, inputs, scalars, True)
+    """The rest of ``run``, which spells it out to save a call."""
+    result = op.forward(inputs, scalars)
+    if is_recording() and any(x._edge is not None for x in inputs):
+        record(op, inputs, scalars, result)
+    return result
 
 
 AnyOp = TypeVar("AnyOp", bound=Op)
