@@ -9,7 +9,10 @@ from numbagrad.autograd.py_layer import PyLayer, PyLayerContext
 from numbagrad.autograd.saving import recompute, saved_tensors_hooks
 from numbagrad.autograd.selected_rows import SelectedRows
 
+Function = PyLayer  # PyTorch's name for it
+
 __all__ = [
+    "Function",
     "PyLayer",
     "PyLayerContext",
     "SelectedRows",

@@ -48,7 +48,7 @@ def named_in_errors(function: Callable[P, R]) -> Callable[P, R]:
                 return intercept("call", invoke, function, args, kwargs)  # type: ignore[no-any-return]
             return function(*args, **kwargs)
         except Exception as error:
-            meant = kwargs and type(error) is TypeError and respelled(call, args, kwargs)
+            meant = type(error) in (TypeError, AttributeError) and respelled(call, args, kwargs)
             if not meant:
                 _explain(error, name)
                 raise

@@ -1,6 +1,6 @@
 """The keywords that Paddle takes beside those in a signature: ``dim=``, ``out=`` and the like.
 
-They are looked for only after a call has raised TypeError, so other calls pay nothing for them.
+They are looked for only after a call has failed, so other calls pay nothing for them.
 """
 
 from __future__ import annotations
@@ -8,7 +8,7 @@ from __future__ import annotations
 import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 # Each stands for the first of these parameters that the function has.
 _ALIASES = {
@@ -27,6 +27,8 @@ _ALIASES = {
     "eps": ("epsilon",),
     "exponent": ("y",),
     "from": ("min", "from_"),
+    "indices": ("num_or_indices",),
+    "indices_or_sections": ("num_or_indices",),
     "input": ("x", "arr", "values"),
     "keepdims": ("keepdim",),
     "kernel_size": ("kernel_sizes",),
@@ -44,6 +46,7 @@ _ALIASES = {
     "persistent": ("persistable",),
     "recurse": ("include_sublayers",),
     "return_indices": ("return_mask",),
+    "sections": ("num_or_indices",),
     "size": ("shape", "shape_or_dtype"),
     "sizes": ("shape",),
     "source": ("value",),
@@ -61,12 +64,10 @@ _ALIASES = {
 }
 # PyTorch's ops of these names compute something else, so Paddle refuses its keywords for them.
 _STRICT = frozenset({"max", "min", "sort", "split", "unique"})
-# With `dim`, these are PyTorch's form of the op, whose arguments come in this order.
-_OTHER_FORMS = {
-    "gather": ("input", "dim", "index"),
-    "transpose": ("input", "dim0", "dim1"),
-}
 _ADDED = ("out", "requires_grad", "pin_memory")
+
+F = TypeVar("F", bound=Callable[..., Any])
+_other_forms: dict[Callable[..., Any], Callable[..., Any]] = {}
 
 
 class _Spelling(NamedTuple):
@@ -90,20 +91,37 @@ def _spelling(function: Callable[..., Any], keywords: tuple[str, ...]) -> _Spell
             added.add(keyword)
         elif meant and meant[0] not in keywords and not (name in _STRICT and keyword != "keepdims"):
             renamed[keyword] = meant[0]
-        else:
-            return None
     first = next(iter(parameters), None)
     return _Spelling(renamed, frozenset(added), first) if renamed or added else None
+
+
+def other_form(function: Callable[..., Any]) -> Callable[[F], F]:
+    """Give ``function`` a second signature, whose second parameter is an axis."""
+
+    def register(form: F) -> F:
+        _other_forms[function] = form
+        return form
+
+    return register
+
+
+def _is_in_form(form: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> bool:
+    try:
+        bound = inspect.signature(form).bind(*args, **{k: kwargs[k] for k in kwargs if k != "out"})
+    except TypeError:
+        return False
+    return isinstance(bound.args[1], int)
 
 
 def respelled(
     function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]
 ) -> Callable[[], Any] | None:
-    """The call that was meant, if these keywords are Paddle's and not all in the signature."""
-    form = _OTHER_FORMS.get(function.__name__)
-    if form and form[1] in kwargs and sorted(kwargs) == sorted(form[len(args) :]):
-        return lambda: function(*args, *[kwargs[keyword] for keyword in form[len(args) :]])
-    spelling = None if form and form[1] in kwargs else _spelling(function, tuple(kwargs))
+    """The call that was meant, if it is spelled in one of Paddle's other ways."""
+    form = _other_forms.get(function)
+    if form is not None and _is_in_form(form, args, kwargs):
+        rest = {key: value for key, value in kwargs.items() if key != "out"}
+        return lambda: deliver(form(*args, **rest), kwargs.get("out"))
+    spelling = _spelling(function, tuple(kwargs)) if kwargs else None
     if spelling is None:
         return None
     renamed, added, first = spelling

@@ -1885,11 +1885,13 @@ class TensorMethods:
     def var(
         self,
         axis: Ints | None = None,
-        unbiased: builtins.bool = True,
+        unbiased: builtins.bool | None = None,
         keepdim: builtins.bool = False,
         name: str | None = None,
+        *,
+        correction: builtins.float = 1,
     ) -> Tensor:
-        """The variance: the sum of squared deviations over ``n - 1``, or ``n`` if not ``unbiased``."""
+        """The sum of squared deviations over ``n - correction``; ``unbiased`` makes that 1 or 0."""
     def vecdot(self, y: Tensor, axis: builtins.int = -1, name: str | None = None) -> Tensor:
         """The sum of ``conj(x) * y`` along an axis."""
     def view(

@@ -26,6 +26,7 @@ from numbagrad.ops import (
     manipulation,
     matmul,
     nucleus,
+    other_forms,
     placing,
     printing,
     random,

@@ -140,6 +140,7 @@ _gelu = Pointwise("gelu", lambda x: x * maths.normal_cdf(x), FLOATING)
 _approximate_gelu = Pointwise("gelu", _gelu_by_tanh, FLOATING)
 
 
+@named_in_errors
 def gelu(x: Tensor, approximate: bool | str = False, name: str | None = None) -> Tensor:
     """``x`` times the normal distribution function; True or ``"tanh"`` approximates that."""
     if approximate not in (False, True, "none", "tanh"):
@@ -150,6 +151,7 @@ def gelu(x: Tensor, approximate: bool | str = False, name: str | None = None) ->
 _silu = Pointwise("silu", lambda x: x * maths.sigmoid(x), FLOATING)
 
 
+@named_in_errors
 def silu(x: Tensor, *, name: str | None = None) -> Tensor:
     """``x * sigmoid(x)``"""
     return _silu(x)

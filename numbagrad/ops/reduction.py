@@ -19,7 +19,7 @@ from numbagrad.core.dtype import DTypeLike
 from numbagrad.core.errors import alias
 from numbagrad.core.maps import check_fits, filled
 from numbagrad.core.tensor import Ints, Tensor, method
-from numbagrad.ops.arguments import as_axis, as_index_dtype, reduced_axes, tensor_op
+from numbagrad.ops.arguments import as_axis, as_index_dtype, as_real, reduced_axes, tensor_op
 from numbagrad.ops.formula_ops import Reduce
 from numbagrad.ops.manipulation import concat
 from numbagrad.ops.pointwise import FLOATING, INEXACT, ORDERED, Pointwise, admit
@@ -302,25 +302,28 @@ _spread = Pointwise("var", _squared_distance, INEXACT)
 _deviation = Pointwise("std", _root, FLOATING)
 
 
-def _variance(x: Tensor, axis: Any, unbiased: bool, keepdim: bool) -> Tensor:
+def _variance(x: Tensor, axis: Any, correction: float, keepdim: bool) -> Tensor:
     axes = reduced_axes(axis, len(x._layout.shape))
     centre = _as_is.summed(x, axes=axes, keepdim=True, average=True, wide=True)
     squares = _spread.summed(x, centre, axes=axes, keepdim=keepdim, wide=True)
-    return squares / builtins.max(
-        math.prod(x._layout.shape[axis] for axis in axes) - bool(unbiased), 0
-    )
+    return squares / builtins.max(math.prod(x._layout.shape[axis] for axis in axes) - correction, 0)
 
 
 @tensor_op
 def var(
     x: Tensor,
     axis: Ints | None = None,
-    unbiased: bool = True,
+    unbiased: bool | None = None,
     keepdim: bool = False,
     name: str | None = None,
+    *,
+    correction: float = 1,
 ) -> Tensor:
-    """The variance: the sum of squared deviations over ``n - 1``, or ``n`` if not ``unbiased``."""
-    return _variance(x, axis, unbiased, keepdim).astype(dtypes.real_part(admit(INEXACT, x.dtype)))
+    """The sum of squared deviations over ``n - correction``; ``unbiased`` makes that 1 or 0."""
+    if unbiased is not None and correction != 1:
+        raise ValueError("unbiased and correction cannot both be given")
+    lost = as_real("correction", correction) if unbiased is None else float(bool(unbiased))
+    return _variance(x, axis, lost, keepdim).astype(dtypes.real_part(admit(INEXACT, x.dtype)))
 
 
 @tensor_op
@@ -332,5 +335,5 @@ def std(
     name: str | None = None,
 ) -> Tensor:
     """The square root of ``var``."""
-    deviation = _deviation(_variance(x, axis, unbiased, keepdim))
+    deviation = _deviation(_variance(x, axis, float(bool(unbiased)), keepdim))
     return deviation.astype(dtypes.real_part(admit(INEXACT, x.dtype)))

@@ -93,3 +93,19 @@ def test_a_bitwise_op_takes_out_by_position():
     assert ng.bitwise_and(x, 3).item() == 2
     assert ng.bitwise_and(x, 3, out) is out
     assert (out.item(), ng.bitwise_not(x, out).item()) == (2, -7)
+
+
+def test_pytorchs_signatures():
+    x, index = ng.arange(4.0).reshape([2, 2]), ng.to_tensor([[1], [0]])
+    assert x.gather(1, index=index).tolist() == [[1], [2]]
+    assert ng.index_select(x, 1, index[0]).tolist() == [[1], [3]]
+    assert x.index_add(0, index[:, 0], x, alpha=2).tolist() == [[4, 7], [2, 5]]
+    assert x.scatter(1, index, value=9.0).tolist() == [[0, 9], [9, 3]]
+    assert x.var(dim=0, correction=1.5).tolist() == [4, 4]
+    assert x.scatter_(dim=1, index=index, src=x + 1, reduce="add").tolist() == [[0, 2], [5, 3]]
+    with pytest.raises(TypeError, match=r"^index_select: index must be a Tensor"):
+        x.index_select(1, 1)
+    with pytest.raises(TypeError, match=r"^transpose: "):
+        x.transpose(1, 0.5)
+    with pytest.raises(TypeError, match="colour"):
+        x.sum(dim=0, colour=1)
