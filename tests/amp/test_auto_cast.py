@@ -20,6 +20,8 @@ def operands(dtype="bfloat16"):
 CALLS = {
     "matmul": lambda single, half: single @ single,
     "keywords": lambda single, half: F.linear(x=single, weight=single, bias=single[0]),
+    "conv": lambda single, half: F.conv1d(single[None], single[..., None], single[0]),
+    "attention": lambda single, half: F.scaled_dot_product_attention(*[single[None, None]] * 3),
     "exp": lambda single, half: half.exp(),
     "power": lambda single, half: 2**half,
     "sum": lambda single, half: half.sum(),
@@ -32,7 +34,8 @@ CALLS = {
     "concat": lambda single, half: ng.concat([half, single]),
     "tanh": lambda single, half: single.tanh(),
 }
-IN_O1 = {"matmul", "keywords", "batch_norm", "relu"}
+WHITE = {"matmul", "keywords", "conv", "attention"}
+IN_O1 = WHITE | {"batch_norm", "relu"}
 IN_O2 = IN_O1 | {"exp", "power", "sum", "loss", "layer_norm"}
 
 
@@ -40,11 +43,11 @@ IN_O2 = IN_O1 | {"exp", "power", "sum", "loss", "layer_norm"}
     ("options", "in_half"),
     [
         ({"level": "O1"}, IN_O1),
-        ({"level": "OD"}, {"matmul", "keywords"}),
+        ({"level": "OD"}, WHITE),
         ({"level": "O2"}, IN_O2),
         ({"level": "O2", "use_promote": False}, IN_O2 | {"mixed", "concat", "tanh"}),
         ({"custom_white_list": {"elementwise_add", "exp"}}, IN_O1 | {"mixed", "exp"}),
-        ({"custom_black_list": ["matmul_v2", "relu"]}, {"batch_norm"}),
+        ({"custom_black_list": ["matmul_v2", "relu"]}, {"conv", "attention", "batch_norm"}),
         ({"level": "O2", "custom_black_list": ["reduce_sum"]}, IN_O2 - {"sum"}),
     ],
 )
@@ -71,8 +74,12 @@ def test_writes_reach_the_tensor_itself(level):
         half.add_(single).square_()
         half[0] = single[0]
         other.set_value(single)
+        for _ in range(2):  # the second time, by a known plan
+            other.add_(other).multiply_(ng.full_like(other, 0.5))
+            single.add_(single).multiply_(ng.full_like(single, 0.5))
     assert (half.dtype, half.tolist()) == (ng.bfloat16, [[0.5, 1], [9, 16]])
-    assert (mean.tolist(), other.tolist()) == ([1, 1.5], single.tolist())
+    assert single.tolist() == other.tolist()
+    assert (mean.tolist(), other.tolist()) == ([1, 1.5], [[0.5, 1], [1.5, 2]])
 
 
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
