@@ -4,6 +4,7 @@
 from numbagrad.nn import functional as functional
 from numbagrad.nn import initializer as initializer
 from numbagrad.nn import utils as utils
+from numbagrad.nn.adaptive_softmax import *
 from numbagrad.nn.batch_norm import *
 from numbagrad.nn.common import *
 from numbagrad.nn.containers import *
@@ -13,10 +14,12 @@ from numbagrad.nn.dropout import *
 from numbagrad.nn.functional_layers import *
 from numbagrad.nn.layer import *
 from numbagrad.nn.lookup import *
+from numbagrad.nn.loss_layers import *
 from numbagrad.nn.multi_head_attention import *
 from numbagrad.nn.norms import *
 from numbagrad.nn.parameter import Parameter as Parameter
 from numbagrad.nn.pooling import *
+from numbagrad.nn.resizing import *
 from numbagrad.nn.rnn import *
 from numbagrad.nn.rnn_cells import *
 from numbagrad.nn.transformer import *

@@ -7,6 +7,7 @@ from numbagrad.ops import flash_attention as flash_attention
 from numbagrad.ops.activation import *
 from numbagrad.ops.activation_twins import *
 from numbagrad.ops.adaptive_pooling import *
+from numbagrad.ops.alignment import *
 from numbagrad.ops.attention import *
 from numbagrad.ops.beams import *
 from numbagrad.ops.class_losses import *
@@ -19,16 +20,23 @@ from numbagrad.ops.embedding import *
 from numbagrad.ops.flash_attention import flash_attn_qkvpacked as flash_attn_qkvpacked
 from numbagrad.ops.flash_attention import flash_attn_varlen_qkvpacked as flash_attn_varlen_qkvpacked
 from numbagrad.ops.flash_attention import flashmask_attention as flashmask_attention
+from numbagrad.ops.gating import *
 from numbagrad.ops.hsigmoid import *
 from numbagrad.ops.interpolation import *
 from numbagrad.ops.labels import *
+from numbagrad.ops.likelihoods import *
 from numbagrad.ops.losses import *
+from numbagrad.ops.many_classes import *
+from numbagrad.ops.margin_losses import *
 from numbagrad.ops.matmul import linear as linear
 from numbagrad.ops.norms import *
 from numbagrad.ops.padding import *
 from numbagrad.ops.patches import *
 from numbagrad.ops.pooling import *
+from numbagrad.ops.shuffling import *
+from numbagrad.ops.similarity import *
 from numbagrad.ops.unpooling import *
+from numbagrad.ops.warping import *
 
 # Paddle has a module of this name, from which programs import.
 _sys.modules[f"{__name__}.flash_attention"] = flash_attention

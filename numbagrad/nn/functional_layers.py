@@ -1,46 +1,47 @@
-"""Layers that only remember the settings of a function: the activations and the losses."""
+"""Layers that only remember the settings of a function, and the activations among them."""
 
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 from numbagrad.core.tensor import Tensor
 from numbagrad.nn import functional as F
 from numbagrad.nn.layer import Layer
-from numbagrad.ops.arguments import one_of
-from numbagrad.ops.losses import KL_REDUCTIONS, REDUCTIONS
 
 __all__ = [
     "CELU",
     "ELU",
     "GELU",
+    "GLU",
     "SELU",
-    "BCELoss",
-    "BCEWithLogitsLoss",
-    "CrossEntropyLoss",
+    "CosineSimilarity",
+    "Hardshrink",
     "Hardsigmoid",
     "Hardswish",
     "Hardtanh",
-    "KLDivLoss",
-    "L1Loss",
     "LeakyReLU",
     "LogSigmoid",
     "LogSoftmax",
-    "MSELoss",
+    "Maxout",
     "Mish",
-    "NLLLoss",
+    "PairwiseDistance",
+    "RReLU",
     "ReLU",
     "ReLU6",
+    "SiLU",
     "Sigmoid",
     "Silu",
-    "SmoothL1Loss",
     "Softmax",
+    "Softmax2D",
     "Softplus",
+    "Softshrink",
     "Softsign",
     "Swish",
     "Tanh",
+    "Tanhshrink",
+    "ThresholdedReLU",
 ]
 
 
@@ -166,47 +167,56 @@ class Tanh(_FunctionLayer, of=F.tanh):
     """``functional.tanh`` as a layer."""
 
 
-class _LossLayer(_FunctionLayer):
-    """It refuses a bad ``reduction`` when that is set, not at the first batch."""
-
-    reduction: str
-    _reductions: ClassVar[Sequence[str]] = REDUCTIONS
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        if name == "reduction":
-            one_of(f"{type(self).__name__}: reduction", value, self._reductions)
-        super().__setattr__(name, value)
+class GLU(_FunctionLayer, of=F.glu):
+    """``functional.glu`` as a layer."""
 
 
-class BCELoss(_LossLayer, of=F.binary_cross_entropy, inputs=2):
-    """``functional.binary_cross_entropy`` as a layer."""
+class Hardshrink(_FunctionLayer, of=F.hardshrink):
+    """``functional.hardshrink`` as a layer."""
 
 
-class BCEWithLogitsLoss(_LossLayer, of=F.binary_cross_entropy_with_logits, inputs=2):
-    """``functional.binary_cross_entropy_with_logits`` as a layer."""
+class Maxout(_FunctionLayer, of=F.maxout):
+    """``functional.maxout`` as a layer."""
 
 
-class NLLLoss(_LossLayer, of=F.nll_loss, inputs=2):
-    """``functional.nll_loss`` as a layer."""
+class Softshrink(_FunctionLayer, of=F.softshrink):
+    """``functional.softshrink`` as a layer."""
 
 
-class CrossEntropyLoss(_LossLayer, of=F.cross_entropy, inputs=2):
-    """``functional.cross_entropy`` as a layer."""
+class Tanhshrink(_FunctionLayer, of=F.tanhshrink):
+    """``functional.tanhshrink`` as a layer."""
 
 
-class KLDivLoss(_LossLayer, of=F.kl_div, inputs=2):
-    """``functional.kl_div`` as a layer."""
-
-    _reductions = KL_REDUCTIONS
+class ThresholdedReLU(_FunctionLayer, of=F.thresholded_relu):
+    """``functional.thresholded_relu`` as a layer."""
 
 
-class L1Loss(_LossLayer, of=F.l1_loss, inputs=2):
-    """``functional.l1_loss`` as a layer."""
+class CosineSimilarity(_FunctionLayer, of=F.cosine_similarity, inputs=2):
+    """``functional.cosine_similarity`` as a layer."""
 
 
-class MSELoss(_LossLayer, of=F.mse_loss, inputs=2):
-    """``functional.mse_loss`` as a layer."""
+class PairwiseDistance(_FunctionLayer, of=F.pairwise_distance, inputs=2):
+    """``functional.pairwise_distance`` as a layer."""
 
 
-class SmoothL1Loss(_LossLayer, of=F.smooth_l1_loss, inputs=2):
-    """``functional.smooth_l1_loss`` as a layer."""
+class RReLU(_FunctionLayer, of=F.rrelu, omitted="training"):
+    """``functional.rrelu`` as a layer, random only in training."""
+
+    def forward(self, *inputs: Tensor, **named: Any) -> Tensor:
+        named["training"] = self.training
+        return super().forward(*inputs, **named)
+
+
+class Softmax2D(Layer):
+    """The softmax over the channels of ``[N, C, H, W]`` or ``[C, H, W]``."""
+
+    def __init__(self, name: str | None = None) -> None:
+        super().__init__()
+
+    def forward(self, x: Tensor) -> Tensor:
+        if x.ndim not in (3, 4):
+            raise ValueError(f"Softmax2D: expected 3 or 4 axes, got shape {x.shape}")
+        return F.softmax(x, -3)
+
+
+SiLU = Silu

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+from numbagrad.core.dtype import DTypeLike
+from numbagrad.core.place import PlaceLike
 from numbagrad.core.tensor import Tensor
 from numbagrad.nn import functional
 from numbagrad.nn.layer import Layer
-from numbagrad.nn.parameter import AttrLike
+from numbagrad.nn.parameter import AttrLike, Parameter
 from numbagrad.ops.embedding import padding_row
 
 __all__ = ["Embedding", "HSigmoidLoss"]
 
 
 class Embedding(Layer):
-    """``functional.embedding`` with a ``weight`` of its own, whose padding row starts at 0."""
+    """``functional.embedding`` with a ``weight`` of its own, whose padding row starts at 0.
+
+    ``_weight`` is a table to share, in place of a new one, and ``_freeze`` stops its training.
+    """
 
     def __init__(
         self,
@@ -24,6 +29,10 @@ class Embedding(Layer):
         scale_grad_by_freq: bool = False,
         sparse: bool = False,
         *,
+        _weight: Tensor | None = None,
+        _freeze: bool = False,
+        device: PlaceLike | None = None,
+        dtype: DTypeLike | None = None,
         weight_attr: AttrLike = None,
         name: str | None = None,
     ) -> None:
@@ -33,16 +42,27 @@ class Embedding(Layer):
                 f"Embedding: both sizes must be positive, got {num_embeddings} and {embedding_dim}"
             )
         padding = padding_row(padding_idx, num_embeddings)
-        self._settings = (padding, max_norm, norm_type, sparse, scale_grad_by_freq)
-        self.weight = self.create_parameter([num_embeddings, embedding_dim], weight_attr)
+        self._num_embeddings, self._embedding_dim = shape = [num_embeddings, embedding_dim]
+        self.padding_idx, self._settings = (
+            padding_idx,
+            (max_norm, norm_type, sparse, scale_grad_by_freq),
+        )
+        if _weight is None:
+            self.weight = self.create_parameter(shape, weight_attr, dtype, device=device)
+        elif isinstance(_weight, Tensor) and _weight.shape == shape:
+            self.weight = _weight if isinstance(_weight, Parameter) else Parameter(_weight)
+        else:
+            raise ValueError(f"Embedding: _weight must be a Tensor of shape {shape}")
+        if _freeze or _weight is not None:
+            self.weight.stop_gradient = _freeze
         if padding is not None:
             self.weight.detach()[padding] = 0
 
     def forward(self, x: Tensor) -> Tensor:
-        return functional.embedding(x, self.weight, *self._settings)
+        return functional.embedding(x, self.weight, self.padding_idx, *self._settings)
 
     def extra_repr(self) -> str:
-        return "{}, {}, sparse={}".format(*self.weight.shape, self._settings[3])
+        return "{}, {}, sparse={}".format(*self.weight.shape, self._settings[2])
 
 
 class HSigmoidLoss(Layer):

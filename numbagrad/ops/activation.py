@@ -14,18 +14,21 @@ from numbagrad.core.dtype import DTypeLike
 from numbagrad.core.errors import alias, named_in_errors
 from numbagrad.core.tensor import Tensor, method
 from numbagrad.ops.arguments import as_axes, as_real
+from numbagrad.ops.inplace import overwrite
 from numbagrad.ops.pointwise import FLOATING, REAL, Pointwise, admit, unary
 
 __all__ = [
     "celu",
     "elu",
     "gelu",
+    "hardshrink",
     "hardsigmoid",
     "hardswish",
     "hardtanh",
     "leaky_relu",
     "log_sigmoid",
     "log_softmax",
+    "logsigmoid",
     "mish",
     "relu",
     "relu6",
@@ -33,8 +36,11 @@ __all__ = [
     "silu",
     "softmax",
     "softplus",
+    "softshrink",
     "softsign",
     "swish",
+    "tanhshrink",
+    "thresholded_relu",
 ]
 
 _activation = unary(FLOATING, is_method=False)
@@ -152,12 +158,52 @@ _silu = Pointwise("silu", lambda x: x * maths.sigmoid(x), FLOATING)
 
 
 @named_in_errors
-def silu(x: Tensor, *, name: str | None = None) -> Tensor:
+def silu(x: Tensor, inplace: bool = False, name: str | None = None) -> Tensor:
+    """``x * sigmoid(x)``; with ``inplace``, written into ``x``."""
+    return overwrite(x, lambda: _silu(x)) if inplace else _silu(x)
+
+
+@named_in_errors
+def swish(x: Tensor, name: str | None = None) -> Tensor:
     """``x * sigmoid(x)``"""
     return _silu(x)
 
 
-swish = alias("swish", silu)
+def _shrunk(x: Expr, threshold: Expr) -> Expr:
+    return where(maths.absolute(x) <= threshold, 0, where(x > 0, x - threshold, x + threshold))
+
+
+_softshrink = Pointwise("softshrink", _shrunk, FLOATING)
+_hardshrink = Pointwise("hardshrink", lambda x, t: where(maths.absolute(x) < t, 0, x), FLOATING)
+_thresholded = Pointwise("thresholded_relu", lambda x, t, value: where(x <= t, value, x), FLOATING)
+
+
+@named_in_errors
+def softshrink(x: Tensor, threshold: float = 0.5, name: str | None = None) -> Tensor:
+    """``x`` moved towards 0 by ``threshold``, but not past it."""
+    if not as_real("threshold", threshold) >= 0:
+        raise ValueError(f"threshold must be at least 0, got {threshold}")
+    return _softshrink(x, threshold)
+
+
+@named_in_errors
+def hardshrink(x: Tensor, threshold: float = 0.5, name: str | None = None) -> Tensor:
+    """``x`` where ``|x|`` reaches ``threshold``, and 0 elsewhere."""
+    return _hardshrink(x, threshold)
+
+
+@_activation
+def tanhshrink(x: Expr) -> Expr:
+    """``x - tanh(x)``"""
+    return x - maths.tanh(x)
+
+
+@named_in_errors
+def thresholded_relu(
+    x: Tensor, threshold: float = 1.0, value: float = 0.0, name: str | None = None
+) -> Tensor:
+    """``x`` above ``threshold``, and ``value`` elsewhere."""
+    return _thresholded(x, threshold, value)
 
 
 @_activation
@@ -188,6 +234,9 @@ def softsign(x: Expr) -> Expr:
 def log_sigmoid(x: Expr) -> Expr:
     """``log(sigmoid(x))``, accurate for large ``|x|``."""
     return -maths.softplus(-x)
+
+
+logsigmoid = alias("logsigmoid", log_sigmoid)
 
 
 _terms = Pointwise("softmax", lambda x, top: maths.exp(x - top))

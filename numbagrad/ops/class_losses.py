@@ -2,32 +2,37 @@
 
 from __future__ import annotations
 
+import math
+from typing import Any
+
 from numbagrad.autograd.dispatch import on_one_place
-from numbagrad.backend import dtypes
-from numbagrad.backend.expr import where
+from numbagrad.backend import dtypes, maths
+from numbagrad.backend.expr import Expr, where
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.tensor import Tensor
-from numbagrad.ops.arguments import as_int, one_of
+from numbagrad.ops.activation import softmax
+from numbagrad.ops.arguments import as_int, as_real, check_floating, one_of
+from numbagrad.ops.creation import positions
+from numbagrad.ops.cross_entropy import cross_entropy
 from numbagrad.ops.gathering import take_along_axis
-from numbagrad.ops.labels import check_integers
-from numbagrad.ops.losses import REDUCTIONS
+from numbagrad.ops.labels import check_integers, checked_labels
+from numbagrad.ops.losses import REDUCTIONS, hinge, reduce_samples
 from numbagrad.ops.pointwise import FLOATING, Pointwise, admit
 from numbagrad.ops.rows import take_rows
 from numbagrad.ops.views import reshaped
 
-__all__ = ["nll_loss"]
+__all__ = [
+    "dice_loss",
+    "multi_label_margin_loss",
+    "multi_margin_loss",
+    "nll_loss",
+    "softmax_with_cross_entropy",
+]
 
 
 def _check_class_weights(weight: Tensor | None, classes: int) -> None:
     if weight is not None and weight._layout.shape != (classes,):
         raise ValueError(f"weight must have shape [{classes}], got {weight.shape}")
-
-
-def _checked_labels(label: Tensor, classes: int) -> Tensor:
-    check_integers("label", label)
-    if label.size and not 0 <= (low := int(label.min())) <= (high := int(label.max())) < classes:
-        raise ValueError(f"label {low if low < 0 else high} is out of range for {classes} classes")
-    return label.astype(dtypes.int64)
 
 
 _surprise = Pointwise("nll_loss", lambda kept, x, w: where(kept, -(x * w), 0), FLOATING, raw=1)
@@ -59,7 +64,7 @@ def nll_loss(
     check_integers("label", label)
     input, label = on_one_place([input, reshaped(label, column)])
     kept = label != as_int("ignore_index", ignore_index)
-    label = _checked_labels(kept.where(label, 0), shape[1])
+    label = checked_labels(kept.where(label, 0), shape[1])
     scale = 1.0 if weight is None else take_rows(weight, label)
     operands = (kept, take_along_axis(input, label, 1), scale)
     if reduction == "none":
@@ -72,3 +77,110 @@ def nll_loss(
         )
         total = total / (count + (count == 0))
     return total.astype(dtype)
+
+
+def scores_and_labels(input: Tensor, label: Tensor) -> tuple[Tensor, Tensor]:
+    """``[N, C]`` scores, widened if half, and checked labels as a column."""
+    if input.ndim != 2 or label.shape not in ([len(input)], [len(input), 1]):
+        raise ValueError(f"expected shapes [N, C] and [N], got {input.shape} and {label.shape}")
+    check_floating(input)
+    column = reshaped(checked_labels(label, input.shape[1]), (len(input), 1))
+    return input.astype(dtypes.computed_in(input.dtype)), column
+
+
+def _violation(own: Expr, x: Expr, right: Expr, weight: Expr, margin: Expr, p: Expr) -> Expr:
+    gap = margin - right + x
+    return where(own | (gap <= 0), 0, weight * where(p == 1, gap, maths.power(gap, p)))
+
+
+_violations = Pointwise("multi_margin_loss", _violation, raw=1)
+
+
+@named_in_errors
+def multi_margin_loss(
+    input: Tensor,
+    label: Tensor,
+    p: int = 1,
+    margin: float = 1.0,
+    weight: Tensor | None = None,
+    reduction: str = "mean",
+    name: str | None = None,
+) -> Tensor:
+    """The sum of ``max(margin - input[label] + input[j], 0) ** p / C`` over the other classes.
+
+    ``input`` is ``[N, C]``, and ``weight`` scales each sample by its class.
+    """
+    x, column = scores_and_labels(input, label)
+    _check_class_weights(weight, x.shape[1])
+    operands = (column == positions(x, x._layout.shape[1:]), x, take_along_axis(x, column, 1))
+    scale = 1.0 if weight is None else take_rows(weight, column)
+    settings = as_real("margin", margin), as_real("p", p)
+    losses = _violations.summed(*operands, scale, *settings, axes=[1], average=True)
+    return reduce_samples(losses, reduction).astype(input.dtype)
+
+
+_pair_hinges = Pointwise(
+    "multi_label_margin_loss",
+    lambda listed, target, right, x: where(listed & ~target, hinge(1 - right + x), 0),
+    raw=2,
+)
+
+
+@named_in_errors
+def multi_label_margin_loss(
+    input: Tensor, label: Tensor, reduction: str = "mean", name: str | None = None
+) -> Tensor:
+    """The sum of ``max(1 - input[t] + input[j], 0) / C`` over targets ``t`` and the rest ``j``.
+
+    Both are ``[N, C]``. A row of ``label`` lists the sample's targets, up to its first -1.
+    """
+    if input.ndim != 2 or label.shape != input.shape:
+        raise ValueError(f"expected two shapes [N, C], got {input.shape} and {label.shape}")
+    check_floating(input)
+    check_integers("label", label)
+    x, classes = input.astype(dtypes.computed_in(input.dtype)), input.shape[1]
+    ended = label == -1
+    label, listed = checked_labels(ended.where(0, label), classes), ended.cumsum(1) == 0
+    longest = int(listed.sum(1).max()) if x.size else 0
+    label, listed = label[:, :longest], listed[:, :longest, None]
+    target = ((label[..., None] == positions(x, (classes,))) & listed).any(1, keepdim=True)
+    right = take_along_axis(x, label, 1)[..., None]
+    losses = _pair_hinges.summed(listed, target, right, x[:, None], axes=[1, 2]) / classes
+    return reduce_samples(losses, reduction).astype(input.dtype)
+
+
+@named_in_errors
+def dice_loss(
+    input: Tensor, label: Tensor, epsilon: float = 1e-5, name: str | None = None
+) -> Tensor:
+    """The mean over samples of ``1 - 2 * overlap / (sum of input + labels + epsilon)``.
+
+    ``input`` is ``[N, ..., C]`` probabilities, and ``label`` is ``[N, ..., 1]`` class numbers.
+    """
+    if input.ndim < 2 or label.shape != [*input.shape[:-1], 1]:
+        shapes = f"{input.shape} and {label.shape}"
+        raise ValueError(f"expected shapes [N, ..., C] and [N, ..., 1], got {shapes}")
+    check_floating(input)
+    x, axes = input.astype(dtypes.computed_in(input.dtype)), list(range(1, input.ndim))
+    overlap = take_along_axis(x, checked_labels(label, x.shape[-1]), -1).sum(axes)
+    both = x.sum(axes) + (math.prod(x.shape[1:-1]) + as_real("epsilon", epsilon))
+    return (1 - 2 * overlap / both).mean().astype(input.dtype)
+
+
+@named_in_errors
+def softmax_with_cross_entropy(
+    logits: Tensor,
+    label: Tensor,
+    soft_label: bool = False,
+    ignore_index: int = -100,
+    numeric_stable_mode: bool = True,
+    return_softmax: bool = False,
+    axis: int = -1,
+) -> Any:
+    """Unreduced ``cross_entropy``, with size 1 on ``axis``; with ``return_softmax``, that too.
+
+    It is stable whatever ``numeric_stable_mode`` says.
+    """
+    losses = cross_entropy(logits, label, None, ignore_index, "none", soft_label, axis)
+    losses = losses if losses.ndim == logits.ndim else losses.unsqueeze(axis)
+    return (losses, softmax(logits, axis)) if return_softmax else losses

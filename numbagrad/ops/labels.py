@@ -23,6 +23,13 @@ def check_integers(what: str, x: Tensor) -> None:
         raise TypeError(f"{what} must hold integers, got {x.dtype.name}")
 
 
+def checked_labels(label: Tensor, classes: int) -> Tensor:
+    check_integers("label", label)
+    if label.size and not 0 <= (low := int(label.min())) <= (high := int(label.max())) < classes:
+        raise ValueError(f"label {low if low < 0 else high} is out of range for {classes} classes")
+    return label.astype(dtypes.int64)
+
+
 @named_in_errors
 def one_hot(x: Tensor, num_classes: int = -1, name: str | None = None) -> Tensor:
     """float32 ``x.shape + [num_classes]``: 1 at each class that ``x`` names, and 0 elsewhere.

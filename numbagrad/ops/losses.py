@@ -23,6 +23,7 @@ __all__ = [
     "l1_loss",
     "mse_loss",
     "smooth_l1_loss",
+    "square_error_cost",
 ]
 
 REDUCTIONS = ("mean", "sum", "none")
@@ -34,6 +35,17 @@ def reduced(loss: Pointwise, reduction: str, *operands: Tensor | float) -> Tenso
         return loss(*operands)
     ndim = max(len(x._layout.shape) for x in operands if not isinstance(x, float))
     return loss.summed(*operands, axes=range(ndim), average=reduction == "mean")
+
+
+def reduce_samples(losses: Tensor, reduction: str) -> Tensor:
+    if one_of("reduction", reduction, REDUCTIONS) == "none":
+        return losses
+    return losses.mean() if reduction == "mean" else losses.sum()
+
+
+def hinge(x: Expr) -> Expr:
+    """``max(x, 0)``, with slope 0 at the corner. It passes nan on."""
+    return where(x <= 0, 0, x)
 
 
 def check_same_shape(input: Tensor, label: Tensor) -> None:
@@ -50,6 +62,12 @@ def mse_loss(
 ) -> Tensor:
     """``(input - label) ** 2``, reduced by ``"mean"``, ``"sum"`` or ``"none"``."""
     return reduced(_squared_error, reduction, input, label)
+
+
+@named_in_errors
+def square_error_cost(input: Tensor, label: Tensor) -> Tensor:
+    """``(input - label) ** 2``"""
+    return _squared_error(input, label)
 
 
 _absolute_error = Pointwise("l1_loss", lambda x, y: maths.absolute(x - y), INEXACT)

@@ -271,7 +271,7 @@ _square_root = Pointwise("normalize", lambda total: where(total == 0, 0, maths.s
 _unit = Pointwise("normalize", _over_length)
 
 
-def _length(x: Tensor, p: float, axes: tuple[int, ...]) -> Tensor:
+def length(x: Tensor, p: float, axes: tuple[int, ...]) -> Tensor:
     """The p-norm, with slope 0 at the origin."""
     if p == 2:
         return _square_root(_squares.summed(x, axes=axes, keepdim=True, wide=True))
@@ -297,7 +297,7 @@ def normalize(
     if out is not None:
         _check_members((x._layout.shape,), out=out)
         on_one_place((x, out))
-    result = _unit(x, _length(x, order, axes), floor).astype(x.dtype) if x.size else x.clone()
+    result = _unit(x, length(x, order, axes), floor).astype(x.dtype) if x.size else x.clone()
     if out is None:
         return result
     write(out, result)

@@ -46,6 +46,8 @@ def softplus(x, beta=1, threshold=20):
     return np.where(beta * x > threshold, x, np.logaddexp(0, beta * x) / beta)
 
 
+THRESHOLD = {"threshold": 1.5}
+
 CASES = [
     each(F.relu, lambda x: np.maximum(x, 0), X, takes=REAL),
     activation(F.relu6, lambda x: np.clip(x, 0, 6)),
@@ -89,7 +91,20 @@ CASES = [
     activation(F.mish, lambda x: x * np.tanh(softplus(x))),
     activation(F.softplus, softplus, also=[call(beta=2, threshold=3)]),
     activation(F.softsign, lambda x: x / (1 + np.abs(x))),
-    activation(F.log_sigmoid, scipy.special.log_expit),
+    activation(F.log_sigmoid, scipy.special.log_expit, aliases=[F.logsigmoid]),
+    activation(F.tanhshrink, lambda x: x - np.tanh(x)),
+    activation(F.hardshrink, lambda x, threshold: x * (abs(x) >= threshold), kwargs=THRESHOLD),
+    activation(
+        F.softshrink,
+        lambda x, threshold: x - np.clip(x, -threshold, threshold),
+        kwargs=THRESHOLD,
+        rejects=[bad(ValueError, threshold=-1)],
+    ),
+    activation(
+        F.thresholded_relu,
+        lambda x, threshold=1, value=0: np.where(x > threshold, x, value),
+        also=[call(value=-3, **THRESHOLD)],
+    ),
     normaliser(F.softmax, scipy.special.softmax),
     normaliser(F.log_softmax, scipy.special.log_softmax),
 ]
