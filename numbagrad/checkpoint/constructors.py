@@ -36,7 +36,7 @@ class SavedDType(Unfinished):
         self.dtype = np.dtype(code)
 
     def build(self, state: Any) -> None:
-        _, order, *structure = state[:5]
+        order, structure = state[1], state[2:5]
         if order not in ("<", ">", "|", "=") or any(part is not None for part in structure):
             raise ValueError("a dtype with fields is refused")
         self.dtype = self.dtype.newbyteorder(order)
@@ -51,7 +51,7 @@ class SavedArray(Unfinished):
         self._allowance = allowance
 
     def build(self, state: Any) -> None:
-        _, shape, dtype, fortran, data = state
+        shape, dtype, fortran, data = state[1], state[2], state[3], state[4]
         self.values = _array(self._allowance, data, dtype, shape, "F" if fortran else "C")
 
 
@@ -108,7 +108,7 @@ _MAKERS: dict[str, Callable[..., Any]] = {
     "numpy._core.multiarray.scalar": lambda cap, dtype, data: _array(cap, data, dtype, (), "C")[()],
     "numpy._core.numeric._frombuffer": _from_buffer,
     "collections.OrderedDict": lambda cap, *items: OrderedDict(
-        (checked_key(key), value) for key, value in _items(cap, *items)
+        (checked_key(pair[0]), pair[1]) for pair in _items(cap, *items)
     ),
     "builtins.tuple": lambda cap, *items: tuple(_items(cap, *items)),
     "builtins.set": lambda cap, *items: set(map(checked_key, _items(cap, *items))),

@@ -94,14 +94,14 @@ class Unpickler:
             while opcode != b".":
                 self._run(opcode)
                 opcode = self._read(1)
-            (result,) = self._stack
+            if len(self._stack) != 1 or self._marked:
+                raise IndexError("expected one value at the end")
         except (TypeError, LookupError, AttributeError, ArithmeticError, UnicodeError) as error:
             raise ValueError(f"it is damaged near byte {self._allowance.file_bytes}") from error
         finally:
             self._memo.clear()
             self._tuples.clear()
-        self._stack.clear()
-        return result
+        return self._stack.pop()
 
     def _read(self, count: int) -> bytes:
         """No more is allocated than the file turns out to have."""

@@ -114,6 +114,13 @@ def test_workers_run_kernels_on_the_cpu_for_any_place(device, start_method):
     assert [(x.place, x.tolist()) for x in batches] == [(place, [[0, 0]]), (place, [[2, 2]])]
 
 
+@posix
+def test_a_forked_worker_that_reads_a_gpu_tensor_says_what_to_do(gpu_count):
+    x = ng.ones([2], device="gpu")
+    with pytest.raises(RuntimeError, match="forked"):
+        list(io.DataLoader(Samples(lambda at: x * 2), num_workers=1))
+
+
 def test_order_holds_when_a_later_batch_is_ready_first():
     later_is_ready = multiprocessing.Event()
 

@@ -94,6 +94,11 @@ def test_spectral_norm():
     assert layer.weight_u.tolist() == [1, 0]
 
 
+@pytest.mark.parametrize("kind", [nn.Conv2D, nn.Conv2DTranspose])
+def test_spectral_norm_takes_the_outputs_as_rows(kind):
+    assert nn.utils.spectral_norm(kind(2, 5, 3)).weight_u.shape == [5]
+
+
 def initialised(shape, how):
     return ng.create_parameter(shape, "float32", default_initializer=how).numpy()
 

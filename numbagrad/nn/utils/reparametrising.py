@@ -10,6 +10,7 @@ from numbagrad.backend.dtypes import computed_in
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.tensor import Tensor
 from numbagrad.nn.common import Linear
+from numbagrad.nn.convolution import Conv1DTranspose, Conv2DTranspose, Conv3DTranspose
 from numbagrad.nn.initializer import Assign
 from numbagrad.nn.layer import Layer
 from numbagrad.nn.parameter import ParamAttr, Parameter
@@ -143,7 +144,7 @@ def spectral_norm(
     if iterations < 1:
         raise ValueError(f"n_power_iterations must be positive, got {iterations}")
     if dim is None:
-        dim = int(isinstance(layer, (Linear,)))
+        dim = int(isinstance(layer, Linear | Conv1DTranspose | Conv2DTranspose | Conv3DTranspose))
     hook = _SpectralNorm(name, as_axis(dim, weight.ndim), iterations, as_real("eps", eps))
     rows = weight.shape[hook.axis]
     for part, size in (("u", rows), ("v", weight.size // max(rows, 1))):
