@@ -15,11 +15,13 @@ from kernels_cuda.reduce import plan_pass
 from kernels_cuda.rows import plan_gather, plan_scatter
 from kernels_cuda.scan import plan_scan
 from kernels_cuda.sort import plan_sort
+from kernels_cuda.windows import plan_convolution, plan_max_pool, plan_max_pool_grad
 from numbagrad.backend.device import Device, Kernel, Storage
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
 from numbagrad.backend.reducers import Reducer
 from numbagrad.backend.staging import plan_passes
+from numbagrad.backend.windows import Convolution, Windows
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -80,6 +82,19 @@ class CudaDevice(Device):
 
     def plan_scan(self, counts: Layout) -> Kernel:
         return plan_scan(self.context, counts)
+
+    def plan_convolution(self, convolution: Convolution) -> Kernel | None:
+        return plan_convolution(self.context, convolution)
+
+    def plan_max_pool(
+        self, windows: Windows, pooled: Layout, winners: Layout, image: Layout
+    ) -> Kernel:
+        return plan_max_pool(self.context, windows, pooled, winners, image)
+
+    def plan_max_pool_grad(
+        self, windows: Windows, image: Layout, grad: Layout, winners: Layout
+    ) -> Kernel | None:
+        return plan_max_pool_grad(self.context, windows, image, grad, winners)
 
     def plan_cross_entropy(self, logits: Layout, labels: Layout) -> Kernel:
         return plan_cross_entropy(self.context, logits, labels)

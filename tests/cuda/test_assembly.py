@@ -11,6 +11,7 @@ from kernels_cuda.reduce import reduce_recipe
 from kernels_cuda.rows import add_recipe, gather_recipe, put_recipe
 from kernels_cuda.scan import scan_recipes
 from kernels_cuda.sort import COUNT_DIGITS, PLACE_BY_DIGIT, PLACE_BY_RANK
+from kernels_cuda.windows import window_recipe
 from numbagrad.backend.dtypes import bool_, complex128, computed_in, float16, float32, int8, int64
 from numbagrad.backend.formula import Formula, conversion
 from numbagrad.backend.reducers import MAXIMUM, SUM
@@ -38,6 +39,9 @@ RECIPES = {
     "cross entropy": cross_entropy_recipe(float32),
     "matmul": matmul_recipe(float32, True),
     "complex matmul": matmul_recipe(complex128, True),
+    "convolution": window_recipe("tiled", float32, float32),
+    "depthwise convolution": window_recipe("sum", float32, float32),
+    "max pool": window_recipe("maximum", float32, float32),
     "gather": gather_recipe(float32),
     "byte gather": gather_recipe(int8),
     "put": put_recipe(float32),
