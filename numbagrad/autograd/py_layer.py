@@ -79,6 +79,9 @@ class _UserOp(Op):
                 return given
             return filled(layout.dense(), 0) if self.context._materializes else None
 
+        for at, x in saved.items():
+            if at < len(wanted) and wanted[at]:
+                x.stop_gradient = False  # users read this to see which gradients are needed
         self.context._saved = tuple(None if at is None else saved[at] for at in self.positions)
         try:
             result = self.layer.backward(

@@ -106,3 +106,21 @@ def test_a_changed_saved_tensor_names_the_layer():
 def test_what_backward_returns_is_checked(rule, error, says):
     with pytest.raises(error, match=f"Tap.backward: {says}"):
         Tap.apply(leaf([1]), rule).backward()
+
+
+def test_a_saved_input_shows_whether_it_needs_a_gradient():
+    class Product(PyLayer):
+        @staticmethod
+        def forward(ctx, x, y):
+            ctx.save_for_backward(x, y)
+            return x * y
+
+        @staticmethod
+        def backward(ctx, grad):
+            x, y = ctx.saved_tensor()
+            assert y.stop_gradient
+            return None if x.stop_gradient else grad * y, None
+
+    x = ng.to_tensor(2.0, stop_gradient=False)
+    Product.apply(x * 1, ng.to_tensor(3.0)).backward()
+    assert x.grad.item() == 3
