@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from kernels_cpu import abi, memory, threads
 from kernels_cpu.along_axis import plan_order, plan_running
 from kernels_cpu.attention import plan_attention, plan_attention_gradient
-from kernels_cpu.cross_entropy import plan_cross_entropy
 from kernels_cpu.launch import launch_all
 from kernels_cpu.map import plan_map
 from kernels_cpu.matmul import plan_matmul
@@ -20,6 +19,7 @@ from kernels_cpu.packed_matmul import plan_packed_matmul
 from kernels_cpu.reduce import plan_pass
 from kernels_cpu.row_map import plan_row_map
 from kernels_cpu.rows import plan_direct_scatter, plan_gather, plan_scatter
+from kernels_cpu.sweep import plan_sweep
 from kernels_cpu.windows import plan_convolution, plan_max_pool, plan_max_pool_grad
 from numbagrad.backend.device import Device, Kernel, Storage
 from numbagrad.backend.formula import Formula
@@ -53,7 +53,7 @@ class CpuDevice(Device):
     plan_convolution = staticmethod(plan_convolution)
     plan_max_pool = staticmethod(plan_max_pool)
     plan_max_pool_grad = staticmethod(plan_max_pool_grad)
-    plan_cross_entropy = staticmethod(plan_cross_entropy)
+    plan_sweep = staticmethod(plan_sweep)
 
     def upload(self, array: NDArray[Any]) -> Storage:
         storage = memory.allocate(array.nbytes)

@@ -6,7 +6,6 @@ import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from kernels_cuda.cross_entropy import plan_cross_entropy
 from kernels_cuda.driver import Context, get_context
 from kernels_cuda.map import plan_map
 from kernels_cuda.matmul import plan_matmul
@@ -15,12 +14,15 @@ from kernels_cuda.reduce import plan_pass
 from kernels_cuda.rows import plan_gather, plan_scatter
 from kernels_cuda.scan import plan_scan
 from kernels_cuda.sort import plan_sort
+from kernels_cuda.sweep import plan_sweep
 from kernels_cuda.windows import plan_convolution, plan_max_pool, plan_max_pool_grad
 from numbagrad.backend.device import Device, Kernel, Storage
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
 from numbagrad.backend.reducers import Reducer
 from numbagrad.backend.staging import plan_passes
+from numbagrad.backend.sweep import Sweep
+from numbagrad.backend.sweep_plans import Frame
 from numbagrad.backend.windows import Convolution, Windows
 
 if TYPE_CHECKING:
@@ -96,8 +98,8 @@ class CudaDevice(Device):
     ) -> Kernel | None:
         return plan_max_pool_grad(self.context, windows, image, grad, winners)
 
-    def plan_cross_entropy(self, logits: Layout, labels: Layout) -> Kernel:
-        return plan_cross_entropy(self.context, logits, labels)
+    def plan_sweep(self, sweep: Sweep, frame: Frame) -> Kernel | None:
+        return plan_sweep(self.context, sweep, frame)
 
 
 _devices: dict[Context, CudaDevice] = {}

@@ -26,7 +26,7 @@ from kernels_cuda.jit.native import (
 from kernels_cuda.jit.packs import function_of, shuffle_xor
 from numbagrad.backend.reducers import Reduction
 
-_RUN = 8  # values that a lane combines before they join the wider total; an even number
+RUN = 8  # values that a lane combines before they join the wider total; an even number
 
 
 def thread_reducer(reduction: Reduction, lanes: int, along_rows: bool) -> Native:
@@ -54,7 +54,7 @@ def thread_reducer(reduction: Reduction, lanes: int, along_rows: bool) -> Native
     ) -> Native:
         total, steps = start_total(), along if along_rows else across
         while position < stop:
-            run, run_stop = start_run(), min(position + _RUN * stride, stop)
+            run, run_stop = start_run(), min(position + RUN * stride, stop)
             while position < run_stop:
                 # One load at a time would not keep memory busy. An odd one out is fetched twice.
                 later = position + stride if position + stride < stop else position

@@ -105,8 +105,8 @@ class BackwardPass:
             grads = self._by_rule(node, grad, wanted)
         if not self.retain_graph:
             node.saved = None
-        all_shared = op.shares_grads or node.has_outputs
-        storage = None if all_shared else grad._storage
+        all_shared = op.shares_grads or (node.has_outputs and _passes_on(grad.values(), grads))
+        storage = None if all_shared or node.has_outputs else grad._storage
         position = -1  # zip and enumerate would add a tenth to a small op's backward time
         for edge in node.edges:
             position += 1
@@ -156,6 +156,12 @@ class BackwardPass:
             if result is not None:
                 grad = _checked_replacement(result, grad)
         return grad
+
+
+def _passes_on(incoming: Iterable[Tensor], outgoing: Grads) -> bool:
+    """Whether some outgoing gradient shares memory with another gradient."""
+    storages = [grad._storage for grad in (*incoming, *outgoing) if grad is not None]
+    return len(set(storages)) < len(storages)
 
 
 def _checked_replacement(result: object, grad: Tensor) -> Tensor:

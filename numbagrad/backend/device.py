@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from numbagrad.backend.formula import Formula
     from numbagrad.backend.ordering import Scan
     from numbagrad.backend.reducers import Reducer
+    from numbagrad.backend.sweep import Sweep
+    from numbagrad.backend.sweep_plans import Frame
     from numbagrad.backend.windows import Convolution, Windows
 
 # Called with a storage and a byte offset for each output, then the same for each input, then the
@@ -219,11 +221,9 @@ class Device(abc.ABC):
         """Optional fused kernel: each pixel's sum of ``grad`` over the windows that it won."""
         return None
 
-    def plan_cross_entropy(self, logits: Layout, labels: Layout) -> Kernel | None:
-        """Optional fused kernel for contiguous ``[N, C]`` logits and ``[N]`` int64 labels.
+    def plan_sweep(self, sweep: Sweep, frame: Frame) -> Kernel | None:
+        """Optional: all the steps of ``sweep`` in one kernel, for operands laid out as ``frame``.
 
-        Its three outputs are ``[N]``, in the type that the logits are computed in: each row's
-        loss (0 if the label is outside ``range(C)``), its maximum, and the logarithm of its sum
-        of ``exp(logit - maximum)``.
+        Whether there is one, and the order of its sums, depend on the frame's sizes alone.
         """
         return None

@@ -15,24 +15,26 @@ from numbagrad.backend.expr import Expr, cast
 _MULTIPLIERS = (0xD2511F53, 0xCD9E8D57)
 _KEY_STEPS = (0x9E3779B9, 0xBB67AE85)
 _ROUNDS = 10
+_WORD = 0xFFFFFFFF
 
 
 def _halves(x: Expr) -> tuple[Expr, Expr]:
-    """The low and the high 32 bits."""
+    """The low and the high 32 bits, each in the low half of a uint64; above the low is rubbish."""
     wide = cast(x, uint64)
-    return cast(wide, uint32), cast(wide >> 32, uint32)
+    return wide, wide >> 32
 
 
 def random_words(key: Expr, counter: Expr, stream: Expr) -> list[Expr]:
     """Four uint32 for an int64 key and a 128-bit counter, whose high half is ``stream``."""
+    # The words stay in the 64-bit lanes that their products need: narrowing them takes shuffles.
     keys = _halves(key)
     a, b, c, d = *_halves(counter), *_halves(stream)
     for _ in range(_ROUNDS):
-        low0, high0 = _halves(cast(a, uint64) * _MULTIPLIERS[0])
-        low1, high1 = _halves(cast(c, uint64) * _MULTIPLIERS[1])
+        low0, high0 = _halves((a & _WORD) * _MULTIPLIERS[0])
+        low1, high1 = _halves((c & _WORD) * _MULTIPLIERS[1])
         a, b, c, d = high1 ^ b ^ keys[0], low1, high0 ^ d ^ keys[1], low0
         keys = keys[0] + _KEY_STEPS[0], keys[1] + _KEY_STEPS[1]
-    return [a, b, c, d]
+    return [cast(word, uint32) for word in (a, b, c, d)]
 
 
 def wide_words(words: Sequence[Expr]) -> list[Expr]:

@@ -3,19 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 
-from numbagrad.autograd.dispatch import dispatch
-from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.backend import maths
 from numbagrad.backend.expr import Expr, where, with_gradient
-from numbagrad.backend.layout import Layout
-from numbagrad.core.dtype import DTypeLike
 from numbagrad.core.errors import alias, named_in_errors
-from numbagrad.core.tensor import Tensor, method
-from numbagrad.ops.arguments import as_axes, as_real
+from numbagrad.core.tensor import Tensor
+from numbagrad.ops.arguments import as_real
 from numbagrad.ops.inplace import overwrite
-from numbagrad.ops.pointwise import FLOATING, REAL, Pointwise, admit, unary
+from numbagrad.ops.pointwise import FLOATING, REAL, Pointwise, unary
+from numbagrad.ops.softmax import log_softmax, softmax
 
 __all__ = [
     "celu",
@@ -237,63 +233,3 @@ def log_sigmoid(x: Expr) -> Expr:
 
 
 logsigmoid = alias("logsigmoid", log_sigmoid)
-
-
-_terms = Pointwise("softmax", lambda x, top: maths.exp(x - top))
-_share = Pointwise("softmax", lambda total, x, top: maths.exp(x - top) / total, raw=1)
-_log_share = Pointwise("log_softmax", lambda log, x, top: (x - top) - log, raw=1)
-_weighted = Pointwise("softmax_grad", lambda grad, out: grad * out)
-_centred = Pointwise("softmax_grad", lambda mean, grad, out: (grad - mean) * out, raw=1)
-_as_is = Pointwise("log_softmax_grad", lambda grad: grad)
-_less_share = Pointwise("log_softmax_grad", lambda total, g, out: g - maths.exp(out) * total, raw=1)
-
-
-class _Softmax(Op):
-    def __init__(self, name: str, axes: tuple[int, ...], x: Layout) -> None:
-        self.name, self.axes = name, axes
-
-    def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
-        x = inputs[0].detach()
-        if not x.size:
-            return x.clone()
-        top = x.max(self.axes, keepdim=True)
-        total = _terms.summed(x, top, axes=self.axes, keepdim=True, wide=True)
-        return _share(total, x, top) if self.name == "softmax" else _log_share(total.log(), x, top)
-
-    def saves(self, wanted: Wanted) -> Sequence[int]:
-        return (1,)
-
-    def backward(
-        self, grad: Tensor, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
-    ) -> Grads:
-        out = saved[1]
-        if self.name == "softmax":
-            mean = _weighted.summed(grad, out, axes=self.axes, keepdim=True, wide=True)
-            return (_centred(mean, grad, out),)
-        return (
-            _less_share(_as_is.summed(grad, axes=self.axes, keepdim=True, wide=True), grad, out),
-        )
-
-
-def _normalise(name: str, x: Tensor, axis: int, dtype: DTypeLike | None) -> Tensor:
-    x = x if dtype is None else x.astype(dtype)
-    x = x.astype(admit(FLOATING, x._layout.dtype))
-    result: Tensor = dispatch(_Softmax, (x,), name, as_axes([axis], x.ndim))
-    return result
-
-
-@method()
-@named_in_errors
-def softmax(
-    x: Tensor, axis: int = -1, dtype: DTypeLike | None = None, name: str | None = None
-) -> Tensor:
-    """``exp(x)`` scaled to add up to 1 along ``axis``, after a cast to ``dtype`` if given."""
-    return _normalise("softmax", x, axis, dtype)
-
-
-@named_in_errors
-def log_softmax(
-    x: Tensor, axis: int = -1, dtype: DTypeLike | None = None, name: str | None = None
-) -> Tensor:
-    """The logarithm of ``softmax``, accurate where that underflows."""
-    return _normalise("log_softmax", x, axis, dtype)

@@ -10,7 +10,7 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 
 from numbagrad.backend.dtypes import DType, Kind, int32, int64
-from numbagrad.backend.layout import Shape
+from numbagrad.backend.layout import Layout, Shape
 from numbagrad.core.dtype import SCALAR_KINDS, as_dtype
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.tensor import Tensor, method
@@ -134,8 +134,8 @@ def as_tensor_list(what: str, tensors: Any) -> Sequence[Tensor]:
     return tensors
 
 
-def check_floating(x: Tensor) -> None:
-    if x._layout.dtype.kind is not Kind.FLOAT:
+def check_floating(x: Tensor | Layout) -> None:
+    if (x if isinstance(x, Layout) else x._layout).dtype.kind is not Kind.FLOAT:
         raise TypeError(f"expected a floating-point tensor, got {x.dtype.name}")
 
 

@@ -1,9 +1,10 @@
-"""Softmax cross entropy: one fused kernel each way for class labels, and a composite otherwise."""
+"""Softmax cross entropy: one sweep each way for class labels, and a composite otherwise."""
 
 from __future__ import annotations
 
+import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from numbagrad.autograd.dispatch import dispatch, on_one_place
@@ -11,14 +12,20 @@ from numbagrad.autograd.launching import launcher
 from numbagrad.autograd.mode import is_grad_enabled
 from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.backend import dtypes, maths
-from numbagrad.backend.dtypes import Kind
+from numbagrad.backend.dtypes import DType, Kind
 from numbagrad.backend.expr import Expr, cast, where
+from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
+from numbagrad.backend.maths.decay import HEADROOM, raised_exp
+from numbagrad.backend.sweep import Sweep, peak, total
+from numbagrad.backend.sweep_plans import plan_sweep
 from numbagrad.core.errors import named_in_errors
+from numbagrad.core.maps import filled
+from numbagrad.core.place import place_of
 from numbagrad.core.tensor import Tensor, tensor_over
 from numbagrad.ops.activation import log_softmax, softmax
 from numbagrad.ops.arguments import as_axis, as_int, as_real, one_of
-from numbagrad.ops.creation import positions
+from numbagrad.ops.creation import arange, positions
 from numbagrad.ops.losses import REDUCTIONS
 from numbagrad.ops.pointwise import Pointwise
 from numbagrad.ops.views import reshaped
@@ -27,49 +34,71 @@ __all__ = ["cross_entropy"]
 
 
 def _error(label: Expr, column: Expr, ignored: Expr, divisor: Expr, grad: Expr, p: Expr) -> Expr:
-    weight = grad / cast(divisor, grad.dtype)
-    return where(label == ignored, 0, (p - where(column == label, 1, 0)) * weight)
-
-
-def _fused_error(*operands: Expr) -> Expr:
-    *fixed, top, log, x = operands
-    return _error(*fixed, maths.exp((x - top) - log))  # type: ignore[call-arg]
+    weight = cast(grad, p.dtype) / cast(divisor, p.dtype)
+    target = where(label == ignored, -1, cast(label, column.dtype))
+    return where(target < 0, 0, (p - where(column == target, 1, 0)) * weight)
 
 
 _from_probabilities = Pointwise("cross_entropy_grad", _error, raw=5)
-_from_logits = Pointwise("cross_entropy_grad", _fused_error, raw=7)
 _picked = Pointwise("cross_entropy", lambda label, column, x: where(column == label, x, 0), raw=2)
 
 
+@functools.cache
+def _forward(dtype: DType, counter: DType) -> Sweep:
+    """Each row's loss, its maximum, and the logarithm of its sum of ``exp(logit - maximum)``."""
+
+    def losses(logit: Expr, label: Expr, column: Expr) -> list[Expr]:
+        x = cast(logit, dtypes.computed_in(dtype))
+        shifted = x - peak(x)
+        log = maths.log(total(raised_exp(shifted)) * 2.0**-HEADROOM)
+        return [log - total(where(column == cast(label, counter), shifted, 0)), peak(x), log]
+
+    return Sweep(Formula.trace(losses, [dtype, dtypes.int64, counter]), (False, True, False))
+
+
+@functools.cache
+def _backward(dtype: DType, counter: DType) -> Sweep:
+    wide = dtypes.computed_in(dtype)
+
+    def gradient(x: Expr, label: Expr, top: Expr, log: Expr, column: Expr, *rest: Expr) -> Expr:
+        grad, ignored, divisor = rest
+        p = raised_exp((x - top) - log) * 2.0**-HEADROOM
+        return cast(_error(label, column, ignored, divisor, grad, p), dtype)
+
+    tensors = [dtype, dtypes.int64, wide, wide, counter, wide]
+    formula = Formula.trace(gradient, tensors, [dtypes.int64] * 2)
+    return Sweep(formula, (False, True, True, True, False, True))
+
+
 class _ClassLoss(Op):
-    """Each row's loss, or their ``total``, of contiguous ``[N, C]`` logits and ``[N]`` labels.
+    """Each row's loss, or their total, of contiguous ``[N, C]`` logits and ``[N]`` labels.
 
     Its scalars are the ignored label and the total's divisor.
     """
 
     name = "cross_entropy"
 
-    def __init__(self, total: bool, logits: Layout, labels: Layout) -> None:
-        self.total = total
+    def __init__(self, totals: bool, logits: Layout, labels: Layout) -> None:
+        self.total, self.logits = totals, logits
         self.label_column = labels.dense((labels.size, 1))
         self.column = self.label_column.dense(dtype=dtypes.computed_in(logits.dtype))
-        self.classes: Tensor | None = None
-        fused = logits.device.plan_cross_entropy(logits, labels) if logits.size else None
-        outputs = [self.column.dense(labels.shape), self.column, self.column]
-        self.fused = None if fused is None else launcher(fused, outputs, 2)
+        counter = dtypes.int32 if logits.shape[1] < 1 << 31 else dtypes.int64
+        self.classes = arange(logits.shape[1], dtype=counter, device=place_of(logits.device))
+        self.outputs = [self.column.dense(labels.shape), self.column, self.column]
+        self.gradient: Callable[..., Tensor] | None = None
+        if logits.size:
+            operands = [*[self.column] * 3, logits, self.label_column, self.classes._layout]
+            kernel = plan_sweep(_forward(logits.dtype, counter), logits.shape, (1,), operands)
+            self.losses = launcher(kernel, self.outputs, 3)
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> tuple[Tensor, ...]:
-        losses, top, log = self.fused(inputs, ()) if self.fused else self._composite(*inputs)
+        if self.logits.size:
+            losses, top, log = self.losses((*inputs, self.classes), ())
+        else:
+            losses, top, log = (filled(layout, 0) for layout in self.outputs)
         if self.total:
             losses = _unless_ignored.summed(inputs[1], *scalars, losses, axes=[0])
         return losses, top, log
-
-    def _composite(self, logits: Tensor, labels: Tensor) -> tuple[Tensor, ...]:
-        x = logits.detach().astype(self.column.dtype)
-        top = x.max(1, keepdim=True) if x.size else x.sum(1, keepdim=True)
-        log = (x - top).exp().sum(1, keepdim=True).log()
-        classes = positions(x, x._layout.shape[1:])
-        return _picked.summed(labels[:, None], classes, (top - x) + log, axes=[1]), top, log
 
     def saves(self, wanted: Wanted) -> Sequence[int]:
         return (0, 1, 3, 4)
@@ -78,13 +107,16 @@ class _ClassLoss(Op):
         self, grad: Any, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
     ) -> Grads:
         x, weights = saved[0], grad[0] if self.total else reshaped(grad[0], self.column.shape)
-        if self.classes is None:
-            self.classes = positions(x, x._layout.shape[1:])
         labels = tensor_over(saved[1]._storage, saved[1]._offset, self.label_column)
-        fixed = (labels, self.classes, *scalars, weights)
-        if is_grad_enabled():  # the saved maxima and sums depend on x, but have no graph
-            return _from_probabilities(*fixed, softmax(x, dtype=self.column.dtype)), None
-        return _from_logits(*fixed, saved[3], saved[4], x), None
+        if is_grad_enabled() or not x.size:  # the saved maxima and sums have no graph
+            shares = softmax(x, dtype=self.column.dtype)
+            return _from_probabilities(labels, self.classes, *scalars, weights, shares), None
+        inputs = x, labels, saved[3], saved[4], self.classes, weights.contiguous()
+        if self.gradient is None:
+            sweep, operands = _backward(x.dtype, self.classes.dtype), (x, *inputs)
+            kernel = plan_sweep(sweep, self.logits.shape, (1,), [each._layout for each in operands])
+            self.gradient = launcher(kernel, [self.logits], len(inputs), 2)
+        return self.gradient(inputs, scalars), None
 
 
 def _tally_one(label: Expr, ignored: Expr, classes: Expr) -> Expr:
@@ -200,11 +232,11 @@ def cross_entropy(
     elif reduction == "sum" or scale is None:
         result = _unless_ignored.summed(marks, ignored, divisor, losses, axes=[0])
     else:
-        total, weights = (
+        summed, weights = (
             _unless_ignored.summed(marks, ignored, 1, x, axes=[0], wide=True)
             for x in (losses, scale)
         )
-        result = total / (weights + (weights == 0))
+        result = summed / (weights + (weights == 0))
     return result.astype(input._layout.dtype)
 
 

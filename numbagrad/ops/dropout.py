@@ -38,14 +38,13 @@ def _flags() -> Formula:
     """Eight bools, as the bytes of one int64."""
 
     def draw(key: Expr, stream: Expr, threshold: Expr) -> Expr:
-        least, halves = cast(threshold, dtypes.uint32), []
-        words = philox.random_words(key, index, stream)
-        for pair in (words[:2], words[2:]):
-            draws = [part for word in pair for part in (word & 0xFFFF, word >> _DRAW_BITS)]
-            flags = [where(x >= least, 1 << 8 * at, 0) for at, x in enumerate(draws)]
-            a, b, c, d = (cast(flag, dtypes.uint32) for flag in flags)
-            halves.append(cast(a | b | c | d, dtypes.int64))
-        return halves[0] | halves[1] << 32
+        # Two draws at a time, 32 bits apart: one that is kept carries into the bit above it.
+        pairs = 1 | 1 << 32
+        rest = cast(((1 << _DRAW_BITS) - threshold) * pairs, dtypes.uint64)
+        words = philox.wide_words(philox.random_words(key, index, stream))
+        draws = [word >> shift & 0xFFFF * pairs for word in words for shift in (0, _DRAW_BITS)]
+        a, b, c, d = ((x + rest >> _DRAW_BITS & pairs) << 8 * at for at, x in enumerate(draws))
+        return cast(a | b | c | d, dtypes.int64)
 
     return Formula.trace(draw, [], [dtypes.int64] * 3)
 

@@ -6,19 +6,20 @@ import functools
 import math
 from typing import Any
 
-from numbagrad.autograd.dispatch import on_one_place
+from numbagrad.autograd.dispatch import different_places, on_one_place
 from numbagrad.backend import dtypes, maths
 from numbagrad.backend.dtypes import DType
 from numbagrad.backend.expr import Expr, cast, where
 from numbagrad.backend.formula import Formula
-from numbagrad.backend.layout import Shape
+from numbagrad.backend.layout import Layout, Shape
 from numbagrad.core.errors import named_in_errors
-from numbagrad.core.maps import filled, map_into
+from numbagrad.core.maps import PLAN_LIMIT, filled, map_into
+from numbagrad.core.place import place_of
 from numbagrad.core.tensor import Ints, Tensor, tensor_over
 from numbagrad.ops.arguments import as_axes, as_int, as_ints, as_real, check_floating, one_of
 from numbagrad.ops.manipulation import concat
 from numbagrad.ops.pointwise import Pointwise
-from numbagrad.ops.standardise import Groups, rescaled, standardised
+from numbagrad.ops.standardise import Groups, Layouts, Standardise
 from numbagrad.ops.views import reshaped
 from numbagrad.ops.writes import write
 
@@ -42,24 +43,40 @@ def _as_epsilon(value: Any) -> float:
     return epsilon
 
 
-def _check_members(shapes: tuple[Shape, ...], **members: Tensor | None) -> None:
+def _check_members(shapes: tuple[Shape, ...], **members: Layout | None) -> None:
     for name, member in members.items():
         if member is not None:
-            if member._layout.shape not in shapes:
-                raise ValueError(f"{name} must have shape {list(shapes[0])}, got {member.shape}")
+            if member.shape not in shapes:
+                found = list(member.shape)
+                raise ValueError(f"{name} must have shape {list(shapes[0])}, got {found}")
             check_floating(member)
 
 
-def _over_last_axes(
-    x: Tensor, sizes: Ints, weight: Tensor | None, bias: Tensor | None, centred: bool
-) -> Groups:
+def _layouts(x: Tensor, weight: Tensor | None, bias: Tensor | None) -> Layouts:
+    return (
+        x._layout,
+        None if weight is None else weight._layout,
+        None if bias is None else bias._layout,
+    )
+
+
+# The functions that plan make all the checks, so those cost nothing when a call is repeated.
+@functools.lru_cache(PLAN_LIMIT)
+def _over_last_axes(name: str, layouts: Layouts, last: Shape) -> Standardise:
+    x, weight, bias = layouts
     check_floating(x)
-    shape, last = x._layout.shape, as_ints("normalized_shape", sizes)
-    if not last or shape[-len(last) :] != last:
-        raise ValueError(f"shape {x.shape} does not end in normalized_shape {list(last)}")
+    if not last or x.shape[-len(last) :] != last:
+        raise ValueError(f"shape {list(x.shape)} does not end in normalized_shape {list(last)}")
     width = math.prod(last)
     _check_members(((width,), last), weight=weight, bias=bias)
-    return Groups((math.prod(shape[: -len(last)]), width), (1,), (width,), centred)
+    shape = math.prod(x.shape[: -len(last)]), width
+    return Standardise(name, Groups(shape, (1,), (width,), name != "rms_norm"), layouts)
+
+
+def _as_sizes(sizes: Any) -> Shape:
+    if type(sizes) in (list, tuple) and len(sizes) == 1:
+        (sizes,) = sizes
+    return (sizes,) if type(sizes) is int else as_ints("normalized_shape", sizes)
 
 
 @named_in_errors
@@ -75,8 +92,12 @@ def layer_norm(
 
     Those have ``normalized_shape``. So do ``weight`` and ``bias``, or they are flat.
     """
-    groups = _over_last_axes(x, normalized_shape, weight, bias, centred=True)
-    return standardised(x, groups, weight, bias, _as_epsilon(epsilon))[0]
+    op = _over_last_axes("layer_norm", _layouts(x, weight, bias), _as_sizes(normalized_shape))
+    result: Tensor = op(x, weight, bias, _as_epsilon(epsilon))[0]
+    return result
+
+
+_inverse_root = Pointwise("rms_norm", lambda x, epsilon: 1 / maths.sqrt(x + epsilon))
 
 
 @named_in_errors
@@ -91,31 +112,43 @@ def rms_norm(
 
     The mean is over the last axes, of ``normalized_shape``. ``r`` lacks those, and is a constant.
     """
-    groups, epsilon = (
-        _over_last_axes(input, normalized_shape, weight, None, False),
-        _as_epsilon(eps),
-    )
-    result, _, squares = standardised(input, groups, weight, None, epsilon)
-    leading = input._layout.shape[: -len(as_ints("normalized_shape", normalized_shape))]
-    return result, reshaped((squares.detach() + epsilon).rsqrt(), leading)
+    last, epsilon = _as_sizes(normalized_shape), _as_epsilon(eps)
+    op = _over_last_axes("rms_norm", _layouts(input, weight, None), last)
+    result, _, squares = op(input, weight, None, epsilon)
+    inverse = _inverse_root(squares.detach(), epsilon)
+    return result, reshaped(inverse, input._layout.shape[: -len(last)])
 
 
-def _around_channels(x: Tensor, data_format: str) -> tuple[int, int, int, int]:
+def _around_channels(x: Layout, data_format: str) -> tuple[int, int, int, int]:
     """Sizes: of the batch, the positions before the channels, those, and the positions after."""
     check_floating(x)
     first = one_of("data_format", data_format, FORMATS)[1] == "C"
-    if len(x._layout.shape) < 2:
-        raise ValueError(f"expected axes for the batch and the channels, got shape {x.shape}")
-    batch, *rest = x._layout.shape
+    if len(x.shape) < 2:
+        raise ValueError(f"expected axes for the batch and the channels, got {list(x.shape)}")
+    batch, *rest = x.shape
     if first:
         return batch, 1, rest[0], math.prod(rest[1:])
     return batch, math.prod(rest[:-1]), rest[-1], 1
 
 
-def batch_groups(x: Tensor, data_format: str) -> Groups:
-    """One for each channel."""
+def channel_groups(layouts: Layouts, mean: Layout, variance: Layout, data_format: str) -> Groups:
+    """A batch norm's, having checked its parameters and running statistics."""
+    x, weight, bias = layouts
     batch, before, channels, after = _around_channels(x, data_format)
+    members = {"running_mean": mean, "running_var": variance, "weight": weight, "bias": bias}
+    _check_members(((channels,),), **members)
+    for running in (mean, variance):
+        if running.device is not x.device:
+            raise different_places(place_of(x.device), place_of(running.device))
     return Groups((batch * before, channels, after), (0, 2), (channels, 1))
+
+
+@functools.lru_cache(PLAN_LIMIT)
+def _over_batch(
+    layouts: Layouts, mean: Layout, variance: Layout, data_format: str, learns: bool
+) -> Standardise:
+    groups = channel_groups(layouts, mean, variance, data_format)
+    return Standardise("batch_norm", groups, layouts, () if learns else (mean, variance))
 
 
 @functools.cache
@@ -131,11 +164,6 @@ def update_running(running: Tensor, fresh: Tensor, momentum: float) -> None:
     flat = tensor_over(fresh._storage, fresh._offset, fresh._layout.dense(running._layout.shape))
     map_into(_blend(running.dtype, fresh.dtype), (running, running, flat), momentum, 1 - momentum)
     running._storage.version += 1
-
-
-def _by_running(x: Tensor, groups: Groups, mean: Tensor, variance: Tensor, *rest: Any) -> Tensor:
-    mean, variance = (reshaped(each.detach(), groups.parameters) for each in (mean, variance))
-    return rescaled(x, groups, mean, variance, *rest)
 
 
 @named_in_errors
@@ -158,27 +186,31 @@ def batch_norm(
     used. Otherwise the batch's mean and biased variance are, and each running statistic becomes
     ``momentum * running + (1 - momentum) * batch``.
     """
-    groups, epsilon = batch_groups(x, data_format), _as_epsilon(epsilon)
-    momentum = as_real("momentum", momentum)
-    on_one_place((x, running_mean, running_var))
-    running = {"running_mean": running_mean, "running_var": running_var}
-    _check_members((groups.parameters[:1],), weight=weight, bias=bias, **running)
-    if not training if use_global_stats is None else use_global_stats:
-        return _by_running(x, groups, running_mean, running_var, weight, bias, epsilon)
-    result, mean, variance = standardised(x, groups, weight, bias, epsilon)
+    epsilon, momentum = _as_epsilon(epsilon), as_real("momentum", momentum)
+    learns = bool(training if use_global_stats is None else not use_global_stats)
+    running = running_mean._layout, running_var._layout
+    op = _over_batch(_layouts(x, weight, bias), *running, data_format, learns)
+    if not learns:
+        fixed: Tensor = op(x, weight, bias, epsilon, running_mean.detach(), running_var.detach())
+        return fixed
+    found: tuple[Tensor, ...] = op(x, weight, bias, epsilon)
     if x._layout.size:
-        update_running(running_mean, mean, momentum)
-        update_running(running_var, variance, momentum)
-    return result
+        update_running(running_mean, found[1], momentum)
+        update_running(running_var, found[2], momentum)
+    return found[0]
 
 
-def _sample_groups(x: Tensor, count: int | None, data_format: str) -> Groups:
-    """``count`` in each sample, or one for each channel."""
+@functools.lru_cache(PLAN_LIMIT)
+def _over_samples(layouts: Layouts, count: int | None, data_format: str) -> Standardise:
+    """With ``count`` groups in each sample, or one for each channel."""
+    x, weight, bias = layouts
     batch, before, channels, after = _around_channels(x, data_format)
     if count is not None and (count < 1 or channels % count):
         raise ValueError(f"num_groups must divide the {channels} channels, got {count}")
+    _check_members(((channels,),), weight=weight, bias=bias)
     split = (channels, 1) if count is None else (count, channels // count)
-    return Groups((batch, before, *split, after), (1, 3, 4), (*split, 1))
+    groups = Groups((batch, before, *split, after), (1, 3, 4), (*split, 1))
+    return Standardise("instance_norm" if count is None else "group_norm", groups, layouts)
 
 
 @named_in_errors
@@ -199,13 +231,13 @@ def instance_norm(
     The running statistics are used in place of the samples' own unless ``use_input_stats``. They
     are never updated, so ``momentum`` has no effect.
     """
-    groups, epsilon = _sample_groups(x, None, data_format), _as_epsilon(eps)
-    _check_members((groups.parameters[:1],), weight=weight, bias=bias)
     if use_input_stats:
-        return standardised(x, groups, weight, bias, epsilon)[0]
+        op = _over_samples(_layouts(x, weight, bias), None, data_format)
+        result: Tensor = op(x, weight, bias, _as_epsilon(eps))[0]
+        return result
     if running_mean is None or running_var is None:
         raise ValueError("running_mean and running_var are needed unless use_input_stats")
-    return batch_norm(x, running_mean, running_var, weight, bias, False, 1, epsilon, data_format)
+    return batch_norm(x, running_mean, running_var, weight, bias, False, 1, eps, data_format)
 
 
 @named_in_errors
@@ -222,9 +254,9 @@ def group_norm(
 
     ``weight`` and ``bias`` have a value for each channel.
     """
-    groups = _sample_groups(x, as_int("num_groups", num_groups), data_format)
-    _check_members(((math.prod(groups.parameters),),), weight=weight, bias=bias)
-    return standardised(x, groups, weight, bias, _as_epsilon(epsilon))[0]
+    op = _over_samples(_layouts(x, weight, bias), as_int("num_groups", num_groups), data_format)
+    result: Tensor = op(x, weight, bias, _as_epsilon(epsilon))[0]
+    return result
 
 
 _damped = Pointwise(
@@ -246,7 +278,7 @@ def local_response_norm(
 
     They start ``size // 2`` before the element's own, and those beyond the ends count as 0.
     """
-    batch, before, channels, after = _around_channels(x, data_format)
+    batch, before, channels, after = _around_channels(x._layout, data_format)
     width = as_int("size", size)
     if width < 1 or x.ndim < 3:
         raise ValueError(f"expected a positive size and 3 axes or more, got {width} and {x.shape}")
@@ -295,7 +327,7 @@ def normalize(
     check_floating(x)
     axes, order, floor = as_axes([axis], x.ndim), as_real("p", p), _as_epsilon(epsilon)
     if out is not None:
-        _check_members((x._layout.shape,), out=out)
+        _check_members((x._layout.shape,), out=out._layout)
         on_one_place((x, out))
     result = _unit(x, length(x, order, axes), floor).astype(x.dtype) if x.size else x.clone()
     if out is None:

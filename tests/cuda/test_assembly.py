@@ -4,17 +4,27 @@ import re
 
 import pytest
 
-from kernels_cuda.cross_entropy import cross_entropy_recipe
 from kernels_cuda.map import map_recipe
 from kernels_cuda.matmul import matmul_recipe
 from kernels_cuda.reduce import reduce_recipe
 from kernels_cuda.rows import add_recipe, gather_recipe, put_recipe
 from kernels_cuda.scan import scan_recipes
 from kernels_cuda.sort import COUNT_DIGITS, PLACE_BY_DIGIT, PLACE_BY_RANK
+from kernels_cuda.sweep import sweep_recipe
 from kernels_cuda.windows import window_recipe
-from numbagrad.backend.dtypes import bool_, complex128, computed_in, float16, float32, int8, int64
+from numbagrad.backend.dtypes import (
+    bool_,
+    complex128,
+    computed_in,
+    float16,
+    float32,
+    int8,
+    int32,
+    int64,
+)
 from numbagrad.backend.formula import Formula, conversion
 from numbagrad.backend.reducers import MAXIMUM, SUM
+from numbagrad.ops import cross_entropy, norm_sweeps
 from tests.cuda import formulas
 
 pytest.importorskip("numba_cuda", reason="needs the 'cuda' extra")
@@ -24,6 +34,8 @@ def reduction(reducer, dtype, along_rows):
     wide = computed_in(dtype)
     return reduce_recipe(reducer.lower(conversion(dtype, wide), wide, Formula.lower), along_rows)
 
+
+BATCH_NORM = norm_sweeps.Form(weighted=True, biased=True, given=False, centred=True, shared=True)
 
 RECIPES = {
     "add": map_recipe(formulas.add(float32).lower()),
@@ -36,7 +48,8 @@ RECIPES = {
     "column sum": reduction(SUM, float32, False),
     "half column sum": reduction(SUM, float16, False),
     "row maximum": reduction(MAXIMUM, float32, True),
-    "cross entropy": cross_entropy_recipe(float32),
+    "cross entropy": sweep_recipe(cross_entropy._forward(float32, int32)),
+    "norm gradient": sweep_recipe(norm_sweeps.backward(BATCH_NORM, True, *[float32] * 4)),
     "matmul": matmul_recipe(float32, True),
     "complex matmul": matmul_recipe(complex128, True),
     "convolution": window_recipe("tiled", float32, float32),

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from numbagrad.backend import dtypes
-from numbagrad.backend.dtypes import TENSOR_DTYPES, computed_in, float32, float64, int64
+from numbagrad.backend.dtypes import TENSOR_DTYPES, computed_in, float32, int64
 from numbagrad.backend.expr import cast, index, where
 from numbagrad.backend.formula import Formula, conversion
 from numbagrad.backend.reducers import MAXIMUM, MEAN, MINIMUM, PRODUCT, SUM
-from tests.cuda.operands import Mirror, assert_same_bits, noise, run_reduce, sample, shifted
+from tests.cuda.operands import assert_same_bits, noise, run_reduce, sample, shifted
 
 AS_IS = conversion(float32, float32)
 ONE_OF_EACH_SIZE = (dtypes.bool_, dtypes.float16, float32, dtypes.complex64, dtypes.complex128)
@@ -84,23 +84,3 @@ def test_the_index_is_the_position_on_the_axis(gpu, shape, axis):
     inputs = np.broadcast_arrays(x, x.max(axis, keepdims=True))
     formula = Formula.trace(position, [float32] * 2, [int64])
     assert_same_bits(run_reduce(gpu, formula, MINIMUM, inputs, [axis], 2**40), x.argmax(axis))
-
-
-@pytest.mark.parametrize("dtype", [*dtypes.HALVES, float32, float64], ids=repr)
-@pytest.mark.parametrize("shape", [(300, 1), (70, 10), (3, 4099)])
-def test_cross_entropy(gpu, dtype, shape):
-    rows, classes = shape
-    logits = (30 * noise(shape)).astype(dtype.numpy)
-    labels = np.random.default_rng(0).integers(classes, size=rows)
-    labels[:2] = -100, classes
-    outputs = np.empty((3, rows), computed_in(dtype).numpy)
-    mirror = Mirror(gpu, *outputs, logits, labels)
-    mirror.run(gpu.plan_cross_entropy(*mirror.layouts[3:]))
-
-    x = logits.astype(float)
-    peaks = x.max(1)
-    logs = np.log(np.exp(x - peaks[:, None]).sum(1))
-    losses = peaks - x[np.arange(rows), labels % classes] + logs
-    losses[:2] = 0
-    tolerance = 4 * np.finfo(outputs.dtype).eps
-    np.testing.assert_allclose(outputs, [losses, peaks, logs], tolerance, tolerance)

@@ -6,8 +6,6 @@ import numpy as np
 import pytest
 
 import numbagrad as ng
-from numbagrad.autograd import dispatch
-from numbagrad.core.place import device_at
 from numbagrad.nn import functional as F
 
 LOG_2 = pytest.approx(math.log(2))
@@ -66,16 +64,3 @@ def test_the_fused_kernel_agrees_with_the_composite(device, rng, classes):
     composite = loss_and_gradient(logits, np.eye(classes, dtype="float32")[labels], soft_label=True)
     for actual, expected in zip(fused, composite, strict=True):
         np.testing.assert_allclose(actual, expected, rtol=1e-6, atol=1e-7)
-
-
-@pytest.mark.parametrize("classes", [1, 10, 16, 1001])
-def test_a_device_without_the_fused_kernel_agrees(classes, device, monkeypatch, rng):
-    logits, labels = 30 * rng.standard_normal((9, classes)), rng.integers(0, classes, 9)
-    labels[3] = -100
-    fused = loss_and_gradient(logits, labels, reduction="none")
-    monkeypatch.setattr(dispatch, "_plans", {})
-    monkeypatch.setattr(type(device_at()), "plan_cross_entropy", lambda *layouts: None)
-    for found, expected in zip(
-        fused, loss_and_gradient(logits, labels, reduction="none"), strict=True
-    ):
-        np.testing.assert_allclose(found, expected, rtol=1e-5, atol=1e-6)

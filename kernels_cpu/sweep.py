@@ -1,0 +1,102 @@
+"""Plans a sweep as one kernel, which takes a few groups through all its steps while in cache."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from kernels_cpu import sweep_abi
+from kernels_cpu.launch import bind, task_count
+from kernels_cpu.loader import kernel_address
+from kernels_cpu.map import element_work, lowered
+from numbagrad.backend.device import Kernel
+from numbagrad.backend.dtypes import computed_in
+from numbagrad.backend.formula import conversion
+from numbagrad.backend.layout import Layout, ceil_div, round_up
+from numbagrad.backend.reducers import SUM
+from numbagrad.backend.sweep import LoweredStep, Places, Sweep
+from numbagrad.backend.sweep_plans import Frame
+
+# These choose between orders of summation: changing one changes results.
+_FEW_GROUPS, _LONG_ROW, _LONG_COLUMN = 16, 1 << 17, 2048
+_BLOCKS, _LEAST_BLOCK, _MOST_BLOCK = 256, 16, 128  # of groups that are summed across
+
+_ROW_TILE_BYTES = 1 << 13  # of an operand: all of them stay in the first-level cache
+_COLUMN_TILE_BYTES = 1 << 18
+
+
+def plan_sweep(sweep: Sweep, frame: Frame) -> Kernel | None:
+    outer, groups, segments, length, rows, strides, layouts = frame
+    places, steps = sweep.lower(lowered, parks=True)
+    members = segments * length
+    if rows and outer * groups < _FEW_GROUPS and members > _LONG_ROW:
+        return None  # passes can share a group among threads
+    if (not rows and members > _LONG_COLUMN) or (places.summed and (not rows or segments > 1)):
+        return None
+
+    itemsize = computed_in(sweep.formula.tensors[0]).itemsize
+    lanes = sweep_abi.LANE_BYTES // itemsize
+    work = sum(element_work(step.program) for step in steps if not places.once(step)) // 2
+    share = ceil_div(outer * groups, task_count(outer * groups * max(members, lanes * rows) * work))
+    if rows:
+        tile = max(1, min(_ROW_TILE_BYTES // (members * itemsize), 4 * lanes))
+    else:
+        share = round_up(share, 4 * lanes)
+        tile = min(round_up(_COLUMN_TILE_BYTES // (members * itemsize), lanes), sweep_abi.MAX_TILE)
+    block = min(share, groups)
+    if places.summed:
+        block = min(max(ceil_div(outer * groups, _BLOCKS), _LEAST_BLOCK), _MOST_BLOCK, groups)
+    blocks = ceil_div(groups, block)
+    run = max(1, sweep_abi.ROW_RUN // ceil_div(length, lanes)) if rows else sweep_abi.COLUMN_RUN
+    job = sweep_abi.SweepJob(
+        outer * blocks, max(1, share // block), blocks, block, tile, groups, segments, run, length
+    )
+
+    words, buffers = list(job), list(layouts)
+    for place, each in enumerate(strides):
+        if place in places.summed:  # a row for each item, aligned if there are several
+            pitch = round_up(length, lanes) if job.items > 1 else length
+            buffers[place] = layouts[place].strided((job.items, length), (pitch, 1))
+            words += pitch * places.dtypes[place].itemsize, 0, 0, 0
+        else:
+            words += 0, *each[:3]
+    inner = [each[3 if rows else 1] for each in strides]
+    repeats = tuple(shared or not step for step, shared in zip(inner, places.grouped, strict=False))
+    # Parameters lack the first axis, and stay in cache.
+    streams = [at for at, x in enumerate(layouts) if len(x.shape) == len(layouts[0].shape)]
+    streams = [at for at in streams if not repeats[at] and at not in places.summed]
+    fetched = _shared_out(streams, places, steps)
+    brief = rows and segments == 1 and length <= sweep_abi.ROW_RUN * lanes
+    form = sweep_abi.SweepForm(places, steps, repeats, fetched, lanes, rows, brief)
+    function = kernel_address("sweep", "build", form)
+    tasks = ceil_div(job.items, job.task_items)
+    kernel = bind(function, words, tasks, buffers, sweep.formula.scalars)
+    for place in places.summed if job.items > 1 else ():
+        kernel = _with_summed_output(kernel, place, buffers[place])
+    return kernel
+
+
+def _shared_out(
+    operands: Sequence[int], places: Places, steps: Sequence[LoweredStep]
+) -> tuple[tuple[int, ...], ...]:
+    """For each step, what it prefetches: the more, the more arithmetic it has to hide that."""
+    costs = [0 if places.once(step) else len(step.program.instructions) for step in steps]
+    shares: list[tuple[int, ...]] = [()] * len(steps)
+    for operand in operands:
+        idlest = max(range(len(steps)), key=lambda at: costs[at] / (1 + len(shares[at])))
+        shares[idlest] += (operand,)
+    return tuple(shares)
+
+
+def _with_summed_output(kernel: Kernel, place: int, parts: Layout) -> Kernel:
+    """``kernel`` leaves a row of totals for each item; this adds those up."""
+    allocate, as_is, at = parts.device.allocate, conversion(parts.dtype, parts.dtype), 2 * place
+    add = parts.device.plan_reduce(as_is, SUM, parts.dense(parts.shape[1:]), [parts], [0])
+    _, nbytes = parts.span()
+
+    def staged(*args: Any) -> None:
+        temporary = allocate(nbytes)
+        kernel(*args[:at], temporary, 0, *args[at + 2 :])
+        add(args[at], args[at + 1], temporary, 0)
+
+    return staged
