@@ -6,7 +6,7 @@ import contextlib
 import operator
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from contextvars import ContextVar
 
 _replay: ContextVar[Generator | None] = ContextVar("replay", default=None)
@@ -43,9 +43,9 @@ class Generator:
 
     def set_state(self, state: tuple[int, int]) -> None:
         """Return to a state that ``get_state`` gave."""
+        if not isinstance(state, Sized) or len(state) != 2 or not 0 <= state[1] < 1 << 62:
+            raise ValueError(f"{state!r:.60} is not a generator's state")
         seed, draws = map(operator.index, state)
-        if not 0 <= draws < 1 << 62:
-            raise ValueError(f"{state!r} is not a generator's state")
         source = self._in_use()
         with source._lock:
             source._seed, source._draws = seed % (1 << 64), draws

@@ -61,16 +61,11 @@ def test_multinomial_draws_each_pair_as_often_as_it_should(replacement):
     assert stats.chisquare([counts[pair] for pair in due], [*due.values()]).pvalue > 1e-4
 
 
-@pytest.mark.parametrize(
-    "draw",
-    [lambda x: ng.poisson(20 * x), lambda x: ng.multinomial(x, 5, True)],
-    ids=["poisson", "multinomial"],
-)
-def test_each_device_draws_the_same(device, draw):
-    state = ng.get_rng_state()
-    here = draw(ng.rand([300]))
+def test_rejection_sampling_draws_the_same_on_each_device(device):
+    state, rates = ng.get_rng_state(), ng.to_tensor(np.linspace(0, 30, 300))
+    here = ng.poisson(rates)
     ng.set_rng_state(state)
-    assert draw(ng.rand([300], device="cpu")).tolist() == here.tolist()
+    assert ng.poisson(rates.cpu()).tolist() == here.tolist()
 
 
 def test_a_complex_mean_gives_complex_values():

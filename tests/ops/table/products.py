@@ -181,7 +181,6 @@ CASES = [
         vary={"p": [None, "fro", 1], "axis": [None, 1, [0, 1]]},
         also=[call(p="nuc"), call(keepdim=True)],
         rejects=[bad(ValueError, p="max")],
-        template=True,
     ),
     measure(ng.dist, lambda x, y, p: vector_norm(x - y, p), A, VECTOR, vary={"p": [2, 1, np.inf]}),
     measure(

@@ -72,7 +72,6 @@ CASES = [
         stats.poisson,
         values(*MANY, low=0.1, high=30),
         rejects=[NEGATIVE],
-        template=True,
     ),
     each_drawn(ng.standard_gamma, stats.gamma, values(*MANY, low=0.5, high=5), rejects=[NEGATIVE]),
     each_drawn(
