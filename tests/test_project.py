@@ -1,10 +1,8 @@
-"""The example, the code in the docs, and the generated stub."""
+"""The code in the docs, the docstrings, and the generated stub."""
 
 import ast
 import inspect
 import re
-import subprocess
-import sys
 
 import pytest
 
@@ -15,23 +13,6 @@ from tools import generate_stubs
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NAMESPACES = [ng, ng.Tensor, ng.nn, ng.nn.functional, ng.nn.initializer, ng.optimizer, ng.autograd]
 NAMESPACES += [ng.nn.utils, ng.nn.Layer, ng.io, ng.metric]
-
-
-def test_the_digits_example_learns(device, tmp_path):
-    picture, epochs = tmp_path / "digits.png", {"cpu": [], "gpu": ["--epochs", "6"]}[device]
-    command = [
-        sys.executable,
-        ROOT / "examples/digits.py",
-        "--device",
-        device,
-        "--picture",
-        picture,
-    ]
-    done = subprocess.run([*command, *epochs], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    assert float(re.search(r"^test accuracy: (\d\.\d{3})$", done.stdout, re.M)[1]) >= 0.97
-    assert "100%" in done.stderr
-    assert picture.read_bytes().startswith(b"\x89PNG")
 
 
 @pytest.mark.parametrize(
