@@ -86,6 +86,15 @@ def test_where_changes_its_second_argument():
     check(x.grad, [0, 1])
 
 
+def test_a_batched_product_may_read_its_own_target():
+    x = leaf([[[3]]])
+    y = x * 1.0
+    assert y.baddbmm_(y, y, beta=2.0) is y
+    y.backward()
+    check(y, [[[15]]])
+    check(x.grad, [[[8]]])
+
+
 def test_the_stub_is_fresh():
     def functions(text):
         found = [node for node in ast.parse(text).body if isinstance(node, ast.FunctionDef)]
