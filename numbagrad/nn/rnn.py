@@ -56,7 +56,7 @@ def _run_whole(
     """The outputs of a built-in cell on time-major inputs, and then its final states."""
     states = cell.get_initial_states(x, batch_dim_idx=1) if states is None else states
     projection = cell.weight_ho if cell.proj_size else None
-    initial = cell._checked(x, states, x.shape[1:2])
+    initial = cell._checked(x, states, 3)
     return run_cell(cell._cell, reverse, x, cell._weights, initial, live, projection)
 
 

@@ -123,32 +123,29 @@ class StandardCell(RNNCellBase):
     def state_dtype(self) -> Any:
         return self.weight_hh.dtype
 
-    def _checked(self, inputs: Tensor, states: Any, lead: Sequence[int]) -> list[Tensor]:
-        """The states as a list. ``lead`` is the shape that they must have, less the last axis."""
+    def _checked(self, inputs: Tensor, states: Any, rank: int) -> list[Tensor]:
+        """The states as a list. ``inputs`` has ``rank`` axes, and ends in batch and features."""
         found, widths = flatten(states), flatten(self.state_shape)
-        for x in (inputs, *found):
-            if not isinstance(x, Tensor) or not x.is_floating_point():
-                kind = x.dtype.name if isinstance(x, Tensor) else type(x).__name__
-                raise TypeError(f"expected floating-point Tensors as inputs and states, got {kind}")
-        if inputs.shape[-1:] != self.weight_ih.shape[1:]:
-            raise ValueError(f"expected {self.input_size} features, got shape {inputs.shape}")
-        expected, shapes = [[*lead, width] for width in widths], [list(x.shape) for x in found]
-        if shapes != expected:
-            raise ValueError(f"expected states of shapes {expected}, got {shapes}")
+        try:
+            for x in (inputs, *found):
+                if not isinstance(x, Tensor) or not x.is_floating_point():
+                    kind = x.dtype.name if isinstance(x, Tensor) else type(x).__name__
+                    raise TypeError(f"expected floating-point inputs and states, got {kind}")
+            if inputs.ndim != rank or inputs.shape[-1] != self.weight_ih.shape[1]:
+                wanted = f"{self.input_size} features on the last of {rank} axes"
+                raise ValueError(f"expected {wanted}, got shape {inputs.shape}")
+            expected, shapes = [[inputs.shape[-2], n] for n in widths], [x.shape for x in found]
+            if shapes != expected:
+                raise ValueError(f"expected states of shapes {expected}, got {shapes}")
+        except (TypeError, ValueError) as error:
+            blame(error, type(self).__name__)
+            raise
         return found
 
     def forward(self, inputs: Tensor, states: Any = None) -> tuple[Tensor, Any]:
-        try:
-            if not isinstance(inputs, Tensor):
-                raise TypeError(f"expected a Tensor, got {type(inputs).__name__}")
-            if inputs.ndim < 2:
-                raise ValueError(f"expected inputs of shape [batch, features], got {inputs.shape}")
-            states = self.get_initial_states(inputs) if states is None else states
-            old = self._checked(inputs, states, inputs.shape[:-1])
-            new = cells.step(self._cell, inputs, old, self._weights)
-        except Exception as error:
-            blame(error, type(self).__name__)
-            raise
+        if states is None and isinstance(inputs, Tensor) and inputs.ndim:
+            states = self.get_initial_states(inputs)
+        new = cells.step(self._cell, inputs, self._checked(inputs, states, 2), self._weights)
         output = new[0] @ self.weight_ho if self.proj_size else new[0]
         return output, (output, new[1]) if len(new) > 1 else output
 

@@ -19,7 +19,7 @@ from numbagrad.backend.dtypes import DType
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.host import from_host
 from numbagrad.core.tensor import Ints, Tensor
-from numbagrad.ops.arguments import as_ints, as_real, one_of
+from numbagrad.ops.arguments import as_real, one_of
 from numbagrad.ops.padding import spatial_axes
 from numbagrad.ops.pointwise import FLOATING, Pointwise, admit
 from numbagrad.ops.rows import Axes, take_rows
@@ -135,10 +135,18 @@ def _one_each(what: str, values: Sequence[Any], count: int) -> Sequence[Any]:
     return list(values) * (count // len(values))
 
 
-def _as_scales(given: Any, count: int) -> Sequence[float]:
+def _as_reals(what: str, given: Any) -> list[float]:
     given = given.tolist() if isinstance(given, Tensor | np.ndarray) else given
-    listed = given if isinstance(given, list | tuple) else [given]
-    scales = _one_each("scale_factor", [as_real("scale_factor", each) for each in listed], count)
+    return [as_real(what, each) for each in (given if isinstance(given, list | tuple) else [given])]
+
+
+def _as_sizes(given: Any, count: int) -> Sequence[int]:
+    """Fractions are dropped, so that ``[height / 2, width / 2]`` will do."""
+    return _one_each("size", [int(each) for each in _as_reals("size", given)], count)
+
+
+def _as_scales(given: Any, count: int) -> Sequence[float]:
+    scales = _one_each("scale_factor", _as_reals("scale_factor", given), count)
     if not all(0 < scale < math.inf for scale in scales):
         raise ValueError(f"scale_factor must be positive and finite, got {given}")
     return scales
@@ -170,7 +178,7 @@ def interpolate(
     olds = [x._layout.shape[at] for at in axes]
     if _SPATIAL_RANK.get(mode, len(axes)) != len(axes):
         raise ValueError(f"mode {mode!r} needs {_SPATIAL_RANK[mode] + 2} axes, got shape {x.shape}")
-    if align_mode not in (0, 1, None):
+    if isinstance(align_mode, bool) or align_mode not in (0, 1):  # PyTorch has a flag in its place
         raise ValueError(f"align_mode must be 0 or 1, got {align_mode!r}")
     if align_corners and mode == "nearest":
         raise ValueError("align_corners has no meaning in mode 'nearest'")
@@ -184,7 +192,7 @@ def interpolate(
     elif recompute_scale_factor:
         raise ValueError("recompute_scale_factor needs scale_factor, not size")
     else:
-        news = _one_each("size", as_ints("size", size), len(axes))
+        news = _as_sizes(size, len(axes))
     if min(*olds, *news) < 1 or max(news) >= 1 << 31:
         raise ValueError(f"cannot resize an image of size {olds} to {list(news)}")
     if list(news) == olds:  # whatever the factor was

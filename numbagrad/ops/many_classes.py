@@ -13,7 +13,7 @@ from numbagrad.core.errors import named_in_errors
 from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops.activation import log_softmax, softmax
-from numbagrad.ops.arguments import as_int, as_ints, as_real
+from numbagrad.ops.arguments import as_int, as_ints, as_real, check_floating
 from numbagrad.ops.class_losses import scores_and_labels
 from numbagrad.ops.creation import positions
 from numbagrad.ops.cross_entropy import cross_entropy
@@ -117,6 +117,7 @@ def adaptive_log_softmax_with_loss(
     """
     if input.ndim not in (1, 2) or label.shape != input.shape[:-1]:
         raise ValueError(f"expected shapes [N, D] and [N], got {input.shape} and {label.shape}")
+    check_floating(input)
     ends = as_ints("cutoffs", cutoffs)
     sizes = [head_weight.shape[-1] - len(tail_weights), *(w[-1].shape[-1] for w in tail_weights)]
     if list(ends) != (expected := list(itertools.accumulate(sizes))):

@@ -70,9 +70,12 @@ def _retreating(cell: Cell, dtype: DType, masked: bool) -> Formula:
     return Formula.trace(retreat, [dtype] * sum(counts) + [dtypes.bool_] * masked)
 
 
+_window_of = functools.lru_cache(PLAN_LIMIT)(window_of)
+
+
 def _part(x: Tensor, *picks: int | range) -> Tensor:
     """A view outside the graph."""
-    _, part, shift = window_of(x._layout, picks)
+    _, part, shift = _window_of(x._layout, picks)
     return tensor_over(x._storage, x._offset + shift, part)
 
 

@@ -184,6 +184,7 @@ def test_any_cell_with_nests_and_keywords():
         (ValueError, r"\[1, batch", lambda rnn, x: rnn(x, [ng.zeros([2, 4])] * 2)),
         (ValueError, "sequence_length", lambda rnn, x: rnn(x, None, ng.to_tensor([1]))),
         (ValueError, "LSTMCell: expected 3", lambda rnn, x: rnn[0].cell(x[0, :, :2])),
+        (ValueError, "LSTMCell: expected states", lambda rnn, x: rnn[0](x, ng.zeros([2, 4]))),
         (ValueError, "direction", lambda rnn, x: nn.GRU(1, 1, direction="back")),
         (ValueError, "proj_size", lambda rnn, x: nn.LSTM(1, 2, proj_size=2)),
     ],

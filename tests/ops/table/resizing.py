@@ -58,7 +58,7 @@ def interpolate(x, size=None, scale_factor=None, mode="nearest", data_format="NC
     first = 2 if data_format.startswith("NC") else 1
     recompute = options.pop("recompute_scale_factor", False)
     for nth, old in enumerate(x.shape[first:][: x.ndim - 2]):
-        new = size[nth] if size else int(old * scale_factor)
+        new = int(size[nth]) if size else int(old * scale_factor)
         step = old / new if size or recompute else 1 / scale_factor
         matrix = resampling(old, new, step, mode, **options)
         x = np.moveaxis(np.tensordot(matrix, x, (1, first + nth)), 0, first + nth)
@@ -98,12 +98,13 @@ CASES = [
         interpolate,
         IMAGES,
         vary={"scale_factor": [2, 1.7, 0.7], "data_format": ["NCHW", "NHWC"]},
-        also=[call(values(1, 2, 2, 3, 2), [3, 2, 4]), call(values(0, 2, 3), [5])],
+        also=[call(values(1, 2, 2, 3, 2), [3, 2.5, 4]), call(values(0, 2, 3), [5])],
         rejects=[
             bad(ValueError, says="exactly one"),
             bad(ValueError, size=[2, 2], align_corners=True, says="align_corners"),
             bad(ValueError, size=[2, 2, 2], says="each of 2"),
             bad(ValueError, size=[2, 0], says="cannot resize"),
+            bad(ValueError, size=[2, 2], align_mode=True, says="align_mode"),
             bad(ValueError, scale_factor=-1, says="positive"),
             bad(ValueError, size=[2, 2], mode="trilinear", says="5 axes"),
         ],

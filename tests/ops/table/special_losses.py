@@ -273,7 +273,7 @@ CASES = [
         adaptive,
         *(values(5, 3), ints([0, 3, 5, 1, 4]), values(3, 4), TAILS, [2, 4, 6], values(4)),
         rejects=[bad(ValueError, values(1, 3), ints([0]), values(3, 4), TAILS, [2, 4], says="6")],
-        **{**ON_REALS, "slack": 16},
+        **{**ON_FLOATS, "slack": 16},
     ),
     Case(
         F.ctc_loss,
