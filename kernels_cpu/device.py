@@ -21,9 +21,10 @@ from kernels_cpu.row_map import plan_row_map
 from kernels_cpu.rows import plan_direct_scatter, plan_gather, plan_scatter
 from kernels_cpu.sweep import plan_sweep
 from kernels_cpu.windows import plan_convolution, plan_max_pool, plan_max_pool_grad
+from numbagrad.backend.arrays import array_at
 from numbagrad.backend.device import Device, Kernel, Storage
 from numbagrad.backend.formula import Formula
-from numbagrad.backend.layout import Layout
+from numbagrad.backend.layout import Layout, byte_strides
 from numbagrad.backend.reducers import Reducer
 from numbagrad.backend.staging import plan_passes
 
@@ -62,6 +63,16 @@ class CpuDevice(Device):
 
     def address(self, storage: Storage) -> int:
         return np.frombuffer(storage.buffer, np.uint8).ctypes.data
+
+    def adopt(self, address: int, nbytes: int, owner: object) -> Storage:
+        storage = Storage()
+        storage.buffer = array_at(address, (nbytes,), (1,), np.dtype(np.uint8), owner).data
+        storage.version = 0
+        return storage
+
+    def array_view(self, storage: Storage, offset: int, layout: Layout, writable: bool) -> Any:
+        start, strides = self.address(storage) + offset, byte_strides(layout)
+        return array_at(start, layout.shape, strides, layout.dtype.numpy, storage, writable)
 
     def download(self, storage: Storage, offset: int, array: NDArray[Any]) -> None:
         array[...] = np.ndarray(array.shape, array.dtype, storage.buffer, offset)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from kernels_cuda import exchange
 from kernels_cuda.driver import Context, get_context
 from kernels_cuda.map import plan_map
 from kernels_cuda.matmul import plan_matmul
@@ -35,6 +36,7 @@ class CudaDevice(Device):
     def __init__(self, context: Context) -> None:
         super().__init__("gpu", context.index)
         self.context = context
+        self.stream = int(context.stream)
         self.pool = Pool(context)
         # Nearly every op allocates, so its call goes to the pool with no frame in between.
         vars(self)["allocate"] = self.pool.allocate
@@ -47,6 +49,27 @@ class CudaDevice(Device):
 
     def address(self, storage: Storage) -> int:
         return int(storage.buffer)
+
+    def adopt(self, address: int, nbytes: int, owner: object) -> Storage:
+        return exchange.BorrowedStorage(self.context, address, nbytes, owner)
+
+    def index_holding(self, address: int) -> int:
+        """The number of the GPU, this one or another, whose memory has this address."""
+        return exchange.index_holding(self.context, address)
+
+    def precede(self, stream: int) -> None:
+        exchange.order_streams(self.context, int(self.context.stream), stream)
+
+    def follow(self, stream: int) -> None:
+        exchange.order_streams(self.context, stream, int(self.context.stream))
+
+    def array_view(self, storage: Storage, offset: int, layout: Layout, writable: bool) -> Any:
+        return exchange.device_array(self.context, storage, offset, layout)
+
+    def run_custom(
+        self, kernel: Callable[..., object], arguments: Sequence[Any], size: int
+    ) -> None:
+        exchange.run_custom(self.context, kernel, arguments, size)
 
     def download(self, storage: Storage, offset: int, array: NDArray[Any]) -> None:
         self.pool.download(storage, offset, array)

@@ -45,7 +45,7 @@ def compile_kernel(
 
 def to_ptx(kernel: Any, signature: Sequence[Any], capability: tuple[int, int]) -> str:
     """The PTX of a kernel and of all that it calls."""
-    with compiler_lock, compiler.global_compiler_lock, _target(capability), _row_stack():
+    with compiler_lock, compiler.global_compiler_lock, _target(capability), row_stack():
         # The public compile() has no way to pass options to NVVM.
         library, _ = compiler._compile_pyfunc_with_fixup(
             kernel.py_func,
@@ -117,7 +117,7 @@ def _target(capability: tuple[int, int]) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _row_stack() -> Iterator[None]:
+def row_stack() -> Iterator[None]:
     """numba-cuda overloads ``np.row_stack`` at its first compilation; NumPy 2.5 removed it."""
     if hasattr(np, "row_stack"):
         yield

@@ -48,7 +48,7 @@ from numbagrad.core.flags import get_flags, set_flags
 from numbagrad.core.lazy import on_first_use as _on_first_use
 from numbagrad.core.limits import finfo, iinfo
 from numbagrad.core.modules import make_callable as _make_callable
-from numbagrad.core.place import CPUPlace, CUDAPlace
+from numbagrad.core.place import CPUPlace, CUDAPlace, CustomPlace
 from numbagrad.core.place import DeviceName as _DeviceName
 from numbagrad.core.size import Size
 from numbagrad.core.tensor import Tensor
@@ -71,6 +71,7 @@ from numbagrad.device.threads import get_num_threads, set_num_threads
 from numbagrad.framework import disable_signal_handler, disable_static, in_dynamic_mode
 from numbagrad.nn.functional import adaptive_avg_pool1d, conv1d, conv2d, conv3d
 from numbagrad.nn.parameter import LazyGuard, ParamAttr, create_parameter
+from numbagrad.ops.adopting import copied as _copied
 from numbagrad.ops.norms import group_norm, layer_norm
 from numbagrad.reader import batch
 from numbagrad.tensor import *
@@ -80,7 +81,7 @@ newaxis = None
 
 # Paddle spreads the functions of tensors over these modules. Here each path leads to all of them.
 _PARTS = "attribute creation linalg logic manipulation math ops random search stat"
-_make_callable(tensor, tensor.as_tensor, _PARTS.split())
+_make_callable(tensor, _copied, _PARTS.split())
 _make_callable(device, _DeviceName)
 
 # What most programs do not need is imported when it is first named, so that the rest start sooner.

@@ -9,6 +9,7 @@ from numbagrad.ops.complex_numbers import *
 from numbagrad.ops.conversion import *
 from numbagrad.ops.creation import *
 from numbagrad.ops.diagonals import *
+from numbagrad.ops.dlpack import *
 from numbagrad.ops.einsum import *
 from numbagrad.ops.elementary import *
 from numbagrad.ops.floating import *

@@ -53,6 +53,8 @@ class Storage:
 class Device(abc.ABC):
     """One place where tensors live and kernels run. No plan is asked for an empty operand."""
 
+    stream: int | None = None  # where kernels are queued, as DLPack numbers streams
+
     def __init__(self, kind: str, index: int | None = None) -> None:
         self.kind = kind
         self.index = index
@@ -76,8 +78,30 @@ class Device(abc.ABC):
         """Optional: where the memory starts, for code outside the back end."""
         raise NotImplementedError(f"memory on {self} has no address")
 
+    def adopt(self, address: int, nbytes: int, owner: object) -> Storage:
+        """Optional: a storage over memory that lasts as long as ``owner``."""
+        raise NotImplementedError(f"{self} cannot use another library's memory")
+
+    def array_view(self, storage: Storage, offset: int, layout: Layout, writable: bool) -> Any:
+        """Optional: the array, over these elements, that users' own kernels get on this device."""
+        raise NotImplementedError(f"{self} cannot run custom ops")
+
+    def run_custom(
+        self, kernel: Callable[..., object], arguments: Sequence[Any], size: int
+    ) -> None:
+        """Call a user's kernel, in order with ours. Its first output has ``size`` elements."""
+        kernel(*arguments)
+
     def synchronize(self) -> None:  # noqa: B027
         """Wait for the kernels launched so far, on a device that queues them."""
+
+    def precede(self, stream: int) -> None:
+        """Make what another library's stream is given from now on follow our work so far."""
+        self.synchronize()
+
+    def follow(self, stream: int) -> None:
+        """Make our work from now on follow what another library's stream has been given."""
+        raise NotImplementedError(f"{self} has no streams")
 
     def launch_all(self, calls: list[Call]) -> None:
         """Make calls of which none touches what another writes. A device may merge them."""

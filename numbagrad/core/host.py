@@ -16,6 +16,7 @@ from numbagrad.backend.layout import MAX_RANK, Layout
 from numbagrad.core.dtype import as_dtype, dtype_or_default
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.maps import check_fits, copy_of
+from numbagrad.core.sharing import lend
 from numbagrad.core.tensor import Tensor, method, no_room_for, tensor_over
 
 
@@ -118,9 +119,11 @@ def tolist(x: Tensor) -> Any:
 
 @method()
 def __array__(x: Tensor, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-    if copy is False:
-        raise ValueError("a Tensor cannot become a NumPy array without a copy")
-    return np.asarray(numpy(x), dtype)
+    if copy is not False:
+        return np.asarray(numpy(x), dtype)
+    if not x.place.is_cpu_place():
+        raise ValueError(f"a tensor on {x.place} cannot become a NumPy array without a copy")
+    return np.asarray(lend(x, x.dtype.numpy, writable=x._edge is None), dtype, copy=False)
 
 
 @method()

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import importlib
 import os
 import re
 from typing import TypeAlias
 
 from numbagrad.backend.device import Device
+from numbagrad.core import back_ends
 
-_BACK_ENDS = {"cpu": "kernels_cpu.device", "gpu": "kernels_cuda.device"}
-_NAME = re.compile(r"cpu|(?:gpu|cuda)(?::([0-9]{1,9}))?")
+_NAME = re.compile(r"(?!cpu:)(\w+)(?::([0-9]{1,9}))?")
 
 
 class Place:
@@ -42,6 +41,10 @@ class Place:
         """Whether this is a GPU."""
         return self._kind == "gpu"
 
+    def is_custom_place(self) -> bool:
+        """Whether another package provides this place."""
+        return self._kind not in back_ends.BUILT_IN
+
     def gpu_device_id(self) -> int:
         """The number of this GPU."""
         if not self.is_gpu_place():
@@ -64,9 +67,34 @@ class CUDAPlace(Place):
     __slots__ = ()
 
     def __init__(self, id: int) -> None:
-        if not isinstance(id, int) or isinstance(id, bool) or id < 0:
-            raise ValueError(f"CUDAPlace: id must be an integer from 0 up, got {id!r}")
-        super().__init__("gpu", id)
+        super().__init__("gpu", _checked_id("CUDAPlace", id))
+
+
+class CustomPlace(Place):
+    """A device of a kind that another package provides, such as ``CustomPlace("npu", 0)``."""
+
+    __slots__ = ()
+
+    def __init__(self, type: str, id: int = 0) -> None:
+        if not back_ends.is_plug_in(type):
+            raise ValueError(
+                f"CustomPlace: no package provides {type!r}; installed are {back_ends.plug_ins()}"
+            )
+        super().__init__(type, _checked_id("CustomPlace", id))
+
+    def get_device_type(self) -> str:
+        """The kind of device."""
+        return self._kind
+
+    def get_device_id(self) -> int:
+        """The device's number."""
+        return self._index or 0
+
+
+def _checked_id(place: str, id: int) -> int:
+    if not isinstance(id, int) or isinstance(id, bool) or id < 0:
+        raise ValueError(f"{place}: id must be an integer from 0 up, got {id!r}")
+    return id
 
 
 PlaceLike: TypeAlias = Place | str
@@ -78,7 +106,7 @@ class DeviceName(str):
     def __new__(cls, type: PlaceLike | int | None = None, index: int | None = None) -> DeviceName:
         given = CUDAPlace(type) if isinstance(type, int) else type or default_place()
         place = as_place(given if index is None else f"{given}:{index}")
-        return super().__new__(cls, place._name.replace("gpu", "cuda"))
+        return super().__new__(cls, re.sub("^gpu:", "cuda:", place._name))
 
     @property
     def type(self) -> str:
@@ -92,6 +120,7 @@ class DeviceName(str):
 
 
 _devices: dict[Place, Device] = {}
+_places: dict[Device, Place] = {}
 _default_place: Place | None = None
 _default_device: Device | None = None
 
@@ -102,17 +131,19 @@ def as_place(place: PlaceLike) -> Place:
     if not isinstance(place, str):
         raise TypeError(f"a device must be a place or its name, got {place!r}")
     match = _NAME.fullmatch(place.lower())
-    if match is None:
-        raise ValueError(f"a device must be 'cpu', 'gpu' or 'gpu:<number>', got {place!r}")
-    return CPUPlace() if match[0] == "cpu" else CUDAPlace(int(match[1] or 0))
-
-
-def has_back_end(kind: str) -> bool:
-    return kind in _BACK_ENDS
+    kind, index = (match[1], int(match[2] or 0)) if match else ("", 0)
+    if kind == "cpu":
+        return CPUPlace()
+    if kind in ("gpu", "cuda"):
+        return CUDAPlace(index)
+    if back_ends.is_plug_in(kind):
+        return CustomPlace(kind, index)
+    others = "".join(f"{name!r}, " for name in back_ends.plug_ins())
+    raise ValueError(f"a device must be {others}'cpu', 'gpu' or 'gpu:<number>', got {place!r}")
 
 
 def place_of(device: Device) -> Place:
-    return as_place(repr(device))
+    return _places.get(device) or Place(device.kind, device.index)
 
 
 def default_place() -> Place:
@@ -138,6 +169,7 @@ def device_at(place: PlaceLike | None = None) -> Device:
         return _default_device
     place = as_place(place)
     if place not in _devices:
-        back_end = importlib.import_module(_BACK_ENDS[place._kind])
-        _devices.setdefault(place, back_end.open_device(place._index))
+        device = back_ends.open_device(place._kind, place._index)
+        _places[device] = as_place(place._name)
+        _devices.setdefault(place, device)
     return _devices[place]

@@ -7,6 +7,7 @@ import importlib.util
 from collections.abc import Iterator
 from typing import overload
 
+from numbagrad.core import back_ends
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.place import (
     DeviceName,
@@ -15,7 +16,6 @@ from numbagrad.core.place import (
     as_place,
     default_place,
     device_at,
-    has_back_end,
     set_default_place,
 )
 from numbagrad.core.tensor import Tensor
@@ -28,6 +28,7 @@ __all__ = [
     "cuda",
     "current_stream",
     "device_guard",
+    "get_all_custom_device_type",
     "get_cudnn_version",
     "get_default_device",
     "get_device",
@@ -44,7 +45,7 @@ __all__ = [
 
 @named_in_errors
 def set_device(device: PlaceLike) -> Place:
-    """Make new tensors on ``"cpu"``, ``"gpu"`` or ``"gpu:<number>"`` from now on."""
+    """From now on, make new tensors on a place such as ``"cpu"``, ``"gpu"`` or ``"gpu:1"``."""
     place = as_place(device)
     set_default_place(place)
     return place
@@ -107,8 +108,13 @@ def is_compiled_with_xpu() -> bool:
 
 
 def is_compiled_with_custom_device(device_type: str) -> bool:
-    """Whether there is a back end of this name, other than the CPU's and the GPU's."""
-    return device_type not in ("cpu", "gpu") and has_back_end(device_type)
+    """Whether an installed package provides places of this kind. It is not loaded."""
+    return back_ends.is_plug_in(device_type)
+
+
+def get_all_custom_device_type() -> list[str]:
+    """The kinds of place that installed packages provide."""
+    return back_ends.plug_ins()
 
 
 def is_compiled_with_distribute() -> bool:

@@ -6,16 +6,34 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from numbagrad.core.dtype import DTypeLike
+from numbagrad.core.dtype import DTypeLike, as_dtype
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.keywords import deliver
-from numbagrad.core.place import PlaceLike
+from numbagrad.core.place import PlaceLike, device_at
+from numbagrad.core.sharing import borrow_array
 from numbagrad.core.tensor import Ints, Scalar, Tensor
 from numbagrad.ops.arguments import spread_ints, tensor_op
 from numbagrad.ops.creation import empty, full, ones, to_tensor, zeros
+from numbagrad.ops.cuda_array import from_cuda_array
+from numbagrad.ops.dlpack import from_dlpack
 
-__all__ = ["as_tensor", "asarray", "assign"]
+__all__ = ["as_tensor", "asarray", "assign", "from_numpy"]
+
+
+def tensor(
+    data: Any,
+    dtype: DTypeLike | None = None,
+    device: PlaceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """``to_tensor`` with PyTorch's arguments: a new leaf. ``pin_memory`` changes no result."""
+    return asarray(data, dtype=dtype, device=device, copy=True, requires_grad=requires_grad)
+
+
+copied = named_in_errors(tensor)
 
 
 @named_in_errors
@@ -26,8 +44,16 @@ def as_tensor(
     requires_grad: bool = False,
     pin_memory: bool = False,
 ) -> Tensor:
-    """``to_tensor`` with PyTorch's arguments: a new leaf. ``pin_memory`` changes no result."""
-    return to_tensor(data, dtype, device, not requires_grad)
+    """``asarray``, which shares an array's memory if it can. ``pin_memory`` changes no result."""
+    return asarray(data, dtype=dtype, device=device, requires_grad=requires_grad)
+
+
+@named_in_errors
+def from_numpy(ndarray: NDArray[Any]) -> Tensor:
+    """A leaf on the current place. On the CPU it shares the array's memory, as ``asarray`` does."""
+    if not isinstance(ndarray, np.ndarray):
+        raise TypeError(f"expected a NumPy array, got {type(ndarray).__name__}")
+    return asarray(ndarray)
 
 
 @named_in_errors
@@ -39,12 +65,29 @@ def asarray(
     copy: bool | None = None,
     requires_grad: bool = False,
 ) -> Tensor:
-    """A new leaf, as from ``to_tensor``. With ``copy=False`` it shares a tensor's memory."""
-    if copy is not False:
-        return to_tensor(obj, dtype, device, not requires_grad)
-    if not isinstance(obj, Tensor) or obj.to(device, dtype) is not obj:
-        raise ValueError("copy=False needs a Tensor that has this dtype and place already")
-    return obj.detach().requires_grad_(requires_grad)
+    """A new leaf, which shares the memory of another library's array if it can.
+
+    It cannot if the dtype or place differs, or the array is read-only, misaligned or broadcast.
+    ``copy=True`` always copies. ``copy=False`` raises rather than copy, and shares a Tensor too.
+    """
+    found: Tensor | None = None
+    if isinstance(obj, Tensor):
+        found = obj.detach() if copy is False else None
+    elif isinstance(obj, np.ndarray):
+        found = None if copy else borrow_array(obj)
+    elif hasattr(obj, "__dlpack__"):
+        found = from_dlpack(obj, copy=False if copy is False else None)
+    elif hasattr(obj, "__cuda_array_interface__"):
+        found = from_cuda_array(obj, may_copy=copy is not False)
+    if found is not None:
+        if device is None and (copy is False or not found.place.is_cpu_place()):
+            device = found.place
+        same_dtype = dtype is None or as_dtype(dtype) is found.dtype
+        if not copy and same_dtype and device_at(device) is found._layout.device:
+            return found.requires_grad_(requires_grad)
+    if copy is False:
+        raise ValueError("copy=False needs writable memory that has this dtype and place already")
+    return to_tensor(obj if found is None else found, dtype, device, not requires_grad)
 
 
 @named_in_errors

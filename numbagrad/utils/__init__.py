@@ -1,6 +1,6 @@
 """Small tools."""
 
-from numbagrad.utils import unique_name
+from numbagrad.utils import dlpack, unique_name
 from numbagrad.utils.nests import flatten, map_structure
 
-__all__ = ["flatten", "map_structure", "unique_name"]
+__all__ = ["dlpack", "flatten", "map_structure", "unique_name"]

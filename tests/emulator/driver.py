@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 from tests.emulator.hardware import DeviceFaultError, Gpu, Program
 
-T = TypeVar("T", "Stream", "_Module", "_Pool")
+T = TypeVar("T", "Stream", "_Event", "_Module", "_Pool")
 
 # From cuda.h.
 _INVALID_VALUE, _OUT_OF_MEMORY, _NOT_INITIALIZED, _INVALID_DEVICE = 1, 2, 3, 101
@@ -23,6 +23,8 @@ _INVALID_CONTEXT, _NO_BINARY_FOR_GPU, _INVALID_HANDLE, _NOT_FOUND = 201, 209, 40
 _ILLEGAL_ADDRESS, _NOT_SUPPORTED, _UNKNOWN = 700, 801, 999
 _MULTIPROCESSORS, _MAJOR, _MINOR, _POOLS_SUPPORTED = 16, 75, 76, 115
 _RELEASE_THRESHOLD, _RESERVED_CURRENT, _RESERVED_HIGH = 4, 5, 6
+_DEVICE_ORDINAL = 9
+_DEFAULT_STREAMS = (0, 1, 2)
 
 _PARAMETER_TYPES = {"p": c_uint64, "i": c_int, "u": c_uint, "s": c_char_p}
 _NEEDS_NO_INIT = ("cuInit", "cuDriverGetVersion", "cuGetErrorString")
@@ -40,6 +42,12 @@ class RefusedError(Exception):
 @dataclasses.dataclass
 class Stream:
     gpu: Gpu
+
+
+@dataclasses.dataclass
+class _Event:
+    gpu: Gpu
+    stream: int | None = None
 
 
 @dataclasses.dataclass
@@ -82,6 +90,8 @@ class Driver:
         self._get_context = get_context
         self.version = 13000
         self.calls: collections.Counter[str] = collections.Counter()
+        # The latest ("launch", stream) and ("wait", stream, the stream that it waits for).
+        self.order: collections.deque[tuple[Any, ...]] = collections.deque(maxlen=100)
         self._initialised_by: int | None = None
         self._thread = threading.local()
         self._serial = itertools.count(1 << 20)
@@ -136,6 +146,8 @@ class Driver:
     def lookup(self, handle: int, kind: type[T]) -> T:
         """The object behind a handle, which must belong to the current context."""
         found = self._objects.get(handle)
+        if kind is Stream and handle in _DEFAULT_STREAMS:
+            found = Stream(self.current_gpu())
         name = kind.__name__.lstrip("_").lower()
         if not isinstance(found, kind):
             raise RefusedError(_INVALID_HANDLE, f"{handle:#x} is not a {name}")
@@ -202,6 +214,32 @@ class Driver:
             if pool.gpu is gpu:
                 pool.used_or_pending = pool.used
                 pool.reserved = max(pool.used, min(pool.reserved, pool.threshold))
+
+    @_models("cuEventCreate", "pu")
+    def _create_event(self, out: int, flags: int) -> None:
+        put(out, self._handle_for(_Event(self.current_gpu())))
+
+    @_models("cuEventRecord", "pp")
+    def _record_event(self, event: int, stream: int) -> None:
+        self.lookup(stream, Stream)
+        self.lookup(event, _Event).stream = stream
+
+    @_models("cuStreamWaitEvent", "ppu")
+    def _wait_for_event(self, stream: int, event: int, flags: int) -> None:
+        self.lookup(stream, Stream)
+        self.order.append(("wait", stream, self.lookup(event, _Event).stream))
+
+    @_models("cuEventDestroy", "p")
+    def _destroy_event(self, event: int) -> None:
+        self.lookup(event, _Event)
+        del self._objects[event]
+
+    @_models("cuPointerGetAttribute", "pip")
+    def _get_pointer_attribute(self, out: int, attribute: int, address: int) -> None:
+        holders = [gpu for gpu in self.gpus if gpu.holds(address)]
+        if attribute != _DEVICE_ORDINAL or not holders:
+            raise RefusedError(_INVALID_VALUE, f"{address:#x} has no attribute {attribute}")
+        put(out, holders[0].index, c_int)
 
     @_models("cuMemGetInfo", "pp")
     def _get_memory(self, free: int, total: int) -> None:
@@ -293,4 +331,5 @@ class Driver:
             raise RefusedError(
                 _INVALID_VALUE, f"invalid launch of {grid} blocks of {block} threads"
             )
+        self.order.append(("launch", stream))
         program.run(gpu, grid, block, parameters)

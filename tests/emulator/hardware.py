@@ -70,6 +70,9 @@ class Gpu:
         self.used -= nbytes
         return nbytes
 
+    def holds(self, address: int) -> bool:
+        return any(0 <= address - start < block.nbytes for start, block in self._blocks.items())
+
     def resolve(self, address: int, nbytes: int, what: str) -> int:
         """Where the host keeps these bytes of device memory."""
         data = c_void_p()

@@ -75,11 +75,13 @@ FUNCTIONS = """
     is_compiled_with_custom_device is_compiled_with_distribute is_compiled_with_rocm
     is_compiled_with_xpu is_complex is_floating_point is_integer is_tensor set_default_device
     set_printoptions tolist
+    from_numpy from_dlpack to_dlpack
 """
 METHODS = """
     bfloat16 bool byte cdouble cfloat char complex128 complex64 data_ptr detach_ device double float
     float16 float32 float64 get_device get_strides grad_fn half int int16 int32 int64 int8 is_cuda
     is_dense is_dist is_same_shape is_sparse is_sparse_coo is_sparse_csr is_tensor itemsize long
     ndimension new_empty offset pin_memory requires_grad_ set_ short stride uint8
+    __dlpack__ __dlpack_device__ __cuda_array_interface__
 """
 NOT_OPS = FUNCTIONS.split() + [f"Tensor.{name}" for name in METHODS.split()]
