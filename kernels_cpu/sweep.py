@@ -15,13 +15,16 @@ from numbagrad.backend.formula import conversion
 from numbagrad.backend.layout import Layout, ceil_div, round_up
 from numbagrad.backend.reducers import SUM
 from numbagrad.backend.sweep import LoweredStep, Places, Sweep
-from numbagrad.backend.sweep_plans import Frame
+from numbagrad.backend.sweep_frame import Frame
 
 # These choose between orders of summation: changing one changes results.
-_FEW_GROUPS, _LONG_ROW, _LONG_COLUMN = 16, 1 << 17, 2048
-_BLOCKS, _LEAST_BLOCK, _MOST_BLOCK = 256, 16, 128  # of groups that are summed across
+_FEW_GROUPS, _LONG_ROW, _LONG_COLUMN = 16, 1 << 17, 512
+_BLOCKS, _BLOCK_ELEMENTS, _LEAST_BLOCK, _MOST_BLOCK = 256, 1 << 13, 16, 128  # for sums across
 
 _ROW_TILE_BYTES = 1 << 13  # of an operand: all of them stay in the first-level cache
+_MOST_ROWS = 64
+# Rows are prefetched a tile ahead. Columns are a run ahead, or if that is far, further along.
+_WIDE_BYTES, _ALONG_BYTES = 1024, 256
 _COLUMN_TILE_BYTES = 1 << 18
 
 
@@ -34,18 +37,24 @@ def plan_sweep(sweep: Sweep, frame: Frame) -> Kernel | None:
     if (not rows and members > _LONG_COLUMN) or (places.summed and (not rows or segments > 1)):
         return None
 
-    itemsize = computed_in(sweep.formula.tensors[0]).itemsize
+    itemsize = computed_in(sweep.dtype).itemsize
     lanes = sweep_abi.LANE_BYTES // itemsize
-    work = sum(element_work(step.program) for step in steps if not places.once(step)) // 2
+    if (length > 4 * lanes) if rows else (groups > lanes):
+        lanes *= 2  # two chains of additions, and half the loop's own work
+    visits = [step for step in steps if not places.once(step)]
+    work = sum(element_work(step.program) for step in visits) // min(len(visits), 2)
     share = ceil_div(outer * groups, task_count(outer * groups * max(members, lanes * rows) * work))
     if rows:
-        tile = max(1, min(_ROW_TILE_BYTES // (members * itemsize), 4 * lanes))
+        tile = max(1, min(_ROW_TILE_BYTES // (members * itemsize), _MOST_ROWS))
     else:
-        share = round_up(share, 4 * lanes)
-        tile = min(round_up(_COLUMN_TILE_BYTES // (members * itemsize), lanes), sweep_abi.MAX_TILE)
+        share = round_up(share, 8 * lanes)
+        tile = sweep_abi.MAX_TILE
+        if len(visits) > 1:  # what is read again must stay in cache
+            tile = min(round_up(_COLUMN_TILE_BYTES // (members * itemsize), lanes), tile)
     block = min(share, groups)
     if places.summed:
-        block = min(max(ceil_div(outer * groups, _BLOCKS), _LEAST_BLOCK), _MOST_BLOCK, groups)
+        block = max(ceil_div(outer * groups, _BLOCKS), _BLOCK_ELEMENTS // length, _LEAST_BLOCK)
+        block = min(block, _MOST_BLOCK, groups)
     blocks = ceil_div(groups, block)
     run = max(1, sweep_abi.ROW_RUN // ceil_div(length, lanes)) if rows else sweep_abi.COLUMN_RUN
     job = sweep_abi.SweepJob(
@@ -53,19 +62,21 @@ def plan_sweep(sweep: Sweep, frame: Frame) -> Kernel | None:
     )
 
     words, buffers = list(job), list(layouts)
-    for place, each in enumerate(strides):
+    for place, (*between, _) in enumerate(strides):
         if place in places.summed:  # a row for each item, aligned if there are several
             pitch = round_up(length, lanes) if job.items > 1 else length
             buffers[place] = layouts[place].strided((job.items, length), (pitch, 1))
-            words += pitch * places.dtypes[place].itemsize, 0, 0, 0
+            words += pitch * places.dtypes[place].itemsize, 0, 0, 0, 0
+        elif rows:
+            words += 0, *between, tile * between[1]
         else:
-            words += 0, *each[:3]
+            words += 0, *between, run * between[2] if between[2] < _WIDE_BYTES else _ALONG_BYTES
     inner = [each[3 if rows else 1] for each in strides]
     repeats = tuple(shared or not step for step, shared in zip(inner, places.grouped, strict=False))
     # Parameters lack the first axis, and stay in cache.
     streams = [at for at, x in enumerate(layouts) if len(x.shape) == len(layouts[0].shape)]
     streams = [at for at in streams if not repeats[at] and at not in places.summed]
-    fetched = _shared_out(streams, places, steps)
+    fetched = _shared_out(streams, places, steps) if rows else _at_first_use(streams, steps)
     brief = rows and segments == 1 and length <= sweep_abi.ROW_RUN * lanes
     form = sweep_abi.SweepForm(places, steps, repeats, fetched, lanes, rows, brief)
     function = kernel_address("sweep", "build", form)
@@ -86,6 +97,14 @@ def _shared_out(
         idlest = max(range(len(steps)), key=lambda at: costs[at] / (1 + len(shares[at])))
         shares[idlest] += (operand,)
     return tuple(shares)
+
+
+def _at_first_use(
+    operands: Sequence[int], steps: Sequence[LoweredStep]
+) -> tuple[tuple[int, ...], ...]:
+    firsts = [next(s for s in steps if x in s.reads + s.writes) for x in operands]
+    pairs = list(zip(operands, firsts, strict=True))
+    return tuple(tuple(x for x, first in pairs if first is step) for step in steps)
 
 
 def _with_summed_output(kernel: Kernel, place: int, parts: Layout) -> Kernel:

@@ -9,7 +9,7 @@ LANE_BYTES = 64
 ROW_RUN = 32  # vectors that are added before they join the wider total
 COLUMN_RUN = 8
 
-MAX_TILE = 512
+MAX_TILE = 1024
 
 
 class SweepForm(NamedTuple):
@@ -28,7 +28,7 @@ class SweepJob(NamedTuple):
     """An item is a ``block`` of neighbouring groups, which are visited a ``tile`` at a time.
 
     Followed by each operand's strides in bytes: between items, outer positions, groups and
-    segments.
+    segments, and then how far ahead to prefetch.
     """
 
     items: int

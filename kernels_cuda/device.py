@@ -23,7 +23,7 @@ from numbagrad.backend.layout import Layout
 from numbagrad.backend.reducers import Reducer
 from numbagrad.backend.staging import plan_passes
 from numbagrad.backend.sweep import Sweep
-from numbagrad.backend.sweep_plans import Frame
+from numbagrad.backend.sweep_frame import Frame
 from numbagrad.backend.windows import Convolution, Windows
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from numbagrad.backend.device import Kernel
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import ceil_div
 from numbagrad.backend.sweep import Sweep
-from numbagrad.backend.sweep_plans import Frame
+from numbagrad.backend.sweep_frame import Frame
 
 # These choose between orders of summation: changing one changes results.
 _FEW_GROUPS, _LONG_ROW = 128, 1 << 16
@@ -24,7 +24,7 @@ def sweep_recipe(sweep: Sweep) -> Recipe:
 
 
 def _lanes(sweep: Sweep) -> int:
-    return WIDE_BYTES // sweep.formula.tensors[0].itemsize
+    return WIDE_BYTES // sweep.dtype.itemsize
 
 
 def plan_sweep(context: Context, sweep: Sweep, frame: Frame) -> Kernel | None:

@@ -32,6 +32,7 @@ from numbagrad.backend.sweep import LoweredStep
 
 _read_job = reader(sweep_abi.SweepJob)
 _JOB_WORDS = len(sweep_abi.SweepJob._fields)
+_LINE = 64
 _SLOT_BYTES = 8 * sweep_abi.MAX_TILE + 192  # the odd size spreads slots over the cache's sets
 
 Values = dict[int, Value]  # by place
@@ -46,15 +47,16 @@ class _Tile:
         self.dtypes, self.grouped = form.places.dtypes, form.places.grouped
         self.vectors, self.single = RaggedEmitter(builder, form.lanes), RaggedEmitter(builder, 1)
         self.job = sweep_abi.SweepJob(*(self.word(words, at) for at in range(_JOB_WORDS)))
-        self.starts, self.between_groups, self.between_segments = [], [], []
+        self.starts, self.between_groups, self.between_segments, self.ahead = [], [], [], []
         for place in range(self.places.operands):
-            strides = [self.word(words, _JOB_WORDS + 4 * place + at) for at in range(4)]
+            strides = [self.word(words, _JOB_WORDS + 5 * place + at) for at in range(5)]
             start = self.word(self.operands, place)
             for count, stride in zip((item, outer, first), strides, strict=False):
                 start = self.moved(start, count, stride)
             self.starts.append(start)
             self.between_groups.append(strides[2])
             self.between_segments.append(strides[3])
+            self.ahead.append(strides[4])
 
     def word(self, words: Value, position: int) -> Value:
         return self.builder.load(self.builder.gep(words, [WORD(position)]))
@@ -153,11 +155,11 @@ class _Tile:
             vectors.write(address(place), dtypes[place], value, mask)
 
     def fetch(self, places: Sequence[int], address: Callable[[int], Value]) -> None:
-        """Ask for the same elements of the next tile, so that memory works during every step."""
+        """So that memory works during every step, not only when an operand is first touched."""
         for place in places:
-            self.vectors.prefetch(
-                self.moved(address(place), self.job.tile, self.between_groups[place])
-            )
+            ahead = self.builder.add(address(place), self.ahead[place])
+            for line in range(0, self.form.lanes * self.dtypes[place].itemsize, _LINE):
+                self.vectors.prefetch(self.builder.add(ahead, WORD(line)))
 
     def along_row(self, step: LoweredStep, fetched: Sequence[int], group: Value) -> None:
         builder, job, reduction, single = self.builder, self.job, step.reduction, self.single

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from numbagrad.backend.ordering import Scan
     from numbagrad.backend.reducers import Reducer
     from numbagrad.backend.sweep import Sweep
-    from numbagrad.backend.sweep_plans import Frame
+    from numbagrad.backend.sweep_frame import Frame
     from numbagrad.backend.windows import Convolution, Windows
 
 # Called with a storage and a byte offset for each output, then the same for each input, then the

@@ -14,7 +14,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from numbagrad.backend.dtypes import DType, bool_
+from numbagrad.backend.dtypes import DType, Kind, bool_
 from numbagrad.backend.expr import Expr, substitute, walk, where
 from numbagrad.backend.formula import Formula, conversion
 from numbagrad.backend.lowering import Program
@@ -77,14 +77,17 @@ class Places(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Sweep:
-    """A real formula with ``total``, ``peak`` and ``across`` in it.
-
-    Its first input is a float for each element, and sets the width of a back end's vectors.
-    """
+    """A real formula with ``total``, ``peak`` and ``across`` in it."""
 
     formula: Formula
     grouped: tuple[bool, ...]  # for each input, whether it has one value for each group
     costly: Expr | None = None  # worth parking in the first output until it is needed again
+
+    @property
+    def dtype(self) -> DType:
+        """That of the first float with a value for each element, which sets a vector's lanes."""
+        inputs = zip(self.formula.tensors, self.grouped, strict=True)
+        return next(dtype for dtype, shared in inputs if dtype.kind is Kind.FLOAT and not shared)
 
     @functools.cache  # noqa: B019
     def schedule(self, parks: bool = False) -> tuple[Places, list[Step]]:

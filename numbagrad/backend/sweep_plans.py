@@ -4,67 +4,26 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from numbagrad.backend.device import Kernel
 from numbagrad.backend.dtypes import DType
 from numbagrad.backend.expr import imag, make_complex, real
-from numbagrad.backend.formula import Formula
-from numbagrad.backend.layout import Layout, Shape, byte_strides, merge_axes
+from numbagrad.backend.formula import Formula, conversion
+from numbagrad.backend.layout import Layout, Shape, ceil_div
 from numbagrad.backend.reducers import SUM
 from numbagrad.backend.staging import with_copied_operand
-from numbagrad.backend.sweep import Sweep
+from numbagrad.backend.sweep import Step, Sweep, peak, total
+from numbagrad.backend.sweep_frame import plan_fused
 
-
-class Frame(NamedTuple):
-    """``outer`` by ``groups`` groups, of ``segments`` by ``length`` elements each.
-
-    If the groups are ``rows``, an operand's neighbours along the length lie side by side or are
-    one element. Otherwise that holds of neighbouring groups, and the length is 1.
-    """
-
-    outer: int
-    groups: int
-    segments: int
-    length: int
-    rows: bool
-    strides: Sequence[Sequence[int]]  # each operand's four, in bytes
-    layouts: Sequence[Layout]
-
-
-def _frame(shape: Shape, axes: Sequence[int], operands: Sequence[Layout]) -> Frame | None:
-    kept = [axis for axis in range(len(shape)) if axis not in axes]
-    rows = max((axis for axis, size in enumerate(shape) if size > 1), default=None) in axes
-    full = [byte_strides(x.broadcast_to(shape)) for x in operands]
-    sizes: list[int] = []
-    strides: list[list[int]] = [[] for _ in operands]
-    for part, most in ((kept, 2), (axes, 1 + rows)):
-        merged, steps = merge_axes([shape[a] for a in part], [[x[a] for a in part] for x in full])
-        if len(merged) > most:
-            return None
-        sizes += [1] * (most - len(merged)) + merged + [1] * (2 - most)
-        for each, found in zip(strides, steps, strict=True):
-            each += [0] * (most - len(merged)) + found + [0] * (2 - most)
-    outer, groups, segments, length = sizes
-    return Frame(outer, groups, segments, length, rows, strides, operands)
-
-
-def plan_fused(
-    sweep: Sweep, shape: Shape, axes: Sequence[int], operands: Sequence[Layout]
-) -> Kernel | None:
-    """One kernel for groups along ``axes``, if the device has one that suits this shape.
-
-    The operands are the outputs and then the inputs, contiguous, which broadcast to ``shape``.
-    """
-    frame = _frame(shape, axes, operands)
-    return None if frame is None else operands[0].device.plan_sweep(sweep, frame)
+_BAND = 256  # fixes the order of a sum over a long first axis
 
 
 def plan_sweep(
     sweep: Sweep, shape: Shape, axes: Sequence[int], operands: Sequence[Layout]
 ) -> Kernel:
     """``plan_fused``, or the same in passes. The sweep must have no sums across groups."""
-    return plan_fused(sweep, shape, axes, operands) or _plan_passes(sweep, shape, axes, operands)
+    return plan_fused(sweep, shape, axes, operands) or _Passes(sweep, shape, axes, operands)
 
 
 def with_dense_inputs(kernel: Kernel, outputs: int, inputs: Sequence[Layout]) -> Kernel:
@@ -75,50 +34,117 @@ def with_dense_inputs(kernel: Kernel, outputs: int, inputs: Sequence[Layout]) ->
     return kernel
 
 
-class _Pass(NamedTuple):
-    kernel: Kernel
-    places: Sequence[int]
-    takes_scalars: bool = False
-
-
-def _plan_passes(
-    sweep: Sweep, shape: Shape, axes: Sequence[int], operands: Sequence[Layout]
-) -> Kernel:
-    (places, steps), device = sweep.schedule(), operands[0].device
-    kept = tuple(1 if axis in axes else size for axis, size in enumerate(shape))
-    layouts = [*operands, *(operands[0].dense(kept, x) for x in places.dtypes[places.operands :])]
-    passes = []
-    for step in steps:
-        (formula, reads, writes, reducer), once = step, places.once(step)
-        inputs = [layouts[place].broadcast_to(kept if once else shape) for place in reads]
-        outputs = [layouts[place].broadcast_to(kept if once else shape) for place in writes]
-        if reducer is None:
-            passes.append(_Pass(device.plan_map(formula, outputs, inputs), writes + reads, once))
-        elif reducer is SUM and len(writes) == 2:  # one pass, as the parts of a complex sum
-            both = Formula(formula.tensors, (), (make_complex(*formula.outputs),))
-            layouts.append(pairs := operands[0].dense(kept, both.outputs[0].dtype))
-            add = device.plan_reduce(both, SUM, pairs, inputs, axes)
-            split = device.plan_map(_parts(pairs.dtype), [layouts[at] for at in writes], [pairs])
-            place = len(layouts) - 1
-            passes += _Pass(add, (place, *reads)), _Pass(split, (*writes, place))
-        else:
-            for place, value in zip(writes, formula.outputs, strict=True):
-                one = Formula(formula.tensors, (), (value,))
-                kernel = device.plan_reduce(one, reducer, layouts[place], inputs, axes)
-                passes.append(_Pass(kernel, (place, *reads)))
-    count, temporaries = 2 * len(operands), layouts[len(operands) :]
-
-    def run_passes(*args: Any) -> None:
-        memory, scalars = list(args[:count]), args[count:]
-        for layout in temporaries:
-            memory += device.allocate(layout.nbytes), 0
-        for kernel, used, takes_scalars in passes:
-            buffers = [word for place in used for word in memory[2 * place : 2 * place + 2]]
-            kernel(*buffers, *(scalars if takes_scalars else ()))
-
-    return run_passes
+@functools.cache
+def _alone(step: Step, grouped: tuple[bool, ...]) -> Sweep:
+    """A step as a sweep of its own."""
+    values = step.formula.outputs
+    if step.reducer is not None:
+        values = tuple(map(total if step.reducer is SUM else peak, values))
+    return Sweep(Formula(step.formula.tensors, (), values), grouped)
 
 
 @functools.cache
 def _parts(dtype: DType) -> Formula:
     return Formula.trace(lambda z: (real(z), imag(z)), [dtype])
+
+
+class _Passes:
+    """A kernel that runs a sweep's steps one after another, through temporaries."""
+
+    def __init__(
+        self, sweep: Sweep, shape: Shape, axes: Sequence[int], operands: Sequence[Layout]
+    ) -> None:
+        self.places, steps = sweep.schedule()
+        self.shape, self.axes, self.device = shape, axes, operands[0].device
+        self.kept = tuple(1 if axis in axes else size for axis, size in enumerate(shape))
+        self.layouts = list(operands)
+        for dtype in self.places.dtypes[len(operands) :]:
+            self._temporary(self.kept, dtype)
+        # Each kernel, the place and the further offset of each buffer, and its count of scalars.
+        self.launches: list[tuple[Kernel, list[tuple[int, int]], int]] = []
+        for step in steps:
+            if self.places.once(step):
+                self._map(step, self.kept)
+            elif not self._in_bands(step):
+                if step.reducer:
+                    self._reduce(step)
+                else:
+                    self._map(step, shape)
+
+    def __call__(self, *args: Any) -> None:
+        count = 2 * self.places.operands
+        storages, offsets, scalars = list(args[:count:2]), list(args[1:count:2]), args[count:]
+        for layout in self.layouts[self.places.operands :]:
+            storages.append(self.device.allocate(layout.nbytes))
+            offsets.append(0)
+        for kernel, buffers, scalar_count in self.launches:
+            memory = [word for at, more in buffers for word in (storages[at], offsets[at] + more)]
+            kernel(*memory, *scalars[:scalar_count])
+
+    def _temporary(self, shape: Shape, dtype: DType) -> int:
+        self.layouts.append(self.layouts[0].dense(shape, dtype))
+        return len(self.layouts) - 1
+
+    def _seen(self, places: Sequence[int], shape: Shape) -> list[Layout]:
+        return [self.layouts[place].broadcast_to(shape) for place in places]
+
+    def _launch(self, kernel: Kernel, *places: int, scalars: int = 0) -> None:
+        self.launches.append((kernel, [(place, 0) for place in places], scalars))
+
+    def _map(self, step: Step, shape: Shape) -> None:
+        formula, reads, writes, _ = step
+        kernel = self.device.plan_map(formula, self._seen(writes, shape), self._seen(reads, shape))
+        self._launch(kernel, *writes, *reads, scalars=len(formula.scalars))
+
+    def _reduce(self, step: Step) -> None:
+        formula, reads, writes, reducer = step
+        assert reducer is not None
+        totals = dict(zip(writes, formula.outputs, strict=True))
+        if paired := reducer is SUM and len(writes) == 2:  # one pass, as a complex sum
+            both = make_complex(*formula.outputs)
+            pairs = self._temporary(self.kept, both.dtype)
+            totals = {pairs: both}
+        for place, value in totals.items():
+            one, inputs = Formula(formula.tensors, (), (value,)), self._seen(reads, self.shape)
+            kernel = self.device.plan_reduce(one, reducer, self.layouts[place], inputs, self.axes)
+            self._launch(kernel, place, *reads)
+        if paired:
+            self._map(Step(_parts(both.dtype), (pairs,), writes, None), self.kept)
+
+    def _in_bands(self, step: Step) -> bool:
+        """If the groups run down a long first axis: the step, fused on each band of that axis."""
+        (height, *rest), reducer = self.shape or (0,), step.reducer
+        if 0 not in self.axes or height <= _BAND:
+            return False
+        sweep = _alone(step, tuple(self.places.grouped[place] for place in step.reads))
+        axes, whole = [axis + 1 for axis in self.axes], height // _BAND
+        plans = []
+        for first, bands, rows in [(0, whole, _BAND), (whole, 1, height % _BAND)]:
+            operands, offsets = [], []
+            for position, x in enumerate(map(self.layouts.__getitem__, step.writes + step.reads)):
+                if reducer and position < len(step.writes):
+                    operands.append(x.dense((bands, *self.kept)))
+                    offsets.append(first * x.nbytes)
+                elif len(x.shape) == len(self.shape) and x.shape[0] == height:
+                    operands.append(x.dense((bands, rows, *x.shape[1:])))
+                    offsets.append(first * _BAND * (x.nbytes // height))
+                else:
+                    operands.append(x)
+                    offsets.append(0)
+            if rows:
+                kernel = plan_fused(sweep, (bands, rows, *rest), axes, operands)
+                if kernel is None:
+                    return False
+                plans.append((kernel, offsets))
+
+        stacked, writes = (ceil_div(height, _BAND), *self.kept), step.writes
+        if reducer:
+            writes = tuple(self._temporary(stacked, self.layouts[place].dtype) for place in writes)
+        for kernel, offsets in plans:
+            self.launches.append((kernel, [*zip(writes + step.reads, offsets, strict=True)], 0))
+        for place, parts in zip(step.writes, writes, strict=True):
+            if reducer:
+                output, as_is = self.layouts[place], conversion(*[self.layouts[place].dtype] * 2)
+                join = self.device.plan_reduce(as_is, reducer, output, [self.layouts[parts]], [0])
+                self._launch(join, place, parts)
+        return True

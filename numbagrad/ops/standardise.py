@@ -13,7 +13,8 @@ from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.backend import dtypes, maths
 from numbagrad.backend.device import Kernel
 from numbagrad.backend.layout import Layout, Shape
-from numbagrad.backend.sweep_plans import plan_fused, plan_sweep, with_dense_inputs
+from numbagrad.backend.sweep_frame import plan_fused
+from numbagrad.backend.sweep_plans import plan_sweep, with_dense_inputs
 from numbagrad.core.maps import filled
 from numbagrad.core.place import place_of
 from numbagrad.core.tensor import Tensor

@@ -12,7 +12,8 @@ def digest(tensors):
 
 def training_digest():
     ng.seed(7)
-    model = nn.Sequential(nn.Linear(300, 260), nn.GELU(), nn.Linear(260, 40))
+    hidden = nn.LayerNorm(260), nn.GELU(), nn.Dropout(0.1), nn.BatchNorm1D(260)
+    model = nn.Sequential(nn.Linear(300, 260), *hidden, nn.Linear(260, 40))
     optimizer = ng.optimizer.AdamW(0.01, parameters=model.parameters())
     for _ in range(3):
         x, labels = ng.randn([330, 300]), ng.randint(0, 40, [330])

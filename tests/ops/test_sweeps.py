@@ -8,7 +8,7 @@ import numbagrad as ng
 from numbagrad.autograd import dispatch
 from numbagrad.core.place import device_at
 from numbagrad.nn import functional as F
-from numbagrad.ops import norms, softmax
+from numbagrad.ops import norms
 
 
 @pytest.fixture(params=["fused", "passes"])
@@ -17,9 +17,7 @@ def route(request, monkeypatch):
     if request.param == "passes":
         monkeypatch.setattr(type(device_at()), "plan_sweep", lambda *_: None)
         monkeypatch.setattr(dispatch, "_plans", {})
-        monkeypatch.setattr(softmax, "_plans", {})
-        for name in ("_over_last_axes", "_over_batch", "_over_samples"):
-            monkeypatch.setattr(norms, name, getattr(norms, name).__wrapped__)
+        monkeypatch.setattr(norms, "_over_last_axes", norms._over_last_axes.__wrapped__)
 
 
 def check(op, arrays, upstream, expected, tolerance=2e-5, dtype="float32"):
@@ -91,9 +89,11 @@ def test_softmax_of_rows(device, rng, shape):
     check_softmax(rng, shape, 1)
 
 
-@pytest.mark.parametrize("shape", [(3, 21, 5), (2, 9, 1100), (1, 2100, 3), (1, 140_000)])
-def test_softmax_of_columns_and_of_one_long_row(route, rng, shape):
-    check_softmax(rng, shape, 1)
+@pytest.mark.parametrize(
+    ("shape", "axis"), [((3, 21, 5), 1), ((2, 9, 1100), 1), ((600, 3), 0), ((140_000,), 0)]
+)
+def test_softmax_of_columns_and_of_one_long_row(rng, shape, axis):
+    check_softmax(rng, shape, axis)
 
 
 @pytest.mark.parametrize("shape", [(1, 48), (300, 7), (37, 70), (3, 2500)])
@@ -106,8 +106,8 @@ def test_batch_norm_of_planes(device, rng, shape):
     check_batch_norm(rng, shape)
 
 
-@pytest.mark.parametrize("shape", [(19, 600, 1), (2100, 17, 1)])
-def test_batch_norm_of_columns(rng, shape):
+@pytest.mark.parametrize("shape", [(19, 600, 1), (2100, 17, 1), (768, 3, 1), (700, 2, 200)])
+def test_batch_norm_of_columns_and_in_bands(rng, shape):
     check_batch_norm(rng, shape)
 
 
