@@ -9,14 +9,25 @@ A field that ends in ``_at`` is the position of another record among the job's w
 
 from typing import NamedTuple
 
+from kernels_cpu.abi import SCRATCH_BYTES
+
 VECTOR_BYTES = 64
-AXES = 4  # the batch, and three spatial axes
+
+# The end of scratch is a queue of cache lines, which a product fetches a few at a time. So the
+# memory that is moved next arrives during the arithmetic. These are its words.
+QUEUE_NEXT, QUEUE_END, QUEUE_SHARE, B_AHEAD, B_SHARE, QUEUE_LINES = range(6)
+QUEUE_WORDS = 4096
+QUEUE_OFFSET = SCRATCH_BYTES - 8 * QUEUE_WORDS
 
 
 class Side(NamedTuple):
-    """An operand in memory, and its place in scratch. Followed by a ``SideAxis`` for each axis."""
+    """An operand in memory, and its place in scratch.
 
-    function: int  # moves a box in or out
+    Followed by a ``SideAxis`` for the batch and for each of three spatial axes.
+    """
+
+    move: int  # a function that moves a box in or out
+    announce: int  # 0, or a function that puts a box's cache lines in the queue
     channels: int
     group_channels: int
     group_stride: int
@@ -57,6 +68,7 @@ class Product(NamedTuple):
     phases: int
     b_vector_stride: int
     c_vector_stride: int
+    b_is_distant: int  # then what follows it in memory is fetched meanwhile
 
 
 class Phase(NamedTuple):
@@ -104,8 +116,10 @@ class PackJob(NamedTuple):
 
 
 class WeightGradJob(NamedTuple):
-    """A task sums over a slice of the blocks, for a group and a chunk of each side's channels."""
+    """An item sums over a slice of the blocks, for a group and a chunk of each side's channels."""
 
+    items: int
+    task_items: int
     blocks: int
     slice_blocks: int
     slice_stride: int

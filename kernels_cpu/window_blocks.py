@@ -16,12 +16,11 @@ from numbagrad.backend.layout import Shape, ceil_div, round_up
 from numbagrad.backend.windows import Slide
 
 _MOST_VECTORS = 11_000  # in a task's scratch; with the weights they should stay in the second cache
-_SMALL_VECTORS = 400  # these stay in the first
 _SPARE_TASKS = 6  # a job takes as long as if it had this many more tasks, for the idle threads
 
 # Cycles for one vector.
 _MULTIPLY, _LANEWISE, _MOVE, _STORE, _FETCH, _TRANSFORM = 0.5, 1.0, 4.0, 1.5, 2.0, 3.0
-_ROW, _CALL = 30, 300  # for a row of a box, and for a block
+_RUN, _CALL = 60, 300  # for a run of neighbouring pixels, and for a block
 
 
 class Walk(NamedTuple):
@@ -59,6 +58,15 @@ def backward_walk(slide: Slide) -> Walk:
         phases[pixel].append((last - cell, tap))
     cells, terms = ceil_div(slide.size, slide.stride), tuple(map(tuple, phases))
     return Walk(cells, 1, last - first + 1, last, slide.stride, slide.taps, terms)
+
+
+def mixing_walk(channels: int, filters: int, backward: bool) -> Walk:
+    """The few channels of a group as one more axis, along which every tap differs."""
+    taps = [[(c, k * channels + c) for c in range(channels)] for k in range(filters)]
+    if backward:
+        taps = [[(k, k * channels + c) for k in range(filters)] for c in range(channels)]
+    read, made = len(taps[0]), len(taps)
+    return Walk(1, read, read, 0, made, channels * filters, tuple(map(tuple, taps)))
 
 
 class Problem(NamedTuple):
@@ -152,7 +160,8 @@ class _Costs(NamedTuple):
 
 def _side_costs(problem: Problem, block: Block, box: Shape) -> _Costs:
     pixels = math.prod(box)
-    cycles = _MOVE * pixels + _ROW * pixels / box[-1]
+    run = box[-1] * (box[-2] if block.counts[-1] == 1 else 1)  # whole rows move as one
+    cycles = pixels / run * (_RUN + _MOVE * round_up(run, problem.lanes))
     if not problem.winograd:
         return _Costs(pixels, cycles)
     points = (math.prod(block.cells) | 1) * problem.terms
@@ -163,11 +172,11 @@ def _rate(problem: Problem, rows: int, vectors: int) -> float:
     """Cycles for a multiply-add. Small tiles wait for their loads, and for their last result."""
     if problem.lanewise:
         return _LANEWISE * (1 + 2 / rows)
-    return _MULTIPLY * (1 + 0.25 / vectors) * (1 + 1 / rows)
+    return _MULTIPLY * (1 + 0.25 / vectors) * (1 + (1 + 2 * (rows % 2)) / rows)
 
 
 def _crowding(vectors: int) -> float:
-    return 1 + 0.05 * (vectors > _SMALL_VECTORS) + 0.05 * vectors / _MOST_VECTORS
+    return 1 + 0.05 * vectors / _MOST_VECTORS
 
 
 @functools.lru_cache(64)

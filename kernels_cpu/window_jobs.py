@@ -10,14 +10,24 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kernels_cpu import abi
 from kernels_cpu.loader import cpu_features, kernel_address
-from kernels_cpu.window_abi import POINT_COUNT, VECTOR_BYTES, Grid, Phase, Product, Side, SideAxis
+from kernels_cpu.window_abi import (
+    POINT_COUNT,
+    QUEUE_OFFSET,
+    VECTOR_BYTES,
+    Grid,
+    Phase,
+    Product,
+    Side,
+    SideAxis,
+)
 from kernels_cpu.window_blocks import Block, Problem
 from numbagrad.backend.dtypes import DType
 from numbagrad.backend.layout import Layout, Shape, byte_strides, ceil_div, dense_strides
 
 Offsets = NDArray[np.int64]
+
+_NEAR_BYTES = 1 << 18  # an operand no larger than this is probably in a near cache already
 
 
 class Area(NamedTuple):
@@ -76,12 +86,14 @@ def _transposes(image: Layout) -> bool:
     return image.strides[-1] == 1 and (image.shape[1] == 1 or image.strides[1] != 1)
 
 
-def _tile_shapes(kind: str) -> tuple[tuple[int, int], ...]:
-    """The vectors and rows of each tile: as many as the registers hold. It changes no result."""
+def _tile_shapes(kind: str) -> tuple[tuple[int, ...], ...]:
+    """For a width of 1, 2 ... vectors, the heights of the tiles. They change no result."""
     wide = "avx512f" in cpu_features()
     if kind == "matrix" and wide:
-        return (4, 6), (3, 6), (2, 8), (1, 8)
-    return ((1, (8 if wide else 6) // (2 if kind == "maximum" else 1)),)
+        return (8, 4, 2, 1), (8, 4, 2, 1), (6, 4, 2, 1), (6, 4, 2, 1)
+    if kind == "maximum":  # it keeps two vectors for each row
+        return ((4 if wide else 2, 1),)
+    return ((9, 7, 4, 2, 1) if wide else (6, 4, 3, 2, 1),)
 
 
 class Job:
@@ -98,6 +110,14 @@ class Job:
 
     def pairs(self, first: Offsets, second: Offsets) -> int:
         return self.add(np.stack([first, second], 1).ravel().tolist())
+
+    def cell_corners(self) -> tuple[Offsets, Offsets]:
+        """Where each cell begins, in the box that it reads and in the one that it makes."""
+        walks, block = self.problem.walks, self.block
+        return (
+            cell_offsets(block.cells, [walk.in_step for walk in walks], block.in_box),
+            cell_offsets(block.cells, [walk.out_step for walk in walks], block.out_box),
+        )
 
     def finished(self, *header: int) -> list[int]:
         return [*header, *self._words[len(header) :]]
@@ -142,7 +162,9 @@ class Job:
             transform = self._transform(operand, inward, tile, box_strides(box)[2:], tiles, area)
         group = self.problem.in_channels if windowed else self.problem.out_channels
         channels = image.shape[1], group, group * channel_stride, channel_stride
-        return self._side(channels, _transposes(image), axes, area, transform, box, inward, padding)
+        return self._side(
+            channels, _transposes(image), list(axes), area, transform, box, inward, padding
+        )
 
     def weight_side(self, weight: Layout, area: Area, chunk: int, inward: bool, flip: bool) -> int:
         """A contiguous weight as an image, with a row of taps for each channel that is summed.
@@ -187,7 +209,7 @@ class Job:
         self,
         channels: tuple[int, int, int, int],
         transposes: bool,
-        axes: Iterable[SideAxis],
+        axes: Sequence[SideAxis],
         area: Area,
         transform: tuple[int, int],
         box: Shape,
@@ -196,14 +218,20 @@ class Job:
     ) -> int:
         # All the areas are taken by now, and the sides use what follows them in turn.
         needed = self._scratch + math.prod(box) * VECTOR_BYTES * self.problem.winograd
-        assert needed <= abi.SCRATCH_BYTES
+        assert needed <= QUEUE_OFFSET
         move = kernel_address("window_boxes", "build", self.dtype, inward, padding)
-        side = Side(move, *channels, transposes, *area[:2], *transform, self._scratch)
+        nbytes = channels[0] * math.prod(axis.size for axis in axes) * self.dtype.itemsize
+        announce = kernel_address("window_boxes", "build_announcer") if nbytes > _NEAR_BYTES else 0
+        side = Side(move, announce, *channels, transposes, *area[:2], *transform, self._scratch)
         return self.add(side, *axes)
 
-    def product(self, kind: str, b_stride: int, c_stride: int, phases: Sequence[Phase]) -> int:
+    def product(
+        self, kind: str, b_stride: int, c_stride: int, phases: Sequence[Phase], b_bytes: int = 0
+    ) -> int:
         function = kernel_address("window_products", "build", self.dtype, kind, _tile_shapes(kind))
-        return self.add(Product(function, len(phases), b_stride, c_stride), *phases)
+        return self.add(
+            Product(function, len(phases), b_stride, c_stride, b_bytes > 2 * _NEAR_BYTES), *phases
+        )
 
     def point_phases(self, areas: Sequence[Area], tables: Sequence[int]) -> list[Phase]:
         """A product at each of Winograd's points, of the areas A, B and C."""

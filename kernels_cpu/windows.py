@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import math
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -11,6 +13,7 @@ import numpy as np
 from kernels_cpu import window_abi as abi
 from kernels_cpu.launch import bind, task_count
 from kernels_cpu.loader import kernel_address
+from kernels_cpu.map import plan_map
 from kernels_cpu.window_abi import VECTOR_BYTES, Phase
 from kernels_cpu.window_blocks import (
     Cut,
@@ -20,12 +23,13 @@ from kernels_cpu.window_blocks import (
     cut_slide,
     cut_weight_grad,
     forward_walk,
+    mixing_walk,
 )
-from kernels_cpu.window_jobs import Area, Job, cell_offsets, is_movable, phase_terms, sums
+from kernels_cpu.window_jobs import Area, Job, is_movable, phase_terms, sums
 from numbagrad.backend import dtypes
 from numbagrad.backend.device import Kernel
-from numbagrad.backend.formula import conversion
-from numbagrad.backend.layout import Layout, ceil_div
+from numbagrad.backend.formula import Formula, conversion
+from numbagrad.backend.layout import Layout, ceil_div, round_up
 from numbagrad.backend.reducers import SUM
 from numbagrad.backend.staging import chained, plan_copy, with_copied_operand
 from numbagrad.backend.windows import Convolution, Role, Windows, in_three_axes
@@ -41,10 +45,15 @@ def _problem(
     if math.prod(max(slide.taps, slide.stride) for slide in windows) > _LARGEST_CELL:
         return None
     walk, lanes = backward_walk if backward else forward_walk, VECTOR_BYTES // source.dtype.itemsize
-    walks = (Walk(source.shape[0]), *map(walk, in_three_axes(windows)))
+    walks = [Walk(source.shape[0]), *map(walk, in_three_axes(windows))]
+    if len(source.shape) > 2 + len(windows):  # see _by_group
+        image, features = (target, source) if backward else (source, target)
+        walks[1] = mixing_walk(image.shape[2], features.shape[2], backward)
     if source.shape[1] == target.shape[1] == groups:
-        return Problem(walks, ceil_div(groups, lanes), lanes, lanes, lanes, lanewise=True)
-    return Problem(walks, groups, source.shape[1] // groups, target.shape[1] // groups, lanes)
+        return Problem(tuple(walks), ceil_div(groups, lanes), lanes, lanes, lanes, lanewise=True)
+    return Problem(
+        tuple(walks), groups, source.shape[1] // groups, target.shape[1] // groups, lanes
+    )
 
 
 def _quickest(
@@ -94,10 +103,7 @@ def _slide_phases(
         return job.point_phases(
             [source, weights, target], [job.pairs(cells, cells), rows, terms_at, 1]
         )
-    rows_at = job.pairs(
-        cell_offsets(block.cells, [walk.in_step for walk in problem.walks], block.in_box),
-        cell_offsets(block.cells, [walk.out_step for walk in problem.walks], block.out_box),
-    )
+    rows_at = job.pairs(*job.cell_corners())
     phases = []
     for pixel, offsets, taps in phase_terms(problem, block):
         factors = sums(np.arange(summed) * problem.taps, taps) * VECTOR_BYTES if weights else taps
@@ -131,7 +137,9 @@ def _plan_slide(
         if weights
         else [0, read[0].vector_stride, 0]
     )
-    product = job.product(kind, strides[1], made[0].vector_stride, phases)
+    product = job.product(
+        kind, strides[1], made[0].vector_stride, phases, weights[0].nbytes if weights else 0
+    )
     items = math.prod(block.counts) * problem.groups * ceil_div(problem.out_channels, cut.out_chunk)
     header = abi.SlideJob(
         *(items, _task_items(items, cut.work), problem.groups),
@@ -179,11 +187,14 @@ def _weight_grad_phases(
         return job.point_phases(
             [image, features, totals], [rows_at, 1, job.pairs(cells, cells), count]
         )
-    ((_, taps, _),) = phase_terms(problem, block)
-    rows_at = job.pairs(sums(channels, taps), np.arange(chunk * len(taps)) * VECTOR_BYTES)
-    corners = cell_offsets(block.cells, [walk.in_step for walk in problem.walks], block.in_box)
-    starts = image.start, features.start, totals.start
-    return [Phase(*starts, rows_at, len(taps), job.pairs(corners, cells), count)]
+    terms_at = job.pairs(*job.cell_corners())
+    phases = []
+    for pixel, offsets, taps in phase_terms(problem, block):
+        numbers = sums(np.arange(chunk) * problem.taps, taps)
+        rows_at = job.pairs(sums(channels, offsets), numbers * VECTOR_BYTES)
+        starts = image.start, features.start + pixel, totals.start
+        phases.append(Phase(*starts, rows_at, len(taps), terms_at, count))
+    return phases
 
 
 def _plan_weight_grad(convolution: Convolution) -> Kernel | None:
@@ -199,7 +210,11 @@ def _plan_weight_grad(convolution: Convolution) -> Kernel | None:
     totals = job.area(cut.out_chunk, *shape)
     phases = _weight_grad_phases(job, chunk, read, made, totals)
     kind, blocks = "depthwise" if problem.lanewise else "matrix", math.prod(block.counts)
+    slices = weight.dense((ceil_div(blocks, cut.slice_blocks), weight.size))
+    items = slices.shape[0] * problem.groups * ceil_div(problem.in_channels, cut.in_chunk)
+    items *= ceil_div(problem.out_channels, cut.out_chunk)
     header = abi.WeightGradJob(
+        *(items, _task_items(items, cut.work)),
         *(blocks, cut.slice_blocks, weight.nbytes, problem.groups),
         *(problem.in_channels, cut.in_chunk, problem.out_channels, cut.out_chunk),
         job.image_side(image, read, windowed=True, inward=True),
@@ -207,14 +222,9 @@ def _plan_weight_grad(convolution: Convolution) -> Kernel | None:
         job.weight_side(weight, totals, chunk, inward=False, flip=False),
         job.product(kind, made.vector_stride, totals.vector_stride, phases),
     )
-    slices = weight.dense((ceil_div(blocks, cut.slice_blocks), weight.size))
-    tasks = slices.shape[0] * problem.groups * ceil_div(problem.in_channels, cut.in_chunk)
-    tasks *= ceil_div(problem.out_channels, cut.out_chunk)
     function = kernel_address("windows", "build_weight_grad", problem.lanes)
-    lengthy = task_count(int(cut.work) * _WORK_PER_CYCLE) > 1
-    kernel = bind(
-        function, job.finished(*header), tasks, [slices, image, features], lengthy=lengthy
-    )
+    tasks = ceil_div(items, header.task_items)
+    kernel = bind(function, job.finished(*header), tasks, [slices, image, features])
     if slices.shape[0] == 1:
         return kernel
     as_is, total = conversion(weight.dtype, weight.dtype), weight.dense((weight.size,))
@@ -236,7 +246,8 @@ def _plan_on_copies(
     copies = [
         copy(x, x.contiguous or (at != dense and is_movable(x))) for at, x in enumerate(inputs)
     ]
-    result = Layout(output.device, wide, output.shape, output.strides)
+    fit = output.contiguous or is_movable(output)
+    result = Layout(output.device, wide, output.shape, output.strides if fit else None)
     if not (kernel := plan(result, *copies)):
         return None
     for position, (given, wanted) in enumerate(zip(inputs, copies, strict=True), start=1):
@@ -245,18 +256,61 @@ def _plan_on_copies(
     return kernel if result is output else chained(kernel, result, plan_copy(output, result))
 
 
+def _by_group(convolution: Convolution) -> Convolution:
+    """Many small groups as a depthwise convolution, with a group's channels as a spatial axis.
+
+    A vector then holds one channel of many groups, where it would hold the few of one group.
+    """
+    wanted, windows, groups, image, weight, features, bias = convolution
+    lanes = VECTOR_BYTES // dtypes.computed_in(image.dtype).itemsize
+    widest = max(image.shape[1], features.shape[1]) // groups
+    if len(windows) == 3 or widest == 1 or 2 * widest * round_up(groups, lanes) > lanes * groups:
+        return convolution
+    missing = (1,) * (2 - len(windows))
+
+    def split(x: Layout, axis: int) -> Layout:
+        size, stride = x.shape[axis] // groups, x.strides[axis]
+        shape = (*x.shape[:axis], groups, size, *x.shape[axis + 1 : 2], *missing, *x.shape[2:])
+        strides = (*x.strides[:axis], size * stride, *x.strides[axis:2], *missing, *x.strides[2:])
+        return x.strided(shape, strides)
+
+    operands = split(image, 1), split(weight, 0), split(features, 1)
+    return Convolution(wanted, in_three_axes(windows)[1:], groups, *operands, bias)
+
+
+def _with_bias(kernel: Kernel, output: Layout, bias: Layout) -> Kernel:
+    """For channels that ``_by_group`` has split, whose bias is not one for each lane."""
+    column = bias.dense((*output.shape[1:3], 1, 1)).broadcast_to(output.shape)
+    add = plan_map(_adding(output.dtype), [output], [output, column])
+
+    def biased(*args: Any) -> None:
+        kernel(*args[:6])
+        add(*args[:2], *args[:2], *args[6:])
+
+    return biased
+
+
+@functools.cache
+def _adding(dtype: dtypes.DType) -> Formula:
+    return Formula.trace(operator.add, [dtype, dtype])
+
+
 def plan_convolution(convolution: Convolution) -> Kernel | None:
-    wanted, windows, groups, *_ = convolution
+    regrouped = _by_group(convolution)
+    wanted, windows, groups, *_ = regrouped
 
     def plan(
         output: Layout, first: Layout, second: Layout, bias: Layout | None = None
     ) -> Kernel | None:
+        if bias and regrouped is not convolution:
+            kernel = plan(output, first, second)
+            return kernel and _with_bias(kernel, output, bias)
         operands = [first, second]
         operands.insert(wanted, output)
         staged = Convolution(wanted, windows, groups, operands[0], operands[1], operands[2], bias)
         return (_plan_weight_grad if wanted is Role.WEIGHT else _plan_filtering)(staged)
 
-    output, *inputs = convolution.operands
+    output, *inputs = regrouped.operands
     weight_at = {Role.IMAGE: 0, Role.FEATURES: 1}.get(wanted, -1)
     return _plan_on_copies(plan, output, inputs, dense=weight_at)
 

@@ -229,9 +229,9 @@ def build(dtype: DType, inward: bool, padding: float) -> bytes:
         side = _read_side(at)
         block, box_width, left, width, across, pixel_stride = _clipped(at, 3, block)
         block, box_height, top, height, down, row_stride = _clipped(at, 2, block)
-        block, box_depth, front, depth, inward_offset, plane_stride = _clipped(at, 1, block)
+        block, box_depth, front, depth, back, plane_stride = _clipped(at, 1, block)
         block, box_batch, _, batch, sample_offset, sample_stride = _clipped(at, 0, block)
-        image += group * side.group_stride + across + down + inward_offset + sample_offset
+        image += group * side.group_stride + across + down + back + sample_offset
         box_row = box_width * VECTOR_BYTES
         box_plane, gap = box_height * box_row, box_row - width * VECTOR_BYTES
         # Whole rows of an image are one run, which fills the vectors of a transposition better.
@@ -274,3 +274,40 @@ def build(dtype: DType, inward: bool, padding: float) -> bytes:
             vectors += side.vector_stride
 
     return object_code(types.void(WORDS, *[types.int64] * 9), move)
+
+
+def build_announcer() -> bytes:
+    """Queues the cache lines that ``move`` would touch, as far as there is room."""
+
+    def announce(
+        at: Native, image: int, block: int, group: int, first: int, count: int, queue: Native
+    ) -> None:
+        keep_small()
+        side, end = _read_side(at), queue[abi.QUEUE_END]
+        block, _, _, width, across, pixel_stride = _clipped(at, 3, block)
+        block, _, _, height, down, row_stride = _clipped(at, 2, block)
+        block, _, _, depth, back, plane_stride = _clipped(at, 1, block)
+        block, _, _, batch, sample_offset, sample_stride = _clipped(at, 0, block)
+        image += group * side.group_stride + first * side.channel_stride
+        image += across + down + back + sample_offset
+        if row_stride == width * pixel_stride:
+            height, width = 1, height * width
+        count = least(count, side.channels - group * side.group_channels - first)
+        runs, run_stride, length = count, side.channel_stride, width * pixel_stride
+        if not side.transposes:
+            runs, run_stride, length = width, pixel_stride, count * side.channel_stride
+        if run_stride == length:
+            runs, length = 1, runs * length
+        for row in range(batch * depth * height):
+            plane, y = divide(row, height)
+            sample, z = divide(plane, depth)
+            start = image + sample * sample_stride + z * plane_stride + y * row_stride
+            for _ in range(runs):
+                line = start & -VECTOR_BYTES
+                while line < start + length and end < abi.QUEUE_WORDS:
+                    queue[end] = line
+                    line, end = line + VECTOR_BYTES, end + 1
+                start += run_stride
+        queue[abi.QUEUE_END] = end
+
+    return object_code(types.void(WORDS, *[types.int64] * 5, WORDS), announce)

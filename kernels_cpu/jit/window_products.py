@@ -9,6 +9,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
@@ -17,21 +18,28 @@ from kernels_cpu.jit.native import (
     WORD,
     WORDS,
     Native,
+    ceil_div,
     emitted,
     keep_small,
+    least,
     object_code,
+    pointer_to,
     reader,
     skip,
+    words_at,
 )
 from kernels_cpu.jit.vectors import VectorEmitter
 from kernels_cpu.window_abi import VECTOR_BYTES
 from numbagrad.backend.dtypes import DType
-from numbagrad.backend.llvm import Value
+from numbagrad.backend.llvm import Value, call
 
 _read_product, _read_phase = reader(abi.Product), reader(abi.Phase)
 _PRODUCT_WORDS, _PHASE_WORDS = len(abi.Product._fields), len(abi.Phase._fields)
 
-Shapes = tuple[tuple[int, int], ...]  # the vectors and the rows of each tile, widest first
+_STRETCH = 32  # terms between two turns of fetching
+_MOST_FETCHES = 48  # from the queue in one turn; more would stall the tile
+
+Shapes = tuple[tuple[int, ...], ...]  # for a width of 1, 2 ... vectors, heights down to 1
 
 
 class _Tile(VectorEmitter):
@@ -49,11 +57,12 @@ class _Tile(VectorEmitter):
     def start(self, width: int) -> list[Value]:
         return [self.constant(0, self.dtype)] * width
 
-    def factors(self, term: Value, width: int) -> list[Value]:
+    def in_b(self, term: Value, width: int) -> list[Value]:
         add, mul = self.builder.add, self.builder.mul
-        return [
-            self.read(add(add(self.b, mul(self.b_stride, WORD(i))), term)) for i in range(width)
-        ]
+        return [add(add(self.b, mul(self.b_stride, WORD(i))), term) for i in range(width)]
+
+    def factors(self, term: Value, width: int) -> list[Value]:
+        return [self.read(address) for address in self.in_b(term, width)]
 
     def step(self, totals: list[Value], a: Value, factors: list[Value]) -> list[Value]:
         x = self.read(a, repeat=not self.lanewise)
@@ -102,17 +111,21 @@ def _word(builder: Any, words: Value, pair: Value, part: int) -> Value:
 
 
 def _emit_tile(tile: _Tile, width: int, first: Value, height: int, args: Sequence[Value]) -> None:
-    builder, (a, c, c_stride, rows, terms, term_count, adds) = tile.builder, args
+    builder, (queue, a, c, c_stride, rows, terms, term_count, adds) = tile.builder, args
     numbers = [builder.add(first, WORD(row)) for row in range(height)]
     starts = [builder.add(a, _word(builder, rows, number, 0)) for number in numbers]
     slots = [[cgutils.alloca_once_value(builder, x) for x in tile.start(width)] for _ in numbers]
-    with cgutils.for_range(builder, term_count) as loop:
-        offset, term = (_word(builder, terms, loop.index, part) for part in range(2))
-        factors = tile.factors(term, width)
-        for start, row in zip(starts, slots, strict=True):
-            totals = tile.step(list(map(builder.load, row)), builder.add(start, offset), factors)
-            for total, slot in zip(totals, row, strict=True):
-                builder.store(total, slot)
+    with cgutils.for_range_slice(builder, WORD(0), term_count, WORD(_STRETCH)) as (begin, _):
+        _fetch(tile, width, queue)
+        end = _smaller(builder, builder.add(begin, WORD(_STRETCH)), term_count)
+        with cgutils.for_range(builder, end, start=begin) as loop:
+            offset, term = (_word(builder, terms, loop.index, part) for part in range(2))
+            factors = tile.factors(term, width)
+            for start, row in zip(starts, slots, strict=True):
+                totals = list(map(builder.load, row))
+                totals = tile.step(totals, builder.add(start, offset), factors)
+                for total, slot in zip(totals, row, strict=True):
+                    builder.store(total, slot)
     targets = [
         (slot, builder.add(start, builder.mul(c_stride, WORD(i))))
         for number, row in zip(numbers, slots, strict=True)
@@ -126,73 +139,95 @@ def _emit_tile(tile: _Tile, width: int, first: Value, height: int, args: Sequenc
         tile.store(target, tile.dtype, [builder.load(slot)])
 
 
+def _smaller(builder: Any, a: Value, b: Value) -> Value:
+    return builder.select(builder.icmp_signed("<", a, b), a, b)
+
+
+def _fetch(tile: _Tile, width: int, queue: Value) -> None:
+    """A share of the queue, and of the B that comes after this one."""
+    builder = tile.builder
+    words = [builder.gep(queue, [WORD(at)]) for at in range(abi.QUEUE_LINES)]
+    first, end, share, ahead, b_share = map(builder.load, words)
+    stop, beyond = _smaller(builder, builder.add(first, share), end), builder.add(ahead, b_share)
+    builder.store(stop, words[abi.QUEUE_NEXT])
+    builder.store(beyond, words[abi.B_AHEAD])
+    with cgutils.for_range(builder, stop, start=first) as loop:
+        _prefetch(builder, builder.load(builder.gep(queue, [loop.index])))
+    if not tile.lanewise:
+        with cgutils.for_range_slice(builder, ahead, beyond, WORD(VECTOR_BYTES)) as (term, _):
+            for address in tile.in_b(term, width):
+                _prefetch(builder, address)
+
+
+def _prefetch(builder: Any, address: Value) -> None:
+    """Into the second cache: the first is full of the product's own operands."""
+    read, second_level, data = map(ir.IntType(32), (0, 2, 1))
+    pointer = pointer_to(builder, address, ir.IntType(8))
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, read, second_level, data)
+
+
 def _panel_multiplier(dtype: DType, kind: str, shapes: Shapes) -> Native:
-    @emitted(types.int64)
-    def multiply(builder: Any, vectors: Value, row_count: Value, *args: Value) -> Value:
-        """All the rows, for as many of the ``vectors`` as one tile takes; gives that number."""
-        tile, done = _TILES[kind](builder, dtype, *args[:2]), builder.append_basic_block()
-        taken = cgutils.alloca_once_value(builder, WORD(1))
-        for width, tallest in shapes:
-            # One vector more than the widest tile would leave the narrowest, which is slow.
-            fits = builder.icmp_signed(">=", vectors, WORD(width))
-            if width > 2:
-                fits = builder.and_(fits, builder.icmp_signed("!=", vectors, WORD(width + 1)))
-            if width == 3:
-                fits = builder.icmp_signed(">=", vectors, WORD(width))
-            with builder.if_then(fits):
+    @emitted(types.void)
+    def multiply(builder: Any, vectors: Value, rows: Value, *args: Value) -> None:
+        """All the rows, in tiles that are so many ``vectors`` wide."""
+        tile = _TILES[kind](builder, dtype, *args[:2])
+        for width, heights in enumerate(shapes, start=1):
+            with builder.if_then(builder.icmp_signed("==", vectors, WORD(width))):
                 row = WORD(0)
-                for height in [tallest, *(lower for lower in (4, 2, 1) if lower < tallest)]:
-                    stop = builder.sub(
-                        row_count, builder.urem(builder.sub(row_count, row), WORD(height))
-                    )
+                for height in heights:
+                    stop = builder.sub(rows, builder.urem(builder.sub(rows, row), WORD(height)))
                     with cgutils.for_range_slice(builder, row, stop, WORD(height)) as (first, _):
                         _emit_tile(tile, width, first, height, args[2:])
                     row = stop
-                builder.store(WORD(width), taken)
-                builder.branch(done)
-        builder.branch(done)
-        builder.position_at_end(done)
-        return builder.load(taken)
 
     return multiply
 
 
 def build(dtype: DType, kind: str, shapes: Shapes) -> bytes:
-    """Sets ``vectors`` vectors of each row of C, or ``adds`` to them."""
+    """Sets ``vectors`` vectors of each row of C, or ``adds`` to them. A and C lie in scratch."""
     multiply, lanewise = _panel_multiplier(dtype, kind, shapes), _TILES[kind].lanewise
+    widest, tallest = len(shapes), shapes[-1][0]
 
     def product(
         words: Native,
         product_at: int,
-        a: int,
+        scratch: int,
         b: int,
-        c: int,
         row_channels: int,
         term_channels: int,
         vectors: int,
         adds: int,
     ) -> None:
         keep_small()
-        job = _read_product(skip(words, product_at))
-        b_stride, c_stride = job.b_vector_stride, job.c_vector_stride
+        job, queue = _read_product(skip(words, product_at)), words_at(scratch + abi.QUEUE_OFFSET)
+        phases, panels = skip(words, product_at + _PRODUCT_WORDS), ceil_div(vectors, widest)
         if lanewise:
             row_channels = term_channels = 1
+        usual = _read_phase(phases)
+        tiles, terms = ceil_div(usual.rows * row_channels, tallest), usual.terms * term_channels
+        turns = job.phases * panels * tiles * ceil_div(terms or 1, _STRETCH)
+        share = ceil_div(queue[abi.QUEUE_END] - abi.QUEUE_LINES, turns)
+        queue[abi.B_SHARE] = ceil_div(_STRETCH, tiles) * VECTOR_BYTES * job.b_is_distant
+        queue[abi.QUEUE_NEXT], queue[abi.QUEUE_SHARE] = abi.QUEUE_LINES, least(share, _MOST_FETCHES)
         for number in range(job.phases):
-            phase = _read_phase(skip(words, product_at + _PRODUCT_WORDS + number * _PHASE_WORDS))
-            rows, terms, done = skip(words, phase.rows_at), skip(words, phase.terms_at), 0
-            while done < vectors:
-                done += multiply(
-                    vectors - done,
+            phase, done = _read_phase(skip(phases, number * _PHASE_WORDS)), 0
+            for panel in range(panels):
+                width = ceil_div(vectors - done, panels - panel)
+                queue[abi.B_AHEAD] = terms * VECTOR_BYTES
+                multiply(
+                    width,
                     phase.rows * row_channels,
-                    b + phase.b + done * b_stride,
-                    b_stride,
-                    a + phase.a,
-                    c + phase.c + done * c_stride,
-                    c_stride,
-                    rows,
-                    terms,
+                    b + phase.b + done * job.b_vector_stride,
+                    job.b_vector_stride,
+                    queue,
+                    scratch + phase.a,
+                    scratch + phase.c + done * job.c_vector_stride,
+                    job.c_vector_stride,
+                    skip(words, phase.rows_at),
+                    skip(words, phase.terms_at),
                     phase.terms * term_channels,
                     adds,
                 )
+                done += width
 
-    return object_code(types.void(WORDS, *[types.int64] * 8), product)
+    return object_code(types.void(WORDS, *[types.int64] * 7), product)

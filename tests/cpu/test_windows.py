@@ -72,6 +72,6 @@ def test_the_shape_of_the_register_tile_changes_no_bit(monkeypatch):
         return [z.numpy() for z in (y, *ng.grad(y, [x, weight], y))]
 
     usual = bits()
-    monkeypatch.setattr(window_jobs, "_tile_shapes", lambda kind: ((1, 3),))
+    monkeypatch.setattr(window_jobs, "_tile_shapes", lambda kind: ((3, 1),))
     for narrow, expected in zip(bits(), usual, strict=True):
         np.testing.assert_array_equal(narrow, expected)

@@ -161,6 +161,7 @@ CONVOLUTIONS = {
         {"stride": 2, "padding": 2, "groups": 18, "data_format": "NHWC"},
     ),
     "small groups": ((2, 36, 7, 6), (54, 2, 3, 3), {"padding": 1, "groups": 18}),
+    "small groups 1-D": ((2, 64, 21), (32, 4, 3), {"stride": 2, "groups": 16}),
     "multiplier": (
         (2, 5, 6, 20),
         (40, 1, 2, 2),
