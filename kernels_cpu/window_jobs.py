@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +21,7 @@ from kernels_cpu.window_abi import (
     Side,
     SideAxis,
 )
-from kernels_cpu.window_blocks import Block, Problem
+from kernels_cpu.window_blocks import Cut, block_of
 from numbagrad.backend.dtypes import DType
 from numbagrad.backend.layout import Layout, Shape, byte_strides, ceil_div, dense_strides
 
@@ -37,12 +37,8 @@ class Area(NamedTuple):
     vector_stride: int
     point_stride: int = 0
 
-    def channels(self, count: int, dtype: DType) -> Offsets:
-        vector, lane = np.divmod(np.arange(count), VECTOR_BYTES // dtype.itemsize)
-        return np.asarray(vector * self.vector_stride + lane * dtype.itemsize)
 
-
-def sums(*lines: Sequence[int] | Offsets) -> Offsets:
+def _sums(*lines: Sequence[int] | Offsets) -> Offsets:
     """Every sum of one offset from each line, in row-major order."""
     total = np.zeros(1, np.int64)
     for line in lines:
@@ -50,31 +46,13 @@ def sums(*lines: Sequence[int] | Offsets) -> Offsets:
     return total
 
 
-def box_strides(box: Shape) -> list[int]:
+def _box_strides(box: Shape) -> list[int]:
     return [stride * VECTOR_BYTES for stride in dense_strides(box)]
 
 
-def cell_offsets(cells: Shape, steps: Iterable[int], box: Shape) -> Offsets:
-    axes = zip(cells, steps, box_strides(box), strict=True)
-    return sums(*(np.arange(count) * step * stride for count, step, stride in axes))
-
-
-def phase_terms(problem: Problem, block: Block) -> Iterable[tuple[int, Offsets, Offsets]]:
-    """For each pixel of a cell: its offset, and its terms' offsets in the box and their taps."""
-    tap_strides = dense_strides([walk.taps for walk in problem.walks])
-    pixels = cell_offsets(tuple(w.out_step for w in problem.walks), [1] * 4, block.out_box)
-    choices = itertools.product(*(walk.phases for walk in problem.walks))
-    for pixel, choice in zip(pixels.tolist(), choices, strict=True):
-        offsets, taps = (
-            sums(
-                *(
-                    [term[part] * s for term in terms]
-                    for terms, s in zip(choice, strides, strict=True)
-                )
-            )
-            for part, strides in enumerate([box_strides(block.in_box), tap_strides])
-        )
-        yield pixel, offsets, taps
+def _cell_offsets(cells: Shape, steps: Iterable[int], box: Shape) -> Offsets:
+    axes = zip(cells, steps, _box_strides(box), strict=True)
+    return _sums(*(np.arange(count) * step * stride for count, step, stride in axes))
 
 
 def is_movable(image: Layout) -> bool:
@@ -97,10 +75,16 @@ def _tile_shapes(kind: str) -> tuple[tuple[int, ...], ...]:
 
 
 class Job:
-    """Records are appended after a ``header``, which is filled in last."""
+    """Records are appended after a ``header``, which is filled in last.
 
-    def __init__(self, problem: Problem, block: Block, dtype: DType, header: int) -> None:
-        self.problem, self.block, self.dtype = problem, block, dtype
+    ``inner`` and ``inner_block`` are what the products see, after any transform.
+    """
+
+    def __init__(self, cut: Cut, dtype: DType, header: int) -> None:
+        self.problem, self.block, self.dtype = cut.problem, cut.block, dtype
+        self.inner = cut.problem.at_a_point()
+        self.inner_block = block_of(self.inner.walks, cut.block.cells)
+        self.chunk = cut.problem.summed(cut.in_chunk)
         self._words, self._scratch = [0] * header, 0
 
     def add(self, *parts: Iterable[int]) -> int:
@@ -113,26 +97,43 @@ class Job:
 
     def cell_corners(self) -> tuple[Offsets, Offsets]:
         """Where each cell begins, in the box that it reads and in the one that it makes."""
-        walks, block = self.problem.walks, self.block
+        walks, block = self.inner.walks, self.inner_block
         return (
-            cell_offsets(block.cells, [walk.in_step for walk in walks], block.in_box),
-            cell_offsets(block.cells, [walk.out_step for walk in walks], block.out_box),
+            _cell_offsets(block.cells, [walk.in_step for walk in walks], block.in_box),
+            _cell_offsets(block.cells, [walk.out_step for walk in walks], block.out_box),
         )
+
+    def cell_terms(self, source: Area) -> Iterator[tuple[int, Offsets, Offsets]]:
+        """For each pixel of a cell: its offset, its terms' offsets, and their weights' numbers.
+
+        The terms are those of a whole chunk, channel by channel.
+        """
+        walks, block = self.inner.walks, self.inner_block
+        vector, lane = np.divmod(np.arange(self.chunk), self.inner.lanes)
+        firsts = vector * source.vector_stride + lane * self.dtype.itemsize
+        strides = np.array([_box_strides(block.in_box), dense_strides([w.taps for w in walks])]).T
+        pixels = _cell_offsets(tuple(walk.out_step for walk in walks), [1] * 4, block.out_box)
+        choices = itertools.product(*(walk.phases for walk in walks))
+        for pixel, choice in zip(pixels.tolist(), choices, strict=True):
+            pairs = zip(choice, strides, strict=True)
+            offsets, taps = zip(*((np.reshape(x, (-1, 2)) * s).T for x, s in pairs), strict=True)
+            yield (
+                pixel,
+                _sums(firsts, *offsets),
+                _sums(np.arange(self.chunk) * self.inner.taps, *taps),
+            )
 
     def finished(self, *header: int) -> list[int]:
         return [*header, *self._words[len(header) :]]
 
-    def area(self, channels: int, length: int, points: int = 1) -> Area:
+    def area(self, channels: int, length: int) -> Area:
         """Room in scratch. The strides are odd, so that they do not crowd a few cache sets."""
         point_stride = (length | 1) * VECTOR_BYTES
-        area = Area(self._scratch, (points * point_stride) | VECTOR_BYTES, point_stride)
+        area = Area(
+            self._scratch, (self.problem.points * point_stride) | VECTOR_BYTES, point_stride
+        )
         self._scratch += ceil_div(channels, self.problem.lanes) * area.vector_stride
         return area
-
-    def image_area(self, channels: int, box: Shape) -> Area:
-        if self.problem.winograd:
-            return self.area(channels, math.prod(self.block.cells), self.problem.terms)
-        return self.area(channels, math.prod(box))
 
     def image_side(
         self, image: Layout, area: Area, windowed: bool, inward: bool, padding: float = 0.0
@@ -141,10 +142,8 @@ class Job:
         walks, block = self.problem.walks, self.block
         box = block.in_box if windowed else block.out_box
         steps = [walk.in_step if windowed else walk.out_step for walk in walks]
-        missing, (batch_stride, channel_stride, *strides) = (
-            5 - len(image.shape),
-            byte_strides(image),
-        )
+        batch_stride, channel_stride, *strides = byte_strides(image)
+        missing = 3 - len(strides)
         axes = map(
             SideAxis,
             (image.shape[0], *[1] * missing, *image.shape[2:]),
@@ -157,23 +156,23 @@ class Job:
         transform = 0, 0
         if self.problem.winograd:
             tile = [walk.extent if windowed else walk.out_step for walk in walks[2:]]
-            tiles = cell_offsets(block.cells, steps, box)
+            tiles = _cell_offsets((*box[:2], *block.cells[2:]), [1, 1, *steps[2:]], box)
             operand = "image" if windowed else "features"
-            transform = self._transform(operand, inward, tile, box_strides(box)[2:], tiles, area)
+            transform = self._transform(operand, inward, tile, _box_strides(box)[2:], tiles, area)
         group = self.problem.in_channels if windowed else self.problem.out_channels
         channels = image.shape[1], group, group * channel_stride, channel_stride
         return self._side(
             channels, _transposes(image), list(axes), area, transform, box, inward, padding
         )
 
-    def weight_side(self, weight: Layout, area: Area, chunk: int, inward: bool, flip: bool) -> int:
+    def weight_side(self, weight: Layout, area: Area, inward: bool, flip: bool) -> int:
         """A contiguous weight as an image, with a row of taps for each channel that is summed.
 
         With ``flip`` those channels are its first axis, as in a transposed convolution.
         """
         problem, (outer, inner, *_), size = self.problem, byte_strides(weight), self.dtype.itemsize
-        taps, group = problem.taps, problem.out_channels
-        summed = 1 if problem.lanewise else problem.in_channels
+        taps, group, chunk = problem.taps, problem.out_channels, self.chunk
+        summed = problem.summed(problem.in_channels)
         if flip and not problem.lanewise:
             channels, row_stride = (problem.groups * group, group, summed * outer, inner), outer
         else:
@@ -185,7 +184,8 @@ class Job:
         if problem.winograd:
             tile, sign = [walk.taps for walk in problem.walks[2:]], -1 if flip else 1
             strides = [sign * tile[1] * VECTOR_BYTES, sign * VECTOR_BYTES]
-            tiles = (np.arange(chunk) * taps + flip * (taps - 1)) * VECTOR_BYTES
+            starts = np.arange(0, chunk * taps, math.prod(tile))
+            tiles = (starts + flip * (math.prod(tile) - 1)) * VECTOR_BYTES
             transform = self._transform("weight", inward, tile, strides, tiles, area)
         return self._side(
             channels, channels[3] != size, axes, area, transform, (chunk, taps), inward
@@ -226,16 +226,22 @@ class Job:
         return self.add(side, *axes)
 
     def product(
-        self, kind: str, b_stride: int, c_stride: int, phases: Sequence[Phase], b_bytes: int = 0
+        self, kind: str, areas: Sequence[Area], phases: Sequence[Phase], b_bytes: int = 0
     ) -> int:
-        function = kernel_address("window_products", "build", self.dtype, kind, _tile_shapes(kind))
-        return self.add(
-            Product(function, len(phases), b_stride, c_stride, b_bytes > 2 * _NEAR_BYTES), *phases
-        )
-
-    def point_phases(self, areas: Sequence[Area], tables: Sequence[int]) -> list[Phase]:
-        """A product at each of Winograd's points, of the areas A, B and C."""
-        return [
-            Phase(*(area.start + point * area.point_stride for area in areas), *tables)
-            for point in range(self.problem.terms)
+        """The phases, at each point of the areas A, B and C."""
+        placed = [
+            (
+                *(
+                    at + x.start + point * x.point_stride
+                    for at, x in zip(phase, areas, strict=False)
+                ),
+                *phase[3:],
+            )
+            for point in range(self.problem.points)
+            for phase in phases
         ]
+        function = kernel_address("window_products", "build", self.dtype, kind, _tile_shapes(kind))
+        strides = areas[1].vector_stride, areas[2].vector_stride
+        return self.add(
+            Product(function, len(placed), *strides, b_bytes > 2 * _NEAR_BYTES), *placed
+        )

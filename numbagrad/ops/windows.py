@@ -59,6 +59,8 @@ def _reordered(x: Image, axes: Sequence[int]) -> Image:
 
 def per_axis(what: str, given: Any, rank: int, least: int = 1) -> Shape:
     """One integer for all the spatial axes, or one for each."""
+    if type(given) is int and least <= given < _LIMIT:
+        return (given,) * rank
     values = as_ints(what, given)
     if len(values) == 1:
         values *= rank
@@ -71,6 +73,8 @@ def per_axis(what: str, given: Any, rank: int, least: int = 1) -> Shape:
 
 def parsed_padding(padding: Any, rank: int, last: bool) -> Pads | str:
     """The padding of each axis, or "SAME" or "VALID"."""
+    if type(padding) is int and 0 <= padding < _LIMIT:
+        return ((padding, padding),) * rank
     if isinstance(padding, str):
         return one_of("padding", padding.upper(), ("SAME", "VALID"))
     if isinstance(padding, list | tuple) and padding and isinstance(padding[0], list | tuple):

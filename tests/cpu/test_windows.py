@@ -13,6 +13,7 @@ TILED = {
     "3x3": ((9, 33, 13, 18), (50, 33, 3, 3), {"padding": 1}),
     "3x3 deep": ((16, 150, 8, 8), (70, 150, 3, 3), {"padding": [2, 0, 0, 1]}),
     "5x5 last": ((4, 15, 16, 32), (64, 32, 5, 5), {"padding": 2, "data_format": "NHWC"}),
+    "3-D": ((2, 32, 9, 12, 16), (32, 32, 2, 3, 3), {"padding": 1, "stride": [2, 1, 1]}),
     "1-D groups": ((16, 128, 200), (128, 64, 3), {"groups": 2}),
 }
 
@@ -23,9 +24,9 @@ def methods(monkeypatch):
     found, quickest = [], windows._quickest
 
     def spy(*args):
-        problem, cut = quickest(*args)
-        found.append(problem.winograd)
-        return problem, cut
+        cut = quickest(*args)
+        found.append(cut.problem.winograd)
+        return cut
 
     monkeypatch.setattr(windows, "_quickest", spy)
     _plans.clear()
@@ -43,6 +44,12 @@ def test_winograd_convolution(name, rng, methods):
     assert methods == [True] * 3
 
 
+@pytest.mark.parametrize("settings", [{"stride": 2}, {"stride": 3}, {"dilation": 2}], ids=str)
+def test_windows_with_gaps_are_convolved_directly(settings, rng, methods):
+    check_convolution(rng, (4, 32, 24, 24), (32, 32, 3, 3), settings)
+    assert methods == [False] * 3
+
+
 def test_float64_is_never_approximated(rng, methods):
     check_convolution(rng, *TILED["3x3"], dtype="float64", tolerance=1e-13)
     assert methods == [False] * 3
@@ -54,7 +61,7 @@ def test_max_pool(name, rng):
 
 
 def test_small_scratch_changes_only_rounding(rng, monkeypatch):
-    monkeypatch.setattr(window_blocks, "_MOST_VECTORS", 300)
+    monkeypatch.setattr(window_blocks, "_MOST_VECTORS", 300)  # no other test has these shapes
     check_convolution(rng, (3, 37, 9, 23), (41, 37, 2, 3), {"stride": [1, 2], "padding": 3})
 
 

@@ -146,6 +146,7 @@ def avg_pool(x, kernel_size, exclusive=True, divisor_override=None, **settings):
 # The shapes of the image and the weight, and the settings.
 CONVOLUTIONS = {
     "stem": ((2, 3, 37, 41), (20, 3, 7, 7), {"stride": 2, "padding": 3}),
+    "wide stem": ((2, 3, 9, 8), (32, 3, 3, 3), {"padding": 1}),
     "1x1": ((3, 70, 5, 7), (81, 70, 1, 1), {}),
     "1x1 strided": ((2, 17, 6, 7), (33, 17, 1, 1), {"stride": 2}),
     "uneven": (
