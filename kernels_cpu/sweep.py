@@ -75,7 +75,8 @@ def plan_sweep(sweep: Sweep, frame: Frame) -> Kernel | None:
     repeats = tuple(shared or not step for step, shared in zip(inner, places.grouped, strict=False))
     # Parameters lack the first axis, and stay in cache.
     streams = [at for at, x in enumerate(layouts) if len(x.shape) == len(layouts[0].shape)]
-    streams = [at for at in streams if not repeats[at] and at not in places.summed]
+    used = {at for step in visits for at in step.reads + step.writes}.difference(places.summed)
+    streams = [at for at in streams if at in used and not repeats[at]]
     fetched = _shared_out(streams, places, steps) if rows else _at_first_use(streams, steps)
     brief = rows and segments == 1 and length <= sweep_abi.ROW_RUN * lanes
     form = sweep_abi.SweepForm(places, steps, repeats, fetched, lanes, rows, brief)
@@ -102,9 +103,11 @@ def _shared_out(
 def _at_first_use(
     operands: Sequence[int], steps: Sequence[LoweredStep]
 ) -> tuple[tuple[int, ...], ...]:
-    firsts = [next(s for s in steps if x in s.reads + s.writes) for x in operands]
-    pairs = list(zip(operands, firsts, strict=True))
-    return tuple(tuple(x for x, first in pairs if first is step) for step in steps)
+    waiting, shares = set(operands), []
+    for step in steps:
+        shares.append(tuple(sorted(waiting.intersection(step.reads + step.writes))))
+        waiting.difference_update(shares[-1])
+    return tuple(shares)
 
 
 def _with_summed_output(kernel: Kernel, place: int, parts: Layout) -> Kernel:
