@@ -17,6 +17,7 @@ from numba.core import cgutils
 from numba.extending import models, register_model
 
 from kernels_cpu.jit.native import WORD, Native, emitted, pointer_to
+from kernels_cpu.jit.soft_fma import lacks_fma, soft_fma
 from numbagrad.backend import dtypes
 from numbagrad.backend.dtypes import DType
 from numbagrad.backend.llvm import Emitter, Parts, Value, call, part_count, scalar_type
@@ -51,6 +52,8 @@ class VectorEmitter(Emitter):
         return ir.VectorType(scalar_type(dtype), self.lanes)
 
     def intrinsic(self, name: str, dtype: DType, args: Parts) -> Value:
+        if name == "fma" and dtype is dtypes.float32 and lacks_fma():
+            return soft_fma(self.builder, args)
         suffix = f"v{self.lanes}f{8 * dtype.itemsize}"
         return call(self.builder, f"llvm.{name}.{suffix}", args[0].type, *args)
 

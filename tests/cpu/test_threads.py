@@ -8,7 +8,7 @@ import pytest
 
 import numbagrad as ng
 from kernels_cpu import abi, threads
-from tests.cpu.workload import gradient_digest, training_digest
+from tests.cpu.workload import gradient_digest, multiply_add_digest, training_digest
 
 PRINT_DIGEST = "from tests.cpu.workload import *; print(training_digest())"
 
@@ -39,7 +39,10 @@ def test_plans_cut_for_other_machines_give_the_same_bits(run_python):
 def test_a_cpu_without_avx_fma_or_half_instructions_gives_the_same_bits(run_python):
     old = {"NUMBA_CPU_NAME": "nehalem", "NUMBA_CPU_FEATURES": ""}
     hidden = "glibc.cpu.hwcaps=-FMA,-AVX2,-AVX"
-    assert run_python(PRINT_DIGEST, **old, GLIBC_TUNABLES=hidden) == training_digest()
+    found = run_python(
+        f"{PRINT_DIGEST}; print(multiply_add_digest())", **old, GLIBC_TUNABLES=hidden
+    )
+    assert found.split() == [training_digest(), multiply_add_digest()]
 
 
 def test_the_environment_sets_the_first_count(run_python):

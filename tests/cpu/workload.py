@@ -2,8 +2,12 @@
 
 import hashlib
 
+import numpy as np
+
 import numbagrad as ng
 from numbagrad import nn
+from numbagrad.backend.expr import fma
+from numbagrad.ops.pointwise import Pointwise
 
 
 def digest(tensors):
@@ -24,6 +28,16 @@ def training_digest():
     table = nn.Parameter(ng.ones([7, 4]))
     ng.gather(table, ng.randint(0, 7, [125_000])).backward(x.reshape([-1, 4]))
     return digest([*model.parameters(), table.grad, x.sum(), x**1.7, x.astype("float16")])
+
+
+def multiply_add_digest():
+    """Of every magnitude, and of products that lie halfway between two floats but for a trace."""
+    rng = np.random.default_rng(0)
+    a, b, c = rng.integers(1 << 32, size=(3, 300_000), dtype="uint32").view("float32")
+    a[:100_000], b[:100_000] = 2 * rng.integers(1 << 11, 1 << 12, (2, 100_000)) + 1
+    c[:200_000:2] = rng.choice([-1e-30, 1e-30, 0, np.inf], 100_000)
+    result = Pointwise("fma", fma)(*map(ng.to_tensor, (a, b, c)))
+    return digest([result.isnan(), result.isnan().where(0, result)])
 
 
 def gradient_digest(x):
