@@ -47,7 +47,7 @@ def plan_sweep(sweep: Sweep, frame: Frame) -> Kernel | None:
     if rows:
         tile = max(1, min(_ROW_TILE_BYTES // (members * itemsize), _MOST_ROWS))
     else:
-        share = round_up(share, 8 * lanes)
+        share = round_up(share, 4 * lanes)
         tile = sweep_abi.MAX_TILE
         if len(visits) > 1:  # what is read again must stay in cache
             tile = min(round_up(_COLUMN_TILE_BYTES // (members * itemsize), lanes), tile)

@@ -9,6 +9,7 @@ from numbagrad.ops.activation_twins import *
 from numbagrad.ops.adaptive_pooling import *
 from numbagrad.ops.alignment import *
 from numbagrad.ops.attention import *
+from numbagrad.ops.attention_masks import *
 from numbagrad.ops.beams import *
 from numbagrad.ops.class_losses import *
 from numbagrad.ops.convolution import *
@@ -17,6 +18,7 @@ from numbagrad.ops.dropout import *
 from numbagrad.ops.elementary import sigmoid as sigmoid
 from numbagrad.ops.elementary import tanh as tanh
 from numbagrad.ops.embedding import *
+from numbagrad.ops.flash_attention import flash_attention_v3_varlen as flash_attention_v3_varlen
 from numbagrad.ops.flash_attention import flash_attn_qkvpacked as flash_attn_qkvpacked
 from numbagrad.ops.flash_attention import flash_attn_varlen_qkvpacked as flash_attn_varlen_qkvpacked
 from numbagrad.ops.flash_attention import flashmask_attention as flashmask_attention

@@ -9,24 +9,28 @@ from __future__ import annotations
 import contextlib
 import itertools
 import math
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from numbagrad.backend.dtypes import computed_in
-from numbagrad.core.errors import named_in_errors
+from numbagrad.core.errors import alias, named_in_errors
 from numbagrad.core.maps import filled
 from numbagrad.core.random_state import default_generator
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops.arguments import as_int, as_ints, as_real
 from numbagrad.ops.attention import attend, swap_heads
-from numbagrad.ops.creation import positions, to_tensor
+from numbagrad.ops.attention_masks import inside_window, outside_ranges
+from numbagrad.ops.creation import to_tensor
 from numbagrad.ops.dropout import as_probability
 from numbagrad.ops.manipulation import concat
 from numbagrad.ops.plain_attention import attend_with_weights, attention_scores
 
 __all__ = [
     "flash_attention",
+    "flash_attention_v3_varlen",
     "flash_attn_qkvpacked",
     "flash_attn_unpadded",
+    "flash_attn_varlen_func",
     "flash_attn_varlen_qkvpacked",
     "flashmask_attention",
 ]
@@ -115,26 +119,43 @@ def _spans(what: str, ends: Tensor, total: int | None, longest: int) -> list[sli
     return [slice(a, b) for a, b in pairs]
 
 
+def _check_rows(*operands: Tensor) -> None:
+    if any(x.ndim != 3 for x in operands):
+        found = ", ".join(str(x.shape) for x in operands)
+        raise ValueError(f"expected shapes [rows, heads, dim], got {found}")
+
+
+def _joined(
+    function: Callable[..., Sequence[Any]],
+    operands: Sequence[Tensor],
+    queries: list[slice],
+    keys: list[slice],
+) -> list[Tensor]:
+    """The results of ``function`` on each sequence as a batch of one; zeros for any other rows."""
+    if len(queries) != len(keys):
+        raise ValueError(f"there are {len(queries)} query sequences, but {len(keys)} of keys")
+    (query, key, value), parts = operands, []
+    limits = [rows.start for rows in queries[1:]] + [query.shape[0]]
+    for rows, seen, limit in zip(queries, keys, limits, strict=True):
+        results = [x[0] for x in function(query[None, rows], key[None, seen], value[None, seen])]
+        parts.append(results)
+        parts.append(
+            [filled(x._layout.dense((limit - rows.stop, *x.shape[1:])), 0) for x in results]
+        )
+    return [concat(pieces) for pieces in zip(*parts, strict=True)]
+
+
 def _each_sequence(
-    operands: tuple[Tensor, Tensor, Tensor],
+    operands: Sequence[Tensor],
     queries: list[slice],
     keys: list[slice],
     return_softmax: bool,
     **options: Any,
 ) -> tuple[Tensor, None]:
-    """Rows that belong to no sequence give zeros."""
     if return_softmax:
         raise ValueError("return_softmax is not supported for sequences of different lengths")
-    if len(queries) != len(keys):
-        raise ValueError(f"there are {len(queries)} query sequences, but {len(keys)} of keys")
-    query, key, value = operands
-    parts: list[Tensor] = []
-    limits = [rows.start for rows in queries[1:]] + [query.shape[0]]
-    for rows, seen, limit in zip(queries, keys, limits, strict=True):
-        sequence = query[None, rows], key[None, seen], value[None, seen]
-        result = flash_attention(*sequence, **options)[0][0]
-        parts += result, filled(result._layout.dense((limit - rows.stop, *result.shape[1:])), 0)
-    return concat(parts), None
+    (result,) = _joined(lambda *x: flash_attention(*x, **options)[:1], operands, queries, keys)
+    return result, None
 
 
 @named_in_errors
@@ -159,9 +180,7 @@ def flash_attn_unpadded(
 
     The ``cu_seqlens`` hold 0 and then the row at which each sequence ends.
     """
-    if not query.ndim == key.ndim == value.ndim == 3:
-        found = ", ".join(str(x.shape) for x in (query, key, value))
-        raise ValueError(f"expected shapes [rows, heads, dim], got {found}")
+    _check_rows(query, key, value)
     queries = _spans("cu_seqlens_q", cu_seqlens_q, query.shape[0], max_seqlen_q)
     keys = _spans("cu_seqlens_k", cu_seqlens_k, key.shape[0], max_seqlen_k)
     options = {"dropout": dropout, "causal": causal, "training": training, "softmax_scale": scale}
@@ -201,27 +220,13 @@ def flash_attn_varlen_qkvpacked(
         return _each_sequence(operands, queries, keys, return_softmax, **options)
 
 
-def _outside_ranges(ranges: Tensor, query: Tensor, key: Tensor, causal: bool) -> Tensor:
-    (batch, heads, length, _), widths = query.shape, (1, 2) if causal else (2, 4)
-    counts = (1, heads, key.shape[1])
-    if ranges.shape not in [[batch, n, key.shape[2], w] for n in counts for w in widths]:
-        expected = f"[{batch}, heads, {key.shape[2]}, {widths[0]} or {widths[1]}]"
-        raise ValueError(f"startend_row_indices must have shape {expected}, got {ranges.shape}")
-    if ranges.shape[1] not in (1, heads):
-        ranges = ranges[:, positions(ranges, (heads,)) // (heads // ranges.shape[1])]
-    rows, bounds = positions(query, (length,))[:, None], ranges.unsqueeze(2).unbind(-1)
-    if len(bounds) == widths[0]:
-        return rows < bounds[0] if causal else (rows < bounds[0]) & (rows >= bounds[1])
-    keep = (rows < bounds[0]) | (rows >= bounds[1])
-    return keep if causal else keep & ((rows < bounds[2]) | (rows >= bounds[3]))
-
-
-def _inside_window(size: Any, query: Tensor, key: Tensor) -> Tensor:
-    reach = as_ints("window_size", size)
-    if len(reach) not in (1, 2):
-        raise ValueError(f"window_size must be one or two integers, got {list(reach)}")
-    ahead = positions(query, (key.shape[2],)) - positions(query, (query.shape[2],))[:, None]
-    return (ahead >= -reach[0]) & (ahead <= reach[-1])
+def _log_totals(
+    query: Tensor, key: Tensor, keep: Tensor | None, diagonal: int | None, scale: float | None
+) -> Tensor:
+    """The ``logsumexp`` of each query's scores, as ``[batch, heads, queries]``."""
+    scores, sees = attention_scores(query, key, keep, diagonal, scale)
+    logs = scores.astype(computed_in(scores.dtype)).logsumexp(-1, keepdim=True)
+    return (logs if sees is None else sees.where(logs, -math.inf)).squeeze(-1)
 
 
 @named_in_errors
@@ -258,17 +263,77 @@ def flashmask_attention(
     if startend_row_indices is not None:
         if window_size is not None:
             raise ValueError("give window_size or startend_row_indices, not both")
-        keep = _outside_ranges(startend_row_indices, q, k, causal)
+        keep = outside_ranges(startend_row_indices, q, k, causal)
     elif window_size is not None:
-        keep = _inside_window(window_size, q, k)
+        keep = inside_window(window_size, q, k)
     p, diagonal, scale = _settings(q, k, dropout, training, causal, softmax_scale)
     with _drawing(fixed_seed_offset, rng_name):
         seed, offset = default_generator.get_state()
         results = [swap_heads(attend(q, k, v, keep, p, diagonal, scale))]
     if return_softmax_lse:
-        scores, sees = attention_scores(q, k, keep, diagonal, scale)
-        logs = scores.astype(computed_in(scores.dtype)).logsumexp(-1, keepdim=True)
-        results.append((logs if sees is None else sees.where(logs, -math.inf)).squeeze(-1))
+        results.append(_log_totals(q, k, keep, diagonal, scale))
     if return_seed_offset:
         results.append(to_tensor([seed - (seed >> 63 << 64), offset], "int64", "cpu"))
     return results if len(results) > 1 else results[0]
+
+
+def _shortened(what: str, spans: list[slice], lengths: Tensor | None) -> list[slice]:
+    if lengths is None:
+        return spans
+    used = as_ints(what, lengths)
+    pairs = list(zip(spans, used, strict=False))
+    if len(used) != len(spans) or any(not 0 <= n <= span.stop - span.start for span, n in pairs):
+        raise ValueError(f"{what} must hold a length within each sequence, got {used!r:.60}")
+    return [slice(span.start, span.start + n) for span, n in pairs]
+
+
+@named_in_errors
+def flash_attention_v3_varlen(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    cu_seqlens_q: Tensor,
+    cu_seqlens_k: Tensor,
+    max_seqlen_q: int,
+    max_seqlen_k: int,
+    seqused_q: Tensor | None = None,
+    seqused_k: Tensor | None = None,
+    softmax_scale: float | None = None,
+    causal: bool = False,
+    qv: None = None,
+    q_descale: None = None,
+    k_descale: None = None,
+    v_descale: None = None,
+    window_size: tuple[int, int] = (-1, -1),
+    softcap: float = 0.0,
+    num_splits: int = 1,
+    pack_gqa: bool | None = None,
+    sm_margin: int = 0,
+) -> tuple[Tensor, Tensor]:
+    """``flash_attn_unpadded``, and the scores' ``logsumexp`` as ``[heads, rows]``.
+
+    The ``seqused`` cut each sequence short. ``window_size`` says how far a query sees back and
+    ahead, with -1 for no limit. The last three arguments are hints with no effect on any result.
+    """
+    if softcap or any(x is not None for x in (qv, q_descale, k_descale, v_descale)):
+        raise ValueError("softcap, qv and the descales are not supported")
+    _check_rows(query, key, value)
+    queries = _spans("cu_seqlens_q", cu_seqlens_q, query.shape[0], max_seqlen_q)
+    keys = _spans("cu_seqlens_k", cu_seqlens_k, key.shape[0], max_seqlen_k)
+    queries, keys = (
+        _shortened("seqused_q", queries, seqused_q),
+        _shortened("seqused_k", keys, seqused_k),
+    )
+
+    def attend_to(q: Tensor, k: Tensor, v: Tensor) -> list[Tensor]:
+        q, k, v = map(swap_heads, (q, k, v))
+        keep = inside_window(window_size, q, k, k.shape[2] - q.shape[2])
+        _, diagonal, scale = _settings(q, k, 0.0, False, causal, softmax_scale)
+        logs = _log_totals(q, k, keep, diagonal, scale)
+        return [swap_heads(attend(q, k, v, keep, 0.0, diagonal, scale)), logs.transpose([0, 2, 1])]
+
+    result, logs = _joined(attend_to, (query, key, value), queries, keys)
+    return result, logs.T
+
+
+flash_attn_varlen_func = alias("flash_attn_varlen_func", flash_attention_v3_varlen)

@@ -6,7 +6,7 @@ import scipy.special
 
 from numbagrad.nn import functional as F
 from tests.ops.case import Case, bad, call
-from tests.ops.dtypes import FLOATS
+from tests.ops.dtypes import FLOATS, HALVES
 from tests.ops.inputs import fixed, indices, mask, values
 
 
@@ -64,6 +64,27 @@ def flashmask(q, k, v, ranges=None, causal=False, window_size=None):
     return flash(q, k, v, causal, keep)
 
 
+def windowed(q, k, v, q_ends, k_ends, *most, seqused_k, window_size):
+    out, logs = np.zeros_like(q), np.zeros(q.shape[1::-1])
+    for at, used in enumerate(seqused_k):
+        for i in range(q_ends[at], q_ends[at + 1]):
+            level = k_ends[at] + used - (q_ends[at + 1] - i)
+            seen = slice(max(level - window_size[0], k_ends[at]), k_ends[at] + used)
+            scores = np.einsum("hd,khd->hk", q[i], k[seen]) / np.sqrt(q.shape[2])
+            out[i] = np.einsum("hk,khd->hd", scipy.special.softmax(scores, 1), v[seen])
+            logs[:, i] = scipy.special.logsumexp(scores, 1)
+    return out, logs
+
+
+def sparse(q, k, v, offsets, columns, padding=None, hidden=None):
+    keep = np.zeros((*q.shape[:3], k.shape[2]), bool)
+    for b, h, i in np.ndindex(q.shape[:3]):
+        keep[b, h, i, columns[b, h, offsets[b, h, i] : offsets[b, h, i + 1]]] = True
+    if padding is not None:
+        keep &= (padding[:, None, None] != 0) & (hidden != 0)
+    return attention(*(x.swapaxes(1, 2) for x in (q, k, v)), keep).swapaxes(1, 2)
+
+
 def row(op, reference, *args, **options):
     return Case(op, reference, *args, takes=FLOATS, slack=4, **options)
 
@@ -77,8 +98,39 @@ Q, K, V = values(2, 3, 2, 2), values(2, 4, 2, 2), values(2, 4, 2, 3)
 GROUPED = values(1, 3, 4, 2), values(1, 3, 2, 2), values(1, 3, 2, 2)
 ENDS = fixed([0, 2, 2, 5], "int32")
 NO_SHRINKING = dict.fromkeys(("empty", "zero_dim"), "the sequences' ends would not fit")
+VARLEN = (*[values(5, 2, 2)] * 3, ENDS, ENDS, 3, 3)
+WINDOW = {"seqused_k": fixed([2, 0, 2], "int32"), "window_size": (1, -1)}
+SPARSE = (*[values(1, 2, 3, 2)] * 3, fixed([[[0, 2, 2, 4], [0, 1, 2, 3]]], "int32"))
+COLUMNS = fixed([[[0, 2, 1, 2], [2, 0, 1, 99]]], "int32")
 
 CASES = [
+    first_of(
+        F.flash_attention_v3_varlen,
+        lambda *args, **options: windowed(*args, **options)[0],
+        *VARLEN,
+        kwargs=WINDOW,
+        rejects=[bad(ValueError, softcap=1.0), bad(ValueError, seqused_q=fixed([3] * 3, "int32"))],
+        skip=NO_SHRINKING,
+    ),
+    row(
+        F.flash_attention.flash_attn_varlen_func,
+        windowed,
+        *VARLEN,
+        kwargs=WINDOW,
+        gives=[lambda dtype: dtype, lambda dtype: "float32" if dtype in HALVES else dtype],
+        skip=NO_SHRINKING,
+    ),
+    row(
+        F.sparse_attention,
+        sparse,
+        *(*SPARSE, COLUMNS),
+        also=[call(*SPARSE, COLUMNS, fixed([[1, 1, 0]]), mask(3, 3))],
+        rejects=[
+            bad(IndexError, *SPARSE, fixed([[[0, 3, 1, 2], [2, 0, 1, 0]]], "int32")),
+            bad(ValueError, *SPARSE, fixed([[[0], [0]]], "int32"), says="offsets"),
+        ],
+        skip=NO_SHRINKING,
+    ),
     row(
         F.scaled_dot_product_attention,
         attention,
