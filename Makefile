@@ -22,10 +22,10 @@ endif
 demo: $(call needs,demo)
 	$(RUN) examples/digits.py
 
-test: $(call needs,test $(CUDA))
+test: $(call needs,test mpi $(CUDA))
 	$(RUN) -m pytest -n auto --dist worksteal $(ARGS)
 
-test-full: $(call needs,test $(CUDA))
+test-full: $(call needs,test mpi $(CUDA))
 	$(RUN) -m pytest -n auto --dist worksteal --full $(ARGS)
 
 test-gpu: $(call needs,test cuda cublas)

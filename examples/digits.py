@@ -1,6 +1,7 @@
 """Train a small network on scikit-learn's 8x8 handwritten digits, and draw what it learned.
 
 python examples/digits.py [--device gpu] [--epochs 40] [--picture digits.png]
+mpiexec -n 2 python examples/digits.py    # two processes share each batch
 """
 
 import argparse
@@ -10,7 +11,7 @@ from tqdm import tqdm
 
 import numbagrad as paddle
 import numbagrad.nn.functional as F
-from numbagrad import nn
+from numbagrad import distributed, nn
 
 BATCH = 64
 
@@ -31,12 +32,14 @@ def train(
     """The loss at each step."""
     optimizer = paddle.optimizer.AdamW(parameters=model.parameters(), weight_decay=0.05)
     losses = []
-    progress = tqdm(range(epochs), desc="training", unit="epoch")
+    rank, ranks = distributed.get_rank(), distributed.get_world_size()
+    progress = tqdm(range(epochs), desc="training", unit="epoch", disable=rank > 0)
     for epoch in progress:
         optimizer.set_lr(0.01 * (1 - epoch / epochs))
         order = rng.permutation(len(labels))
         for batch in np.split(order[: len(order) // BATCH * BATCH], len(order) // BATCH):
-            x, y = paddle.to_tensor(images[batch]), paddle.to_tensor(labels[batch])
+            share = batch[rank::ranks]
+            x, y = paddle.to_tensor(images[share]), paddle.to_tensor(labels[share])
             loss = F.cross_entropy(model(x), y)
             loss.backward()
             optimizer.step()
@@ -87,12 +90,15 @@ def main() -> None:
     parser.add_argument("--picture", default="digits.png", help="where to save the picture")
     args = parser.parse_args()
 
+    distributed.init_parallel_env()
     paddle.set_device(args.device)
     paddle.seed(0)
     rng = np.random.default_rng(0)
     train_images, train_labels, test_images, test_labels = load_digits(rng)
-    model = build_model()
+    model = paddle.DataParallel(build_model())
     losses = train(model, train_images, train_labels, args.epochs, rng)
+    if distributed.get_rank() > 0:
+        return
 
     with paddle.no_grad():
         guesses = model(paddle.to_tensor(test_images)).argmax(axis=1).numpy()

@@ -35,6 +35,7 @@ class CpuDevice(Device):
     max_threads = abi.MAX_THREADS
     get_num_threads = staticmethod(threads.get_count)
     set_num_threads = staticmethod(threads.set_count)
+    suggest_num_threads = staticmethod(threads.suggest_count)
 
     allocate = staticmethod(memory.allocate)
     launch_all = staticmethod(launch_all)

@@ -25,7 +25,7 @@ _SCALAR_KINDS = {
 # Work is counted in bytes moved, or what takes as long. A task of this size lasts a few
 # microseconds, which is about what it costs to hand it to another core.
 _TASK_WORK = 1 << 17
-_MAX_TASKS = 12 * threads.DEFAULT_COUNT
+_TASKS_PER_THREAD = 12
 
 
 class _MethodDef(ctypes.Structure):
@@ -95,7 +95,7 @@ def launch_all(calls: list[Call]) -> None:
 
 def task_count(work: int) -> int:
     """Into how many tasks this much work is best cut."""
-    return max(1, min(work // _TASK_WORK, _MAX_TASKS))
+    return max(1, min(work // _TASK_WORK, _TASKS_PER_THREAD * threads.DEFAULT_COUNT))
 
 
 def stack_words(shape: Sequence[int], strides: Sequence[Sequence[int]]) -> list[int]:

@@ -6,13 +6,12 @@ whole panels where it can, so each core keeps reading its own share of the matri
 
 from __future__ import annotations
 
-from kernels_cpu import abi
+from kernels_cpu import abi, threads
 from kernels_cpu.launch import bind, task_count
 from kernels_cpu.loader import kernel_address
 from kernels_cpu.map import plan_map
 from kernels_cpu.matmul import tile_bytes
 from kernels_cpu.packed_abi import PackedJob
-from kernels_cpu.threads import DEFAULT_COUNT
 from numbagrad.backend import dtypes
 from numbagrad.backend.device import Kernel, PackedMatmul, Storage
 from numbagrad.backend.expr import cast
@@ -59,7 +58,7 @@ def plan_packed_matmul(
     packed = b.dense((panels * depth * width,))
 
     worthwhile = task_count(max(rows, 4) * columns * depth // _MULTIPLIES_PER_WORK)
-    worthwhile = min(worthwhile, 2 * DEFAULT_COUNT - 1 + (DEFAULT_COUNT > 1))
+    worthwhile = min(worthwhile, 2 * threads.DEFAULT_COUNT - 1 + (threads.DEFAULT_COUNT > 1))
     task_panels = max(panels // worthwhile, 1)
     task_rows = round_up(ceil_div(rows, ceil_div(worthwhile, panels)), abi.TILE_ROWS)
     tasks = ceil_div(panels, task_panels) * ceil_div(rows, task_rows)

@@ -22,6 +22,7 @@ def _default_count() -> int:
 
 # Plans are cut for this many threads. It never changes a result.
 DEFAULT_COUNT = min(_default_count(), abi.MAX_THREADS)
+_is_chosen = bool(os.environ.get("NUMBA_NUM_THREADS"))
 
 _state = (ctypes.c_int64 * (abi.WORKERS + abi.MAX_THREADS * abi.WORKER_WORDS))()
 _state[abi.THREAD_LIMIT] = DEFAULT_COUNT
@@ -35,7 +36,15 @@ def get_count() -> int:
 
 def set_count(count: int) -> None:
     """Takes effect at the next launch."""
-    _state[abi.THREAD_LIMIT] = count
+    global _is_chosen
+    _state[abi.THREAD_LIMIT], _is_chosen = count, True
+
+
+def suggest_count(count: int) -> None:
+    """A new default, for launches and for plans, unless the user has chosen a count."""
+    global DEFAULT_COUNT
+    if not _is_chosen:
+        _state[abi.THREAD_LIMIT] = DEFAULT_COUNT = min(count, abi.MAX_THREADS)
 
 
 @functools.cache

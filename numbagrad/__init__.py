@@ -100,10 +100,12 @@ if _typing.TYPE_CHECKING:
     )
     from numbagrad.checkpoint.files import load as load
     from numbagrad.checkpoint.files import save as save
+    from numbagrad.distributed.parallel import DataParallel as DataParallel
 else:
     __getattr__, __dir__ = _on_first_use(
         globals(),
         distributed="numbagrad.distributed",
+        DataParallel="numbagrad.distributed.parallel:DataParallel",
         distribution="numbagrad.distribution",
         fft="numbagrad.fft",
         incubate="numbagrad.incubate",

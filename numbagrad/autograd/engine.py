@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import math
 import weakref
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextvars import ContextVar
 from heapq import heappop, heappush
 from typing import Any
 
@@ -21,6 +22,9 @@ from numbagrad.core.tensor import Tensor
 
 # Only a hook can tell when a leaf finishes. While there is none, no pass needs to look ahead.
 hooked_nodes: weakref.WeakSet[Node] = weakref.WeakSet()
+
+_outermost: ContextVar[BackwardPass] = ContextVar("outermost_pass")
+outermost_pass = _outermost.get  # for reduce hooks; a PyLayer's backward may have started another
 
 
 class BackwardPass:
@@ -46,6 +50,8 @@ class BackwardPass:
         self.shared: set[Node] = set()  # someone else may see their pending gradients
         self.turns: dict[Node, float] = {}
         self.useful: set[Node] | None = None
+        # Hooks may leave these. After the pass, each is told in order of key whether it failed.
+        self.endings: dict[Any, Callable[[bool], object]] = {}
         if targets is not None:
             oldest = min((node.trace_id for node in targets), default=math.inf)
             nodes = _reachable((node for node, _ in roots), cut, oldest)
@@ -54,7 +60,20 @@ class BackwardPass:
             self.turns = _leaf_turns(_reachable((node for node, _ in roots), cut))
 
     def run(self) -> None:
-        as_written(self._walk)  # gradients follow the dtypes that the forward pass had
+        # Gradients follow the dtypes that the forward pass had, so autocast is off.
+        is_outermost = hooked_nodes and _outermost.get(None) is None
+        as_written(self._walk_and_end if is_outermost else self._walk)
+
+    def _walk_and_end(self) -> None:
+        token, endings = _outermost.set(self), self.endings
+        try:
+            self._walk()
+            while endings:
+                endings.pop(min(endings))(False)
+        finally:
+            _outermost.reset(token)
+            while endings:
+                endings.pop(min(endings))(True)
 
     def _walk(self) -> None:
         heap, pending = self.heap, self.pending

@@ -33,6 +33,10 @@ def is_plug_in(kind: str) -> bool:
     return kind in _seen or kind in plug_ins()
 
 
+def gpu_count() -> int:
+    return int(importlib.import_module("kernels_cuda").device_count())
+
+
 def open_device(kind: str, index: int | None) -> Device:
     """Raises RuntimeError, with the cause, if a package's back end does not work."""
     if kind in BUILT_IN:

@@ -7,7 +7,7 @@ import re
 from typing import TypeAlias
 
 from numbagrad.backend.device import Device
-from numbagrad.core import back_ends
+from numbagrad.core import back_ends, job
 
 _NAME = re.compile(r"(?!cpu:)(\w+)(?::([0-9]{1,9}))?")
 
@@ -135,11 +135,17 @@ def as_place(place: PlaceLike) -> Place:
     if kind == "cpu":
         return CPUPlace()
     if kind in ("gpu", "cuda"):
-        return CUDAPlace(index)
+        return CUDAPlace(index if match and match[2] else _own_gpu())
     if back_ends.is_plug_in(kind):
         return CustomPlace(kind, index)
     others = "".join(f"{name!r}, " for name in back_ends.plug_ins())
     raise ValueError(f"a device must be {others}'cpu', 'gpu' or 'gpu:<number>', got {place!r}")
+
+
+def _own_gpu() -> int:
+    """The ranks on a machine take its GPUs in turn."""
+    rank = job.local_rank()
+    return rank and rank % max(back_ends.gpu_count(), 1)
 
 
 def place_of(device: Device) -> Place:

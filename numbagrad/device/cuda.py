@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import importlib
 from typing import Any
 
+from numbagrad.core import back_ends
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.place import CUDAPlace, PlaceLike, as_place, default_place, device_at
 from numbagrad.device.streams import Event, Stream, current_stream
@@ -29,12 +29,12 @@ Gpu = PlaceLike | int | None
 
 def device_count() -> int:
     """How many GPUs can be used: 0 without the ``cuda`` extra or a driver."""
-    return int(importlib.import_module("kernels_cuda").device_count())
+    return back_ends.gpu_count()
 
 
 def _gpu(device: Gpu) -> Any:
     if device is None:
-        device = default_place() if default_place().is_gpu_place() else 0
+        device = default_place() if default_place().is_gpu_place() else "gpu"
     place = CUDAPlace(device) if isinstance(device, int) else as_place(device)
     if not place.is_gpu_place():
         raise ValueError(f"{place} is not a GPU")

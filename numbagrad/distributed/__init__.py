@@ -1,6 +1,25 @@
-"""Paddle's path to ``recompute``. There is no training across processes."""
+"""Training in several processes, which ``mpiexec`` starts, and Paddle's path to ``recompute``."""
 
 from numbagrad.distributed import fleet
-from numbagrad.distributed.world import get_rank, get_world_size
+from numbagrad.distributed.collectives import ReduceOp, all_gather, all_reduce, barrier, broadcast
+from numbagrad.distributed.world import (
+    ParallelEnv,
+    get_rank,
+    get_world_size,
+    init_parallel_env,
+    is_initialized,
+)
 
-__all__ = ["fleet", "get_rank", "get_world_size"]
+__all__ = [
+    "ParallelEnv",
+    "ReduceOp",
+    "all_gather",
+    "all_reduce",
+    "barrier",
+    "broadcast",
+    "fleet",
+    "get_rank",
+    "get_world_size",
+    "init_parallel_env",
+    "is_initialized",
+]

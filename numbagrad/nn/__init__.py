@@ -22,6 +22,7 @@ from numbagrad.nn.pooling import *
 from numbagrad.nn.resizing import *
 from numbagrad.nn.rnn import *
 from numbagrad.nn.rnn_cells import *
+from numbagrad.nn.sync_batch_norm import *
 from numbagrad.nn.transformer import *
 from numbagrad.nn.transformer_layers import *
 from numbagrad.optimizer.clip import *

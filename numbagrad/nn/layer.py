@@ -238,7 +238,7 @@ class Layer(LayerTree):
     def cuda(self, device: int | PlaceLike | None = None) -> Self:
         """Move to a GPU; by default the current one, or else the first."""
         if device is None:
-            device = default_place() if default_place().is_gpu_place() else 0
+            device = default_place() if default_place().is_gpu_place() else "gpu"
         return self.to(CUDAPlace(device) if isinstance(device, int) else device)
 
     @named_in_errors

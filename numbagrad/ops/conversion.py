@@ -120,7 +120,7 @@ def cuda(x: Tensor, device_id: int | None = None, blocking: bool = True) -> Tens
     """This tensor on a GPU; by default the current one, or else the first."""
     if device_id is None and default_place().is_gpu_place():
         return on_device(x, device_at())
-    return on_device(x, device_at(CUDAPlace(device_id or 0)))
+    return on_device(x, device_at("gpu" if device_id is None else CUDAPlace(device_id)))
 
 
 @tensor_op

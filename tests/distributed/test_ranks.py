@@ -1,0 +1,91 @@
+"""Real ranks on this machine. A launch is slow, so each makes many checks."""
+
+import json
+import os
+import re
+
+import pytest
+
+from bench.machine import usable_cores
+from tests.distributed.launch import mpiexec, needs_mpi
+from tests.emulator import ROOT
+
+pytestmark = needs_mpi
+
+CHECKS = """
+    environment sums_in_the_order_of_the_ranks other_reductions broadcasts_and_gathers
+    runs_in_the_background cuts_long_messages disagreements forked_children
+    trains_like_one_process sends_while_backward_goes_on accumulates shares_and_recomputes
+    follows_changes_to_the_model unused_parameters sparse_gradients mixed_precision
+    survives_a_failed_pass batch_norm_over_uneven_batches batch_norm_twice_differentiated
+""".split()  # noqa: SIM905
+
+
+def run_checks(folder, ranks, names, threads=None):
+    """The hash of each check's results, which must be the same on all ranks."""
+    cores = str(threads * ranks if threads else usable_cores())
+    settings = {"NUMBA_NUM_THREADS": threads and str(threads), "CORES": cores}
+    done = mpiexec(ranks, "-m", "tests.distributed.checks", folder, *names, **settings)
+    assert done.returncode == 0, done.stderr
+    first, *others = (json.loads((folder / f"{rank}.json").read_text()) for rank in range(ranks))
+    assert list(first) == names
+    assert others == [first] * (ranks - 1)
+    return first
+
+
+def test_ranks_match_one_process_and_a_rerun_repeats_their_bits(tmp_path):
+    run_checks(tmp_path, 2, CHECKS)
+    assert run_checks(tmp_path, 3, CHECKS) == run_checks(tmp_path, 3, CHECKS, threads=2)
+
+
+def test_gpu_tensors_go_through_the_host(gpu_count, tmp_path):
+    names = ["chooses_its_gpu", "broadcasts_and_gathers", "accumulates", "sparse_gradients"]
+    run_checks(tmp_path, 2, names)
+
+
+@pytest.mark.skipif(not os.environ.get("NUMBAGRAD_TEST_HUGE"), reason="takes 9 GiB of memory")
+def test_messages_beyond_two_gibibytes(tmp_path):
+    run_checks(tmp_path, 2, ["beyond_two_gibibytes"])
+
+
+FAILING = """
+import os, signal, sys
+import numbagrad as ng
+
+ng.distributed.init_parallel_env()
+model = ng.DataParallel(ng.nn.Linear(2, 2), last_comm_buffer_size=0)
+os.write(1, f"pid {{os.getpid()}}\\n".encode())
+for step in range(2):
+    loss = model(ng.ones([2])).sum()
+    if step and ng.distributed.get_rank():
+        {}
+    loss.backward()
+print("finished")
+"""
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        ("raise KeyError('lost')", "rank 1 of 2 ends the job: KeyError: 'lost'"),
+        ("sys.exit(0)", "the end of backward pass 2 .* rank 1 is at the end of its program"),
+        ("os.kill(os.getpid(), signal.SIGKILL)", "Killed|signal 9"),
+        ("ng.distributed.barrier()", "the end of backward pass 2 .* rank 1 is at barrier"),
+    ],
+    ids=["exception", "exit", "kill", "another collective"],
+)
+def test_a_fault_on_one_rank_ends_the_job(fault, message):
+    done = mpiexec(2, "-c", FAILING.format(fault))
+    assert done.returncode != 0
+    assert re.search(message, done.stdout + done.stderr)
+    assert "finished" not in done.stdout
+    assert len(re.findall(r"pid (\d+)", done.stdout)) == 2
+
+
+def test_the_digits_example_learns_and_reports_once(tmp_path):
+    picture = tmp_path / "digits.png"
+    done = mpiexec(2, ROOT / "examples" / "digits.py", "--picture", picture)
+    assert done.returncode == 0, done.stderr
+    (accuracy,) = re.findall(r"^test accuracy: (.*)$", done.stdout, re.M)
+    assert float(accuracy) >= 0.97
+    assert picture.exists()
