@@ -88,6 +88,7 @@ _make_callable(device, _DeviceName)
 if _typing.TYPE_CHECKING:
     from numbagrad import distributed as distributed
     from numbagrad import distribution as distribution
+    from numbagrad import extension as extension
     from numbagrad import fft as fft
     from numbagrad import incubate as incubate
     from numbagrad import io as io
@@ -101,13 +102,18 @@ if _typing.TYPE_CHECKING:
     from numbagrad.checkpoint.files import load as load
     from numbagrad.checkpoint.files import save as save
     from numbagrad.distributed.parallel import DataParallel as DataParallel
+    from numbagrad.extension.custom import custom_op as custom_op
+    from numbagrad.extension.fusing import elementwise as elementwise
 else:
     __getattr__, __dir__ = _on_first_use(
         globals(),
         distributed="numbagrad.distributed",
         DataParallel="numbagrad.distributed.parallel:DataParallel",
         distribution="numbagrad.distribution",
+        extension="numbagrad.extension",
         fft="numbagrad.fft",
+        custom_op="numbagrad.extension.custom:custom_op",
+        elementwise="numbagrad.extension.fusing:elementwise",
         incubate="numbagrad.incubate",
         linalg="numbagrad.linalg",
         signal="numbagrad.signal",

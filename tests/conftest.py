@@ -36,11 +36,21 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.gpu)
 
 
+@pytest.fixture
+def numpy_backend(monkeypatch):
+    """Installs a package that provides the place "npu", and gives its folder."""
+    folder = ROOT / "tests" / "extension" / "site"
+    monkeypatch.syspath_prepend(folder)
+    return folder
+
+
 @pytest.fixture(params=["cpu", "gpu"])
 def device(request):
     """Runs the test once with each kind of place as the default, and gives its name."""
     if request.param == "gpu":
         request.getfixturevalue("gpu_count")
+    if request.param == "npu":
+        request.getfixturevalue("numpy_backend")
     before = ng.get_device()
     ng.set_device(request.param)
     yield request.param

@@ -89,7 +89,7 @@ class Device(abc.ABC):
     def run_custom(
         self, kernel: Callable[..., object], arguments: Sequence[Any], size: int
     ) -> None:
-        """Call a user's kernel, in order with ours. Its first output has ``size`` elements."""
+        """Call a user's kernel, in order with ours. Its largest output has ``size`` elements."""
         kernel(*arguments)
 
     def synchronize(self) -> None:  # noqa: B027

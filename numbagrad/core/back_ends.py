@@ -49,7 +49,7 @@ def open_device(kind: str, index: int | None) -> Device:
     try:
         device = entry_point.load()(kind, index)
         if not isinstance(device, Device):
-            raise TypeError(f"it gave {device!r:.60}, not a numbagrad.backend.Device")
+            raise TypeError(f"it gave {device!r:.60}, not a numbagrad.extension.Device")
         if (device.kind, device.index) != (kind, index):
             raise ValueError(f"it gave the device {device}")
     except Exception as error:

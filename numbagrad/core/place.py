@@ -149,7 +149,14 @@ def _own_gpu() -> int:
 
 
 def place_of(device: Device) -> Place:
-    return _places.get(device) or Place(device.kind, device.index)
+    return _places.get(device) or as_place(repr(device))
+
+
+def register(device: Device, place: Place) -> Place:
+    """Make ``device`` that of ``place``, unless another thread has just given it one."""
+    _places[device] = place
+    _devices.setdefault(place, device)
+    return place
 
 
 def default_place() -> Place:
@@ -175,7 +182,5 @@ def device_at(place: PlaceLike | None = None) -> Device:
         return _default_device
     place = as_place(place)
     if place not in _devices:
-        device = back_ends.open_device(place._kind, place._index)
-        _places[device] = as_place(place._name)
-        _devices.setdefault(place, device)
+        register(back_ends.open_device(place._kind, place._index), as_place(place._name))
     return _devices[place]

@@ -7,7 +7,7 @@ import functools
 import os
 from typing import Any
 
-from tests.emulator import MEMORY_VARIABLE, NULL_VARIABLE
+from tests.emulator import MEMORY_VARIABLE, NULL_VARIABLE, numba_calls  # noqa: F401
 from tests.emulator.blas import Blas
 from tests.emulator.driver import Driver
 from tests.emulator.hardware import Gpu

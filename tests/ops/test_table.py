@@ -2,6 +2,7 @@
 
 Compiling kernels is what takes the time, so a default run has each row in single and double
 precision on the CPU, and only the template rows in other dtypes and on the GPU. ``--full`` has all.
+The "npu" is a back end with no optional kernel, which shows that no op needs one.
 """
 
 import operator
@@ -21,7 +22,7 @@ from tests.ops.trial import Trial
 DOUBLES = ("float64", "complex128")
 
 
-def rows(where=lambda case: True, dtypes=None, devices=("cpu", "gpu")):
+def rows(where=lambda case: True, dtypes=None, devices=("cpu", "gpu", "npu")):
     """Run a check on the rows that it suits: in these dtypes, or else in each row's usual one."""
 
     def mark(check):
@@ -31,7 +32,9 @@ def rows(where=lambda case: True, dtypes=None, devices=("cpu", "gpu")):
     return mark
 
 
-def runs_by_default(case, dtype, device):
+def runs_by_default(check, case, dtype, device):
+    if device == "npu":
+        return check in ("value", "gradient") and dtype == case.usual_dtype
     if device == "cpu":
         return case.template or dtype in (case.usual_dtype, "float64")
     return (case.template or on_hardware()) and dtype in (case.usual_dtype, "bfloat16")
@@ -51,7 +54,7 @@ def pytest_generate_tests(metafunc):
         for device in devices
         for case in filter(where, CASES)
         for dtype in dtypes or [case.usual_dtype]
-        if dtype in case.takes and (full or runs_by_default(case, dtype, device))
+        if dtype in case.takes and (full or runs_by_default(check, case, dtype, device))
     ]
     # Only a mark overrides the parameters of the device fixture.
     mark = pytest.mark.parametrize(("case", "dtype", "device"), chosen, indirect=["device"])
@@ -77,7 +80,7 @@ def test_value(case, dtype, device):
     for call in case.calls:
         with Trial(case, call, dtype) as trial:
             for output in trial.check_value():
-                assert output.place.is_gpu_place() == (device == "gpu")
+                assert repr(output.place).startswith(f"Place({device}")
 
 
 def is_differentiable(case):

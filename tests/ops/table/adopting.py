@@ -75,7 +75,7 @@ FUNCTIONS = """
     is_compiled_with_custom_device is_compiled_with_distribute is_compiled_with_rocm
     is_compiled_with_xpu is_complex is_floating_point is_integer is_tensor set_default_device
     set_printoptions tolist
-    from_numpy from_dlpack to_dlpack
+    from_numpy from_dlpack to_dlpack custom_op elementwise
 """
 METHODS = """
     bfloat16 bool byte cdouble cfloat char complex128 complex64 data_ptr detach_ device double float
