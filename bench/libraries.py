@@ -22,6 +22,12 @@ _NN_FUNCTIONS = (
 )
 
 
+def _ten_ops(module: Any) -> Callable[[Any, Any], Any]:
+    """A formula that we fuse, and that the peers run op by op."""
+    sigmoid, tanh, exp = module.nn.functional.sigmoid, module.tanh, module.exp
+    return lambda x, y: x * sigmoid(x) * y + tanh(x - y) * exp(y * y * -0.5)
+
+
 class Unavailable(Exception):
     """The library is not installed, or cannot use the device."""
 
@@ -34,6 +40,7 @@ class Library(ABC):
         self.about = {"version": str(module.__version__)}
         self.functions: dict[str, Any] = {name: getattr(module, name) for name in _FUNCTIONS}
         self.functions |= {name: getattr(module.nn.functional, name) for name in _NN_FUNCTIONS}
+        self.functions["ten_ops"] = getattr(module, "elementwise", lambda f: f)(_ten_ops(module))
 
     @abstractmethod
     def tensor(

@@ -41,6 +41,7 @@ def cpu_groups(shrink: int = 1) -> list[Group]:
         Group("training", training, [Speedup(1.1, geometric_mean=1.5)], 0.1, limited=True),
         Group("inference", inference, [Speedup(1.0, geometric_mean=1.2)], 0.1, limited=True),
         Group("forward", forward, [Speedup(0.9, geometric_mean=1.2)], 0.025, limited=True),
+        _elementwise(shrink),
         _startup(),
     ]
 
@@ -98,6 +99,15 @@ def _dispatch() -> list[Expression]:
         Expression("broadcast operand 4x16", "a + b", {"a": Input((4, 16)), "b": plain}),
         Expression("150-op chain and backward", chain, gentle, "accumulate"),
     ]
+
+
+def _elementwise(shrink: int) -> Group:
+    cases = []
+    for shape in shrunk([(1024, 1024), (1001, 999)], shrink):
+        x = Input(shape, requires_grad=True)
+        name = f"ten-op formula {label(shape)}"
+        cases.append(Expression(name, "ten_ops(a, b)", {"a": x, "b": x}, "drop"))
+    return Group("elementwise", cases, [Speedup(3.0)], 0.025, limited=True)
 
 
 def _startup() -> Group:

@@ -1,6 +1,7 @@
 """What every test shares: ``--full``, the ``gpu`` marker, places and seeds."""
 
 import os
+import sys
 import zlib
 
 import numpy as np
@@ -36,11 +37,11 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.gpu)
 
 
-@pytest.fixture
-def numpy_backend(monkeypatch):
+@pytest.fixture(scope="session")
+def numpy_backend():
     """Installs a package that provides the place "npu", and gives its folder."""
     folder = ROOT / "tests" / "extension" / "site"
-    monkeypatch.syspath_prepend(folder)
+    sys.path.append(str(folder))
     return folder
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import inspect
+
 from numbagrad.core.keywords import other_form
 from numbagrad.core.tensor import Scalar, Tensor
 from numbagrad.ops.arguments import as_int
@@ -52,4 +54,6 @@ def _scatter(
 
 @other_form(transpose)
 def _transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
-    return input.swapaxes(dim0, as_int("dim1", dim1))
+    # Through its wrapper, a TypeError would lead back here for ever.
+    result: Tensor = inspect.unwrap(transpose)(input, dim0, as_int("dim1", dim1))
+    return result

@@ -28,7 +28,7 @@ def test_a_guard_restores_the_device(device):
 
 def test_what_is_built_in():
     assert ng.in_dynamic_mode()
-    assert not ng.is_compiled_with_custom_device("npu")
+    assert not ng.is_compiled_with_custom_device("tpu")
     assert ng.device("cuda", 1).index == 1
     assert ng.__version__.startswith(f"{ng.version.major}.{ng.version.minor}.")
 
