@@ -7,7 +7,14 @@ from tests.emulator import ROOT
 
 
 def test_the_stencil_example_finds_the_diffusivity(device):
-    command = [sys.executable, ROOT / "examples/custom_kernel.py", "--device", device, "--size", "8"]
+    command = [
+        sys.executable,
+        ROOT / "examples/custom_kernel.py",
+        "--device",
+        device,
+        "--size",
+        "8",
+    ]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert done.stdout.startswith("gradcheck passed")

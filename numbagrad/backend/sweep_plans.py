@@ -11,7 +11,7 @@ from numbagrad.backend.dtypes import DType
 from numbagrad.backend.expr import imag, make_complex, real
 from numbagrad.backend.formula import Formula, conversion
 from numbagrad.backend.layout import Layout, Shape, ceil_div
-from numbagrad.backend.reducers import SUM
+from numbagrad.backend.reducers import MAXIMUM, SUM
 from numbagrad.backend.staging import with_copied_operand
 from numbagrad.backend.sweep import Step, Sweep, peak, total
 from numbagrad.backend.sweep_frame import plan_fused
@@ -98,7 +98,7 @@ class _Passes:
 
     def _reduce(self, step: Step) -> None:
         formula, reads, writes, reducer = step
-        assert reducer is not None
+        known = SUM if reducer is SUM else MAXIMUM  # a back end need not know of peaks
         totals = dict(zip(writes, formula.outputs, strict=True))
         if paired := reducer is SUM and len(writes) == 2:  # one pass, as a complex sum
             both = make_complex(*formula.outputs)
@@ -106,7 +106,7 @@ class _Passes:
             totals = {pairs: both}
         for place, value in totals.items():
             one, inputs = Formula(formula.tensors, (), (value,)), self._seen(reads, self.shape)
-            kernel = self.device.plan_reduce(one, reducer, self.layouts[place], inputs, self.axes)
+            kernel = self.device.plan_reduce(one, known, self.layouts[place], inputs, self.axes)
             self._launch(kernel, place, *reads)
         if paired:
             self._map(Step(_parts(both.dtype), (pairs,), writes, None), self.kept)

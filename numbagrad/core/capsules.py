@@ -10,6 +10,7 @@ from numbagrad.backend import dtypes
 from numbagrad.backend.dtypes import DType
 
 READ_ONLY, COPIED = 1, 2  # flags
+NO_STREAM, DEFAULT_STREAM = -1, 1
 
 _CODES = {"int": 0, "uint": 1, "float": 2, "bfloat": 4, "complex": 5, "bool": 6}
 TYPE_CODES = {dtype: _CODES[dtype.name.rstrip("0123456789")] for dtype in dtypes.TENSOR_DTYPES}

@@ -16,9 +16,8 @@ from numpy.typing import NDArray
 
 from numbagrad.backend.arrays import array_at
 from numbagrad.backend.device import Device, Storage
-from numbagrad.backend.dtypes import DType
+from numbagrad.backend.dtypes import BY_NAME, TENSOR_DTYPES, DType
 from numbagrad.backend.layout import Layout, byte_strides
-from numbagrad.core.dtype import as_dtype
 from numbagrad.core.maps import copy_of
 from numbagrad.core.place import device_at
 from numbagrad.core.tensor import Tensor, allocate, tensor_over
@@ -93,9 +92,10 @@ def borrow(address: int, layout: Layout, owner: object, writable: bool, may_copy
 
 def borrow_array(array: NDArray[Any]) -> Tensor | None:
     """A leaf over the array's memory, if that can be a tensor's as it lies."""
-    if not (array.flags.writeable and array.flags.aligned and array.dtype.isnative):
+    dtype, usable = BY_NAME.get(array.dtype.name), array.flags.writeable and array.flags.aligned
+    if dtype not in TENSOR_DTYPES or not (usable and array.dtype.isnative):
         return None
-    layout = foreign_layout(device_at("cpu"), as_dtype(array.dtype), array.shape, array.strides)
+    layout = foreign_layout(device_at("cpu"), dtype, array.shape, array.strides)
     if layout is None or not _has_distinct_elements(layout):
         return None
     address = array.ctypes.data

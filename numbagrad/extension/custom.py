@@ -95,7 +95,9 @@ class _Call(Op):
     def __init__(self, op: CustomOp[..., Any], arguments: dict[str, Any]) -> None:
         self.name, self.op, self.rules = op._name, op, op._rules
         self.settings = {name: x for name, x in arguments.items() if not isinstance(x, Tensor)}
-        self.shapes = {name: x._layout.shape for name, x in arguments.items() if name not in self.settings}
+        self.shapes = {
+            name: x._layout.shape for name, x in arguments.items() if name not in self.settings
+        }
         self.names = list(self.shapes)
         self.outputs: list[Layout] = []
         self.gives_tuple = False
@@ -104,7 +106,7 @@ class _Call(Op):
         signature = self.op._signature
         known = self.settings | dict(zip(self.names, inputs, strict=True))
         arguments = {name: known[name] for name in signature.parameters}
-        bound = inspect.BoundArguments(signature, arguments)  # type: ignore[arg-type]
+        bound = inspect.BoundArguments(signature, arguments)
         with GradMode(False):
             made = as_written(lambda: self.op._outputs(*bound.args, **bound.kwargs))
         self.gives_tuple = isinstance(made, tuple | list)
@@ -180,7 +182,9 @@ class _Call(Op):
             if is_recording():
                 results = self._guarded(rule, results, grads, known, list(saved.values()))
             found |= {name: x for name, x in results.items() if self.rules[name] is rule}
-        return [found[name] if needed else None for name, needed in zip(self.names, wanted, strict=True)]
+        return [
+            found[name] if needed else None for name, needed in zip(self.names, wanted, strict=True)
+        ]
 
     def _apply(
         self, rule: _Rule, grads: list[Tensor], known: dict[str, Any]
@@ -193,7 +197,9 @@ class _Call(Op):
         results = result if isinstance(result, tuple | list) else [result]
         if len(results) != len(rule.gives):
             raise ValueError(f"{who} returned {len(results)} gradients")
-        found = {name: x for name, x in zip(rule.gives, results, strict=True) if name in self.shapes}
+        found = {
+            name: x for name, x in zip(rule.gives, results, strict=True) if name in self.shapes
+        }
         for name, x in found.items():
             if not isinstance(x, Tensor | None):
                 raise TypeError(f"{who} must return Tensors or None, got {type(x).__name__}")

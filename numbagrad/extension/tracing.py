@@ -178,7 +178,9 @@ def trace(function: Callable[..., Any], operands: Sequence[Expr]) -> Traced:
     # Only a 0-d tensor gets as far as being asked for its value, and only others show an op that
     # is not pointwise, or a function that reads the shape.
     _, first, second = (_trace_with(shape, function, operands) for shape in [(), (2, 3), (5,)])
-    both = [list(map(id, each)) if isinstance(each, tuple) else id(each) for each in (first, second)]
+    both = [
+        list(map(id, each)) if isinstance(each, tuple) else id(each) for each in (first, second)
+    ]
     if both[0] != both[1]:
         raise TypeError(
             "an elementwise function must do the same at each call, whatever the shape; "

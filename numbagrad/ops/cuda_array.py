@@ -8,6 +8,7 @@ import numpy as np
 
 from numbagrad.backend.dtypes import bfloat16
 from numbagrad.backend.layout import byte_strides
+from numbagrad.core.capsules import DEFAULT_STREAM
 from numbagrad.core.dtype import as_dtype
 from numbagrad.core.place import CUDAPlace, default_place, device_at
 from numbagrad.core.sharing import borrow, foreign_layout, lent_address
@@ -45,6 +46,5 @@ def from_cuda_array(array: Any, may_copy: bool) -> Tensor:
     layout = foreign_layout(device, as_dtype(dtype), given["shape"], given.get("strides"))
     if layout is None or not dtype.isnative or given.get("mask") is not None:
         raise BufferError("a masked, byte-swapped or misaligned CUDA array cannot be a tensor")
-    if given.get("stream") is not None:
-        device.follow(given["stream"])
+    device.follow(given.get("stream") or DEFAULT_STREAM)  # Numba names none for its default one
     return borrow(address, layout, array, not read_only, may_copy)

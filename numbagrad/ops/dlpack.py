@@ -19,7 +19,6 @@ from numbagrad.ops.conversion import on_device
 __all__ = ["from_dlpack", "to_dlpack"]
 
 _CPU, _CUDA, _PINNED = 1, 2, 3  # device types
-_NO_STREAM, _DEFAULT_STREAM = -1, 1
 
 
 def _place(device_type: int, index: int | None) -> Place:
@@ -69,17 +68,17 @@ def __dlpack__(
     if not x._layout.size:
         managed.tensor.data = None
 
-    if device.stream is not None and stream != _NO_STREAM:
+    if device.stream is not None and stream != capsules.NO_STREAM:
         if stream is not None and as_int("stream", stream) < 1:
             raise ValueError(f"stream must be None, -1 or a CUDA stream, got {stream}")
-        device.precede(stream or _DEFAULT_STREAM)
+        device.precede(stream or capsules.DEFAULT_STREAM)
     return capsule
 
 
 @named_in_errors
 def to_dlpack(x: Tensor) -> Any:
     """A DLPack capsule over the tensor's memory, for one use. Prefer passing the tensor itself."""
-    capsule = __dlpack__(x.detach(), stream=_NO_STREAM)
+    capsule = __dlpack__(x.detach(), stream=capsules.NO_STREAM)
     x._layout.device.synchronize()  # the consumer's stream is not known
     return capsule
 
@@ -113,7 +112,7 @@ def from_dlpack(
     strides = tuple(given.strides[: given.ndim]) if given.strides else None
     layout = Layout(source, given.dtype(), tuple(given.shape[: given.ndim]), strides)
     if is_capsule and source.stream is not None:
-        source.follow(_DEFAULT_STREAM)  # its producer could not be told of our stream
+        source.follow(capsules.DEFAULT_STREAM)  # its producer could not be told of our stream
     address, writable = (
         (given.data or 0) + given.byte_offset,
         not managed.flags & capsules.READ_ONLY,

@@ -66,6 +66,7 @@ def test_what_is_copied():
     array += 1
     x.add_(1)
     assert [each.tolist() for each in copies] == [[0, 0, 0]] * 6
+    assert ng.as_tensor(np.ones(1, np.uint32), "int64").tolist() == [1]
     with pytest.raises(ValueError, match="avoid copy"):
         np.asarray(x, np.float64, copy=False)
 
@@ -96,6 +97,14 @@ def test_overlap_and_writes_are_seen_across_imports():
         ng.from_numpy(give(x)).zero_()
         with pytest.raises(RuntimeError, match="changed in place"):
             y.backward()
+
+
+def test_a_strided_array_can_be_trained_where_it_lies():
+    array = np.ones((3, 4), np.float32)
+    w = ng.asarray(array[1:, ::-2].T, requires_grad=True)
+    (w * w).sum().backward()
+    ng.optimizer.SGD(0.25, [w]).step()
+    assert array.tolist() == [[1, 1, 1, 1], [1, 0.5, 1, 0.5], [1, 0.5, 1, 0.5]]
 
 
 def test_a_tensor_that_gets_gradients_cannot_be_written_from_outside():

@@ -38,7 +38,13 @@ OPERATIONS = {
     **{"shl": np.left_shift, "shr": np.right_shift, "select": np.where, "fma": fma},
     **{"constant": np.asarray, "convert": np.asarray, "complex": make_complex},
 }
-REDUCERS = {"sum": np.sum, "mean": np.mean, "product": np.prod, "maximum": np.max, "minimum": np.min}
+REDUCERS = {
+    "sum": np.sum,
+    "mean": np.mean,
+    "product": np.prod,
+    "maximum": np.max,
+    "minimum": np.min,
+}
 
 
 def evaluate(formula, arrays, numbers, index):
