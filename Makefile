@@ -17,7 +17,7 @@ ifeq ($(shell uname -s),Linux)
 CUDA = cuda
 endif
 
-.PHONY: demo test test-full test-gpu bench bench-gpu lint stubs
+.PHONY: demo test test-full test-gpu test-packages bench bench-gpu lint stubs
 
 demo: $(call needs,demo)
 	$(RUN) examples/digits.py
@@ -30,6 +30,9 @@ test-full: $(call needs,test mpi $(CUDA))
 
 test-gpu: $(call needs,test cuda cublas)
 	NUMBAGRAD_TEST_HARDWARE=1 $(RUN) -m pytest -n auto --maxprocesses 16 --dist worksteal -rs -m gpu $(ARGS)
+
+test-packages:
+	$(PYTHON) tools/check_packages.py $(ARGS)
 
 bench: $(call needs,bench)
 	$(RUN) -m bench $(ARGS)
