@@ -86,15 +86,18 @@ _make_callable(device, _DeviceName)
 
 # What most programs do not need is imported when it is first named, so that the rest start sooner.
 if _typing.TYPE_CHECKING:
+    from numbagrad import callbacks as callbacks
     from numbagrad import distributed as distributed
     from numbagrad import distribution as distribution
     from numbagrad import extension as extension
     from numbagrad import fft as fft
+    from numbagrad import hapi as hapi
     from numbagrad import incubate as incubate
     from numbagrad import io as io
     from numbagrad import linalg as linalg
     from numbagrad import metric as metric
     from numbagrad import signal as signal
+    from numbagrad import static as static
     from numbagrad.checkpoint.files import async_save as async_save
     from numbagrad.checkpoint.files import (
         clear_async_save_task_queue as clear_async_save_task_queue,
@@ -104,6 +107,9 @@ if _typing.TYPE_CHECKING:
     from numbagrad.distributed.parallel import DataParallel as DataParallel
     from numbagrad.extension.custom import custom_op as custom_op
     from numbagrad.extension.fusing import elementwise as elementwise
+    from numbagrad.hapi import Model as Model
+    from numbagrad.hapi import flops as flops
+    from numbagrad.hapi import summary as summary
 else:
     __getattr__, __dir__ = _on_first_use(
         globals(),
@@ -111,6 +117,12 @@ else:
         DataParallel="numbagrad.distributed.parallel:DataParallel",
         distribution="numbagrad.distribution",
         extension="numbagrad.extension",
+        callbacks="numbagrad.callbacks",
+        hapi="numbagrad.hapi",
+        static="numbagrad.static",
+        Model="numbagrad.hapi:Model",
+        flops="numbagrad.hapi:flops",
+        summary="numbagrad.hapi:summary",
         fft="numbagrad.fft",
         custom_op="numbagrad.extension.custom:custom_op",
         elementwise="numbagrad.extension.fusing:elementwise",

@@ -4,12 +4,10 @@ import pytest
 
 from tools import api_coverage
 
-KNOWN_GAPS = {"Model", "summary"}
-
 
 @pytest.mark.parametrize("row", api_coverage.coverage(), ids=lambda row: row.namespace)
 def test_every_common_name_and_nine_in_ten_of_all_exist(row):
-    assert set(row.starred) & set(row.absent) <= KNOWN_GAPS
+    assert set(row.starred) & set(row.absent) == set()
     assert row.present >= 0.9 * len(row.counted)
 
 

@@ -15,26 +15,23 @@ from numbagrad.core.tensor import Tensor
 from numbagrad.nn.layer import Layer
 from numbagrad.ops.arguments import one_of
 from numbagrad.optimizer import Optimizer
+from numbagrad.utils.nests import listed
 
 _BATCH_NORMS = (nn.BatchNorm, nn.BatchNorm1D, nn.BatchNorm2D, nn.BatchNorm3D)
 _SAMPLE_NORMS = (nn.LayerNorm, nn.InstanceNorm1D, nn.InstanceNorm2D, nn.InstanceNorm3D)
 
 
-def _listed(given: Any) -> list[Any]:
-    return [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
-
-
 def _instances(what: str, given: Any, kind: type) -> list[Any]:
-    for item in _listed(given):
+    for item in listed(given):
         if not isinstance(item, kind):
             found = type(item).__name__
             raise TypeError(f"{what} must be one {kind.__name__} or a list of them, got {found}")
-    return _listed(given)
+    return listed(given)
 
 
 def _layers_to_cast(models: list[Layer], half: DType, excluded: Any) -> list[Layer]:
-    kinds = [x for x in _listed(excluded) if isinstance(x, type) and issubclass(x, Layer)]
-    chosen = _instances("excluded_layers", [x for x in _listed(excluded) if x not in kinds], Layer)
+    kinds = [x for x in listed(excluded) if isinstance(x, type) and issubclass(x, Layer)]
+    chosen = _instances("excluded_layers", [x for x in listed(excluded) if x not in kinds], Layer)
     spared = {id(layer) for x in chosen for layer in x.sublayers(include_self=True)}
     kept = (*kinds, *_BATCH_NORMS, *(_SAMPLE_NORMS if half is dtypes.float16 else ()))
     layers = [layer for model in models for layer in model.sublayers(include_self=True)]

@@ -19,6 +19,11 @@ def _rebuilt(like: Any, branches: Iterable[Any]) -> Any:
     return type(like)(*branches) if hasattr(like, "_fields") else type(like)(branches)
 
 
+def listed(given: Any) -> list[Any]:
+    """A new list, of no item for None, of those in a list or tuple, or else of the one given."""
+    return [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
+
+
 def flatten(nest: Any) -> list[Any]:
     """The leaves of a nest, in order; a dict's go by its sorted keys."""
     branches = _branches(nest)

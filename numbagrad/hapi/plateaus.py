@@ -1,0 +1,137 @@
+"""Callbacks that act when a result of evaluation stops improving."""
+
+from __future__ import annotations
+
+import math
+import os
+import warnings
+
+import numpy as np
+
+from numbagrad.hapi.callback import Callback, Folder, Logs, say
+from numbagrad.ops.arguments import one_of
+from numbagrad.optimizer import lr
+
+
+class _Watcher(Callback):
+    def __init__(
+        self, monitor: str, mode: str, patience: int, verbose: int, min_delta: float
+    ) -> None:
+        super().__init__()
+        self.monitor, self.patience, self.verbose = monitor, patience, verbose
+        self.mode = one_of(f"{type(self).__name__}: mode", mode, ["auto", "min", "max"])
+        self.min_delta = abs(min_delta)
+        self._sign = 1 if mode == "max" or (mode == "auto" and "acc" in monitor) else -1
+        self._restart()
+
+    def _restart(self) -> None:
+        self.best, self.wait, self._epoch = -self._sign * math.inf, 0, 0
+
+    def on_train_begin(self, logs: Logs = None) -> None:
+        self._restart()
+
+    def on_epoch_begin(self, epoch: int, logs: Logs = None) -> None:
+        self._epoch = epoch
+
+    def on_eval_end(self, logs: Logs = None) -> None:
+        if logs is None or self.monitor not in logs:
+            known = self.params.get("metrics")
+            message = f"{type(self).__name__}: {self.monitor!r} is not among the results, {known}"
+            warnings.warn(message, stacklevel=2)
+            return
+        current = float(np.ravel(logs[self.monitor])[0])
+        improved = self._sign * (current - self.best) > self.min_delta
+        self.best, self.wait = (current, 0) if improved else (self.best, self.wait + 1)
+        self._react(improved)
+
+    def _react(self, improved: bool) -> None:
+        raise NotImplementedError
+
+    def _report(self, text: str) -> None:
+        if self.verbose:
+            say(f"Epoch {self._epoch + 1}: {text}")
+
+
+class EarlyStopping(_Watcher):
+    """Ends a fit once ``patience`` evaluations in a row have not improved ``monitor``.
+
+    To improve is to beat the best so far, or ``baseline``, by more than ``min_delta``. In mode
+    ``"auto"``, more is better for a name with ``acc`` in it, and less for any other. With
+    ``save_best_model`` and a ``save_dir`` for the fit, the best is saved as ``best_model``.
+    """
+
+    def __init__(
+        self,
+        monitor: str = "loss",
+        mode: str = "auto",
+        patience: int = 0,
+        verbose: int = 1,
+        min_delta: float = 0,
+        baseline: float | None = None,
+        save_best_model: bool = True,
+    ) -> None:
+        self.baseline, self.save_best_model = baseline, save_best_model
+        self.save_dir: Folder = None
+        super().__init__(monitor, mode, patience, verbose, min_delta)
+
+    @property
+    def best_value(self) -> float:
+        """The best result so far."""
+        return self.best
+
+    def _restart(self) -> None:
+        super()._restart()
+        if self.baseline is not None:
+            self.best = self.baseline
+
+    def _react(self, improved: bool) -> None:
+        if improved and self.save_best_model and self.save_dir:
+            self.model.save(os.path.join(self.save_dir, "best_model"))
+        if not improved and self.wait >= self.patience:
+            self.model.stop_training = True
+            self._report(f"stopping early; the best {self.monitor} was {self.best:.4g}")
+
+
+class ReduceLROnPlateau(_Watcher):
+    """Multiplies the learning rate by ``factor`` after ``patience`` evaluations with no gain.
+
+    It then rests for ``cooldown`` evaluations, and never goes below ``min_lr``. ``monitor``,
+    ``mode`` and ``min_delta`` are as for ``EarlyStopping``.
+    """
+
+    def __init__(
+        self,
+        monitor: str = "loss",
+        factor: float = 0.1,
+        patience: int = 10,
+        verbose: int = 1,
+        mode: str = "auto",
+        min_delta: float = 1e-4,
+        cooldown: int = 0,
+        min_lr: float = 0,
+    ) -> None:
+        if not 0 <= factor < 1:
+            raise ValueError(f"ReduceLROnPlateau: factor must be in [0, 1), got {factor}")
+        self.factor, self.cooldown, self.min_lr = factor, cooldown, min_lr
+        super().__init__(monitor, mode, patience, verbose, min_delta)
+
+    def _restart(self) -> None:
+        super()._restart()
+        self.cooldown_counter = 0
+
+    def in_cooldown(self) -> bool:
+        """Whether it is resting after a reduction."""
+        return self.cooldown_counter > 0
+
+    def _react(self, improved: bool) -> None:
+        optimizer = self.model._optimizer
+        if optimizer is None or isinstance(optimizer._learning_rate, lr.LRScheduler):
+            warnings.warn("ReduceLROnPlateau needs an optimizer without a scheduler", stacklevel=2)
+            return
+        if self.in_cooldown():
+            self.cooldown_counter -= 1
+            self.wait = 0 if improved or self.in_cooldown() else 1
+        if self.wait >= max(self.patience, 1) and optimizer.get_lr() > self.min_lr:
+            optimizer.set_lr(max(optimizer.get_lr() * self.factor, self.min_lr))
+            self.cooldown_counter, self.wait = self.cooldown, 0
+            self._report(f"the learning rate is now {optimizer.get_lr():.4g}")

@@ -1,0 +1,194 @@
+"""The part of ``Model`` that handles one batch, and its files."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from numbagrad import amp, distributed
+from numbagrad.autograd.mode import no_grad
+from numbagrad.backend import dtypes
+from numbagrad.checkpoint.files import load, save
+from numbagrad.core.errors import named_in_errors
+from numbagrad.core.tensor import Tensor
+from numbagrad.hapi.trial import check_layer
+from numbagrad.metric import Metric
+from numbagrad.nn import Layer
+from numbagrad.nn.parameter import Parameter
+from numbagrad.ops.arguments import one_of
+from numbagrad.ops.creation import to_tensor
+from numbagrad.optimizer import Optimizer
+from numbagrad.utils.nests import listed
+
+_CASTING_KEYS = ("custom_white_list", "custom_black_list")
+_SCALING_KEYS = (
+    "init_loss_scaling",
+    "incr_ratio",
+    "decr_ratio",
+    "incr_every_n_steps",
+    "decr_every_n_nan_or_inf",
+    "use_dynamic_loss_scaling",
+)
+
+
+def _tensors(batch: Any) -> list[Tensor]:
+    return [to_tensor(x) for x in listed(batch)]
+
+
+def _arrays(values: Any) -> list[NDArray[Any]]:
+    return [x.numpy() if isinstance(x, Tensor) else np.asarray(x) for x in listed(values)]
+
+
+def _precision(configs: Any) -> tuple[dict[str, Any], amp.GradScaler]:
+    """The arguments of ``auto_cast``, and the scaler."""
+    given: dict[str, Any] = (
+        dict(configs) if configs and isinstance(configs, Mapping) else {"level": configs or "O0"}
+    )
+    level = one_of("the level of amp_configs", given.pop("level", "O1"), ["O0", "O1", "O2"])
+    for key in given:
+        one_of("a key of amp_configs", key, _CASTING_KEYS + _SCALING_KEYS)
+    lists = {key: given.pop(key) for key in _CASTING_KEYS if key in given}
+    return {"level": level, **lists}, amp.GradScaler(level != "O0", **given)
+
+
+class Steps:
+    def __init__(self, network: Layer) -> None:
+        check_layer(network)
+        self.network, self.mode = network, "train"
+        self.prepare()
+
+    @named_in_errors
+    def prepare(
+        self,
+        optimizer: Optimizer | None = None,
+        loss: Callable[..., Any] | None = None,
+        metrics: Metric | Sequence[Metric] | None = None,
+        amp_configs: str | Mapping[str, Any] | None = None,
+    ) -> None:
+        """Choose the optimizer, the loss and the metrics.
+
+        ``loss(*outputs, *labels)`` gives a tensor, or a list of them to be added. ``amp_configs``
+        is a level of float16 training, or a dict of ``level``, the two custom lists of
+        ``auto_cast``, and settings of ``GradScaler``.
+        """
+        if optimizer is not None and not hasattr(optimizer, "step"):
+            raise TypeError(f"optimizer must be an Optimizer, got {type(optimizer).__name__}")
+        if loss is not None and not callable(loss):
+            raise TypeError(f"loss must be callable, got {type(loss).__name__}")
+        for metric in listed(metrics):
+            if not isinstance(metric, Metric):
+                raise TypeError(f"metrics must be of class Metric, got {type(metric).__name__}")
+        self._casting, self._scaler = _precision(amp_configs)
+        self._optimizer, self._loss = optimizer, loss
+        self._metrics: list[Metric] = listed(metrics)
+        if self._casting["level"] == "O2":
+            amp.decorate(self.network, optimizer, "O2")
+
+    def parameters(self, include_sublayers: bool = True) -> list[Parameter]:
+        """The network's parameters."""
+        return self.network.parameters(include_sublayers)
+
+    def _forward(self, mode: str, inputs: Any) -> list[Any]:
+        self.mode, level = mode, self._casting["level"]
+        if mode == "train":
+            self.network.train()
+        else:
+            self.network.eval()
+        if level == "O0" or (level == "O1" and mode != "train"):
+            return listed(self.network(*_tensors(inputs)))
+        with amp.auto_cast(**self._casting):
+            outputs = listed(self.network(*_tensors(inputs)))
+        return [
+            x.astype("float32") if isinstance(x, Tensor) and x.dtype in dtypes.HALVES else x
+            for x in outputs
+        ]
+
+    def _results(self, losses: list[Tensor], judged: list[Any]) -> Any:
+        with no_grad():
+            scores = [metric.update(*_arrays(metric.compute(*judged))) for metric in self._metrics]
+        return (_arrays(losses), scores) if losses and scores else _arrays(losses) or scores
+
+    def _trainers(self) -> tuple[Optimizer, Callable[..., Any]]:
+        if self._optimizer is None or self._loss is None:
+            raise RuntimeError("Model: call prepare with an optimizer and a loss before training")
+        return self._optimizer, self._loss
+
+    def train_batch(self, inputs: Any, labels: Any = None, update: bool = True) -> Any:
+        """One step; without ``update``, the gradients only add up.
+
+        Returns the list of losses as arrays. If there are metrics, it returns that and a list of
+        what each one's ``update`` gave.
+        """
+        optimizer, loss = self._trainers()
+        judged = self._forward("train", inputs) + _tensors(labels)
+        losses = listed(loss(*judged))
+        self._scaler.scale(sum(losses[1:], losses[0])).backward()
+        if update:
+            self._scaler.step(optimizer)
+            self._scaler.update()
+            self.network.clear_gradients()
+        return self._results(losses, judged)
+
+    @no_grad()
+    def eval_batch(self, inputs: Any, labels: Any = None) -> Any:
+        """Like ``train_batch``, in eval mode and with no step. With no loss, only the metrics."""
+        judged = self._forward("eval", inputs) + _tensors(labels)
+        return self._results([] if self._loss is None else listed(self._loss(*judged)), judged)
+
+    @no_grad()
+    def predict_batch(self, inputs: Any) -> list[NDArray[Any]]:
+        """The network's outputs in eval mode, as a list of arrays."""
+        return _arrays(self._forward("test", inputs))
+
+    def save(self, path: str | os.PathLike[str], training: bool = True) -> None:
+        """Write ``path.pdparams``, and ``.pdopt`` and ``.pdscaler`` where there is such state.
+
+        Only the first rank writes. ``training=False``, Paddle's export of a static graph, raises.
+        """
+        if not training:
+            raise NotImplementedError("Model.save: training=False needs static graphs")
+        stem = os.fspath(path)
+        if not os.path.basename(stem):
+            raise ValueError(f"Model.save: path must end in a name, got {stem!r}")
+        if distributed.get_rank() == 0:
+            save(self.network.state_dict(), f"{stem}.pdparams")
+            for suffix, owner in {".pdopt": self._optimizer, ".pdscaler": self._scaler}.items():
+                if owner is not None and (state := owner.state_dict()):
+                    save(state, stem + suffix)
+
+    def load(
+        self,
+        path: str | os.PathLike[str],
+        skip_mismatch: bool = False,
+        reset_optimizer: bool = False,
+    ) -> None:
+        """Read what ``save`` wrote; the optimizer's state too, unless ``reset_optimizer``.
+
+        A parameter that is missing or has another shape is an error. With ``skip_mismatch`` it
+        keeps its value, with a warning, and the optimizer's state is not read.
+        """
+        stem = os.fspath(path).removesuffix(".pdparams").removesuffix(".pdopt")
+        saved, own = load(f"{stem}.pdparams"), self.network.state_dict()
+        for key, x in own.items():
+            if key not in saved or list(saved[key].shape) != x.shape:
+                found = f"shape {list(saved[key].shape)}" if key in saved else "nothing"
+                problem = f"Model.load: {key} has shape {x.shape}, but the file has {found} for it"
+                if not skip_mismatch:
+                    raise ValueError(problem)
+                warnings.warn(problem, stacklevel=2)
+                saved.pop(key, None)
+                reset_optimizer = True
+        owners = {".pdopt": None if reset_optimizer else self._optimizer, ".pdscaler": self._scaler}
+        states = [
+            (owner, load(stem + suffix))
+            for suffix, owner in owners.items()
+            if owner is not None and os.path.exists(stem + suffix)
+        ]
+        self.network.load_state_dict(saved, strict=False)
+        for owner, state in states:
+            owner.load_state_dict(state)

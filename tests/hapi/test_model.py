@@ -1,0 +1,174 @@
+"""Model's loops, its files and its callbacks."""
+
+import copy
+import re
+import sys
+
+import numpy as np
+import pytest
+
+import numbagrad as ng
+from numbagrad import callbacks, nn
+from numbagrad.static import InputSpec
+
+X = np.random.default_rng(0).normal(size=(10, 4)).astype("float32")
+Y = (X[:, :1] > 0).astype("int64")
+DATA = ng.io.TensorDataset([ng.to_tensor(X), ng.to_tensor(Y)])
+
+
+def prepared(net=None, rate=0.1, **settings):
+    model = ng.Model(net or nn.Linear(4, 2))
+    optimizer = ng.optimizer.Adam(rate, parameters=model.parameters())
+    model.prepare(optimizer, nn.CrossEntropyLoss(), ng.metric.Accuracy(), **settings)
+    return model
+
+
+def values(owner):
+    return [x.tolist() for x in owner.parameters()]
+
+
+@pytest.mark.parametrize(("accumulate", "updates"), [(1, {0, 4, 8}), (2, {4, 8})])
+def test_fit_is_the_loop_that_one_would_write(accumulate, updates):
+    net, schedule = nn.Linear(4, 2), ng.optimizer.lr.ExponentialDecay(0.1, 0.5)
+    model = prepared(copy.deepcopy(net), copy.deepcopy(schedule))
+    model.fit(DATA, batch_size=4, epochs=2, shuffle=False, accumulate_grad_batches=accumulate)
+    optimizer = ng.optimizer.Adam(schedule, parameters=net.parameters())
+    for start in [0, 4, 8] * 2:
+        x, y = DATA[start : start + 4]
+        nn.functional.cross_entropy(net(x), y).backward()
+        if start in updates:
+            optimizer.step()
+            optimizer.clear_grad()
+        schedule.step()
+    assert values(model) == values(net)
+
+
+def test_evaluate_and_predict():
+    model = prepared(nn.Sequential(nn.Linear(4, 2), nn.Dropout(0.5)))
+    weight, bias = (x.numpy() for x in model.parameters())
+    scores = X @ weight + bias
+    losses = np.log(np.exp(scores).sum(1)) - scores[range(10), Y[:, 0]]
+    assert model.evaluate(DATA, 4) == {
+        "loss": [pytest.approx(losses[8:].mean(), rel=1e-5)],
+        "acc": np.mean(scores.argmax(1) == Y[:, 0]),
+    }
+    assert [len(part) for part in model.predict(DATA, 4)[0]] == [4, 4, 2]
+    np.testing.assert_allclose(model.predict(DATA, 4, stack_outputs=True)[0], scores, atol=1e-5)
+    (loss,), (accuracy,) = model.eval_batch(X, Y)
+    assert (loss, accuracy) == pytest.approx((losses.mean(), np.mean(scores.argmax(1) == Y[:, 0])))
+
+
+def test_fields_go_to_the_network_as_its_forward_or_the_specs_say():
+    class Difference(nn.Layer):
+        def forward(self, a, b=1):
+            return a - b, a
+
+    batches = [(np.float32([5, 6]), np.float32([2, 2]))]
+    for inputs, expected in [(None, [3, 4]), (InputSpec([None]), [4, 5])]:
+        outputs = ng.Model(Difference(), inputs).predict(batches, stack_outputs=True)
+        assert [x.tolist() for x in outputs] == [expected, [5, 6]]
+
+
+class Stream(ng.io.IterableDataset):
+    def __iter__(self):
+        return zip(X, Y, strict=True)
+
+
+@pytest.mark.parametrize("data", [DATA, Stream()], ids=["sized", "stream"])
+def test_num_iters_counts_training_batches(data):
+    steps = []
+
+    class Counter(callbacks.Callback):
+        def on_train_batch_end(self, step, logs=None):
+            steps.append((step, logs["batch_size"]))
+
+    prepared().fit(data, data, batch_size=4, epochs=9, num_iters=4, callbacks=Counter())
+    assert steps == [(0, 4), (1, 4), (2, 2), (0, 4)]
+
+
+@pytest.mark.parametrize("level", [None, {"level": "O2", "init_loss_scaling": 8}])
+def test_a_loaded_model_goes_on_with_the_same_bits(tmp_path, level):
+    model, resumed = prepared(amp_configs=level), prepared(amp_configs=level)
+    model.fit(DATA, batch_size=5, epochs=3, save_dir=tmp_path, save_freq=2)
+    suffixes = ["pdparams", "pdopt", *["pdscaler"] * bool(level)]
+    expected = {f"{stem}.{suffix}" for stem in (0, 2, "final") for suffix in suffixes}
+    assert {path.name for path in tmp_path.iterdir()} == expected
+    resumed.load(tmp_path / "final.pdparams")
+    before = values(model)
+    assert model.train_batch(X, Y) == resumed.train_batch(X, Y)
+    assert values(model) == values(resumed) != before
+    assert model.predict_batch(X)[0].dtype == np.float32
+
+
+def test_a_mismatch_loads_nothing_unless_it_is_skipped(tmp_path):
+    source, target = (prepared(nn.Sequential(nn.Linear(4, 2), nn.Linear(2, n))) for n in (2, 3))
+    source.save(tmp_path / "a")
+    before = values(target)
+    with pytest.raises(ValueError, match=r"1.weight has shape \[2, 3\]"):
+        target.load(tmp_path / "a")
+    assert values(target) == before
+    with pytest.warns(UserWarning, match="has shape"):
+        target.load(tmp_path / "a", skip_mismatch=True)
+    assert values(target) == values(source)[:2] + before[2:]
+
+
+def rates_when_losses_are(losses, callback, **settings):
+    model, rates, coming = prepared(rate=1.0), [], iter(losses)
+
+    class Script(callbacks.Callback):
+        def on_eval_end(self, logs=None):
+            logs["loss"] = [next(coming)]
+            rates.append(self.model._optimizer.get_lr())
+
+    model.fit(DATA, DATA, 10, len(losses), callbacks=[Script(), callback], **settings)
+    return rates
+
+
+@pytest.mark.parametrize(
+    ("settings", "epochs"),
+    [({}, 3), ({"patience": 2}, 6), ({"min_delta": 1.5}, 2), ({"baseline": 1}, 1)],
+)
+def test_early_stopping(tmp_path, settings, epochs):
+    stop = callbacks.EarlyStopping(**settings)
+    assert len(rates_when_losses_are([5, 4, 4, 3, 9, 9, 1], stop, save_dir=tmp_path)) == epochs
+    assert (tmp_path / "best_model.pdparams").exists() == ("baseline" not in settings)
+
+
+def test_the_rate_falls_on_a_plateau_then_rests_and_has_a_floor():
+    reduce = callbacks.ReduceLROnPlateau(factor=0.5, patience=2, cooldown=2, min_lr=0.3)
+    assert rates_when_losses_are([1] * 10, reduce) == [1] * 3 + [0.5] * 3 + [0.3] * 4
+
+
+@pytest.mark.parametrize(("verbose", "steps"), [(0, []), (1, [5]), (2, [2, 4, 5]), (3, [2, 4, 5])])
+def test_a_log_file_gets_whole_lines(capsys, verbose, steps):
+    prepared().fit(DATA, batch_size=2, log_freq=2, verbose=verbose)
+    text = capsys.readouterr().out
+    assert [*map(int, re.findall(r"^step (\d)/5 - loss: \S+ - acc: .*/step$", text, re.M))] == steps
+    assert "\r" not in text
+    assert ("samples/sec" in text) == (verbose == 3)
+
+
+def test_a_terminal_gets_a_bar(capsys, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    prepared().fit(DATA, batch_size=2, verbose=1)
+    _, bars, _ = capsys.readouterr().out.split("\n")
+    assert bars.startswith("\rstep 1/5 [====....")
+    assert f"\rstep 5/5 [{'=' * 20}] - loss" in bars
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda model: ng.Model(model.network).fit(DATA), RuntimeError, "call prepare"),
+        (lambda model: model.fit(), TypeError, "expected a Dataset"),
+        (lambda model: model.fit([]), ValueError, "gave no batch"),
+        (lambda model: model.fit(DATA, eval_freq=0), ValueError, "eval_freq must be at least 1"),
+        (lambda model: model.fit(DATA, callbacks=print), TypeError, "expected a Callback"),
+        (lambda model: model.prepare(metrics="acc"), TypeError, "Metric"),
+        (lambda model: model.prepare(amp_configs={"scale": 1}), ValueError, "key of amp_configs"),
+        (lambda model: model.save("a", training=False), NotImplementedError, "static graphs"),
+    ],
+)
+def test_bad_input(call, error, message):
+    with pytest.raises(error, match=message):
+        call(prepared())
