@@ -24,10 +24,26 @@ def training_digest():
         nn.functional.cross_entropy(model(x), labels).backward()
         optimizer.step()
         optimizer.clear_grad()
+    images, filters = (
+        nn.Parameter(ng.randn([12, 32, 16, 16])),
+        nn.Parameter(ng.randn([32, 32, 3, 3])),
+    )
+    pooled = nn.functional.max_pool2d(nn.functional.conv2d(images, filters, padding=1), 3, 2)
+    pooled.backward(pooled.detach())
     x = ng.rand([500_000])
     table = nn.Parameter(ng.ones([7, 4]))
     ng.gather(table, ng.randint(0, 7, [125_000])).backward(x.reshape([-1, 4]))
-    return digest([*model.parameters(), table.grad, x.sum(), x**1.7, x.astype("float16")])
+    return digest(
+        [
+            *model.parameters(),
+            images.grad,
+            filters.grad,
+            table.grad,
+            x.sum(),
+            x**1.7,
+            x.astype("float16"),
+        ]
+    )
 
 
 def multiply_add_digest():
