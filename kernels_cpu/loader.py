@@ -17,6 +17,7 @@ import llvmlite
 from llvmlite import binding
 
 from numbagrad.backend import cache
+from numbagrad.backend.fetching import Fetch
 
 _library_numbers = itertools.count()
 
@@ -74,9 +75,9 @@ def kernel_address(module: str, builder: str, *arguments: Hashable) -> int:
         code: bytes = getattr(importlib.import_module(name), builder)(*arguments)
         return code
 
-    with cache.compiler_lock:
+    with Fetch(f"cpu-{module}") as fetch, cache.compiler_lock:
         ingredients = [_toolchain(), cache.source_digest(name), builder, repr(arguments)]
-        entry = cache.load_or_build(f"cpu-{module}", ingredients, build)
+        entry = fetch.load_or_build(ingredients, build)
         symbol, code = entry.split(b"\0", 1)
         # A library of its own, because Numba's symbols are unique only within one process.
         parts = binding.JITLibraryBuilder().add_object_img(code).add_current_process()

@@ -12,7 +12,8 @@ from collections.abc import Hashable
 
 from kernels_cuda.binary import Binary
 from kernels_cuda.driver import INSTALL_HINT, CudaUnavailableError
-from numbagrad.backend.cache import load_or_build, source_digest
+from numbagrad.backend.cache import source_digest
+from numbagrad.backend.fetching import Fetch
 
 _TOOLCHAIN = "kernels_cuda.toolchain"
 _DEFAULT_REPR = re.compile(r" at 0x[0-9a-fA-F]+>")
@@ -42,8 +43,9 @@ class Recipe:
             source_digest(_TOOLCHAIN),
             _tool_versions(),
         )
-        label = f"cuda-{self.builder}"
-        return Binary.from_bytes(load_or_build(label, ingredients, lambda: self._build(capability)))
+        with Fetch(f"cuda-{self.builder}") as fetch:
+            entry = fetch.load_or_build(ingredients, lambda: self._build(capability))
+        return Binary.from_bytes(entry)
 
     def _build(self, capability: tuple[int, int]) -> bytes:
         toolchain = importlib.import_module(_TOOLCHAIN)

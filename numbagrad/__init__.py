@@ -96,6 +96,7 @@ if _typing.TYPE_CHECKING:
     from numbagrad import io as io
     from numbagrad import linalg as linalg
     from numbagrad import metric as metric
+    from numbagrad import profiler as profiler
     from numbagrad import signal as signal
     from numbagrad import static as static
     from numbagrad.checkpoint.files import async_save as async_save
@@ -131,6 +132,7 @@ else:
         signal="numbagrad.signal",
         io="numbagrad.io",
         metric="numbagrad.metric",
+        profiler="numbagrad.profiler",
         async_save="numbagrad.checkpoint.files:async_save",
         clear_async_save_task_queue="numbagrad.checkpoint.files:clear_async_save_task_queue",
         load="numbagrad.checkpoint.files:load",

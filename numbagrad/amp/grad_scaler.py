@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from numbagrad.amp.unscale import check_and_unscale
+from numbagrad.autograd import anomaly
 from numbagrad.backend import dtypes
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.tensor import Tensor
@@ -125,7 +126,13 @@ class GradScaler:
     def scale(self, var: Tensor) -> Tensor:
         """``var`` times the scale; in float32 for a half type, which might not hold the product."""
         wide = dtypes.computed_in(var._layout.dtype)
-        return var.astype(wide) * self._schedule.scale if self._enable else var
+        if not self._enable:
+            return var
+        scaled = var.astype(wide) * self._schedule.scale
+        anomaly.forget_overflow()
+        if scaled._edge is not None and self._schedule.scale > 1:
+            scaled._edge.may_overflow = True
+        return scaled
 
     def unscale_(self, optimizer: Optimizer) -> None:
         """Divide the optimizer's gradients by the scale ahead of ``step``, say to clip them."""
@@ -165,6 +172,7 @@ class GradScaler:
             self._schedule = self._schedule.after_step(any(self._overflowed.values()))
         self._overflowed.clear()
         self._stepped.clear()
+        anomaly.forget_overflow()
 
     def minimize(
         self, optimizer: Optimizer, loss: Tensor | None = None

@@ -17,7 +17,7 @@ from numbagrad.autograd.accumulator import accumulate, add_to_leaf, conform, dup
 from numbagrad.autograd.mode import GradMode
 from numbagrad.autograd.nodes import LeafNode, Node, OpNode, OutputNode
 from numbagrad.autograd.op import Grads
-from numbagrad.core.interception import as_written, in_use, intercept
+from numbagrad.core.interception import Chore, as_written, in_use, intercept
 from numbagrad.core.tensor import Tensor
 
 # Only a hook can tell when a leaf finishes. While there is none, no pass needs to look ahead.
@@ -54,15 +54,19 @@ class BackwardPass:
         self.endings: dict[Any, Callable[[bool], object]] = {}
         if targets is not None:
             oldest = min((node.trace_id for node in targets), default=math.inf)
-            nodes = _reachable((node for node, _ in roots), cut, oldest)
+            nodes = reachable((node for node, _ in roots), cut, oldest)
             self.useful = _leading_to(targets, nodes, cut)
         elif hooked_nodes:
-            self.turns = _leaf_turns(_reachable((node for node, _ in roots), cut))
+            self.turns = _leaf_turns(reachable((node for node, _ in roots), cut))
 
     def run(self) -> None:
         # Gradients follow the dtypes that the forward pass had, so autocast is off.
         is_outermost = hooked_nodes and _outermost.get(None) is None
-        as_written(self._walk_and_end if is_outermost else self._walk)
+        walk = self._walk_and_end if is_outermost else self._walk
+        if in_use:
+            as_written(intercept, "walk", walk)
+        else:
+            as_written(walk)
 
     def _walk_and_end(self) -> None:
         token, endings = _outermost.set(self), self.endings
@@ -88,13 +92,16 @@ class BackwardPass:
                     self._visit_for_targets(node, grad)
                     continue
                 if node.hooks:
-                    grad = self._run_hooks(node, grad)
+                    grad = _chore("hook", node, self._run_hooks, node, grad)
                 if type(node) is OpNode:
                     self._differentiate(node, grad, node.wanted)
                 elif type(node) is OutputNode:
                     self._join(node, grad)
                 elif type(node) is LeafNode:
-                    add_to_leaf(node, grad, ours=node not in self.shared)
+                    if in_use:
+                        _chore("accumulate", node, add_to_leaf, node, grad, node not in self.shared)
+                    else:
+                        add_to_leaf(node, grad, ours=node not in self.shared)
                     for hook in node.reduce_hooks:
                         hook()
 
@@ -102,7 +109,7 @@ class BackwardPass:
         assert self.targets is not None
         assert self.useful is not None
         if node.hooks and type(node) is not LeafNode:
-            grad = self._run_hooks(node, grad)
+            grad = _chore("hook", node, self._run_hooks, node, grad)
         if node in self.targets:
             alone = node not in self.shared and not node.edges and grad._layout.contiguous
             self.found[node] = grad if alone else duplicate(grad)
@@ -131,7 +138,10 @@ class BackwardPass:
             position += 1
             if edge is not None and wanted[position] and (part := grads[position]) is not None:
                 if part._layout is not edge.layout:
-                    part = conform(part, edge.layout)
+                    if in_use:
+                        part = _chore("conform", edge, conform, part, edge.layout)
+                    else:
+                        part = conform(part, edge.layout)
                 ours = not all_shared and (
                     part._storage is not storage
                     # A view of the incoming gradient is handed on only if it has one heir.
@@ -152,7 +162,12 @@ class BackwardPass:
             if not ours:
                 self.shared.add(node)
         else:
-            self.pending[node] = accumulate(total, grad, node not in self.shared, ours)
+            if in_use:
+                total_is_ours = node not in self.shared
+                total = _chore("accumulate", node, accumulate, total, grad, total_is_ours, ours)
+            else:
+                total = accumulate(total, grad, node not in self.shared, ours)
+            self.pending[node] = total
             self.shared.discard(node)
 
     def _join(self, node: OutputNode, grad: Tensor) -> None:
@@ -163,7 +178,9 @@ class BackwardPass:
             heappush(self.heap, (-source.trace_id, source))
         grads = self.pending[source]
         total = grads.get(node.position)
-        grads[node.position] = grad if total is None else accumulate(total, grad, False, False)
+        if total is not None:
+            grad = _chore("accumulate", node, accumulate, total, grad, False, False)
+        grads[node.position] = grad
 
     def _run_hooks(self, node: Node, grad: Tensor) -> Tensor:
         assert node.hooks is not None
@@ -175,6 +192,13 @@ class BackwardPass:
             if result is not None:
                 grad = _checked_replacement(result, grad)
         return grad
+
+
+def _chore(name: Chore, node: Node, work: Callable[..., Any], *args: Any) -> Any:
+    """``work(*args)``, in sight of any observer. The hot paths spell out the test."""
+    if in_use:
+        return intercept("chore", lambda name, node, args: work(*args), name, node, args)
+    return work(*args)
 
 
 def _passes_on(incoming: Iterable[Tensor], outgoing: Grads) -> bool:
@@ -193,7 +217,7 @@ def _checked_replacement(result: object, grad: Tensor) -> Tensor:
     return result
 
 
-def _reachable(roots: Iterable[Node], cut: Collection[Node], oldest: float = 0) -> list[Node]:
+def reachable(roots: Iterable[Node], cut: Collection[Node], oldest: float = 0) -> list[Node]:
     """In ascending trace id, from ``oldest`` on."""
     seen = set(roots)
     waiting = list(seen)

@@ -71,6 +71,10 @@ class Node:
     # Few nodes have these, so they cost nothing until they are set.
     hooks: dict[object, Callable[[Tensor], Tensor | None]] | None = None
     grad: Tensor | None = None  # what the tensor's `.grad` shows
+    name: str | None = None  # the tensor's, if it was given one
+    origin: Any = None  # the `origins.Origin` that an observer has left here
+    is_internal = False  # to a composite op, as far as an observer knows
+    may_overflow = False  # it is a scaled loss, whose gradients a GradScaler will inspect
     cleared: bool = False  # it shows zeros, made only if someone looks, which a pass replaces
 
     def visible_grad(self) -> Tensor | None:

@@ -9,6 +9,7 @@ from numbagrad.autograd.mode import GradMode, is_recording
 from numbagrad.autograd.nodes import record
 from numbagrad.autograd.op import Grads, Op, Scalars, Wanted
 from numbagrad.backend.layout import Layout
+from numbagrad.core.interception import in_use, intercept
 from numbagrad.core.maps import copy_of, filled
 from numbagrad.core.tensor import Tensor
 
@@ -126,6 +127,12 @@ class PyLayer:
     @classmethod
     def apply(cls, *args: Any, **kwargs: Any) -> Any:
         """Run ``forward``, and record the call."""
+        if in_use:
+            return intercept("custom", cls._apply_as, cls.__name__, args, kwargs)
+        return cls._apply_as(cls.__name__, args, kwargs)
+
+    @classmethod
+    def _apply_as(cls, name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         context, inputs = PyLayerContext(), _tensors_in([*args, *kwargs.values()])
         with GradMode(False):
             result = cls.forward(context, *args, **kwargs)
@@ -133,7 +140,7 @@ class PyLayer:
         made = [x for x in items if isinstance(x, Tensor)]
         if not made or len(_tensors_in(items)) != len(made):
             raise TypeError(
-                f"{cls.__name__}.forward: must return a Tensor, or a flat tuple or list with some"
+                f"{name}.forward: must return a Tensor, or a flat tuple or list with some"
             )
         # An output that shared memory with an input, or another output, would hide writes.
         outputs: list[Tensor] = []

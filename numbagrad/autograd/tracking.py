@@ -33,6 +33,8 @@ def _set_stop_gradient(x: Tensor, stop: bool) -> None:
         x._edge, x._parked = node, None
     elif x.dtype.kind >= Kind.FLOAT:
         x._edge, x._base = LeafNode(x._layout.dense()), None
+        if x._name is not None:
+            x._edge.name = x._name
     else:
         raise TypeError(f"stop_gradient: a tensor of dtype {x.dtype.name} cannot have a gradient")
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from numbagrad.core.errors import named_in_errors
 
 SORT_SUM_GRADIENT = "FLAGS_sort_sum_gradient"
 ACCURACY_COMPATIBLE = "FLAGS_use_accuracy_compatible_kernel"
+CHECK_NAN_INF = "FLAGS_check_nan_inf"
 
 _SPELLINGS = {"1": True, "true": True, "0": False, "false": False, "": False}
 
@@ -22,7 +23,8 @@ def _from_environment(name: str) -> bool:
     return _SPELLINGS[text.lower()]
 
 
-_values = {name: _from_environment(name) for name in (SORT_SUM_GRADIENT, ACCURACY_COMPATIBLE)}
+_values = {name: _from_environment(name) for name in (SORT_SUM_GRADIENT, ACCURACY_COMPATIBLE, CHECK_NAN_INF)}
+listeners: list[Callable[[], None]] = []  # called after flags are set
 
 
 def is_set(name: str) -> bool:
@@ -47,10 +49,13 @@ def set_flags(flags: Mapping[str, bool]) -> None:
 
     - ``FLAGS_sort_sum_gradient`` changes nothing: gradients are always summed in sorted order.
     - ``FLAGS_use_accuracy_compatible_kernel`` makes ``lerp`` round its gradients as PyTorch does.
+    - ``FLAGS_check_nan_inf`` puts all threads in anomaly mode; see ``autograd.detect_anomaly``.
     """
     if not isinstance(flags, Mapping):
         raise TypeError(f"flags must be a dict, got {type(flags).__name__}")
     _values.update({_known(name): _as_switch(name, value) for name, value in flags.items()})
+    for listener in listeners:
+        listener()
 
 
 @named_in_errors

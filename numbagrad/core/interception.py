@@ -12,6 +12,8 @@ from contextvars import ContextVar
 from typing import Any, Literal
 
 Proceed = Callable[..., Any]
+Point = Literal["call", "run", "backward", "custom", "walk", "chore", "update"]
+Chore = Literal["conform", "accumulate", "hook"]
 
 
 class Interceptor:
@@ -28,6 +30,22 @@ class Interceptor:
     def backward(self, proceed: Proceed, node: Any, grad: Any, wanted: Any) -> Any:
         """A recorded op gives the gradients of its inputs."""
         return proceed(node, grad, wanted)
+
+    def custom(self, proceed: Proceed, name: str, args: Any, kwargs: Any) -> Any:
+        """An op that the user wrote, such as a ``PyLayer``."""
+        return proceed(name, args, kwargs)
+
+    def walk(self, proceed: Proceed) -> Any:
+        """A whole backward pass."""
+        return proceed()
+
+    def chore(self, proceed: Proceed, name: Chore, node: Any, args: Any) -> Any:
+        """The engine works on the gradient that ``node`` receives, and gives the new one."""
+        return proceed(name, node, args)
+
+    def update(self, proceed: Proceed, optimizer: Any, group: Any, params: Any) -> Any:
+        """An optimizer clips the gradients of one group, and changes its parameters."""
+        return proceed(optimizer, group, params)
 
 
 in_use: list[Interceptor] = []
@@ -71,9 +89,9 @@ def as_written(work: Proceed, *args: Any) -> Any:
         _rewriter.reset(token)
 
 
-def intercept(point: Literal["call", "run", "backward"], work: Proceed, *args: Any) -> Any:
+def intercept(point: Point, work: Proceed, *args: Any) -> Any:
     """``work(*args)``, inside the interceptors' methods for this point."""
-    for observer in _observers:
+    for observer in _observers.copy():  # another thread may detach one
         work = functools.partial(getattr(observer, point), work)
     rewriter = _rewriter.get()
     return work(*args) if rewriter is None else getattr(rewriter, point)(work, *args)

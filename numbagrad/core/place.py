@@ -184,3 +184,8 @@ def device_at(place: PlaceLike | None = None) -> Device:
     if place not in _devices:
         register(back_ends.open_device(place._kind, place._index), as_place(place._name))
     return _devices[place]
+
+
+def open_devices() -> list[Device]:
+    """Those that have been used so far."""
+    return list(_devices.values())

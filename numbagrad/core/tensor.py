@@ -89,6 +89,8 @@ class Tensor(TensorMethods):
     @name.setter
     def name(self, name: str) -> None:
         self._name = name
+        if (node := self._edge or self._parked) is not None:
+            node.name = name
 
     @property
     def inplace_version(self) -> int:

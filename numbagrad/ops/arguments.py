@@ -13,6 +13,7 @@ from numbagrad.backend.dtypes import DType, Kind, int32, int64
 from numbagrad.backend.layout import Layout, Shape
 from numbagrad.core.dtype import SCALAR_KINDS, as_dtype
 from numbagrad.core.errors import named_in_errors
+from numbagrad.core.interception import in_use, intercept, invoke
 from numbagrad.core.tensor import Tensor, method
 
 P = ParamSpec("P")
@@ -59,6 +60,8 @@ def creation_op(function: Callable[P, R]) -> Callable[P, R]:
     @functools.wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> R:
         try:
+            if in_use:
+                return intercept("call", invoke, function, args, kwargs)  # type: ignore[no-any-return]
             return function(*args, **kwargs)
         except Exception:  # nothing has changed yet, so the slower call below can start afresh
             pass

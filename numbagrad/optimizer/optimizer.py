@@ -13,6 +13,7 @@ from numbagrad.backend.device import Call, Device
 from numbagrad.backend.dtypes import DType
 from numbagrad.backend.layout import Layout, Shape
 from numbagrad.core.errors import blame
+from numbagrad.core.interception import in_use, intercept
 from numbagrad.core.maps import map_call
 from numbagrad.core.tensor import Tensor
 from numbagrad.optimizer import saving
@@ -186,6 +187,15 @@ class Optimizer:
         return [], pairs
 
     def _step_group(self, group: Group, params: Sequence[Tensor]) -> list[tuple[Tensor, Tensor]]:
+        if in_use:
+            return intercept("update", Optimizer._clip_and_apply, self, group, params)  # type: ignore[no-any-return]
+        return self._clip_and_apply(group, params)
+
+    def _kept_for(self, param: Tensor) -> list[Tensor]:
+        """The tensors of a parameter's state."""
+        return self._states[id(param)].written(param)[1:]
+
+    def _clip_and_apply(self, group: Group, params: Sequence[Tensor]) -> list[tuple[Tensor, Tensor]]:
         pairs = []
         for param in params:
             if param._edge is not None and (grad := param._edge.visible_grad()) is not None:

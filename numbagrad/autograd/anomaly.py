@@ -1,0 +1,78 @@
+"""Switching anomaly mode on and off, for the process or for a block in one thread."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from collections.abc import Iterator
+from contextvars import ContextVar
+
+from numbagrad.autograd.detector import Detector
+from numbagrad.core import flags, interception
+
+_chosen: ContextVar[bool | None] = ContextVar("anomaly", default=None)
+_blocks: list[bool] = []  # an entry for each open block, in any thread, that turns it on
+_lock = threading.RLock()
+
+
+def is_anomaly_enabled() -> bool:
+    """Whether this thread is in anomaly mode."""
+    chosen = _chosen.get()
+    return flags.is_set(flags.CHECK_NAN_INF) if chosen is None else chosen
+
+
+_detector = Detector(is_anomaly_enabled)
+forget_overflow = _detector.forget_overflow
+
+
+def _attach_if_needed() -> None:
+    with _lock:
+        needed = bool(_blocks) or flags.is_set(flags.CHECK_NAN_INF)
+        if needed != (_detector in interception.in_use):
+            (interception.attach if needed else interception.detach)(_detector)
+
+
+flags.listeners.append(_attach_if_needed)
+_attach_if_needed()
+
+
+@contextlib.contextmanager
+def _block(enabled: bool) -> Iterator[None]:
+    token = _chosen.set(enabled)
+    if enabled:
+        _blocks.append(True)
+    try:
+        _attach_if_needed()
+        yield
+    finally:
+        _chosen.reset(token)
+        if enabled:
+            _blocks.pop()
+        _attach_if_needed()
+
+
+def detect_anomaly() -> contextlib._GeneratorContextManager[None]:
+    """In this block or decorated function, the first new nan or inf raises RuntimeError.
+
+    Ops, gradients and optimizer steps are checked. The error names the op and the line that called
+    it. An infinity that an op was given, as in a mask, may pass through it.
+    """
+    return _block(True)
+
+
+class set_detect_anomaly:
+    """Turn anomaly mode on or off in all threads; in a ``with``, only for that block."""
+
+    def __init__(self, mode: bool) -> None:
+        self._mode, self._before = mode, flags.is_set(flags.CHECK_NAN_INF)
+        if not isinstance(mode, int) or mode not in (0, 1):
+            raise TypeError(f"set_detect_anomaly: mode must be True or False, got {mode!r:.60}")
+        flags.set_flags({flags.CHECK_NAN_INF: mode})
+
+    def __enter__(self) -> None:
+        flags.set_flags({flags.CHECK_NAN_INF: self._before})
+        self._block = _block(bool(self._mode))
+        self._block.__enter__()
+
+    def __exit__(self, *exception: object) -> None:
+        self._block.__exit__(None, None, None)

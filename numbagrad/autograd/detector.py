@@ -1,0 +1,192 @@
+"""The interceptor behind anomaly mode. docs/debugging.md states its rule.
+
+Only the outermost work is checked: an op may use infinities inside, or leave scratch unset.
+"""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from numbagrad.autograd.finiteness import Grade, describe, grade_of, worst_of
+from numbagrad.autograd.nodes import LeafNode, Node, next_trace_id
+from numbagrad.autograd.origins import (
+    Origin,
+    flattened,
+    is_op,
+    mark,
+    origin_of,
+    tensors_in,
+    users_stack,
+)
+from numbagrad.core.interception import Chore, Interceptor, Proceed
+from numbagrad.core.tensor import Tensor
+
+# These only place values that they are given, so they may pass a nan on. It may stand for missing
+# data, or be what `empty` found in memory.
+_MOVING_FAMILIES = """
+    conversion copying diagonals gathering indexing manipulation padding placing rearranging
+    scattering shuffling sorting stacking typed viewing writes
+"""
+_MOVING_OPS = """
+    assign broadcast cast copy_ detach_ fill_ requires_grad_ reshape resize_ set_ slice transpose where
+"""
+_MOVERS = frozenset((_MOVING_FAMILIES + _MOVING_OPS).split())
+_WRITERS = ("setitem", "set_value", "assign")  # and those whose names end in an underscore
+_SOURCES = ("creation", "adopting", "dlpack")  # whatever they make was asked for
+
+_CHORES = {
+    "conform": "summing or casting the gradient of",
+    "accumulate": "adding up the gradients of",
+    "hook": "a hook on",
+}
+
+
+class _ThreadState(threading.local):
+    inside = False  # some work that will be checked as a whole
+    scaled = False  # in a backward pass that has met a scaled loss
+    overflowed = False  # such a pass overflowed, and its GradScaler has yet to skip the step
+
+
+@functools.lru_cache(4096)
+def _family(function: Any) -> str:
+    return str(inspect.unwrap(function).__module__.rpartition(".")[2])
+
+
+def _anomaly(culprit: str, x: Tensor, grade: Grade, *details: str) -> RuntimeError:
+    headline = f"{culprit} {grade.name.lower()} ({describe(x, grade)})"
+    return RuntimeError("\n".join([f"anomaly: {headline}", *filter(None, details)]))
+
+
+def _place(verb: str, origin: Origin) -> str:
+    if not origin.stack:
+        return f"{origin.name} was recorded outside anomaly mode, so its line is not known."
+    return f"{origin.name} was {verb} at:\n{origin.listing()}"
+
+
+class Detector(Interceptor):
+    def __init__(self, enabled: Callable[[], bool]) -> None:
+        self._enabled, self._state = enabled, _ThreadState()
+
+    def forget_overflow(self) -> None:
+        self._state.overflowed = False
+
+    def _is_idle(self) -> bool:
+        return self._state.inside or not self._enabled()
+
+    def _as_a_whole(self, proceed: Proceed, *args: Any) -> Any:
+        try:
+            self._state.inside = True
+            return proceed(*args)
+        finally:
+            self._state.inside = False
+
+    def call(self, proceed: Proceed, function: Any, args: Any, kwargs: Any) -> Any:
+        if self._is_idle() or not is_op(function):
+            return proceed(function, args, kwargs)
+        return self._forward(function.__name__, _family(function), proceed, function, args, kwargs)
+
+    def run(self, proceed: Proceed, op: Any, inputs: Any, scalars: Any) -> Any:
+        if self._is_idle():
+            return proceed(op, inputs, scalars)
+        return self._forward(op.name, "", proceed, op, inputs, scalars)
+
+    def custom(self, proceed: Proceed, name: str, args: Any, kwargs: Any) -> Any:
+        if self._is_idle():
+            return proceed(name, args, kwargs)
+        return self._forward(name, "", proceed, name, args, kwargs)
+
+    def _forward(self, name: str, family: str, proceed: Proceed, what: Any, *operands: Any) -> Any:
+        tensors = tensors_in(operands)
+        versions = [x._storage.version for x in tensors]
+        writes = name.endswith("_") or name in _WRITERS
+        before = worst_of([*tensors, *_numbers_in(operands)]) if writes else None
+        since = next_trace_id()
+        result = self._as_a_whole(proceed, what, *operands)
+        changed = [x for x, old in zip(tensors, versions, strict=True) if x._storage.version != old]
+        made = [*tensors_in(result), *changed]
+        origin = Origin(name, users_stack())
+        mark(made, origin, since)
+        if family in _SOURCES or not (grade := worst_of(made)):
+            return result
+        if before is None:
+            intact = [x for x in tensors if not any(x is other for other in changed)]
+            before = worst_of([*intact, *_numbers_in(operands)])
+        moves = not _MOVERS.isdisjoint((family, name, name.removesuffix("_")))
+        if before and (self._state.overflowed or grade <= (before if moves else Grade.INF)):
+            return result
+        x = next(x for x in made if grade_of(x) is grade)
+        note = f"An operand already held {before.name.lower()}." if before else ""
+        raise _anomaly(f"{name} gave", x, grade, note, _place("called", origin))
+
+    def walk(self, proceed: Proceed) -> Any:
+        outer = self._state.scaled
+        try:
+            return proceed()
+        finally:
+            self._state.scaled = outer
+
+    def backward(self, proceed: Proceed, node: Any, grad: Any, wanted: Any) -> Any:
+        if self._is_idle():
+            return proceed(node, grad, wanted)
+        self._state.scaled |= node.may_overflow
+        origin, since = origin_of(node), next_trace_id()
+        grads = self._as_a_whole(proceed, node, grad, wanted)
+        mark(tensors_in(grads), origin._replace(name=f"{origin.name}_grad"), since)
+        for edge, needed, part in zip(node.edges, wanted, grads, strict=False):
+            if needed and not edge.is_internal and (fault := self._fault_in(part)):
+                target = f"It is the gradient of {_tensor_at(edge)}."
+                culprit = f"the gradient of {origin.name} gave"
+                raise _anomaly(culprit, *fault, target, _place("recorded", origin))
+        return grads
+
+    def chore(self, proceed: Proceed, name: Chore, node: Any, args: Any) -> Any:
+        if self._is_idle():
+            return proceed(name, node, args)
+        since = next_trace_id()
+        result = self._as_a_whole(proceed, name, node, args)
+        grad = node.grad if result is None else result  # a leaf keeps its sum
+        mark(tensors_in(grad), Origin(name, users_stack()), since)
+        if not node.is_internal and (fault := self._fault_in(grad)):
+            place = "" if type(node) is LeafNode else _place("recorded", origin_of(node))
+            raise _anomaly(f"{_CHORES[name]} {_tensor_at(node)} gave", *fault, place)
+        return result
+
+    def _fault_in(self, grad: Tensor | None) -> tuple[Tensor, Grade] | None:
+        for x in tensors_in(grad):
+            if grade := grade_of(x):
+                if not self._state.scaled:
+                    return x, grade
+                self._state.overflowed = True
+        return None
+
+    def update(self, proceed: Proceed, optimizer: Any, group: Any, params: Any) -> Any:
+        if self._is_idle():
+            return proceed(optimizer, group, params)
+        origin = Origin(f"{type(optimizer).__name__}.step", users_stack())
+        stepped = [x for x in params if x._edge is not None and x.grad is not None]
+        for param in stepped:
+            if fault := self._fault_in(param.grad):
+                note = f"It is in the gradient of {param.name!r}, which was not applied."
+                raise _anomaly(f"{origin.name} was given", *fault, note, _place("called", origin))
+        before = [min(grade_of(param), Grade.INF) for param in stepped]
+        result = self._as_a_whole(proceed, optimizer, group, params)
+        for param, allowed in zip(stepped, before, strict=True):
+            for x in (param, *optimizer._kept_for(param)):
+                if (grade := grade_of(x)) > allowed:
+                    note = f"It is in {'' if x is param else 'the state of '}{param.name!r}."
+                    raise _anomaly(f"{origin.name} gave", x, grade, note, _place("called", origin))
+        return result
+
+
+def _numbers_in(operands: Any) -> list[Any]:
+    return [x for x in flattened(operands) if not isinstance(x, Tensor)]
+
+
+def _tensor_at(node: Node) -> str:
+    if node.name is not None:
+        return repr(node.name)
+    return "a leaf" if type(node) is LeafNode else f"the result of {origin_of(node).name}"

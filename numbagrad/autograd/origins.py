@@ -1,0 +1,84 @@
+"""For observers: which calls a user thinks of as one op, and which nodes each of them recorded."""
+
+from __future__ import annotations
+
+import functools
+import sys
+import traceback
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from numbagrad.autograd.nodes import LeafNode, Node, OpNode, OutputNode
+from numbagrad.autograd.selected_rows import selected_rows_of
+from numbagrad.core.tensor import Tensor, base_of
+
+_OP_MODULES = ("numbagrad.ops.", "numbagrad.fft", "numbagrad.signal")
+_NOT_THE_USERS = frozenset({"numbagrad", "contextlib", "functools", "runpy"})
+_FRAMES = 8
+
+
+class Origin(NamedTuple):
+    """One call of an op. All the nodes of a composite hold the same object."""
+
+    name: str
+    stack: tuple[tuple[str, int, str], ...] = ()  # file, line and function; the innermost first
+
+    def listing(self) -> str:
+        """The stack as a traceback shows it."""
+        frames = [traceback.FrameSummary(*frame) for frame in reversed(self.stack)]
+        return "".join(traceback.format_list(frames)).rstrip("\n")
+
+
+def users_stack() -> tuple[tuple[str, int, str], ...]:
+    """The innermost frames that are not ours."""
+    found = []
+    for frame, line in traceback.walk_stack(sys._getframe()):
+        if str(frame.f_globals.get("__name__")).partition(".")[0] not in _NOT_THE_USERS:
+            found.append((frame.f_code.co_filename, line, frame.f_code.co_name))
+            if len(found) == _FRAMES:
+                break
+    return tuple(found)
+
+
+@functools.lru_cache(4096)
+def is_op(function: Any) -> bool:
+    """Other public functions, such as a layer's methods, count as the ops that they call."""
+    return bool(function.__module__.startswith(_OP_MODULES))
+
+
+def flattened(given: Any, depth: int = 4) -> Iterator[Any]:
+    """What is in some lists, tuples and dicts. Deeper ones hold data, and not operands."""
+    if not isinstance(given, list | tuple | dict):
+        yield given
+    elif depth:
+        for item in given.values() if isinstance(given, dict) else given:
+            yield from flattened(item, depth - 1)
+
+
+def tensors_in(given: Any) -> list[Tensor]:
+    """Each tensor; of a sparse gradient its values, since to look at the whole would make it."""
+    tensors = (x for x in flattened(given) if isinstance(x, Tensor))
+    return [x if (sparse := selected_rows_of(x)) is None else sparse.value for x in tensors]
+
+
+def mark(tensors: Iterable[Tensor], origin: Origin, since: int) -> None:
+    """Give ``origin`` to the nodes behind ``tensors`` whose trace ids are above ``since``."""
+    waiting = [each._edge for x in tensors for each in (x, base_of(x))]
+    given_out, seen = set(waiting), set()
+    while waiting:
+        node = waiting.pop()
+        if node is None or node.trace_id <= since or node in seen or type(node) is LeafNode:
+            continue
+        seen.add(node)
+        if node.origin is None or origin.stack:  # of two observers, the better informed wins
+            node.origin, node.is_internal = origin, node not in given_out
+        waiting += node.edges
+
+
+def origin_of(node: Node) -> Origin:
+    """Without a mark, all that is known is the name of the planned op."""
+    if node.origin is not None:
+        marked: Origin = node.origin
+        return marked
+    source = node.edges[0] if type(node) is OutputNode else node
+    return Origin(source.op.name if isinstance(source, OpNode) else "leaf")
