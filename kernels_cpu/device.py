@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kernels_cpu import abi, memory, threads
+from kernels_cpu import abi, loader, memory, threads
 from kernels_cpu.along_axis import plan_order, plan_running
 from kernels_cpu.attention import plan_attention, plan_attention_gradient
 from kernels_cpu.launch import launch_all
@@ -27,6 +28,8 @@ from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout, byte_strides
 from numbagrad.backend.reducers import Reducer
 from numbagrad.backend.staging import plan_passes
+
+_ARITHMETIC = re.compile("sse4|avx|fma|f16c|neon|sve|fullfp16|bf16")
 
 
 class CpuDevice(Device):
@@ -56,6 +59,15 @@ class CpuDevice(Device):
     plan_max_pool = staticmethod(plan_max_pool)
     plan_max_pool_grad = staticmethod(plan_max_pool_grad)
     plan_sweep = staticmethod(plan_sweep)
+
+    def describe(self) -> dict[str, str]:
+        features = sorted(filter(_ARITHMETIC.match, loader.cpu_features()))
+        return {
+            "processor": loader.cpu_name(),
+            "features": " ".join(features) or "none beyond the baseline",
+            "threads": str(threads.get_count()),
+            "memory": f"{memory.pool.installed / 2**30:.1f} GiB",
+        }
 
     def upload(self, array: NDArray[Any]) -> Storage:
         storage = memory.allocate(array.nbytes)

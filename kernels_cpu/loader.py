@@ -42,6 +42,11 @@ def cpu_features() -> frozenset[str]:
     return frozenset(features)
 
 
+def cpu_name() -> str:
+    """The processor that Numba compiles for."""
+    return os.environ.get("NUMBA_CPU_NAME") or str(binding.get_host_cpu_name())
+
+
 def converts_float16() -> bool:
     """Whether the CPU has instructions for that."""
     return "f16c" in cpu_features() or binding.get_process_triple().startswith(("aarch64", "arm64"))

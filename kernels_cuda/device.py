@@ -74,6 +74,12 @@ class CudaDevice(Device):
     def download(self, storage: Storage, offset: int, array: NDArray[Any]) -> None:
         self.pool.download(storage, offset, array)
 
+    def describe(self) -> dict[str, str]:
+        return {
+            "compute capability": "{}.{}".format(*self.context.capability),
+            "multiprocessors": str(self.context.multiprocessors),
+        }
+
     def synchronize(self) -> None:
         self.context.synchronize()
 

@@ -32,10 +32,10 @@ _MOVING_FAMILIES = """
     scattering shuffling sorting stacking typed viewing writes
 """
 _MOVING_OPS = """
-    assign broadcast cast copy_ detach_ fill_ requires_grad_ reshape resize_ set_ slice transpose where
+    broadcast cast copy_ detach_ fill_ requires_grad_ reshape resize_ set_ slice transpose where
 """
 _MOVERS = frozenset((_MOVING_FAMILIES + _MOVING_OPS).split())
-_WRITERS = ("setitem", "set_value", "assign")  # and those whose names end in an underscore
+_WRITERS = ("setitem", "set_value")  # and those whose names end in an underscore
 _SOURCES = ("creation", "adopting", "dlpack")  # whatever they make was asked for
 
 _CHORES = {

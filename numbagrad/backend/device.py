@@ -92,6 +92,10 @@ class Device(abc.ABC):
         """Call a user's kernel, in order with ours. Its largest output has ``size`` elements."""
         kernel(*arguments)
 
+    def describe(self) -> dict[str, str]:
+        """Optional: facts about the hardware by title, for ``python -m numbagrad info``."""
+        return {}
+
     def synchronize(self) -> None:  # noqa: B027
         """Wait for the kernels launched so far, on a device that queues them."""
 

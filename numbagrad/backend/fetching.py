@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Iterable
+from time import perf_counter_ns
 
 from numbagrad.backend import cache
 
@@ -17,11 +17,11 @@ class Fetch:
         self.label, self.compiled = label, False
 
     def __enter__(self) -> Fetch:
-        self.start = time.perf_counter_ns()
+        self.start = perf_counter_ns()
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.end = time.perf_counter_ns()
+        self.end = perf_counter_ns()
         for listener in listeners.copy():
             listener(self)
 

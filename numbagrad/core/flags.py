@@ -23,7 +23,10 @@ def _from_environment(name: str) -> bool:
     return _SPELLINGS[text.lower()]
 
 
-_values = {name: _from_environment(name) for name in (SORT_SUM_GRADIENT, ACCURACY_COMPATIBLE, CHECK_NAN_INF)}
+_values = {
+    name: _from_environment(name)
+    for name in (SORT_SUM_GRADIENT, ACCURACY_COMPATIBLE, CHECK_NAN_INF)
+}
 listeners: list[Callable[[], None]] = []  # called after flags are set
 
 

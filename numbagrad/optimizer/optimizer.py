@@ -195,7 +195,9 @@ class Optimizer:
         """The tensors of a parameter's state."""
         return self._states[id(param)].written(param)[1:]
 
-    def _clip_and_apply(self, group: Group, params: Sequence[Tensor]) -> list[tuple[Tensor, Tensor]]:
+    def _clip_and_apply(
+        self, group: Group, params: Sequence[Tensor]
+    ) -> list[tuple[Tensor, Tensor]]:
         pairs = []
         for param in params:
             if param._edge is not None and (grad := param._edge.visible_grad()) is not None:

@@ -62,7 +62,9 @@ class Profiler:
                 "Profiler: emit_nvtx, custom_device_types and with_flops are not supported"
             )
         if on_trace_ready is not None and not callable(on_trace_ready):
-            raise TypeError(f"Profiler: on_trace_ready must be callable, got {on_trace_ready!r:.60}")
+            raise TypeError(
+                f"Profiler: on_trace_ready must be callable, got {on_trace_ready!r:.60}"
+            )
         chosen = targets or ProfilerTarget
         self.targets = {_member("Profiler: targets", ProfilerTarget, each) for each in chosen}
         self.scheduler, self.on_trace_ready = as_scheduler(scheduler), on_trace_ready
@@ -175,7 +177,9 @@ class Profiler:
         """
         key = _member("summary: sorted_by", SortedKeys, sorted_by)
         unit = one_of("summary: time_unit", time_unit, list(NANOSECONDS))
-        listed = [*SummaryView] if views is None else views if isinstance(views, Sequence) else [views]
+        listed = (
+            [*SummaryView] if views is None else views if isinstance(views, Sequence) else [views]
+        )
         chosen = [_member("summary: views", SummaryView, view) for view in listed]
         tables = Tables(self._latest("summary"), key, unit, op_detail)
         print("\n\n".join(tables.show(chosen, bool(thread_sep))))

@@ -50,7 +50,9 @@ class Trace:
     end: int = 0
     spans: list[Span] = dataclasses.field(default_factory=list)
     threads: dict[int, str] = dataclasses.field(default_factory=dict)
-    memory: list[tuple[int, str, int]] = dataclasses.field(default_factory=list)  # when, place, change
+    memory: list[tuple[int, str, int]] = dataclasses.field(
+        default_factory=list
+    )  # when, place, change
 
 
 class _Totals:
@@ -210,7 +212,9 @@ class Recorder(interception.Interceptor):
             return node.grad if result is None else result  # a leaf keeps its sum
 
         operands = args, node.grad
-        return self._op(f"({name})", "backward", operands, proceed, (name, node, args), False, outputs)
+        return self._op(
+            f"({name})", "backward", operands, proceed, (name, node, args), False, outputs
+        )
 
     def update(self, proceed: Proceed, optimizer: Any, group: Any, params: Any) -> Any:
         def state(result: object = None) -> list[list[Tensor]]:

@@ -49,7 +49,9 @@ def as_scheduler(given: Any) -> Scheduler:
     if callable(given):
         return given  # type: ignore[no-any-return]
     if not isinstance(given, list | tuple) or len(given) != 2:
-        raise TypeError(f"Profiler: scheduler must be a function or (start, end), got {given!r:.60}")
+        raise TypeError(
+            f"Profiler: scheduler must be a function or (start, end), got {given!r:.60}"
+        )
     start, end = (as_int("Profiler: a scheduler's step", step) for step in given)
     start = max(start, 0)
     if end <= start:
