@@ -6,9 +6,9 @@ import argparse
 import signal
 import sys
 
-from numbagrad import __version__
 from numbagrad.cli import entries, info, run, warmup
 from numbagrad.cli.workloads import WORKLOADS
+from numbagrad.version import full_version
 
 
 def _positive(text: str) -> int:
@@ -25,7 +25,7 @@ def _workload(name: str) -> str:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m numbagrad")
-    parser.add_argument("--version", action="version", version=f"numbagrad {__version__}")
+    parser.add_argument("--version", action="version", version=f"numbagrad {full_version}")
     add = parser.add_subparsers(dest="command", title="commands").add_parser
     add("info", help="show versions, devices and the kernel cache")
     cache = add("cache", help="show the kernel cache; 'cache clear' empties it")

@@ -12,6 +12,7 @@ import numbagrad
 from numbagrad.cli import entries
 from numbagrad.core.back_ends import plug_ins
 from numbagrad.core.place import device_at
+from numbagrad.version import full_version
 
 _PACKAGES = ("numba", "llvmlite", "numpy", "ml_dtypes", "numba-cuda")
 
@@ -34,7 +35,7 @@ def _device(name: str) -> Iterator[tuple[str, str]]:
 
 
 def _facts() -> Iterator[tuple[str, str]]:
-    yield "numbagrad", f"{numbagrad.__version__}, in {Path(numbagrad.__file__).parent}"
+    yield "numbagrad", f"{full_version}, in {Path(numbagrad.__file__).parent}"
     yield "python", f"{platform.python_version()}, on {platform.platform()}"
     yield from ((package, _version(package)) for package in _PACKAGES)
     gpus = [f"gpu:{index}" for index in range(numbagrad.device.cuda.device_count())]

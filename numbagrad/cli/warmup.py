@@ -11,11 +11,11 @@ import threading
 import time
 from collections.abc import Generator, Sequence
 
-from numbagrad import get_num_threads
 from numbagrad.backend.cache import cache_folder
 from numbagrad.cli import entries, workloads
 from numbagrad.cli.run import child_environment
 from numbagrad.core.place import device_at
+from numbagrad.device.threads import get_num_threads
 
 _BAR_WIDTH = 24
 _REDRAW_SECONDS = 0.5

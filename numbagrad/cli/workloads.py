@@ -11,7 +11,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numbagrad as ng
-from numbagrad import Tensor, nn, optimizer
+from numbagrad import nn, optimizer
+from numbagrad.autograd import no_grad
+from numbagrad.core.tensor import Tensor
 from numbagrad.nn import functional as F
 
 DONE = "<workload done>"
@@ -27,7 +29,7 @@ def _train(model: nn.Layer, x: Tensor, forward: Callable[[Tensor], Tensor] | Non
         adam.step()
         adam.clear_grad()
     model.eval()
-    with ng.no_grad():
+    with no_grad():
         logits = forward(x)
         F.cross_entropy(logits, labels)
         (logits.argmax(1) == labels).astype("float32").mean().item()
@@ -85,7 +87,7 @@ def _generation() -> None:
     into, out = nn.Linear(width, 3 * width), nn.Linear(width, width)
     keys, values = (ng.zeros([1, 80, heads, width // heads]) for _ in range(2))
     tokens, start = ng.randint(0, words, [1, 70]), 0
-    with ng.no_grad():
+    with no_grad():
         for _ in range(2):  # a prompt, and then one token
             stop = start + tokens.shape[1]
             x = table(tokens) + table.weight[start:stop]

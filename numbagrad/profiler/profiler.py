@@ -38,7 +38,7 @@ def _member(what: str, kind: type[Member], given: Any) -> Member:
 class Profiler:
     """Records the ops of all threads between ``start`` and ``stop``, or in a ``with`` block.
 
-    ``scheduler`` chooses among the steps that ``step`` counts: it is ``(start, end)``, or a function
+    ``scheduler`` chooses among the steps that ``step`` counts: ``(start, end)``, or a function
     from ``make_scheduler``. ``on_trace_ready(profiler)`` is called as each trace ends.
     ``record_shapes`` puts the operands' shapes in the trace. ``profile_memory`` also follows when
     memory is freed, for its peak. ``timer_only`` records nothing but what ``step_info`` needs.
@@ -145,7 +145,7 @@ class Profiler:
         return self._trace
 
     def step_info(self, unit: str | None = None) -> str:
-        """The mean time of the steps since the last call, and their rate, in ``unit`` if counted."""
+        """The mean time and rate of the steps since the last call. ``unit`` names the samples."""
         seconds, steps, samples = self._seconds, self._steps, self._samples
         self._seconds, self._steps, self._samples = 0.0, 0, 0
         if not steps:
@@ -173,7 +173,7 @@ class Profiler:
     ) -> None:
         """Print the latest trace as tables: all of them, or those in ``views``.
 
-        ``op_detail`` lists a composite's parts under it. ``thread_sep`` gives each thread's ops apart.
+        ``op_detail`` lists a composite's parts under it, and ``thread_sep`` keeps threads apart.
         """
         key = _member("summary: sorted_by", SortedKeys, sorted_by)
         unit = one_of("summary: time_unit", time_unit, list(NANOSECONDS))

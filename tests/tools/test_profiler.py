@@ -67,7 +67,7 @@ def train(steps, after_step=lambda: None):
     return run
 
 
-def test_calls_and_memory_by_op_and_phase(device, tables):
+def test_calls_and_memory_by_op_and_phase(tables):
     run = train(3)
     with Profiler() as profile:
         run()
@@ -153,6 +153,13 @@ def test_queued_work_is_charged_to_its_op(clock, tables, monkeypatch):
             queue.append(50)
             x.apply(lambda x: queue.append(7) or x)
         assert round(float(tables(profile)["forward"]["apply"]["total ms"])) == expected
+
+
+def test_each_place_has_its_memory(device, tables):
+    x = ng.ones([256])
+    with Profiler(profile_memory=True) as profile:
+        x + x
+    assert tables(profile)["new memory"][ng.get_device()]["peak"] == "1.0 KiB"
 
 
 def test_threads_have_their_own_nesting(tables):
