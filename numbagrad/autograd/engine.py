@@ -121,18 +121,21 @@ class BackwardPass:
                 self._join(node, grad)
 
     def _differentiate(self, node: OpNode, grad: Any, wanted: tuple[bool, ...]) -> None:
-        op, saved, grads = node.op, node.saved, None
+        op, saved, grads, consumed = node.op, node.saved, None, False
         if in_use:
             grads = intercept("backward", self._by_rule, node, grad, wanted)
         elif op.shortcuts and wanted is node.wanted and saved is not None and not self.create_graph:
             shortcut = op.shortcuts.get((wanted, grad._layout))
             grads = None if shortcut is None else shortcut(grad, saved, node.scalars)
+        elif op.backward_in_place and self._may_overwrite(node, grad):
+            grads = op.backward_in_place(grad, wanted)
+            consumed = grads is not None
         if grads is None:
             grads = self._by_rule(node, grad, wanted)
         if not self.retain_graph:
             node.saved = None
         all_shared = op.shares_grads or (node.has_outputs and _passes_on(grad.values(), grads))
-        storage = None if all_shared or node.has_outputs else grad._storage
+        storage = None if all_shared or consumed or node.has_outputs else grad._storage
         position = -1  # zip and enumerate would add a tenth to a small op's backward time
         for edge in node.edges:
             position += 1
@@ -148,6 +151,10 @@ class BackwardPass:
                     or (node not in self.shared and wanted.count(True) == 1)
                 )
                 self._send(edge, part, ours)
+
+    def _may_overwrite(self, node: OpNode, grad: Tensor) -> bool:
+        alone = node not in self.shared and type(grad) is Tensor and grad._layout.contiguous
+        return alone and node.saved is not None and not self.create_graph
 
     def _by_rule(self, node: OpNode, grad: Any, wanted: tuple[bool, ...]) -> Grads:
         restored = {} if node.saved == [] else node.restore(self.create_graph)

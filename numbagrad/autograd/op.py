@@ -28,6 +28,10 @@ class Op:
     # of `backward` would.
     shortcuts: dict[tuple[Wanted, Layout], Callable[..., Grads | None]] | None = None
 
+    # `(grad, wanted)`: what an unrecorded `backward` gives, or None. It may write to `grad`, which
+    # is contiguous and the engine's alone. No two of its results share memory.
+    backward_in_place: Callable[[Tensor, Wanted], Grads | None] | None = None
+
     # Of an op that users reach with no public function around it: the same, on other dtypes.
     replanned: Callable[[Tensors, Scalars], Any] | None = None
 

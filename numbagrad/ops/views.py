@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 from numbagrad.autograd.dispatch import dispatch, run
 from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.backend.layout import Layout, Shape, merge_axes
-from numbagrad.core.maps import copy_into, copy_of, fill
+from numbagrad.core.maps import PLAN_LIMIT, copy_into, copy_of, fill
 from numbagrad.core.tensor import Tensor, allocate, base_of, method, tensor_over
 
 
@@ -133,6 +134,39 @@ class Window(NamedTuple):
     shift: int
 
 
+# Smaller windows, and those in shorter runs, are sooner written twice than stepped around.
+_LARGE_WINDOW, _LONG_RUN = 1 << 15, 64
+
+
+@functools.lru_cache(PLAN_LIMIT)
+def _surroundings(window: Window) -> list[Window]:
+    """Windows that cover the rest of the frame; where that is cheaper, this one too."""
+    frame, part, shift = window
+    if part.size == frame.size:
+        return []
+    whole = [Window(frame, frame, 0)]
+    if part.size < _LARGE_WINDOW or not frame.contiguous:
+        return whole
+    (*sizes, extent), ((*strides, step),) = merge_axes(part.shape, [part.strides])
+    if step != 1 or extent < _LONG_RUN:
+        return whole
+    start = shift // frame.dtype.itemsize
+    gaps = [(frame.dense((start,)), 0)]
+    while sizes:
+        size, stride = sizes.pop(), strides.pop()
+        if stride < extent:
+            return whole
+        between = frame.strided((*sizes, size - 1, stride - extent), (*strides, stride, 1))
+        gaps.append((between, start + extent))
+        extent += (size - 1) * stride
+    gaps.append((frame.dense((frame.size - start - extent,)), start + extent))
+    return [Window(frame, gap, at * frame.dtype.itemsize) for gap, at in gaps if gap.size]
+
+
+def _inside(x: Tensor, window: Window) -> Tensor:
+    return tensor_over(x._storage, x._offset + window.shift, window.part)
+
+
 class Take(Op):
     """The elements in a window."""
 
@@ -158,18 +192,30 @@ class Put(Op):
         self.window, self.keeps, self.writes = window, keeps, writes
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
-        frame, part, shift = self.window
+        frame = self.window.frame
         result = allocate(frame)
-        inside = tensor_over(result._storage, result._offset + shift, part)
-        if self.keeps:
+        if self.keeps and inputs[0]._layout is not frame:
             copy_into(result, inputs[0])
-        elif part.size < frame.size:
-            fill(result, 0)
-        if self.writes:
-            copy_into(inside, inputs[-1])
         else:
-            fill(inside, 0)
+            for rest in _surroundings(self.window):
+                if self.keeps:
+                    copy_into(_inside(result, rest), _inside(inputs[0], rest))
+                else:
+                    fill(_inside(result, rest), 0)
+        if self.writes:
+            copy_into(_inside(result, self.window), inputs[-1])
+        else:
+            fill(_inside(result, self.window), 0)
         return result
+
+    def backward_in_place(self, grad: Tensor, wanted: Wanted) -> Grads | None:  # type: ignore[override]
+        """Touches the window alone, so that a loop of writes has a backward pass of linear cost."""
+        if not (self.keeps and wanted[0] and grad._layout is self.window.frame):
+            return None
+        inside = _inside(grad, self.window)
+        written = copy_of(inside) if self.writes and wanted[-1] else None
+        fill(inside, 0)
+        return (grad, written)[: len(wanted)]
 
     def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
         grads: list[Tensor | None] = [None] * len(wanted)
