@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from kernels_cpu import abi, loader, memory, threads
 from kernels_cpu.along_axis import plan_order, plan_running
 from kernels_cpu.attention import plan_attention, plan_attention_gradient
+from kernels_cpu.bags import plan_bags
 from kernels_cpu.launch import launch_all
 from kernels_cpu.map import plan_map
 from kernels_cpu.matmul import plan_matmul
@@ -49,6 +50,7 @@ class CpuDevice(Device):
     plan_gather = staticmethod(plan_gather)
     plan_scatter = staticmethod(plan_scatter)
     plan_direct_scatter = staticmethod(plan_direct_scatter)
+    plan_bags = staticmethod(plan_bags)
     plan_sort = staticmethod(plan_sort)
     plan_scan = staticmethod(plan_scan)
     plan_order = staticmethod(plan_order)

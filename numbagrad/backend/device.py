@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from numbagrad.backend.attention import Attention
+    from numbagrad.backend.bags import Bags
     from numbagrad.backend.formula import Formula
     from numbagrad.backend.ordering import Scan
     from numbagrad.backend.reducers import Reducer
@@ -186,6 +187,10 @@ class Device(abc.ABC):
         self, target: Layout, values: Layout, rows: Layout, add: bool
     ) -> Kernel | None:
         """Optional: the very result of ``plan_scatter``, from values and rows that are unsorted."""
+        return None
+
+    def plan_bags(self, bags: Bags) -> Kernel | None:
+        """Optional fused kernel, of ``bags.operands``; for all of a dtype's factors or for none."""
         return None
 
     def plan_order(self, values: Layout, x: Layout) -> Kernel | None:

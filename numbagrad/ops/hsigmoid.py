@@ -10,6 +10,7 @@ from numbagrad.core.dtype import result_type
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops.arguments import as_int
+from numbagrad.ops.bags import dot_rows
 from numbagrad.ops.creation import positions
 from numbagrad.ops.embedding import look_up
 from numbagrad.ops.pointwise import FLOATING, Pointwise, admit
@@ -31,7 +32,6 @@ def _decision(node: Expr, none: Expr, bit: Expr, score: Expr, bias: Expr | float
 
 _nodes = Pointwise("hsigmoid_loss", _default_node)
 _bits = Pointwise("hsigmoid_loss", lambda label, step, classes: ((label + classes) >> step) & 1)
-_scores = Pointwise("hsigmoid_loss", lambda x, weight: x * weight, FLOATING)
 _decisions = Pointwise("hsigmoid_loss", _decision, FLOATING, raw=3)
 
 
@@ -91,7 +91,7 @@ def hsigmoid_loss(
         raise ValueError(
             f"expected input [N, D] and weight [C, D], got {input.shape} and {weight.shape}"
         )
-    (count, width), height = input._layout.shape, weight._layout.shape[0]
+    count, height = input._layout.shape[0], weight._layout.shape[0]
     if bias is not None and bias._layout.shape not in ((height,), (height, 1)):
         raise ValueError(f"bias must have shape [{height}, 1], got {bias.shape}")
     if path_table is not None and path_code is not None:
@@ -102,8 +102,7 @@ def hsigmoid_loss(
     else:
         raise ValueError("path_table and path_code must be given together")
 
-    vectors = look_up("hsigmoid_loss", weight, nodes, is_sparse, padded=True)
-    terms = [_scores.summed(reshaped(input, (count, 1, width)), vectors, axes=[2], wide=True)]
+    terms = [dot_rows("hsigmoid_loss", input, weight, nodes, is_sparse)]
     dtype = result_type([input._layout, weight._layout])
     if bias is not None:
         offsets = look_up("hsigmoid_loss", reshaped(bias, (height, 1)), nodes, False, padded=True)

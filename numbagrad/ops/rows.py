@@ -19,6 +19,7 @@ import numpy as np
 from numbagrad.autograd.dispatch import different_places, dispatch, run
 from numbagrad.autograd.launching import launcher
 from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted
+from numbagrad.backend.bags import Bags, Factor
 from numbagrad.backend.device import Kernel
 from numbagrad.backend.dtypes import DType, Kind, bool_, int32, int64
 from numbagrad.backend.expr import Expr, cast, index, where
@@ -196,6 +197,35 @@ def sort_keys(keys: Tensor, bound: int) -> tuple[Tensor, Tensor]:
     return _sorter(keys._layout, bound)((keys,), ())
 
 
+def sort_rows(rows: Tensor, height: int) -> tuple[Tensor, Tensor]:
+    """``sort_keys`` for rows of any shape."""
+    return sort_keys(_vector(rows), height + 1)
+
+
+@functools.lru_cache(PLAN_LIMIT)
+def bag_launcher(bags: Bags) -> Callable[..., Tensor] | None:
+    """``launch(inputs, ())``, if the device has the kernel."""
+    kernel, (output, *inputs) = bags.table.device.plan_bags(bags), bags.operands
+    return None if kernel is None else launcher(kernel, [output], len(inputs))
+
+
+_WIDE_ROW = 16  # elements, from which on a kernel for bags has whole vectors to add
+
+
+@functools.lru_cache(PLAN_LIMIT)
+def _spreader(shape: Shape, rows: Layout, values: Layout) -> Callable[..., Tensor] | None:
+    """Adds sorted rows to zeros in one pass, with the bits of a fill and a scatter."""
+    table, width = values.dense(shape), math.prod(shape[1:])
+    fits = values.contiguous and values.shape == rows.shape + shape[1:]
+    if not (fits and values.dtype.kind is Kind.FLOAT and width >= _WIDE_ROW):
+        return None
+    if rows.device is not table.device or not (table.size and rows.size):
+        return None
+    bags = Bags(Factor.TABLE, table.dense((shape[0], width)), rows.dense((rows.size, 1)), False)
+    kernel = table.device.plan_bags(bags)
+    return None if kernel is None else launcher(kernel, [table], 3)
+
+
 def _scatter_sorted(table: Tensor, values: Tensor, rows: Tensor, order: Tensor, add: bool) -> None:
     kernel = _scatterer(table._layout, values._layout, rows._layout, add)
     kernel(*[part for x in (table, values, rows, order) for part in (x._storage, x._offset)])
@@ -282,6 +312,9 @@ class _AddRows(_RowsOp):
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
         rows, values, *start = inputs
+        from_zeros = not start and self.axes == FIRST
+        if from_zeros and (spread := _spreader(self.shape, rows._layout, values._layout)):
+            return spread((*sort_rows(rows, self.shape[0]), values), ())
         result = copy_of(start[0]) if start else filled(values._layout.dense(self.shape), 0)
         add_rows_into(result, rows, values, self.axes)
         return result
@@ -361,6 +394,18 @@ def true_positions(flags: Tensor) -> Tensor:
     return result
 
 
+def rank_rows(rows: Tensor, height: int) -> tuple[Tensor, Tensor, Tensor]:
+    """The distinct rows in ascending order, then ``sort_rows`` of the rows' places among those.
+
+    There is at least one row. Those that equal ``height`` get the place after the last.
+    """
+    ascending, order = sort_rows(rows, height)
+    ends = ascending < height
+    ends[:-1] = ascending[:-1] != ascending[1:]
+    running = _scanner(ends._layout)((ends,), ())
+    return take_rows(ascending, true_positions(ends)), running - ends, order
+
+
 def merge_rows(rows: Tensor, values: Tensor, height: int) -> tuple[Tensor, Tensor]:
     """The distinct rows in ascending order, and the sum of each one's values.
 
@@ -368,11 +413,7 @@ def merge_rows(rows: Tensor, values: Tensor, height: int) -> tuple[Tensor, Tenso
     """
     if not rows.size:
         return rows, values
-    ascending, order = sort_keys(_vector(rows), height + 1)
-    ends = ascending < height
-    ends[:-1] = ascending[:-1] != ascending[1:]
-    distinct = take_rows(ascending, true_positions(ends))
-    running = _scanner(ends._layout)((ends,), ())
+    distinct, ranks, order = rank_rows(rows, height)
     renumbered = allocate(order._layout)
-    put_rows_into(renumbered, order, running - ends)
+    put_rows_into(renumbered, order, ranks)
     return distinct, add_rows(None, renumbered, values, distinct.size)
