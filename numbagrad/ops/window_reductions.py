@@ -105,7 +105,7 @@ def _positions(winners: Tensor, windows: Windows, last: bool) -> Tensor:
     for inner, slide in enumerate(reversed(windows)):
         starts = positions(taps, (slide.count, *[1] * (inner + last))) * slide.stride - slide.before
         # Padding wins only where all is -inf, and then so does the nearest pixel.
-        along = (starts + taps % slide.taps).clip(0, slide.size - 1) * scale
+        along = (starts + taps % slide.taps).clip(0, max(slide.size - 1, 0)) * scale
         flat = along if flat is None else flat + along
         taps, scale = taps // slide.taps, scale * slide.size
     assert flat is not None

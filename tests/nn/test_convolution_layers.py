@@ -78,6 +78,12 @@ def test_ceil_mode_keeps_a_window_that_starts_in_the_padding():
     assert F.avg_pool1d(x, 2, **settings).tolist() == [[[1, 2.5, 4.5, 0]]]
 
 
+def test_an_image_without_pixels_has_no_maxima():
+    assert [x.shape for x in F.max_pool1d(ng.zeros([1, 2, 0]), 2, return_mask=True)] == [
+        [1, 2, 0]
+    ] * 2
+
+
 def test_the_norm_of_zeros_has_a_finite_gradient():
     x = ng.to_tensor([[[0.0, 0, 3, 4]]], stop_gradient=False)
     F.lp_pool1d(x, 2, 2).backward()
