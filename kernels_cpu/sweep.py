@@ -29,63 +29,74 @@ _COLUMN_TILE_BYTES = 1 << 18
 
 
 def plan_sweep(sweep: Sweep, frame: Frame) -> Kernel | None:
-    outer, groups, segments, length, rows, strides, layouts = frame
-    places, steps = sweep.lower(lowered, parks=True)
-    members = segments * length
-    if rows and outer * groups < _FEW_GROUPS and members > _LONG_ROW:
+    members, rows = frame.segments * frame.length, frame.rows
+    if rows and frame.outer * frame.groups < _FEW_GROUPS and members > _LONG_ROW:
         return None  # passes can share a group among threads
-    if (not rows and members > _LONG_COLUMN) or (places.summed and (not rows or segments > 1)):
+    if not rows and members > _LONG_COLUMN:
         return None
-
+    if sweep.schedule()[0].summed and (not rows or frame.segments > 1):
+        return None
     itemsize = computed_in(sweep.dtype).itemsize
-    lanes = sweep_abi.LANE_BYTES // itemsize
-    if (length > 4 * lanes) if rows else (groups > lanes):
-        lanes *= 2  # two chains of additions, and half the loop's own work
-    visits = [step for step in steps if not places.once(step)]
-    work = sum(element_work(step.program) for step in visits) // min(len(visits), 2)
-    share = ceil_div(outer * groups, task_count(outer * groups * max(members, lanes * rows) * work))
-    if rows:
-        tile = max(1, min(_ROW_TILE_BYTES // (members * itemsize), _MOST_ROWS))
-    else:
-        share = round_up(share, 4 * lanes)
-        tile = sweep_abi.MAX_TILE
-        if len(visits) > 1:  # what is read again must stay in cache
-            tile = min(round_up(_COLUMN_TILE_BYTES // (members * itemsize), lanes), tile)
-    block = min(share, groups)
-    if places.summed:
-        block = max(ceil_div(outer * groups, _BLOCKS), _BLOCK_ELEMENTS // length, _LEAST_BLOCK)
-        block = min(block, _MOST_BLOCK, groups)
-    blocks = ceil_div(groups, block)
-    run = max(1, sweep_abi.ROW_RUN // ceil_div(length, lanes)) if rows else sweep_abi.COLUMN_RUN
-    job = sweep_abi.SweepJob(
-        outer * blocks, max(1, share // block), blocks, block, tile, groups, segments, run, length
-    )
+    form = _form(sweep, frame, sweep_abi.LANE_BYTES // itemsize)
+    job, places = _job(form, frame, itemsize), form.places
 
-    words, buffers = list(job), list(layouts)
-    for place, (*between, _) in enumerate(strides):
+    words, buffers = list(job), list(frame.layouts)
+    for place, (*between, _) in enumerate(frame.strides):
         if place in places.summed:  # a row for each item, aligned if there are several
-            pitch = round_up(length, lanes) if job.items > 1 else length
-            buffers[place] = layouts[place].strided((job.items, length), (pitch, 1))
+            pitch = round_up(frame.length, form.lanes) if job.items > 1 else frame.length
+            buffers[place] = buffers[place].strided((job.items, frame.length), (pitch, 1))
             words += pitch * places.dtypes[place].itemsize, 0, 0, 0, 0
         elif rows:
-            words += 0, *between, tile * between[1]
+            words += 0, *between, job.tile * between[1]
         else:
-            words += 0, *between, run * between[2] if between[2] < _WIDE_BYTES else _ALONG_BYTES
-    inner = [each[3 if rows else 1] for each in strides]
-    repeats = tuple(shared or not step for step, shared in zip(inner, places.grouped, strict=False))
-    # Parameters lack the first axis, and stay in cache.
-    streams = [at for at, x in enumerate(layouts) if len(x.shape) == len(layouts[0].shape)]
-    used = {at for step in visits for at in step.reads + step.writes}.difference(places.summed)
-    streams = [at for at in streams if at in used and not repeats[at]]
-    fetched = _shared_out(streams, places, steps) if rows else _at_first_use(streams, steps)
-    brief = rows and segments == 1 and length <= sweep_abi.ROW_RUN * lanes
-    form = sweep_abi.SweepForm(places, steps, repeats, fetched, lanes, rows, brief)
-    function = kernel_address("sweep", "build", form)
-    tasks = ceil_div(job.items, job.task_items)
+            is_wide = between[2] >= _WIDE_BYTES
+            words += 0, *between, _ALONG_BYTES if is_wide else job.run_segments * between[2]
+    function, tasks = kernel_address("sweep", "build", form), ceil_div(job.items, job.task_items)
     kernel = bind(function, words, tasks, buffers, sweep.formula.scalars)
     for place in places.summed if job.items > 1 else ():
         kernel = _with_summed_output(kernel, place, buffers[place])
     return kernel
+
+
+def _form(sweep: Sweep, frame: Frame, lanes: int) -> sweep_abi.SweepForm:
+    (places, steps), rows = sweep.lower(lowered, parks=True), frame.rows
+    if (frame.length > 4 * lanes) if rows else (frame.groups > lanes):
+        lanes *= 2  # two chains of additions, and half the loop's own work
+    inner = [each[3 if rows else 1] for each in frame.strides]
+    repeats = tuple(shared or not step for step, shared in zip(inner, places.grouped, strict=False))
+    used = {at for step in steps for at in step.reads + step.writes}.difference(places.summed)
+    rank = len(frame.layouts[0].shape)  # parameters lack the first axis, and stay in cache
+    streams = [
+        at
+        for at, layout in enumerate(frame.layouts)
+        if at in used and not repeats[at] and len(layout.shape) == rank
+    ]
+    fetched = _shared_out(streams, places, steps) if rows else _at_first_use(streams, steps)
+    brief = rows and frame.segments == 1 and frame.length <= sweep_abi.ROW_RUN * lanes
+    return sweep_abi.SweepForm(places, steps, repeats, fetched, lanes, rows, brief)
+
+
+def _job(form: sweep_abi.SweepForm, frame: Frame, itemsize: int) -> sweep_abi.SweepJob:
+    (outer, groups, segments, length, rows, *_), lanes = frame, form.lanes
+    members, count = segments * length, outer * groups
+    visits = [step for step in form.steps if not form.places.once(step)]
+    work = sum(element_work(step.program) for step in visits) // min(len(visits), 2)
+    share = ceil_div(count, task_count(count * max(members, lanes * rows) * work))
+    if rows:
+        run = max(1, sweep_abi.ROW_RUN // ceil_div(length, lanes))
+        tile = max(1, min(_ROW_TILE_BYTES // (members * itemsize), _MOST_ROWS))
+    else:
+        run, tile, share = sweep_abi.COLUMN_RUN, sweep_abi.MAX_TILE, round_up(share, 4 * lanes)
+        if len(visits) > 1:  # what is read again must stay in cache
+            tile = min(round_up(_COLUMN_TILE_BYTES // (members * itemsize), lanes), tile)
+    block = min(share, groups)
+    if form.places.summed:
+        block = max(ceil_div(count, _BLOCKS), _BLOCK_ELEMENTS // length, _LEAST_BLOCK)
+        block = min(block, _MOST_BLOCK, groups)
+    blocks = ceil_div(groups, block)
+    return sweep_abi.SweepJob(
+        outer * blocks, max(1, share // block), blocks, block, tile, groups, segments, run, length
+    )
 
 
 def _shared_out(

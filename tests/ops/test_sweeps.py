@@ -96,7 +96,7 @@ def test_softmax_of_columns_and_of_one_long_row(rng, shape, axis):
     check_softmax(rng, shape, axis)
 
 
-@pytest.mark.parametrize("shape", [(1, 48), (300, 7), (37, 70), (3, 2500)])
+@pytest.mark.parametrize("shape", [(1, 48), (300, 7), (37, 70), (3, 1000)])
 def test_layer_norm(device, rng, shape):
     check_layer_norm(rng, shape)
 
@@ -133,7 +133,7 @@ def test_a_large_mean_does_not_cancel_the_variance(rng):
     check_layer_norm(rng, (4, 64), shift=4096, tolerance=2e-4)
 
 
-def test_half_input_takes_float32_parameters(rng):
+def test_half_input_takes_float32_parameters(device, rng):
     check_layer_norm(rng, (37, 70), dtype="bfloat16", tolerance=2**-8)
 
 

@@ -49,7 +49,6 @@ CASES = [
         F.dropout,
         (3, 5),
         also=[call(p=0.2, mode="downscale_in_infer"), call(axis=1), call(p=1)],
-        template=True,
     ),
     *rows(F.dropout1d, (2, 3, 2)),
     *rows(F.dropout2d, (2, 3, 1, 2)),

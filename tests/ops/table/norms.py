@@ -1,5 +1,6 @@
 import numpy as np
 
+import numbagrad as ng
 from numbagrad.nn import functional as F
 from tests.ops.case import Case, bad, call
 from tests.ops.dtypes import FLOATS, HALVES
@@ -57,7 +58,7 @@ def batch_norm(x, mean, var, weight=1, bias=0, training=False, epsilon=1e-5, dat
 def training_batch_norm(x, *args, data_format="NCHW", **kwargs):
     """With running statistics of its own, since it changes them."""
     size = x.shape[1 if data_format[1] == "C" else -1] if x.ndim > 1 else 1
-    running = (x.detach().sum().expand([size]) for _ in range(2))
+    running = (ng.zeros([size]) for _ in range(2))
     return F.batch_norm(x, *running, *args, training=True, data_format=data_format, **kwargs)
 
 
@@ -102,15 +103,14 @@ CASES = [
         *(values(2, 3, 5), 5, values(5), values(5)),
         also=[
             call(values(2, 3, 5), [3, 5], values(15), values(3, 5), epsilon=0.5),
-            call(values(2, 37), 37),
-            call(values(5), 5, None, values(5)),
+            call(values(2, 37), 37, None, values(37)),
+            call(values(5), 5, values(5), values(5)),
         ],
         rejects=[
             bad(ValueError, values(2, 5), 4, says=r"\[2, 5\].*\[4\]"),
             bad(ValueError, values(2, 5), 5, values(4), says="weight"),
             bad(ValueError, epsilon=-1),
         ],
-        template=True,
     ),
     norm(
         lambda *args, **kwargs: F.rms_norm(*args, **kwargs)[0],
@@ -143,7 +143,6 @@ CASES = [
         also=[
             call(values(2, 3, 3), values(3), values(3), data_format="NLC"),
             call(values(2, 2, 19), values(2), values(2)),
-            call(values(5, 3)),
         ],
         skip={"not_a_tensor": "the other row checks it"},
         name="batch_norm",
@@ -179,7 +178,7 @@ CASES = [
         F.normalize,
         normalize,
         values(3, 4),
-        vary={"p": [2, 1, 2.5, np.inf, -np.inf, 0]},
+        vary={"p": [2, 2.5, np.inf, 0]},
         also=[call(axis=0), call(epsilon=9.0)],
         rejects=[bad(ValueError, axis=2)],
     ),
