@@ -3,11 +3,13 @@
 import json
 import os
 import re
+import subprocess
+import sys
 
 import pytest
 
 from bench.machine import usable_cores
-from tests.distributed.launch import mpiexec, needs_mpi
+from tests.distributed.launch import TIMEOUT, mpiexec, needs_mpi
 from tests.emulator import ROOT
 
 pytestmark = needs_mpi
@@ -89,3 +91,10 @@ def test_the_digits_example_learns_and_reports_once(tmp_path):
     (accuracy,) = re.findall(r"^test accuracy: (.*)$", done.stdout, re.M)
     assert float(accuracy) >= 0.97
     assert picture.exists()
+
+
+def test_the_benchmark_prints_its_table():
+    options = ["--only", "MLP 64", "--rounds", "1", "--seconds", "0"]
+    command = [sys.executable, "-m", "bench.ranks", *options]
+    table = subprocess.check_output(command, cwd=ROOT, text=True, timeout=TIMEOUT)
+    assert re.fullmatch(r"\| MLP 64.* ms \| .* ms \| [\d.]+ \|", table.splitlines()[-1])
