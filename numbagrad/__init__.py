@@ -45,6 +45,7 @@ from numbagrad.backend.dtypes import int32 as int
 from numbagrad.backend.dtypes import int64 as long
 from numbagrad.core.dtype import get_default_dtype, set_default_dtype
 from numbagrad.core.flags import get_flags, set_flags
+from numbagrad.core.job import abort_on_uncaught_exceptions as _abort_on_uncaught_exceptions
 from numbagrad.core.lazy import on_first_use as _on_first_use
 from numbagrad.core.limits import finfo, iinfo
 from numbagrad.core.modules import make_callable as _make_callable
@@ -83,6 +84,7 @@ newaxis = None
 _PARTS = "attribute creation linalg logic manipulation math ops random search stat"
 _make_callable(tensor, _copied, _PARTS.split())
 _make_callable(device, _DeviceName)
+_abort_on_uncaught_exceptions()
 
 # What most programs do not need is imported when it is first named, so that the rest start sooner.
 if _typing.TYPE_CHECKING:

@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING
 
 from numbagrad.autograd.selected_rows import SelectedRows, SparseGrad, selected_rows_of, with_value
 from numbagrad.backend import dtypes
+from numbagrad.backend.device import Device
 from numbagrad.backend.dtypes import DType
 from numbagrad.backend.layout import Layout
 from numbagrad.core.maps import copy_into, fill
+from numbagrad.core.place import place_of
 from numbagrad.core.tensor import Tensor
 from numbagrad.distributed.exchanges import ReduceOp, gather, host_empty, part_of, reduce
 from numbagrad.ops.manipulation import concat
@@ -36,9 +38,11 @@ def into_buckets(sizes: Sequence[int], limit: float, last_limit: float) -> list[
     return buckets[::-1]
 
 
-def on_place(grad: Tensor, place: str) -> Tensor:
+def on_device(grad: Tensor, device: Device) -> Tensor:
     """As sparse as it was, and not copied if it is there already."""
-    selected = selected_rows_of(grad)
+    if grad._layout.device is device:
+        return grad
+    selected, place = selected_rows_of(grad), place_of(device)
     return grad.to(place) if selected is None else with_value(selected, selected.value.to(place))
 
 

@@ -75,7 +75,7 @@ class Channel:
 
     def give_up(self) -> None:
         """The ranks are out of step for good: stop waiting, and refuse all further work."""
-        self._given_up = True
+        self._given_up = self.link.is_broken = True
 
     def _check_usable(self) -> None:
         if not self.link.is_ours:

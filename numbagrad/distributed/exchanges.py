@@ -25,8 +25,8 @@ from numbagrad.core.tensor import Tensor, allocate, tensor_over
 if TYPE_CHECKING:
     from numbagrad.distributed.channel import Channel
 
-# Up to this size, one round of messages matters more than their length.
-SMALL_BYTES = 1 << 16
+# While a rank receives no more than this, one round of messages matters more than their length.
+SMALL_BYTES = 1 << 18
 # A long tensor is reduced a segment at a time, which bounds the scratch memory.
 SEGMENT_BYTES = 1 << 24
 
@@ -89,7 +89,7 @@ def spread(channel: Channel, x: Tensor, source: int) -> None:
 def reduce(channel: Channel, x: Tensor, op: ReduceOp) -> None:
     """Overwrite ``x`` with the combination of every rank's."""
     size, step = x._layout.size, SEGMENT_BYTES // x.dtype.itemsize
-    if x._layout.nbytes <= SMALL_BYTES:
+    if x._layout.nbytes * len(channel.others) <= SMALL_BYTES:
         _combine(x, gather(channel, x), op)
         return
     for start in range(0, size, step):

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import faulthandler
 import os
 import threading
-import time
 from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
@@ -12,6 +12,7 @@ from numbagrad.core import job
 
 # Many MPI libraries count in 32 bits.
 MESSAGE_BYTES = 1 << 30
+CONNECT_SECONDS = 900
 
 Messages = Iterable[tuple[int, memoryview]]  # each with the other rank's number
 
@@ -20,6 +21,8 @@ class Link:
     """This process's connection to the others. No call blocks, so one lock serves all threads."""
 
     def __init__(self) -> None:
+        # MPI's start waits, with the GIL, even for a rank that has exited. Only C can end that.
+        faulthandler.dump_traceback_later(CONNECT_SECONDS, exit=True, file=2)
         try:
             import mpi4py
 
@@ -30,6 +33,8 @@ class Link:
                 f"init_parallel_env: this is one of {job.size()} ranks, which need mpi4py and an "
                 f"MPI library; install 'numbagrad[mpi]' ({error})"
             ) from error
+        finally:
+            faulthandler.cancel_dump_traceback_later()
         self._mpi, self._lock, self._process = MPI, threading.Lock(), os.getpid()
         self._comm = MPI.COMM_WORLD.Dup()  # apart from any messages of the user's
         self.rank, self.size = self._comm.rank, self._comm.size
@@ -38,6 +43,7 @@ class Link:
                 f"init_parallel_env: mpiexec started {job.size()} ranks, but MPI sees {self.size}; "
                 "use the mpiexec of the MPI library that mpi4py loads"
             )
+        self.is_broken = False  # another rank may be waiting for what will never come
         self._transfers: list[list[Any]] = []  # MPI uses their memory, even if nobody waits
 
     @property
@@ -82,7 +88,7 @@ class Link:
 
     def abort(self) -> NoReturn:
         """End every rank."""
-        time.sleep(0.2)  # mpiexec drops the output that it has not yet passed on
         self._lock.acquire(timeout=1)
-        self._mpi.COMM_WORLD.Abort(1)
+        if not self.is_closed:
+            self._mpi.COMM_WORLD.Abort(1)
         os._exit(1)

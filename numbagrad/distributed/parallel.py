@@ -79,9 +79,18 @@ class DataParallel(Layer):
         finally:
             self._syncs = outer
 
-    def state_dict(self, *args: Any, **kwargs: Any) -> dict[str, Tensor]:
+    def state_dict(
+        self,
+        destination: dict[str, Tensor] | None = None,
+        include_sublayers: bool = True,
+        structured_name_prefix: str = "",
+        *args: Any,
+        **kwargs: Any,
+    ) -> dict[str, Tensor]:
         """That of the wrapped layer, so a checkpoint serves with or without the wrapper."""
-        return self._layers.state_dict(*args, **kwargs)
+        return self._layers.state_dict(
+            destination, include_sublayers, structured_name_prefix, *args, **kwargs
+        )
 
     def set_state_dict(
         self, state_dict: Mapping[str, Any], use_structured_name: bool = True

@@ -19,10 +19,11 @@ from typing import Any
 
 from numbagrad.autograd.engine import BackwardPass, outermost_pass
 from numbagrad.autograd.nodes import LeafNode
+from numbagrad.core.place import device_at
 from numbagrad.core.tensor import Tensor
-from numbagrad.distributed.buckets import average, into_buckets, on_place
+from numbagrad.distributed.buckets import average, into_buckets, on_device
 from numbagrad.distributed.channel import Channel
-from numbagrad.distributed.world import main_channel
+from numbagrad.distributed.world import is_initialized, main_channel
 
 _numbers = itertools.count(1)
 _reducers: weakref.WeakSet[Reducer] = weakref.WeakSet()
@@ -43,11 +44,12 @@ class Reducer:
         parameters: dict[str, Tensor],
         limits: tuple[float, float],
         allows_unused: bool,
-        number: int | None = None,
+        lineage: tuple[int, ...] = (),
     ) -> None:
         main = main_channel("DataParallel")
         assert main is not None
-        number = next(_numbers) if number is None else number
+        self.lineage, self._copies = lineage or (next(_numbers),), itertools.count(1)
+        number = self.lineage[0]
         self.main, self.channel = main, _channels.setdefault(number, Channel(main.link, number))
         self.parameters, self.limits, self.allows_unused = parameters, limits, allows_unused
         self.enabled, self.rounds = True, 0
@@ -62,7 +64,8 @@ class Reducer:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """One rank may copy a model alone, so a copy must not take the next number."""
-        return Reducer, (self.parameters, self.limits, self.allows_unused, self.channel.number)
+        lineage = *self.lineage, next(self._copies)
+        return _copied, (self.parameters, self.limits, self.allows_unused, lineage)
 
     def watch(self) -> None:
         """Hook the parameters that have become trainable."""
@@ -74,7 +77,6 @@ class Reducer:
     def _retire(self) -> None:
         for leaf, own in self._hooks.items():
             leaf.reduce_hooks = [hook for hook in leaf.reduce_hooks if hook is not own]
-        self.parameters = {}
         _reducers.discard(self)
 
     def _on_gradient(self, leaf: LeafNode) -> None:
@@ -84,7 +86,7 @@ class Reducer:
             walk = outermost_pass()
             self.rounds += 1
             self._round = _Round(self, walk)
-            walk.endings[self.channel.number, id(self)] = self._end_round
+            walk.endings[self.lineage] = self._end_round
         self._round.on_gradient(leaf)
 
     def _end_round(self, failed: bool) -> None:
@@ -94,6 +96,11 @@ class Reducer:
             current.abandon()
         else:
             current.finish()
+
+
+def _copied(*args: Any) -> Reducer | None:
+    """A pickled model may be opened by a process that runs alone."""
+    return Reducer(*args) if is_initialized() else None
 
 
 class _Round:
@@ -117,8 +124,9 @@ class _Round:
         self.sent: list[Future[Means]] = []
         dtypes = [leaf.layout.dtype.name for leaf in self.leaves]
         digest = zlib.crc32(repr((self.names, sizes, dtypes, plan)).encode())
+        number = ".".join(map(str, reducer.lineage))
         self.title = (
-            f"backward pass {reducer.rounds} of DataParallel {self.channel.number} "
+            f"backward pass {reducer.rounds} of DataParallel {number} "
             f"({len(sizes)} trainable parameters, {sum(sizes)} bytes, checksum {digest:08x})"
         )
 
@@ -135,8 +143,8 @@ class _Round:
             self.sent.append(self.channel.submit(average, *self._message(at)))
 
     def _message(self, at: int, empty: bool = False) -> tuple[Any, ...]:
-        bucket = self.buckets[at]
-        grads = [None if empty or x.grad is None else on_place(x.grad, "cpu") for x in bucket]
+        bucket, host = self.buckets[at], device_at("cpu")
+        grads = [None if empty or x.grad is None else on_device(x.grad, host) for x in bucket]
         action = f"bucket {at} of {self.title}"
         return self.channel, action, [leaf.layout for leaf in bucket], grads
 
@@ -164,7 +172,7 @@ class _Round:
             raise RuntimeError(f"DataParallel: backward failed on rank {notes.index(None)}")
         for leaf, mean in zip(itertools.chain(*self.buckets), itertools.chain(*means), strict=True):
             if mean is not None:
-                leaf.grad, leaf.cleared = on_place(mean, repr(leaf.layout.device)), False
+                leaf.grad, leaf.cleared = on_device(mean, leaf.layout.device), False
         if not self.allows_unused:
             self._require_same_use([set(note[0]) for note in notes])
 

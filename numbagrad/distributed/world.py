@@ -31,8 +31,7 @@ _world: Group | None = None
 def init_parallel_env(nccl_config: None = None) -> Group | None:
     """Connect to the other ranks and give their group; None in a process that runs alone.
 
-    From now on, an uncaught exception in one rank ends them all. Ranks on one machine divide its
-    cores among them, unless their number of threads was set.
+    Ranks on one machine divide its cores among them, unless their number of threads was set.
     """
     global _world
     if nccl_config is not None:

@@ -79,7 +79,7 @@ def environment():
 
 def sums_in_the_order_of_the_ranks():
     results = []
-    for shape in [(), (0, 3), (3, 5), (40_001,)]:
+    for shape in [(), (0, 3), (3, 5), (70_001,)]:
         terms = [normal(*shape, seed=rank) * 100**rank for rank in range(RANKS)]
         results.append(reduced(terms[RANK]))
         assert_array_equal(results[-1], sum(terms[1:], terms[0]), strict=True)
@@ -243,7 +243,10 @@ def follows_changes_to_the_model():
         loss_of(network, part(normal(6, 5))).backward()
     twin = copy.deepcopy(model)
     twin.clear_gradients()
-    loss_of(twin, own(normal(6, 5))).backward()
+    model.clear_gradients()
+    model = ng.DataParallel(model._layers)
+    (loss_of(twin, own(normal(6, 5))) + loss_of(model, own(normal(6, 5)))).backward()
+    assert len(model.parameters()[-1]._edge.reduce_hooks) == 1
     return assert_same_grads(model, alone) + assert_same_grads(twin, alone)
 
 
@@ -316,6 +319,19 @@ def mixed_precision():
         assert scaler.state_dict()["scale"] == 4
         results.append(before)
     return results
+
+
+def ignores_autocast():
+    x, found, norm = ng.full([2], 1.0001), [], nn.SyncBatchNorm(2)
+    batch = ng.to_tensor(normal(4, 2, seed=RANK))
+    with ng.amp.auto_cast(level="O2"):
+        dist.all_gather(found, x)
+        dist.all_reduce(x)
+        inside, half = norm(batch), norm(batch.astype("float16"))
+    assert_allclose([found[0].numpy() * RANKS, x.numpy()], 1.0001 * RANKS, rtol=1e-6)
+    assert_array_equal(inside.numpy(), norm(batch).numpy(), strict=True)
+    assert half.dtype is ng.float16
+    assert_allclose(half.numpy(), inside.numpy(), atol=5e-3)
 
 
 def survives_a_failed_pass():

@@ -60,6 +60,9 @@ def test_converted_batch_norms_keep_their_parameters_and_settings():
     x = ng.randn([4, 3])
     assert converted.train()(x).tolist() == norm.train()(x).tolist()
     assert type(nn.SyncBatchNorm.convert_sync_batchnorm(norm)) is nn.SyncBatchNorm
+    owner = nn.Layer()
+    owner.norm = norm
+    assert type(nn.SyncBatchNorm.convert_sync_batchnorm(owner).norm) is nn.SyncBatchNorm
 
 
 def test_buckets_run_from_the_last_parameter_to_a_small_first_one():

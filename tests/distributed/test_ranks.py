@@ -5,6 +5,8 @@ import os
 import re
 import subprocess
 import sys
+import time
+from pathlib import Path
 
 import pytest
 
@@ -19,6 +21,7 @@ CHECKS = """
     runs_in_the_background cuts_long_messages disagreements forked_children
     trains_like_one_process sends_while_backward_goes_on accumulates shares_and_recomputes
     follows_changes_to_the_model unused_parameters sparse_gradients mixed_precision
+    ignores_autocast
     survives_a_failed_pass batch_norm_over_uneven_batches batch_norm_twice_differentiated
 """.split()  # noqa: SIM905
 
@@ -52,41 +55,70 @@ def test_messages_beyond_two_gibibytes(tmp_path):
 
 FAILING = """
 import os, signal, sys
+from pathlib import Path
 import numbagrad as ng
+from numbagrad.distributed import get_rank, link
 
+def fail_if(moment):
+    if moment == {moment!r} and get_rank() == 1:
+        {fault}
+
+os.write(1, b"process %d " % os.getpid())
+if {moment!r} == "start":
+    link.CONNECT_SECONDS = {patience}
+fail_if("start")
 ng.distributed.init_parallel_env()
+if (maps := Path("/proc/self/maps")).exists():
+    print(*[line for line in maps.read_text().splitlines() if "mpich_shm" in line], flush=True)
 model = ng.DataParallel(ng.nn.Linear(2, 2), last_comm_buffer_size=0)
-os.write(1, f"pid {{os.getpid()}}\\n".encode())
 for step in range(2):
     loss = model(ng.ones([2])).sum()
-    if step and ng.distributed.get_rank():
-        {}
+    fail_if(step)
     loss.backward()
 print("finished")
 """
 
 
+def is_running(process):
+    """A killed process takes a moment to go, and stays a zombie until someone reaps it."""
+    for _ in range(100):
+        try:
+            if ") Z " in Path("/proc", process, "stat").read_text():
+                return False
+        except OSError:
+            return False
+        time.sleep(0.1)
+    return True
+
+
 @pytest.mark.parametrize(
-    ("fault", "message"),
+    ("moment", "fault", "message"),
     [
-        ("raise KeyError('lost')", "rank 1 of 2 ends the job: KeyError: 'lost'"),
-        ("sys.exit(0)", "the end of backward pass 2 .* rank 1 is at the end of its program"),
-        ("os.kill(os.getpid(), signal.SIGKILL)", "Killed|signal 9"),
-        ("ng.distributed.barrier()", "the end of backward pass 2 .* rank 1 is at barrier"),
+        (1, "raise KeyError('lost')", "rank 1 of 2 ends the job: KeyError: 'lost'"),
+        (1, "sys.exit(0)", "the end of backward pass 2 .* rank 1 is at the end of its program"),
+        (1, "os.kill(os.getpid(), signal.SIGKILL)", "Killed|signal 9"),
+        (1, "ng.distributed.barrier()", "the end of backward pass 2 .* rank 1 is at barrier"),
+        ("start", "raise KeyError('lost')", "rank 1 of 2 ends the job: KeyError: 'lost'"),
+        ("start", "sys.exit(0)", "(?s)Timeout.*in init_parallel_env"),
     ],
-    ids=["exception", "exit", "kill", "another collective"],
+    ids=["exception", "exit", "kill", "another collective", "early exception", "early exit"],
 )
-def test_a_fault_on_one_rank_ends_the_job(fault, message):
-    done = mpiexec(2, "-c", FAILING.format(fault))
+def test_a_fault_on_one_rank_ends_the_job(moment, fault, message):
+    patience = 1 if "Timeout" in message else 2 * TIMEOUT
+    done = mpiexec(2, "-c", FAILING.format(moment=moment, fault=fault, patience=patience))
+    for leftover in re.findall(r"/dev/shm/mpich_shm_\w+", done.stdout):
+        Path(leftover).unlink(missing_ok=True)
     assert done.returncode != 0
     assert re.search(message, done.stdout + done.stderr)
     assert "finished" not in done.stdout
-    assert len(re.findall(r"pid (\d+)", done.stdout)) == 2
+    processes = re.findall(r"process (\d+)", done.stdout)
+    assert processes
+    assert not any(map(is_running, processes))
 
 
 def test_the_digits_example_learns_and_reports_once(tmp_path):
     picture = tmp_path / "digits.png"
-    done = mpiexec(2, ROOT / "examples" / "digits.py", "--picture", picture)
+    done = mpiexec(2, ROOT / "examples" / "digits.py", "--epochs", 6, "--picture", picture)
     assert done.returncode == 0, done.stderr
     (accuracy,) = re.findall(r"^test accuracy: (.*)$", done.stdout, re.M)
     assert float(accuracy) >= 0.97
