@@ -13,7 +13,7 @@ from tools import generate_stubs
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NAMESPACES = [ng, ng.Tensor, ng.nn, ng.nn.functional, ng.nn.initializer, ng.optimizer, ng.autograd]
 NAMESPACES += [ng.extension]
-NAMESPACES += [ng.nn.utils, ng.nn.Layer, ng.io, ng.metric]
+NAMESPACES += [ng.nn.utils, ng.nn.Layer, ng.io, ng.distributed, ng.metric]
 
 
 @pytest.mark.parametrize(
