@@ -56,7 +56,7 @@ def draw(
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(10, 4), layout="constrained")
-    left, right = figure.subfigures(1, 2)
+    left, right = figure.subfigures(1, 2, squeeze=False)[0]
     curve = left.subplots()
     curve.semilogy(losses, linewidth=0.8)
     curve.set(xlabel="step", ylabel="cross entropy", title="Training loss")

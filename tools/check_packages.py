@@ -58,7 +58,9 @@ def build(clone: Path, out: Path) -> dict[str, str]:
     (wheel,), (sdist,) = out.glob("*-py3-none-any.whl"), out.glob("*.tar.gz")
     shutil.unpack_archive(sdist, out)
     check_holds(out / sdist.name.removesuffix(".tar.gz"), clone, PACKAGES + ALSO_IN_SDIST)
-    return {"wheel": wheel.as_uri(), "sdist": sdist.as_uri(), "git": f"git+{clone.as_uri()}"}
+    # With an extra, older versions of pip refuse a git address that names no host.
+    from_git = clone.as_uri().replace("file://", "git+file://localhost", 1)
+    return {"wheel": wheel.as_uri(), "sdist": sdist.as_uri(), "git": from_git}
 
 
 def snapshot(folder: Path) -> set[tuple[Path, int]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import itertools
+import sys
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
@@ -63,7 +64,8 @@ class Model(Steps):
     """A network with loops to train it, evaluate it and predict with it. Call ``prepare`` first.
 
     Of a batch's fields, the first go to the network: as many as ``inputs`` describes, or else as
-    many as its ``forward`` has parameters. The rest are labels.
+    many as its ``forward`` has parameters. The rest are labels. Under ``mpiexec``, the ranks share
+    the batches of a ``Dataset``.
     """
 
     def __init__(self, network: Layer, inputs: Specs = None, labels: Specs = None) -> None:
@@ -215,19 +217,27 @@ class Model(Steps):
         """One pass: its last logs, and each batch's predictions."""
         logs: dict[str, Any] = {}
         outputs, last = [], _length(batches, limit) or limit
+        sampler, seen = getattr(batches, "batch_sampler", None), 0
+        ranks = sampler.nranks if isinstance(sampler, DistributedBatchSampler) else 1
+        shared = len(sampler.dataset) if sampler and ranks > 1 and mode != "train" else None
         self._reset_metrics()
         for step, batch in enumerate(itertools.islice(batches, limit)):
             fields = flatten(batch)
             inputs, labels = fields[: self._input_count], fields[self._input_count :]
             _notify(callbacks, f"{mode}_batch_begin", step, logs)
-            if mode == "train":
-                update = (step + 1) % accumulate == 0 or step + 1 == last
-                logs |= self._named(self.train_batch(inputs, labels, update))
-            elif mode == "eval":
-                logs |= self._named(self.eval_batch(inputs, labels))
-            else:
-                outputs.append(self.predict_batch(inputs))
-            logs |= {"step": step, "batch_size": len(fields[0])}
+            self._unseen = None if shared is None else shared - seen
+            size = min(len(fields[0]) * ranks, self._unseen or sys.maxsize)
+            try:
+                if mode == "train":
+                    update = (step + 1) % accumulate == 0 or step + 1 == last
+                    logs |= self._named(self.train_batch(inputs, labels, update))
+                elif mode == "eval":
+                    logs |= self._named(self.eval_batch(inputs, labels))
+                else:
+                    outputs.append(self.predict_batch(inputs))
+            finally:
+                self._unseen, seen = None, seen + size
+            logs |= {"step": step, "batch_size": size}
             _notify(callbacks, f"{mode}_batch_end", step, logs)
         self._reset_metrics()
         if not logs and mode != "predict":

@@ -22,6 +22,7 @@ from numbagrad.nn import Layer
 from numbagrad.nn.parameter import Parameter
 from numbagrad.ops.arguments import one_of
 from numbagrad.ops.creation import to_tensor
+from numbagrad.ops.manipulation import concat
 from numbagrad.optimizer import Optimizer
 from numbagrad.utils.nests import listed
 
@@ -60,6 +61,10 @@ class Steps:
     def __init__(self, network: Layer) -> None:
         check_layer(network)
         self.network, self.mode = network, "train"
+        self._replica: Layer | None = None
+        if distributed.init_parallel_env():
+            self._replica = distributed.DataParallel(network)
+        self._unseen: int | None = None  # samples still to come, while ranks share an evaluation
         self.prepare()
 
     @named_in_errors
@@ -95,18 +100,28 @@ class Steps:
 
     def _forward(self, mode: str, inputs: Any) -> list[Any]:
         self.mode, level = mode, self._casting["level"]
+        network = self.network if self._replica is None or mode != "train" else self._replica
         if mode == "train":
-            self.network.train()
+            network.train()
         else:
-            self.network.eval()
+            network.eval()
         if level == "O0" or (level == "O1" and mode != "train"):
-            return listed(self.network(*_tensors(inputs)))
+            return listed(network(*_tensors(inputs)))
         with amp.auto_cast(**self._casting):
-            outputs = listed(self.network(*_tensors(inputs)))
+            outputs = listed(network(*_tensors(inputs)))
         return [
             x.astype("float32") if isinstance(x, Tensor) and x.dtype in dtypes.HALVES else x
             for x in outputs
         ]
+
+    def _of_all_ranks(self, tensors: list[Tensor]) -> list[Tensor]:
+        """Every rank's part of a shared batch, less the samples that only filled the last one."""
+        if self._unseen is None:
+            return tensors
+        parts: list[list[Tensor]] = [[] for _ in tensors]
+        for found, x in zip(parts, tensors, strict=True):
+            distributed.all_gather(found, x)
+        return [concat(found)[: self._unseen] for found in parts]
 
     def _results(self, losses: list[Tensor], judged: list[Any]) -> Any:
         with no_grad():
@@ -137,13 +152,13 @@ class Steps:
     @no_grad()
     def eval_batch(self, inputs: Any, labels: Any = None) -> Any:
         """Like ``train_batch``, in eval mode and with no step. With no loss, only the metrics."""
-        judged = self._forward("eval", inputs) + _tensors(labels)
+        judged = self._of_all_ranks(self._forward("eval", inputs) + _tensors(labels))
         return self._results([] if self._loss is None else listed(self._loss(*judged)), judged)
 
     @no_grad()
     def predict_batch(self, inputs: Any) -> list[NDArray[Any]]:
         """The network's outputs in eval mode, as a list of arrays."""
-        return _arrays(self._forward("test", inputs))
+        return _arrays(self._of_all_ranks(self._forward("test", inputs)))
 
     def save(self, path: str | os.PathLike[str], training: bool = True) -> None:
         """Write ``path.pdparams``, and ``.pdopt`` and ``.pdscaler`` where there is such state.
