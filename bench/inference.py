@@ -31,7 +31,7 @@ def _folder() -> Path:
 
 @functools.cache
 def _config() -> dict[str, int]:
-    config: dict[str, int] = json.loads((_folder() / gpt2.CONFIG).read_text())
+    config: dict[str, int] = json.loads((_folder() / gpt2.CONFIG).read_text(encoding="utf-8"))
     return config
 
 

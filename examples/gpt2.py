@@ -110,7 +110,7 @@ def find_model(name: str) -> Path:
 
 
 def load_model(folder: Path) -> GPT2:
-    model = GPT2(json.loads((folder / CONFIG).read_text()))
+    model = GPT2(json.loads((folder / CONFIG).read_text(encoding="utf-8")))
     saved = paddle.load(str(folder / WEIGHTS))
     saved = {name.removeprefix("transformer."): value for name, value in saved.items()}
     model.set_state_dict({name: saved[name] for name in model.state_dict()})

@@ -12,6 +12,7 @@ from numbagrad import amp, autograd, device, nn, optimizer, utils
 from numbagrad import framework as framework
 from numbagrad import regularizer as regularizer
 from numbagrad import tensor as tensor
+from numbagrad import version as version
 from numbagrad.amp import (
     autocast,
     get_autocast_cpu_dtype,

@@ -12,4 +12,4 @@ def test_every_common_name_and_nine_in_ten_of_all_exist(row):
 
 
 def test_the_page_is_fresh():
-    assert api_coverage.tables() in api_coverage.PAGE.read_text(), "make stubs"
+    assert api_coverage.tables() in api_coverage.PAGE.read_text(encoding="utf-8"), "make stubs"

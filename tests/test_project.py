@@ -1,4 +1,4 @@
-"""The code in the docs, the docstrings, and the generated stub."""
+"""The code in the docs, the docstrings, and the generated stubs."""
 
 import ast
 import inspect
@@ -6,45 +6,55 @@ import re
 
 import pytest
 
-import numbagrad as ng
 from tests.emulator import ROOT
+from tests.namespaces import public_names
 from tools import generate_stubs
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-NAMESPACES = [ng, ng.Tensor, ng.nn, ng.nn.functional, ng.nn.initializer, ng.optimizer, ng.autograd]
-NAMESPACES += [ng.extension]
-NAMESPACES += [ng.nn.utils, ng.nn.Layer, ng.io, ng.distributed, ng.metric]
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.name
+    "page",
+    [page for page in PAGES if "```python" in page.read_text(encoding="utf-8")],
+    ids=lambda page: page.name,
 )
 def test_the_code_in_the_docs_prints_what_it_says(page, run_python):
-    code = "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.S))
+    code = "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.S))
     promised = re.findall(r"^\s*print\(.*  # (.*)$", code, re.M)
     assert run_python(code).splitlines() == promised
 
 
-def test_the_method_stub_is_fresh():
-    def methods(text):
-        (stub,) = (node for node in ast.parse(text).body if isinstance(node, ast.ClassDef))
-        return [
-            (
-                node.name,
-                ast.dump(node.args),
-                ast.dump(node.returns),
-                (ast.get_docstring(node) or "").split(),
-            )
-            for node in stub.body
-        ]
+@pytest.mark.parametrize("name", generate_stubs.STUBS)
+def test_the_stub_is_fresh(name):
+    def contents(text):
+        """All that formatting, and dropping an unused import, leave alone."""
+        found = set()
+        for node in ast.parse(text).body:
+            if isinstance(node, ast.ImportFrom):
+                found |= {(node.module, x.asname) for x in node.names if x.asname or x.name == "*"}
+            elif isinstance(node, ast.Assign) and isinstance(node.value, ast.List):
+                found |= set(ast.literal_eval(node.value))
+            elif not isinstance(node, ast.Import):
+                found.add(re.sub(r"\s|\\n", "", ast.unparse(node)))
+        return found
 
-    assert methods(generate_stubs.TARGET.read_text()) == methods(generate_stubs.stub_text()), (
-        "make stubs"
-    )
+    written = (generate_stubs.PACKAGE / name).read_text(encoding="utf-8")
+    assert contents(written) == contents(generate_stubs.STUBS[name]()), "make stubs"
 
 
-@pytest.mark.parametrize("namespace", NAMESPACES, ids=lambda namespace: namespace.__name__)
-def test_every_public_name_has_a_docstring(namespace):
-    public = [name for name in getattr(namespace, "__all__", dir(namespace)) if name[0] != "_"]
-    members = {name: getattr(namespace, name) for name in public if name != "newaxis"}
-    assert [name for name, member in members.items() if not inspect.getdoc(member)] == []
+def has_docstring(member):
+    if inspect.isclass(member):
+        return bool(vars(member).get("__doc__"))
+    return bool(inspect.getdoc(member))
+
+
+def test_every_public_name_and_method_has_a_docstring():
+    members = dict(public_names())
+    for path, owner in list(members.items()):
+        for name in dir(owner) if inspect.isclass(owner) else ():
+            member = getattr(owner, name, None)
+            if name[0] != "_" and (inspect.isfunction(member) or isinstance(member, property)):
+                members[f"{path}.{name}"] = member
+    kinds = (inspect.isclass, inspect.isroutine, inspect.ismodule, inspect.isdatadescriptor)
+    documentable = [path for path, member in members.items() if any(f(member) for f in kinds)]
+    assert [path for path in documentable if not has_docstring(members[path])] == []

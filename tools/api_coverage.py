@@ -24,7 +24,7 @@ class Coverage(NamedTuple):
 
 
 def _paragraphs() -> dict[str, list[str]]:
-    parts = [text.partition("\n") for text in NAMES.read_text().split("\n\n")[1:]]
+    parts = [text.partition("\n") for text in NAMES.read_text(encoding="utf-8").split("\n\n")[1:]]
     return {heading: body.split() for heading, _, body in parts}
 
 
@@ -75,9 +75,9 @@ def tables() -> str:
 
 
 def fresh_page() -> str:
-    return _SECTION.sub(lambda match: tables(), PAGE.read_text())
+    return _SECTION.sub(lambda match: tables(), PAGE.read_text(encoding="utf-8"))
 
 
 if __name__ == "__main__":
-    PAGE.write_text(fresh_page())
+    PAGE.write_text(fresh_page(), encoding="utf-8", newline="\n")
     print(tables().strip())

@@ -1,18 +1,21 @@
-"""Write the stubs that show Tensor's attached methods and the in-place twins to type checkers."""
+"""Write the stubs that show type checkers what is derived: methods, twins, layers and exports."""
 
+import ast
 import inspect
 import re
 import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
+import numbagrad
+from numbagrad import nn
 from numbagrad.core import methods
 from numbagrad.ops import twins
 
-TARGET = Path(methods.__file__).with_suffix(".pyi")
-TWINS_TARGET = Path(twins.__file__).with_suffix(".pyi")
+PACKAGE = Path(methods.__file__).parents[1]
 HEADER = """\
 # Written by tools/generate_stubs.py; run that after changing a method.
 # mypy: disable-error-code="misc, override"
@@ -33,19 +36,24 @@ from numbagrad.core.tensor import Found, Ints, Operand, Scalar, Tensor
 
 class TensorMethods:
 """
+NAMESPACE_HEADER = """\
+# Written by tools/generate_stubs.py; run that after adding a public name or changing a layer.
+# ruff: noqa: F403
+# mypy: disable-error-code="override"
+"""
 
 
-class _Source(str):
+class Source(str):
     """An annotation, to be printed as it was written."""
 
     def __repr__(self) -> str:
         return str(self)
 
 
-def _in_class(annotation: str) -> _Source:
+def _in_class(annotation: str) -> Source:
     """Methods such as ``float`` hide Python's types there."""
     text = str(annotation).replace("TypeGuard[Tensor]", "bool")  # ``self`` is one already
-    return _Source(re.sub(r"\b(bool|float|int)\b", r"builtins.\1", text))
+    return Source(re.sub(r"\b(bool|float|int)\b", r"builtins.\1", text))
 
 
 def _definition(name: str, function: Any, decorator: str = "") -> Iterator[str]:
@@ -78,17 +86,101 @@ def twins_text() -> str:
         function = getattr(twins, name)
         signature = inspect.signature(function)
         parameters = [
-            p.replace(annotation=_Source(p.annotation)) for p in signature.parameters.values()
+            p.replace(annotation=Source(p.annotation)) for p in signature.parameters.values()
         ]
-        typed = inspect.Signature(parameters, return_annotation=_Source("Tensor"))
+        typed = inspect.Signature(parameters, return_annotation=Source("Tensor"))
         lines += [f"def {name}{typed}:", f'    """{function.__doc__}"""']
     imports = HEADER.partition("class ")[0]
     return f"{imports}__all__ = {names}\n\n" + "\n".join(lines) + "\n"
 
 
+def imports(module: ModuleType) -> Iterator[tuple[str, str, str]]:
+    """Each imported name's module, its name there, and its name here."""
+    for node in ast.walk(ast.parse(inspect.getsource(module))):
+        if isinstance(node, ast.ImportFrom):
+            for each in node.names:
+                yield str(node.module), each.name, each.asname or each.name
+
+
+def _export(source: str, name: str, public: str) -> str:
+    """A type checker takes an import for a public name only in the form ``name as name``."""
+    if name == "*":
+        return f"from {source} import *"
+    if name == public:
+        return f"from {source} import {name} as {name}"
+    return f"from {source} import {name} as _{public}\n{public} = _{public}"
+
+
+def _text(module: ModuleType, parts: list[str]) -> str:
+    lines = [line for part in dict.fromkeys(parts) for line in part.splitlines()]
+    lines.sort(key=lambda line: not line.startswith("from "))
+    return "\n".join([f'{NAMESPACE_HEADER}"""{module.__doc__}"""', *lines, ""])
+
+
+def top_level_text() -> str:
+    parts = [_export(*found) for found in imports(numbagrad) if not found[2].startswith("_")]
+    return _text(numbagrad, [*parts, "newaxis: None", "__version__: str"])
+
+
+def _typed(parameters: Any) -> str:
+    self = inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD)
+    return str(
+        inspect.Signature([self, *(p.replace(annotation=Source(p.annotation)) for p in parameters)])
+    )
+
+
+def _derived_layer(layer: Any) -> Iterator[str]:
+    """The class with its true signatures, after the imports that their annotations need."""
+    function, settings = inspect.unwrap(layer._function), layer.__signature__.parameters
+    signature, home = inspect.signature(function), sys.modules[function.__module__]
+    inputs = list(signature.parameters.values())[: layer._input_count]
+    result = signature.return_annotation
+    annotations = [p.annotation for p in (*inputs, *settings.values())]
+    origins = {here: source for source, _, here in imports(home)}
+    for word in re.findall(r"\b[A-Z]\w+", " ".join([*annotations, result])):
+        if word in vars(home):
+            yield f"from {origins.get(word, home.__name__)} import {word}"
+    base = layer.__base__
+    yield f"from {base.__module__} import {base.__name__}"
+    lines = [f"class {layer.__name__}({base.__name__}):", f'"""{inspect.getdoc(layer)}"""']
+    lines += [f"{name}: {setting.annotation}" for name, setting in settings.items()]
+    lines += [f"def __init__{_typed(settings.values())} -> None: ..."]
+    lines += [f"def forward{_typed(inputs)} -> {result}: ..."]
+    yield "\n".join(lines).replace("\n", "\n    ")
+
+
+def _is_derived(member: Any) -> bool:
+    return "__signature__" in getattr(member, "__dict__", ())
+
+
+def nn_text() -> str:
+    parts = []
+    for source, name, public in imports(nn):
+        module = sys.modules[source]
+        members = {key: getattr(module, key) for key in module.__all__} if name == "*" else {}
+        if not any(map(_is_derived, members.values())):
+            parts.append(_export(source, name, public))
+            continue
+        for key, member in sorted(members.items(), key=lambda item: item[0] != item[1].__name__):
+            if not _is_derived(member):
+                parts.append(_export(source, key, key))
+            elif key == member.__name__:
+                parts += _derived_layer(member)
+            else:
+                parts.append(f"{key} = {member.__name__}")
+    return _text(nn, parts)
+
+
+STUBS = {
+    "core/methods.pyi": stub_text,
+    "ops/twins.pyi": twins_text,
+    "__init__.pyi": top_level_text,
+    "nn/__init__.pyi": nn_text,
+}
+
 if __name__ == "__main__":
-    TARGET.write_text(stub_text())
-    TWINS_TARGET.write_text(twins_text())
-    for command in (["format"], ["check", "--fix"]):
+    for name, text in STUBS.items():
+        (PACKAGE / name).write_text(text(), encoding="utf-8", newline="\n")
+    for command in (["format"], ["check", "--fix"], ["format"]):
         ruff = [sys.executable, "-m", "ruff", *command, "--quiet"]
-        subprocess.run([*ruff, TARGET, TWINS_TARGET], check=True)
+        subprocess.run([*ruff, *(PACKAGE / name for name in STUBS)], check=True)

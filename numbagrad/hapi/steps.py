@@ -16,6 +16,7 @@ from numbagrad.backend import dtypes
 from numbagrad.checkpoint.files import load, save
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.tensor import Tensor
+from numbagrad.distributed.parallel import DataParallel
 from numbagrad.hapi.trial import check_layer
 from numbagrad.metric import Metric
 from numbagrad.nn import Layer
@@ -63,7 +64,7 @@ class Steps:
         self.network, self.mode = network, "train"
         self._replica: Layer | None = None
         if distributed.init_parallel_env():
-            self._replica = distributed.DataParallel(network)
+            self._replica = DataParallel(network)
         self._unseen: int | None = None  # samples still to come, while ranks share an evaluation
         self.prepare()
 

@@ -48,10 +48,12 @@ __all__ = [
 class _FunctionLayer(Layer):
     """Its constructor takes what the function takes after its ``inputs``, less any ``omitted``.
 
-    Each setting is an attribute, which may be changed between calls.
+    Each setting is an attribute, which may be changed between calls. The generated
+    ``nn/__init__.pyi`` shows the signatures to type checkers.
     """
 
     _function: ClassVar[Callable[..., Tensor]]
+    _input_count: ClassVar[int]
     _defaults: ClassVar[dict[str, Any]]
     __signature__: ClassVar[inspect.Signature]
 
@@ -62,7 +64,7 @@ class _FunctionLayer(Layer):
             settings = list(inspect.signature(of).parameters.values())[inputs:]
             cls.__signature__ = inspect.Signature([p for p in settings if p.name != omitted])
             cls._defaults = {p.name: p.default for p in cls.__signature__.parameters.values()}
-            cls._function = staticmethod(of)
+            cls._function, cls._input_count = staticmethod(of), inputs
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__()

@@ -9,7 +9,7 @@ import textwrap
 import warnings
 from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Self, TypeAlias
+from typing import Any, ParamSpec, Protocol, Self, TypeAlias, TypeVar
 
 from numbagrad.autograd.mode import no_grad
 from numbagrad.backend.dtypes import DType, Kind
@@ -27,6 +27,17 @@ from numbagrad.utils import unique_name
 __all__ = ["Layer", "Module"]
 
 _Classes: TypeAlias = "type[Layer] | Sequence[type[Layer]] | None"
+_P = ParamSpec("_P")
+_R = TypeVar("_R", covariant=True)
+
+
+class _Forwards(Protocol[_P, _R]):
+    """Through this, type checkers give a call of a layer the signature of its ``forward``."""
+
+    _forward_pre_hooks: Hooks
+    _forward_post_hooks: Hooks
+
+    def forward(self, *inputs: _P.args, **kwargs: _P.kwargs) -> _R: ...
 
 
 class Layer(LayerTree):
@@ -53,9 +64,9 @@ class Layer(LayerTree):
         """What calling the layer computes."""
         raise NotImplementedError(f"{type(self).__name__} must define forward")
 
-    def __call__(self, *inputs: Any, **kwargs: Any) -> Any:
+    def __call__(self: _Forwards[_P, _R], *inputs: _P.args, **kwargs: _P.kwargs) -> _R:
         if self._forward_pre_hooks or self._forward_post_hooks:
-            return call_with_hooks(self, inputs, kwargs)
+            return call_with_hooks(self, inputs, kwargs)  # type: ignore[arg-type, no-any-return]
         return self.forward(*inputs, **kwargs)
 
     def register_forward_pre_hook(

@@ -33,6 +33,6 @@ def test_two_ranks_match_one_process(tmp_path):
         done = mpiexec(ranks, "-c", PROGRAM, tmp_path)
         assert done.returncode == 0, done.stderr
         assert done.stdout.count("Eval samples: 7") == 2
-    first, alone, second = (json.loads(path.read_text()) for path in sorted(tmp_path.iterdir()))
+    alone, first, second = (json.loads(path.read_text()) for path in sorted(tmp_path.iterdir()))
     assert first == second
     np.testing.assert_allclose(first, alone, atol=1e-5)

@@ -1,0 +1,1052 @@
+# Written by tools/generate_stubs.py; run that after adding a public name or changing a layer.
+# ruff: noqa: F403
+# mypy: disable-error-code="override"
+"""Layers, and the functions and initializers behind them."""
+
+from collections.abc import Callable
+from typing import Any
+
+from numbagrad.core.tensor import Ints, Tensor
+from numbagrad.nn import functional as functional
+from numbagrad.nn import initializer as initializer
+from numbagrad.nn import utils as utils
+from numbagrad.nn.adaptive_softmax import *
+from numbagrad.nn.batch_norm import *
+from numbagrad.nn.common import *
+from numbagrad.nn.containers import *
+from numbagrad.nn.convolution import *
+from numbagrad.nn.decoding import *
+from numbagrad.nn.dropout import *
+from numbagrad.nn.functional_layers import Softmax2D as Softmax2D
+from numbagrad.nn.functional_layers import _FunctionLayer
+from numbagrad.nn.layer import *
+from numbagrad.nn.lookup import *
+from numbagrad.nn.loss_layers import _LossLayer
+from numbagrad.nn.multi_head_attention import *
+from numbagrad.nn.norms import *
+from numbagrad.nn.parameter import Parameter as Parameter
+from numbagrad.nn.resizing import CircularPad1D as CircularPad1D
+from numbagrad.nn.resizing import CircularPad1d as CircularPad1d
+from numbagrad.nn.resizing import CircularPad2D as CircularPad2D
+from numbagrad.nn.resizing import CircularPad2d as CircularPad2d
+from numbagrad.nn.resizing import CircularPad3D as CircularPad3D
+from numbagrad.nn.resizing import CircularPad3d as CircularPad3d
+from numbagrad.nn.resizing import ConstantPad1D as ConstantPad1D
+from numbagrad.nn.resizing import ConstantPad1d as ConstantPad1d
+from numbagrad.nn.resizing import ConstantPad2D as ConstantPad2D
+from numbagrad.nn.resizing import ConstantPad2d as ConstantPad2d
+from numbagrad.nn.resizing import ConstantPad3D as ConstantPad3D
+from numbagrad.nn.resizing import ConstantPad3d as ConstantPad3d
+from numbagrad.nn.resizing import Pad1D as Pad1D
+from numbagrad.nn.resizing import Pad2D as Pad2D
+from numbagrad.nn.resizing import Pad3D as Pad3D
+from numbagrad.nn.resizing import ReflectionPad1D as ReflectionPad1D
+from numbagrad.nn.resizing import ReflectionPad1d as ReflectionPad1d
+from numbagrad.nn.resizing import ReflectionPad2D as ReflectionPad2D
+from numbagrad.nn.resizing import ReflectionPad2d as ReflectionPad2d
+from numbagrad.nn.resizing import ReflectionPad3D as ReflectionPad3D
+from numbagrad.nn.resizing import ReflectionPad3d as ReflectionPad3d
+from numbagrad.nn.resizing import ReplicationPad1D as ReplicationPad1D
+from numbagrad.nn.resizing import ReplicationPad1d as ReplicationPad1d
+from numbagrad.nn.resizing import ReplicationPad2D as ReplicationPad2D
+from numbagrad.nn.resizing import ReplicationPad2d as ReplicationPad2d
+from numbagrad.nn.resizing import ReplicationPad3D as ReplicationPad3D
+from numbagrad.nn.resizing import ReplicationPad3d as ReplicationPad3d
+from numbagrad.nn.resizing import UpsamplingBilinear2D as UpsamplingBilinear2D
+from numbagrad.nn.resizing import UpsamplingBilinear2d as UpsamplingBilinear2d
+from numbagrad.nn.resizing import UpsamplingNearest2D as UpsamplingNearest2D
+from numbagrad.nn.resizing import UpsamplingNearest2d as UpsamplingNearest2d
+from numbagrad.nn.resizing import ZeroPad1D as ZeroPad1D
+from numbagrad.nn.resizing import ZeroPad1d as ZeroPad1d
+from numbagrad.nn.resizing import ZeroPad2D as ZeroPad2D
+from numbagrad.nn.resizing import ZeroPad2d as ZeroPad2d
+from numbagrad.nn.resizing import ZeroPad3D as ZeroPad3D
+from numbagrad.nn.resizing import ZeroPad3d as ZeroPad3d
+from numbagrad.nn.rnn import *
+from numbagrad.nn.rnn_cells import *
+from numbagrad.nn.sync_batch_norm import *
+from numbagrad.nn.transformer import *
+from numbagrad.nn.transformer_layers import *
+from numbagrad.ops.adaptive_pooling import OutputSize
+from numbagrad.ops.interpolation import Scales
+from numbagrad.ops.windows import Padding
+from numbagrad.optimizer.clip import *
+
+class CELU(_FunctionLayer):
+    """``functional.celu`` as a layer."""
+
+    alpha: float
+    name: str | None
+    def __init__(self, alpha: float = 1.0, name: str | None = None) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class ELU(_FunctionLayer):
+    """``functional.elu`` as a layer."""
+
+    alpha: float
+    name: str | None
+    def __init__(self, alpha: float = 1.0, name: str | None = None) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class GELU(_FunctionLayer):
+    """``functional.gelu`` as a layer."""
+
+    approximate: bool | str
+    name: str | None
+    def __init__(self, approximate: bool | str = False, name: str | None = None) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class GLU(_FunctionLayer):
+    """``functional.glu`` as a layer."""
+
+    axis: int
+    name: str | None
+    def __init__(self, axis: int = -1, name: str | None = None) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class SELU(_FunctionLayer):
+    """``functional.selu`` as a layer."""
+
+    scale: float
+    alpha: float
+    name: str | None
+    def __init__(
+        self,
+        scale: float = 1.0507009873554805,
+        alpha: float = 1.6732632423543772,
+        name: str | None = None,
+    ) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class CosineSimilarity(_FunctionLayer):
+    """``functional.cosine_similarity`` as a layer."""
+
+    axis: int
+    eps: float
+    def __init__(self, axis: int = 1, eps: float = 1e-08) -> None: ...
+    def forward(self, x1: Tensor, x2: Tensor) -> Tensor: ...
+
+class Hardshrink(_FunctionLayer):
+    """``functional.hardshrink`` as a layer."""
+
+    threshold: float
+    name: str | None
+    def __init__(self, threshold: float = 0.5, name: str | None = None) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class Hardsigmoid(_FunctionLayer):
+    """``functional.hardsigmoid`` as a layer."""
+
+    slope: float
+    offset: float
+    name: str | None
+    def __init__(
+        self, slope: float = 0.1666667, offset: float = 0.5, name: str | None = None
+    ) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class Hardswish(_FunctionLayer):
+    """``functional.hardswish`` as a layer."""
+
+    name: str | None
+    def __init__(self, name: str | None = None) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class Hardtanh(_FunctionLayer):
+    """``functional.hardtanh`` as a layer."""
+
+    min: float
+    max: float
+    name: str | None
+    def __init__(self, min: float = -1.0, max: float = 1.0, name: str | None = None) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class LeakyReLU(_FunctionLayer):
+    """``functional.leaky_relu`` as a layer."""
+
+    negative_slope: float
+    name: str | None
+    def __init__(self, negative_slope: float = 0.01, name: str | None = None) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class LogSigmoid(_FunctionLayer):
+    """``functional.log_sigmoid`` as a layer."""
+
+    name: str | None
+    def __init__(self, name: str | None = None) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class LogSoftmax(_FunctionLayer):
+    """``functional.log_softmax`` as a layer."""
+
+    axis: int
+    name: str | None
+    def __init__(self, axis: int = -1, name: str | None = None) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class Maxout(_FunctionLayer):
+    """``functional.maxout`` as a layer."""
+
+    groups: int
+    axis: int
+    name: str | None
+    def __init__(self, groups: int, axis: int = 1, name: str | None = None) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class Mish(_FunctionLayer):
+    """``functional.mish`` as a layer."""
+
+    name: str | None
+    def __init__(self, name: str | None = None) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class PairwiseDistance(_FunctionLayer):
+    """``functional.pairwise_distance`` as a layer."""
+
+    p: float
+    epsilon: float
+    keepdim: bool
+    name: str | None
+    def __init__(
+        self, p: float = 2.0, epsilon: float = 1e-06, keepdim: bool = False, name: str | None = None
+    ) -> None: ...
+    def forward(self, x: Tensor, y: Tensor) -> Tensor: ...
+
+class RReLU(_FunctionLayer):
+    """``functional.rrelu`` as a layer, random only in training."""
+
+    lower: float
+    upper: float
+    name: str | None
+    def __init__(
+        self, lower: float = 0.125, upper: float = 0.3333333333333333, name: str | None = None
+    ) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class ReLU(_FunctionLayer):
+    """``functional.relu`` as a layer."""
+
+    name: str | None
+    def __init__(self, name: str | None = None) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class ReLU6(_FunctionLayer):
+    """``functional.relu6`` as a layer."""
+
+    name: str | None
+    def __init__(self, name: str | None = None) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class Sigmoid(_FunctionLayer):
+    """``functional.sigmoid`` as a layer."""
+
+    name: str | None
+    def __init__(self, name: str | None = None) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class Silu(_FunctionLayer):
+    """``functional.silu`` as a layer."""
+
+    inplace: bool
+    name: str | None
+    def __init__(self, inplace: bool = False, name: str | None = None) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class Softmax(_FunctionLayer):
+    """``functional.softmax`` as a layer."""
+
+    axis: int
+    name: str | None
+    def __init__(self, axis: int = -1, name: str | None = None) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class Softplus(_FunctionLayer):
+    """``functional.softplus`` as a layer."""
+
+    beta: float
+    threshold: float
+    name: str | None
+    def __init__(self, beta: float = 1, threshold: float = 20, name: str | None = None) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class Softshrink(_FunctionLayer):
+    """``functional.softshrink`` as a layer."""
+
+    threshold: float
+    name: str | None
+    def __init__(self, threshold: float = 0.5, name: str | None = None) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class Softsign(_FunctionLayer):
+    """``functional.softsign`` as a layer."""
+
+    name: str | None
+    def __init__(self, name: str | None = None) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class Swish(_FunctionLayer):
+    """``functional.swish`` as a layer."""
+
+    name: str | None
+    def __init__(self, name: str | None = None) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class Tanh(_FunctionLayer):
+    """``functional.tanh`` as a layer."""
+
+    name: str | None
+    def __init__(self, name: str | None = None) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class Tanhshrink(_FunctionLayer):
+    """``functional.tanhshrink`` as a layer."""
+
+    name: str | None
+    def __init__(self, name: str | None = None) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class ThresholdedReLU(_FunctionLayer):
+    """``functional.thresholded_relu`` as a layer."""
+
+    threshold: float
+    value: float
+    name: str | None
+    def __init__(
+        self, threshold: float = 1.0, value: float = 0.0, name: str | None = None
+    ) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+SiLU = Silu
+
+class BCELoss(_LossLayer):
+    """``functional.binary_cross_entropy`` as a layer."""
+
+    weight: Tensor | None
+    reduction: str
+    name: str | None
+    def __init__(
+        self, weight: Tensor | None = None, reduction: str = "mean", name: str | None = None
+    ) -> None: ...
+    def forward(self, input: Tensor, label: Tensor) -> Tensor: ...
+
+class BCEWithLogitsLoss(_LossLayer):
+    """``functional.binary_cross_entropy_with_logits`` as a layer."""
+
+    weight: Tensor | None
+    reduction: str
+    pos_weight: Tensor | None
+    name: str | None
+    def __init__(
+        self,
+        weight: Tensor | None = None,
+        reduction: str = "mean",
+        pos_weight: Tensor | None = None,
+        name: str | None = None,
+    ) -> None: ...
+    def forward(self, logit: Tensor, label: Tensor) -> Tensor: ...
+
+class CTCLoss(_LossLayer):
+    """``functional.ctc_loss`` as a layer; ``norm_by_times`` is given with each call."""
+
+    blank: int
+    reduction: str
+    zero_infinity: bool
+    def __init__(
+        self, blank: int = 0, reduction: str = "mean", zero_infinity: bool = False
+    ) -> None: ...
+    def forward(
+        self, log_probs: Tensor, labels: Tensor, input_lengths: Tensor, label_lengths: Tensor
+    ) -> Tensor: ...
+
+class CosineEmbeddingLoss(_LossLayer):
+    """``functional.cosine_embedding_loss`` as a layer."""
+
+    margin: float
+    reduction: str
+    name: str | None
+    def __init__(
+        self, margin: float = 0, reduction: str = "mean", name: str | None = None
+    ) -> None: ...
+    def forward(self, input1: Tensor, input2: Tensor, label: Tensor) -> Tensor: ...
+
+class CrossEntropyLoss(_LossLayer):
+    """``functional.cross_entropy`` as a layer."""
+
+    weight: Tensor | None
+    ignore_index: int
+    reduction: str
+    soft_label: bool
+    axis: int
+    use_softmax: bool
+    label_smoothing: float
+    name: str | None
+    def __init__(
+        self,
+        weight: Tensor | None = None,
+        ignore_index: int = -100,
+        reduction: str = "mean",
+        soft_label: bool = False,
+        axis: int = -1,
+        use_softmax: bool = True,
+        label_smoothing: float = 0.0,
+        name: str | None = None,
+    ) -> None: ...
+    def forward(self, input: Tensor, label: Tensor) -> Tensor: ...
+
+class GaussianNLLLoss(_LossLayer):
+    """``functional.gaussian_nll_loss`` as a layer."""
+
+    full: bool
+    epsilon: float
+    reduction: str
+    name: str | None
+    def __init__(
+        self,
+        full: bool = False,
+        epsilon: float = 1e-06,
+        reduction: str = "mean",
+        name: str | None = None,
+    ) -> None: ...
+    def forward(self, input: Tensor, label: Tensor, variance: Tensor) -> Tensor: ...
+
+class HingeEmbeddingLoss(_LossLayer):
+    """``functional.hinge_embedding_loss`` as a layer."""
+
+    margin: float
+    reduction: str
+    name: str | None
+    def __init__(
+        self, margin: float = 1.0, reduction: str = "mean", name: str | None = None
+    ) -> None: ...
+    def forward(self, input: Tensor, label: Tensor) -> Tensor: ...
+
+class KLDivLoss(_LossLayer):
+    """``functional.kl_div`` as a layer."""
+
+    reduction: str
+    log_target: bool
+    name: str | None
+    def __init__(
+        self, reduction: str = "mean", log_target: bool = False, name: str | None = None
+    ) -> None: ...
+    def forward(self, input: Tensor, label: Tensor) -> Tensor: ...
+
+class L1Loss(_LossLayer):
+    """``functional.l1_loss`` as a layer."""
+
+    reduction: str
+    name: str | None
+    def __init__(self, reduction: str = "mean", name: str | None = None) -> None: ...
+    def forward(self, input: Tensor, label: Tensor) -> Tensor: ...
+
+class MSELoss(_LossLayer):
+    """``functional.mse_loss`` as a layer."""
+
+    reduction: str
+    name: str | None
+    def __init__(self, reduction: str = "mean", name: str | None = None) -> None: ...
+    def forward(self, input: Tensor, label: Tensor) -> Tensor: ...
+
+class MarginRankingLoss(_LossLayer):
+    """``functional.margin_ranking_loss`` as a layer."""
+
+    margin: float
+    reduction: str
+    name: str | None
+    def __init__(
+        self, margin: float = 0.0, reduction: str = "mean", name: str | None = None
+    ) -> None: ...
+    def forward(self, input: Tensor, other: Tensor, label: Tensor) -> Tensor: ...
+
+class MultiLabelMarginLoss(_LossLayer):
+    """``functional.multi_label_margin_loss`` as a layer."""
+
+    reduction: str
+    name: str | None
+    def __init__(self, reduction: str = "mean", name: str | None = None) -> None: ...
+    def forward(self, input: Tensor, label: Tensor) -> Tensor: ...
+
+class MultiLabelSoftMarginLoss(_LossLayer):
+    """``functional.multi_label_soft_margin_loss`` as a layer."""
+
+    weight: Tensor | None
+    reduction: str
+    name: str | None
+    def __init__(
+        self, weight: Tensor | None = None, reduction: str = "mean", name: str | None = None
+    ) -> None: ...
+    def forward(self, input: Tensor, label: Tensor) -> Tensor: ...
+
+class MultiMarginLoss(_LossLayer):
+    """``functional.multi_margin_loss`` as a layer."""
+
+    p: int
+    margin: float
+    weight: Tensor | None
+    reduction: str
+    name: str | None
+    def __init__(
+        self,
+        p: int = 1,
+        margin: float = 1.0,
+        weight: Tensor | None = None,
+        reduction: str = "mean",
+        name: str | None = None,
+    ) -> None: ...
+    def forward(self, input: Tensor, label: Tensor) -> Tensor: ...
+
+class NLLLoss(_LossLayer):
+    """``functional.nll_loss`` as a layer."""
+
+    weight: Tensor | None
+    ignore_index: int
+    reduction: str
+    name: str | None
+    def __init__(
+        self,
+        weight: Tensor | None = None,
+        ignore_index: int = -100,
+        reduction: str = "mean",
+        name: str | None = None,
+    ) -> None: ...
+    def forward(self, input: Tensor, label: Tensor) -> Tensor: ...
+
+class PoissonNLLLoss(_LossLayer):
+    """``functional.poisson_nll_loss`` as a layer."""
+
+    log_input: bool
+    full: bool
+    epsilon: float
+    reduction: str
+    name: str | None
+    def __init__(
+        self,
+        log_input: bool = True,
+        full: bool = False,
+        epsilon: float = 1e-08,
+        reduction: str = "mean",
+        name: str | None = None,
+    ) -> None: ...
+    def forward(self, input: Tensor, label: Tensor) -> Tensor: ...
+
+class RNNTLoss(_LossLayer):
+    """``functional.rnnt_loss`` as a layer."""
+
+    blank: int
+    fastemit_lambda: float
+    reduction: str
+    name: str | None
+    def __init__(
+        self,
+        blank: int = 0,
+        fastemit_lambda: float = 0.001,
+        reduction: str = "mean",
+        name: str | None = None,
+    ) -> None: ...
+    def forward(
+        self, input: Tensor, label: Tensor, input_lengths: Tensor, label_lengths: Tensor
+    ) -> Tensor: ...
+
+class SmoothL1Loss(_LossLayer):
+    """``functional.smooth_l1_loss`` as a layer."""
+
+    reduction: str
+    delta: float
+    is_huber: bool
+    name: str | None
+    def __init__(
+        self,
+        reduction: str = "mean",
+        delta: float = 1.0,
+        is_huber: bool = True,
+        name: str | None = None,
+    ) -> None: ...
+    def forward(self, input: Tensor, label: Tensor) -> Tensor: ...
+
+class SoftMarginLoss(_LossLayer):
+    """``functional.soft_margin_loss`` as a layer."""
+
+    reduction: str
+    name: str | None
+    def __init__(self, reduction: str = "mean", name: str | None = None) -> None: ...
+    def forward(self, input: Tensor, label: Tensor) -> Tensor: ...
+
+class TripletMarginLoss(_LossLayer):
+    """``functional.triplet_margin_loss`` as a layer."""
+
+    margin: float
+    p: float
+    epsilon: float
+    swap: bool
+    reduction: str
+    name: str | None
+    def __init__(
+        self,
+        margin: float = 1.0,
+        p: float = 2,
+        epsilon: float = 1e-06,
+        swap: bool = False,
+        reduction: str = "mean",
+        name: str | None = None,
+    ) -> None: ...
+    def forward(self, input: Tensor, positive: Tensor, negative: Tensor) -> Tensor: ...
+
+class TripletMarginWithDistanceLoss(_LossLayer):
+    """``functional.triplet_margin_with_distance_loss`` as a layer."""
+
+    distance_function: Callable[[Tensor, Tensor], Tensor] | None
+    margin: float
+    swap: bool
+    reduction: str
+    name: str | None
+    def __init__(
+        self,
+        distance_function: Callable[[Tensor, Tensor], Tensor] | None = None,
+        margin: float = 1.0,
+        swap: bool = False,
+        reduction: str = "mean",
+        name: str | None = None,
+    ) -> None: ...
+    def forward(self, input: Tensor, positive: Tensor, negative: Tensor) -> Tensor: ...
+
+HuberLoss = SmoothL1Loss
+
+class AdaptiveAvgPool1D(_FunctionLayer):
+    """``functional.adaptive_avg_pool1d`` as a layer."""
+
+    output_size: OutputSize
+    name: str | None
+    def __init__(self, output_size: OutputSize, name: str | None = None) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class AdaptiveAvgPool2D(_FunctionLayer):
+    """``functional.adaptive_avg_pool2d`` as a layer."""
+
+    output_size: OutputSize
+    data_format: str
+    name: str | None
+    def __init__(
+        self, output_size: OutputSize, data_format: str = "NCHW", name: str | None = None
+    ) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class AdaptiveAvgPool3D(_FunctionLayer):
+    """``functional.adaptive_avg_pool3d`` as a layer."""
+
+    output_size: OutputSize
+    data_format: str
+    name: str | None
+    def __init__(
+        self, output_size: OutputSize, data_format: str = "NCDHW", name: str | None = None
+    ) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class AdaptiveMaxPool1D(_FunctionLayer):
+    """``functional.adaptive_max_pool1d`` as a layer."""
+
+    output_size: OutputSize
+    return_mask: bool
+    name: str | None
+    def __init__(
+        self, output_size: OutputSize, return_mask: bool = False, name: str | None = None
+    ) -> None: ...
+    def forward(self, x: Tensor) -> Any: ...
+
+class AdaptiveMaxPool2D(_FunctionLayer):
+    """``functional.adaptive_max_pool2d`` as a layer."""
+
+    output_size: OutputSize
+    return_mask: bool
+    name: str | None
+    def __init__(
+        self, output_size: OutputSize, return_mask: bool = False, name: str | None = None
+    ) -> None: ...
+    def forward(self, x: Tensor) -> Any: ...
+
+class AdaptiveMaxPool3D(_FunctionLayer):
+    """``functional.adaptive_max_pool3d`` as a layer."""
+
+    output_size: OutputSize
+    return_mask: bool
+    name: str | None
+    def __init__(
+        self, output_size: OutputSize, return_mask: bool = False, name: str | None = None
+    ) -> None: ...
+    def forward(self, x: Tensor) -> Any: ...
+
+class AvgPool1D(_FunctionLayer):
+    """``functional.avg_pool1d`` as a layer."""
+
+    kernel_size: Ints
+    stride: Ints | None
+    padding: Padding
+    exclusive: bool
+    ceil_mode: bool
+    name: str | None
+    def __init__(
+        self,
+        kernel_size: Ints,
+        stride: Ints | None = None,
+        padding: Padding = 0,
+        exclusive: bool = True,
+        ceil_mode: bool = False,
+        name: str | None = None,
+    ) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class AvgPool2D(_FunctionLayer):
+    """``functional.avg_pool2d`` as a layer."""
+
+    kernel_size: Ints
+    stride: Ints | None
+    padding: Padding
+    ceil_mode: bool
+    exclusive: bool
+    divisor_override: float | None
+    data_format: str
+    name: str | None
+    def __init__(
+        self,
+        kernel_size: Ints,
+        stride: Ints | None = None,
+        padding: Padding = 0,
+        ceil_mode: bool = False,
+        exclusive: bool = True,
+        divisor_override: float | None = None,
+        data_format: str = "NCHW",
+        name: str | None = None,
+    ) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class AvgPool3D(_FunctionLayer):
+    """``functional.avg_pool3d`` as a layer."""
+
+    kernel_size: Ints
+    stride: Ints | None
+    padding: Padding
+    ceil_mode: bool
+    exclusive: bool
+    divisor_override: float | None
+    data_format: str
+    name: str | None
+    def __init__(
+        self,
+        kernel_size: Ints,
+        stride: Ints | None = None,
+        padding: Padding = 0,
+        ceil_mode: bool = False,
+        exclusive: bool = True,
+        divisor_override: float | None = None,
+        data_format: str = "NCDHW",
+        name: str | None = None,
+    ) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class Fold(_FunctionLayer):
+    """``functional.fold`` as a layer, which takes ``dilations`` first and ``strides`` last."""
+
+    output_sizes: Ints
+    kernel_sizes: Ints
+    dilations: Ints
+    paddings: Ints
+    strides: Ints
+    name: str | None
+    def __init__(
+        self,
+        output_sizes: Ints,
+        kernel_sizes: Ints,
+        dilations: Ints = 1,
+        paddings: Ints = 0,
+        strides: Ints = 1,
+        name: str | None = None,
+    ) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class FractionalMaxPool2D(_FunctionLayer):
+    """``functional.fractional_max_pool2d`` as a layer."""
+
+    output_size: OutputSize
+    kernel_size: Ints | None
+    random_u: float | None
+    return_mask: bool
+    name: str | None
+    def __init__(
+        self,
+        output_size: OutputSize,
+        kernel_size: Ints | None = None,
+        random_u: float | None = None,
+        return_mask: bool = False,
+        name: str | None = None,
+    ) -> None: ...
+    def forward(self, x: Tensor) -> Any: ...
+
+class FractionalMaxPool3D(_FunctionLayer):
+    """``functional.fractional_max_pool3d`` as a layer."""
+
+    output_size: OutputSize
+    kernel_size: Ints | None
+    random_u: float | None
+    return_mask: bool
+    name: str | None
+    def __init__(
+        self,
+        output_size: OutputSize,
+        kernel_size: Ints | None = None,
+        random_u: float | None = None,
+        return_mask: bool = False,
+        name: str | None = None,
+    ) -> None: ...
+    def forward(self, x: Tensor) -> Any: ...
+
+class LPPool1D(_FunctionLayer):
+    """``functional.lp_pool1d`` as a layer."""
+
+    norm_type: float
+    kernel_size: Ints
+    stride: Ints | None
+    padding: Padding
+    ceil_mode: bool
+    data_format: str
+    name: str | None
+    def __init__(
+        self,
+        norm_type: float,
+        kernel_size: Ints,
+        stride: Ints | None = None,
+        padding: Padding = 0,
+        ceil_mode: bool = False,
+        data_format: str = "NCL",
+        name: str | None = None,
+    ) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class LPPool2D(_FunctionLayer):
+    """``functional.lp_pool2d`` as a layer."""
+
+    norm_type: float
+    kernel_size: Ints
+    stride: Ints | None
+    padding: Padding
+    ceil_mode: bool
+    data_format: str
+    name: str | None
+    def __init__(
+        self,
+        norm_type: float,
+        kernel_size: Ints,
+        stride: Ints | None = None,
+        padding: Padding = 0,
+        ceil_mode: bool = False,
+        data_format: str = "NCHW",
+        name: str | None = None,
+    ) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class MaxPool1D(_FunctionLayer):
+    """``functional.max_pool1d`` as a layer."""
+
+    kernel_size: Ints
+    stride: Ints | None
+    padding: Padding
+    return_mask: bool
+    ceil_mode: bool
+    name: str | None
+    def __init__(
+        self,
+        kernel_size: Ints,
+        stride: Ints | None = None,
+        padding: Padding = 0,
+        return_mask: bool = False,
+        ceil_mode: bool = False,
+        name: str | None = None,
+    ) -> None: ...
+    def forward(self, x: Tensor) -> Any: ...
+
+class MaxPool2D(_FunctionLayer):
+    """``functional.max_pool2d`` as a layer."""
+
+    kernel_size: Ints
+    stride: Ints | None
+    padding: Padding
+    return_mask: bool
+    ceil_mode: bool
+    data_format: str
+    name: str | None
+    def __init__(
+        self,
+        kernel_size: Ints,
+        stride: Ints | None = None,
+        padding: Padding = 0,
+        return_mask: bool = False,
+        ceil_mode: bool = False,
+        data_format: str = "NCHW",
+        name: str | None = None,
+    ) -> None: ...
+    def forward(self, x: Tensor) -> Any: ...
+
+class MaxPool3D(_FunctionLayer):
+    """``functional.max_pool3d`` as a layer."""
+
+    kernel_size: Ints
+    stride: Ints | None
+    padding: Padding
+    return_mask: bool
+    ceil_mode: bool
+    data_format: str
+    name: str | None
+    def __init__(
+        self,
+        kernel_size: Ints,
+        stride: Ints | None = None,
+        padding: Padding = 0,
+        return_mask: bool = False,
+        ceil_mode: bool = False,
+        data_format: str = "NCDHW",
+        name: str | None = None,
+    ) -> None: ...
+    def forward(self, x: Tensor) -> Any: ...
+
+class MaxUnPool1D(_FunctionLayer):
+    """``functional.max_unpool1d`` as a layer."""
+
+    kernel_size: Ints
+    stride: Ints | None
+    padding: Ints
+    data_format: str
+    output_size: Ints | None
+    name: str | None
+    def __init__(
+        self,
+        kernel_size: Ints,
+        stride: Ints | None = None,
+        padding: Ints = 0,
+        data_format: str = "NCL",
+        output_size: Ints | None = None,
+        name: str | None = None,
+    ) -> None: ...
+    def forward(self, x: Tensor, indices: Tensor) -> Tensor: ...
+
+class MaxUnPool2D(_FunctionLayer):
+    """``functional.max_unpool2d`` as a layer."""
+
+    kernel_size: Ints
+    stride: Ints | None
+    padding: Ints
+    data_format: str
+    output_size: Ints | None
+    name: str | None
+    def __init__(
+        self,
+        kernel_size: Ints,
+        stride: Ints | None = None,
+        padding: Ints = 0,
+        data_format: str = "NCHW",
+        output_size: Ints | None = None,
+        name: str | None = None,
+    ) -> None: ...
+    def forward(self, x: Tensor, indices: Tensor) -> Tensor: ...
+
+class MaxUnPool3D(_FunctionLayer):
+    """``functional.max_unpool3d`` as a layer."""
+
+    kernel_size: Ints
+    stride: Ints | None
+    padding: Ints
+    data_format: str
+    output_size: Ints | None
+    name: str | None
+    def __init__(
+        self,
+        kernel_size: Ints,
+        stride: Ints | None = None,
+        padding: Ints = 0,
+        data_format: str = "NCDHW",
+        output_size: Ints | None = None,
+        name: str | None = None,
+    ) -> None: ...
+    def forward(self, x: Tensor, indices: Tensor) -> Tensor: ...
+
+class Unfold(_FunctionLayer):
+    """``functional.unfold`` as a layer, which takes ``dilations`` first and ``strides`` last."""
+
+    kernel_sizes: Ints
+    dilations: Ints
+    paddings: Ints
+    strides: Ints
+    name: str | None
+    def __init__(
+        self,
+        kernel_sizes: Ints,
+        dilations: Ints = 1,
+        paddings: Ints = 0,
+        strides: Ints = 1,
+        name: str | None = None,
+    ) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+AdaptiveAvgPool1d = AdaptiveAvgPool1D
+AdaptiveAvgPool2d = AdaptiveAvgPool2D
+AdaptiveAvgPool3d = AdaptiveAvgPool3D
+AdaptiveMaxPool1d = AdaptiveMaxPool1D
+AdaptiveMaxPool2d = AdaptiveMaxPool2D
+AdaptiveMaxPool3d = AdaptiveMaxPool3D
+LPPool1d = LPPool1D
+LPPool2d = LPPool2D
+MaxUnpool1d = MaxUnPool1D
+MaxUnpool2d = MaxUnPool2D
+MaxUnpool3d = MaxUnPool3D
+
+class ChannelShuffle(_FunctionLayer):
+    """``functional.channel_shuffle`` as a layer."""
+
+    groups: int
+    data_format: str
+    name: str | None
+    def __init__(self, groups: int, data_format: str = "NCHW", name: str | None = None) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class PixelShuffle(_FunctionLayer):
+    """``functional.pixel_shuffle`` as a layer."""
+
+    upscale_factor: int
+    data_format: str
+    name: str | None
+    def __init__(
+        self, upscale_factor: int, data_format: str = "NCHW", name: str | None = None
+    ) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class PixelUnshuffle(_FunctionLayer):
+    """``functional.pixel_unshuffle`` as a layer."""
+
+    downscale_factor: int
+    data_format: str
+    name: str | None
+    def __init__(
+        self, downscale_factor: int, data_format: str = "NCHW", name: str | None = None
+    ) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class Upsample(_FunctionLayer):
+    """``functional.interpolate`` as a layer."""
+
+    size: Ints | None
+    scale_factor: Scales | None
+    mode: str
+    align_corners: bool
+    align_mode: int
+    data_format: str | None
+    recompute_scale_factor: bool | None
+    name: str | None
+    def __init__(
+        self,
+        size: Ints | None = None,
+        scale_factor: Scales | None = None,
+        mode: str = "nearest",
+        align_corners: bool = False,
+        align_mode: int = 0,
+        data_format: str | None = None,
+        recompute_scale_factor: bool | None = None,
+        name: str | None = None,
+    ) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
