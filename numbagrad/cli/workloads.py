@@ -82,13 +82,13 @@ def _recurrent() -> None:
 
 
 def _generation() -> None:
-    width, heads, words = 256, 4, 2000
+    width, heads, words = 256, 4, 50_000
     table, norm = nn.Embedding(words, width), nn.LayerNorm(width)
     into, out = nn.Linear(width, 3 * width), nn.Linear(width, width)
     keys, values = (ng.zeros([1, 80, heads, width // heads]) for _ in range(2))
     tokens, start = ng.randint(0, words, [1, 70]), 0
     with no_grad():
-        for _ in range(2):  # a prompt, and then one token
+        for following in (1, 4, 0):  # a prompt, one token, and a few at once
             stop = start + tokens.shape[1]
             x = table(tokens) + table.weight[start:stop]
             q, k, v = into(norm(x)).reshape([1, stop - start, 3, heads, -1]).unbind(2)
@@ -100,8 +100,8 @@ def _generation() -> None:
             logits = ng.matmul(norm(x[:, -1]), table.weight, transpose_y=True)
             best, candidates = logits.topk(40)
             candidates.take_along_axis(F.softmax(best / 0.8).multinomial(), 1)
-            tokens, start = logits.argmax(1, keepdim=True), stop
-            table.weight[tokens[0]]
+            table.weight[logits.argmax(1)]
+            tokens, start = ng.randint(0, words, [1, following]), stop
 
 
 def _mlp() -> None:
