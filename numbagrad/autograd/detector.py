@@ -15,12 +15,12 @@ from numbagrad.autograd.finiteness import Grade, describe, grade_of, worst_of
 from numbagrad.autograd.nodes import LeafNode, Node, next_trace_id
 from numbagrad.autograd.origins import (
     Origin,
+    called_here,
     flattened,
     is_op,
     mark,
     origin_of,
     tensors_in,
-    users_stack,
 )
 from numbagrad.core.interception import Chore, Interceptor, Proceed
 from numbagrad.core.tensor import Tensor
@@ -64,7 +64,8 @@ def _anomaly(culprit: str, x: Tensor, grade: Grade, *details: str) -> RuntimeErr
 def _place(verb: str, origin: Origin) -> str:
     if not origin.stack:
         return f"{origin.name} was recorded outside anomaly mode, so its line is not known."
-    return f"{origin.name} was {verb} at:\n{origin.listing()}"
+    by = f" by the layer {origin.layer}" if origin.layer else ""
+    return f"{origin.name} was {verb}{by} at:\n{origin.listing()}"
 
 
 class Detector(Interceptor):
@@ -108,7 +109,7 @@ class Detector(Interceptor):
         result = self._as_a_whole(proceed, what, *operands)
         changed = [x for x, old in zip(tensors, versions, strict=True) if x._storage.version != old]
         made = [*tensors_in(result), *changed]
-        origin = Origin(name, users_stack())
+        origin = called_here(name)
         mark(made, origin, since)
         if family in _SOURCES or not (grade := worst_of(made)):
             return result
@@ -149,7 +150,7 @@ class Detector(Interceptor):
         since = next_trace_id()
         result = self._as_a_whole(proceed, name, node, args)
         grad = node.grad if result is None else result  # a leaf keeps its sum
-        mark(tensors_in(grad), Origin(name, users_stack()), since)
+        mark(tensors_in(grad), called_here(name), since)
         if not node.is_internal and (fault := self._fault_in(grad)):
             place = "" if type(node) is LeafNode else _place("recorded", origin_of(node))
             raise _anomaly(f"{_CHORES[name]} {_tensor_at(node)} gave", *fault, place)
@@ -166,7 +167,7 @@ class Detector(Interceptor):
     def update(self, proceed: Proceed, optimizer: Any, group: Any, params: Any) -> Any:
         if self._is_idle():
             return proceed(optimizer, group, params)
-        origin = Origin(f"{type(optimizer).__name__}.step", users_stack())
+        origin = called_here(f"{type(optimizer).__name__}.step")
         stepped = [x for x in params if x._edge is not None and x.grad is not None]
         for param in stepped:
             if fault := self._fault_in(param.grad):

@@ -22,6 +22,7 @@ class Origin(NamedTuple):
 
     name: str
     stack: tuple[tuple[str, int, str], ...] = ()  # file, line and function; the innermost first
+    layer: str | None = None  # the innermost built-in layer between that line and the op
 
     def listing(self) -> str:
         """The stack as a traceback shows it."""
@@ -29,15 +30,19 @@ class Origin(NamedTuple):
         return "".join(traceback.format_list(frames)).rstrip("\n")
 
 
-def users_stack() -> tuple[tuple[str, int, str], ...]:
-    """The innermost frames that are not ours."""
-    found = []
+def called_here(name: str) -> Origin:
+    """An origin with the innermost frames that are not ours."""
+    found: list[tuple[str, int, str]] = []
+    layer = None
     for frame, line in traceback.walk_stack(sys._getframe()):
         if str(frame.f_globals.get("__name__")).partition(".")[0] not in _NOT_THE_USERS:
             found.append((frame.f_code.co_filename, line, frame.f_code.co_name))
             if len(found) == _FRAMES:
                 break
-    return tuple(found)
+        elif not found and not layer and frame.f_code.co_name == "forward":
+            full_name = getattr(frame.f_locals.get("self"), "full_name", None)
+            layer = full_name and full_name()
+    return Origin(name, tuple(found), layer)
 
 
 @functools.lru_cache(4096)

@@ -72,6 +72,22 @@ def test_an_op_is_named_as_it_was_called(name, call, detecting):
         call(ng.to_tensor([LARGE, 1.0]))
 
 
+def test_a_built_in_layer_is_named(detecting):
+    model = nn.Sequential(nn.ReLU(), nn.Linear(2, 2, nn.initializer.Constant(9.0)))
+    with alarm(f"linear gave inf.*called by the layer {model[1].full_name()} at"):
+        model(ng.to_tensor([LARGE, 1.0]))
+
+
+def test_a_users_formula_is_one_op(detecting):
+    @ng.elementwise
+    def ratio(x, y):
+        return ng.where(y > 0, x / y, x * x)
+
+    assert ratio(leaf(2.0), leaf(0.0)).item() == 4
+    with alarm("ratio gave inf"):
+        ratio(leaf(LARGE), leaf(0.0))
+
+
 @pytest.mark.parametrize("dtype", ["bfloat16", "float64", "complex64"])
 def test_other_dtypes_and_no_axes(dtype, detecting):
     one = ng.ones([], dtype)
