@@ -21,7 +21,8 @@ def _events(trace: Trace) -> Iterator[dict[str, Any]]:
         return (moment - trace.start) // 125 / 8
 
     yield {"ph": "M", "name": "process_name", "tid": 0, "args": {"name": "numbagrad"}}
-    for number, name in trace.threads.items():
+    # Steps have a track of their own, because a user's event may begin in one and end in another.
+    for number, name in {0: "steps", **trace.threads}.items():
         yield {"ph": "M", "name": "thread_name", "tid": number, "args": {"name": name}}
     for span in sorted(trace.spans, key=lambda span: (span.start, -span.end)):
         details: dict[str, Any] = {"bytes allocated": span.allocated} if span.allocated else {}
@@ -32,7 +33,7 @@ def _events(trace: Trace) -> Iterator[dict[str, Any]]:
             "ph": "X",
             "name": span.name,
             "cat": span.category,
-            "tid": span.thread,
+            "tid": 0 if span.category == "step" else span.thread,
             "ts": start,
             "dur": microseconds(span.end) - start,
             "args": details,

@@ -192,6 +192,10 @@ def test_a_respelled_or_failed_call_is_not_counted_twice(tables):
 
 
 def test_each_cycle_of_a_schedule_is_a_well_formed_trace(tmp_path):
+    @RecordEvent("across")
+    def step_inside_an_event():
+        profile.step()
+
     profile = Profiler(
         scheduler=profiler.make_scheduler(closed=1, ready=1, record=2, repeat=2, skip_first=1),
         on_trace_ready=profiler.export_chrome_tracing(tmp_path / "log", "me"),
@@ -199,7 +203,7 @@ def test_each_cycle_of_a_schedule_is_a_well_formed_trace(tmp_path):
         profile_memory=True,
     )
     with profile:
-        train(14, profile.step)()
+        train(14, step_inside_an_event)()
     steps = []
     for path in tmp_path.glob("log/me_time_*.paddle_trace.json"):
         events = json.loads(path.read_text())["traceEvents"]
@@ -208,7 +212,7 @@ def test_each_cycle_of_a_schedule_is_a_well_formed_trace(tmp_path):
         assert all(event["args"]["bytes"] >= 0 for event in events if event["ph"] == "C")
         spans, ends = [event for event in events if event["ph"] == "X"], []
         assert [span["ts"] for span in spans] == sorted(span["ts"] for span in spans)
-        for span in spans:  # Perfetto drops a span that overlaps another without nesting
+        for span in (span for span in spans if span["tid"]):  # Perfetto needs them to nest
             ends = [end for end in ends if end > span["ts"]] + [span["ts"] + span["dur"]]
             assert 0 <= span["ts"] <= ends[-1] == min(ends)
         relu = next(span for span in spans if span["name"] == "relu")
