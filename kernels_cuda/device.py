@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from kernels_cuda import exchange
+from kernels_cuda.attention import plan_attention, plan_attention_gradient
+from kernels_cuda.bags import plan_bags
 from kernels_cuda.driver import Context, get_context
 from kernels_cuda.map import plan_map
 from kernels_cuda.matmul import plan_matmul
@@ -17,6 +19,8 @@ from kernels_cuda.scan import plan_scan
 from kernels_cuda.sort import plan_sort
 from kernels_cuda.sweep import plan_sweep
 from kernels_cuda.windows import plan_convolution, plan_max_pool, plan_max_pool_grad
+from numbagrad.backend.attention import Attention
+from numbagrad.backend.bags import Bags
 from numbagrad.backend.device import Device, Kernel, Storage
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
@@ -113,6 +117,15 @@ class CudaDevice(Device):
 
     def plan_scan(self, counts: Layout) -> Kernel:
         return plan_scan(self.context, counts)
+
+    def plan_bags(self, bags: Bags) -> Kernel | None:
+        return plan_bags(self.context, bags)
+
+    def plan_attention(self, attention: Attention) -> Kernel:
+        return plan_attention(self.context, attention)
+
+    def plan_attention_gradient(self, attention: Attention) -> Kernel:
+        return plan_attention_gradient(self.context, attention)
 
     def plan_convolution(self, convolution: Convolution) -> Kernel | None:
         return plan_convolution(self.context, convolution)

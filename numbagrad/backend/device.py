@@ -190,7 +190,7 @@ class Device(abc.ABC):
         return None
 
     def plan_bags(self, bags: Bags) -> Kernel | None:
-        """Optional fused kernel, of ``bags.operands``; for all of a dtype's factors or for none."""
+        """Optional fused kernel, of ``bags.operands``. If weighted, for all factors or none."""
         return None
 
     def plan_order(self, values: Layout, x: Layout) -> Kernel | None:

@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from kernels_cuda.attention import attention_recipe
+from kernels_cuda.bags import bag_recipe
 from kernels_cuda.map import map_recipe
 from kernels_cuda.matmul import matmul_recipe
 from kernels_cuda.reduce import reduce_recipe
@@ -12,6 +14,7 @@ from kernels_cuda.scan import scan_recipes
 from kernels_cuda.sort import COUNT_DIGITS, PLACE_BY_DIGIT, PLACE_BY_RANK
 from kernels_cuda.sweep import sweep_recipe
 from kernels_cuda.windows import window_recipe
+from numbagrad.backend.bags import Factor
 from numbagrad.backend.dtypes import (
     bool_,
     complex128,
@@ -55,6 +58,12 @@ RECIPES = {
     "convolution": window_recipe("tiled", float32, float32),
     "depthwise convolution": window_recipe("sum", float32, float32),
     "max pool": window_recipe("maximum", float32, float32),
+    "attention": attention_recipe("attend", float32),
+    "decoding": attention_recipe("decode", float32),
+    "attention merge": attention_recipe("merge", float32),
+    "query gradient": attention_recipe("query_gradient", float32),
+    "wide key gradients": attention_recipe("key_gradients", float32, 128),
+    **{f"bag {factor.name.lower()}": bag_recipe(factor, float32) for factor in Factor},
     "gather": gather_recipe(float32),
     "byte gather": gather_recipe(int8),
     "put": put_recipe(float32),
@@ -100,6 +109,7 @@ TOTALS = {"cvt.f64.f32", "add.rn.f64", "cvt.rn.f32.f64"}
     ("name", "intended"),
     [
         *((name, set()) for name in ("add", "half add", "row maximum", "matmul", "scatter add")),
+        *((name, {"cvt.rn.f32.f64"}) for name in ("attention", "wide key gradients")),
         ("adam", {"cvt.rn.f32.f64"}),
         *((name, TOTALS) for name in ("row sum", "column sum", "cross entropy")),
     ],

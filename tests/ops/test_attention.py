@@ -14,6 +14,8 @@ SETTINGS = [
     (64, 64, 2, 1, 32, 48, (2, 1, 1, 64), None, 0.25),
     (67, 133, 4, 2, 5, 19, (67, 133), 66, 0.5),
     (130, 65, 1, 1, 17, 3, (2, 1, 130, 1), -65, 0),
+    (2, 700, 2, 1, 8, 6, (2, 1, 1, 700), 400, 0.25),
+    (3, 101, 3, 1, 67, 6, (3, 101), 40, 0),
     (33, 9, 3, 3, 70, 1, None, 0, 1),
 ]
 
@@ -65,13 +67,13 @@ def test_a_nan_reaches_its_own_query_alone(device):
     assert found.tolist() == [False, False, True, False, False]
 
 
-def test_memory_is_linear_in_the_length(monkeypatch):
+def test_memory_is_linear_in_the_length(device, monkeypatch):
     x, sizes = ng.nn.Parameter(ng.randn([1, 997, 1, 8])), []
     allocate = x._layout.device.allocate
     monkeypatch.setattr(x._layout.device, "allocate", lambda n: sizes.append(n) or allocate(n))
     padding = ng.arange(997) < 900
     F.scaled_dot_product_attention(x, x, x, padding, 0.1, is_causal=True).sum().backward()
-    assert max(sizes) == x.size * 4
+    assert max(sizes) <= 3 * x.size * 4  # a GPU shares out the keys of so few heads
 
 
 def test_the_result_can_be_changed_in_place():
