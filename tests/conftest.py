@@ -16,6 +16,7 @@ GPU_FOLDERS = (ROOT / "tests" / "cuda", ROOT / "tests" / "emulator")
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="every op in every dtype on every device")
+    parser.addoption("--huge", action="store_true", help="tensors of more than 2**31 elements")
 
 
 def pytest_configure():

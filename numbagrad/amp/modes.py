@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 from collections.abc import Iterable
 from typing import Any
@@ -16,7 +15,6 @@ from numbagrad.core.interception import current_rewriter, rewriting
 from numbagrad.core.place import PlaceLike
 from numbagrad.ops.arguments import one_of
 
-_Block = contextlib._GeneratorContextManager[None]  # also a decorator
 _setting = functools.lru_cache(64)(Autocast)
 
 
@@ -43,7 +41,7 @@ def auto_cast(
     level: str = "O1",
     dtype: DTypeLike = "float16",
     use_promote: bool = True,
-) -> _Block:
+) -> rewriting:
     """A context manager and decorator in which ops cast their float32 and half operands.
 
     Ops on the white list, such as matmul and convolution, run in ``dtype``, and those on the black
@@ -66,7 +64,7 @@ def autocast(
     dtype: DTypeLike = "float16",
     enabled: bool = True,
     cache_enabled: bool = True,
-) -> _Block:
+) -> rewriting:
     """``auto_cast`` at level O1, for every device. ``cache_enabled`` changes no result."""
     return auto_cast(enabled, dtype=dtype)
 

@@ -164,17 +164,17 @@ class Detector(Interceptor):
                 self._state.overflowed = True
         return None
 
-    def update(self, proceed: Proceed, optimizer: Any, group: Any, params: Any) -> Any:
+    def update(self, proceed: Proceed, optimizer: Any, groups: Any) -> Any:
         if self._is_idle():
-            return proceed(optimizer, group, params)
+            return proceed(optimizer, groups)
         origin = called_here(f"{type(optimizer).__name__}.step")
-        stepped = [x for x in params if x._edge is not None and x.grad is not None]
+        stepped = [x for params in groups for x in params if x._edge is not None and x.grad is not None]
         for param in stepped:
             if fault := self._fault_in(param.grad):
                 note = f"It is in the gradient of {param.name!r}, which was not applied."
                 raise _anomaly(f"{origin.name} was given", *fault, note, _place("called", origin))
         before = [min(grade_of(param), Grade.INF) for param in stepped]
-        result = self._as_a_whole(proceed, optimizer, group, params)
+        result = self._as_a_whole(proceed, optimizer, groups)
         for param, allowed in zip(stepped, before, strict=True):
             for x in (param, *optimizer._kept_for(param)):
                 if (grade := grade_of(x)) > allowed:

@@ -23,7 +23,7 @@ from numbagrad.core.tensor import Tensor
 # Only a hook can tell when a leaf finishes. While there is none, no pass needs to look ahead.
 hooked_nodes: weakref.WeakSet[Node] = weakref.WeakSet()
 
-_outermost: ContextVar[BackwardPass] = ContextVar("outermost_pass")
+_outermost: ContextVar[Any] = ContextVar("outermost_pass", default=None)
 outermost_pass = _outermost.get  # for reduce hooks; a PyLayer's backward may have started another
 
 
@@ -61,7 +61,7 @@ class BackwardPass:
 
     def run(self) -> None:
         # Gradients follow the dtypes that the forward pass had, so autocast is off.
-        is_outermost = hooked_nodes and _outermost.get(None) is None
+        is_outermost = hooked_nodes and _outermost.get() is None
         walk = self._walk_and_end if is_outermost else self._walk
         if in_use:
             as_written(intercept, "walk", walk)
@@ -69,13 +69,14 @@ class BackwardPass:
             as_written(walk)
 
     def _walk_and_end(self) -> None:
-        token, endings = _outermost.set(self), self.endings
+        endings = self.endings
         try:
+            _outermost.set(self)
             self._walk()
             while endings:
                 endings.pop(min(endings))(False)
         finally:
-            _outermost.reset(token)
+            _outermost.set(None)
             while endings:
                 endings.pop(min(endings))(True)
 

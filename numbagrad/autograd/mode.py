@@ -8,32 +8,21 @@ from collections.abc import Callable, Generator
 from contextvars import ContextVar
 from typing import Any, TypeVar, cast, overload
 
+from numbagrad.core.scopes import Scope
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 
 # Context variables are private to a thread, and several times quicker to read than its locals.
 _recording = ContextVar("recording", default=True)
-_outer: ContextVar[tuple[bool, ...]] = ContextVar("outer", default=())
 is_recording = _recording.get
 
 
-class GradMode:
+class GradMode(Scope, variable=_recording):
     """A context manager and a decorator that turns recording on or off."""
 
-    def __init__(self, recording: bool) -> None:
-        self._recording = recording
-
-    def __enter__(self) -> None:
-        _outer.set((*_outer.get(), is_recording()))
-        _recording.set(self._recording)
-
-    def __exit__(self, *exception: object) -> None:
-        outer = _outer.get()
-        _outer.set(outer[:-1])
-        _recording.set(outer[-1])
-
     def __call__(self, function: F) -> F:
-        mode = GradMode(self._recording)
+        mode = GradMode(self._value)
 
         def call(*args: Any, **kwargs: Any) -> Any:
             with mode:

@@ -5,9 +5,8 @@ No node refers to a tensor that refers to it, so a graph is freed by reference c
 
 from __future__ import annotations
 
-import contextlib
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from typing import Any
 
@@ -15,6 +14,7 @@ from numbagrad.autograd.op import Op, Scalars, Tensors, Wanted
 from numbagrad.backend.dtypes import Kind
 from numbagrad.backend.layout import Layout
 from numbagrad.core.maps import copy_of, filled
+from numbagrad.core.scopes import Scope
 from numbagrad.core.tensor import Tensor, tensor_over
 
 next_trace_id = itertools.count(1).__next__
@@ -51,13 +51,8 @@ _saver: ContextVar[Saver | None] = ContextVar("saver", default=None)
 current_saver = _saver.get
 
 
-@contextlib.contextmanager
-def saving_with(saver: Saver) -> Iterator[None]:
-    token = _saver.set(saver)
-    try:
-        yield
-    finally:
-        _saver.reset(token)
+class saving_with(Scope, variable=_saver):
+    """In this block and thread, the given ``Saver`` keeps what ops save."""
 
 
 class Node:

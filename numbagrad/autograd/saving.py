@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import weakref
 from collections.abc import Callable, Iterator
@@ -48,18 +47,16 @@ def _alike(a: Layout, b: Layout) -> bool:
     return (a.shape, a.dtype, a.device) == (b.shape, b.dtype, b.device)
 
 
-@contextlib.contextmanager
 def saved_tensors_hooks(
     pack_hook: Callable[[Tensor], Any], unpack_hook: Callable[[Any], Tensor]
-) -> Iterator[None]:
+) -> saving_with:
     """Inside this block, ops keep ``pack_hook(tensor)`` in place of each tensor that they save.
 
     Backward turns that into a tensor of the same shape, dtype and place with ``unpack_hook``.
     """
     if not callable(pack_hook) or not callable(unpack_hook):
         raise TypeError("saved_tensors_hooks: both hooks must be callable")
-    with saving_with(_Packer(pack_hook, unpack_hook)):
-        yield
+    return saving_with(_Packer(pack_hook, unpack_hook))
 
 
 # Weak, so that activations are freed. A second run makes its own, and meets only the others again.

@@ -13,12 +13,17 @@ import hashlib
 import importlib.util
 import os
 import re
+import signal
 import sys
 import threading
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from types import FrameType
 
 import platformdirs
+
+from numbagrad.backend.import_time import IMPORT_TIME
 
 # Held while compiling or linking. LLVM is not thread-safe, and a child forked in the middle of a
 # compilation would inherit locks that nobody releases.
@@ -34,6 +39,7 @@ _NOT_ABOUT_CODE = ("NUMBA_CACHE_DIR", "NUMBA_NUM_THREADS", "NUMBA_THREADING_LAYE
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _PACKAGES = Path(__file__).parents[2]
 _IMPORT = re.compile(r"^from ((?:numbagrad|kernels_\w+)[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+_sources_read: set[Path] = set()
 
 
 def cache_folder() -> Path:
@@ -53,9 +59,45 @@ def load_or_build(label: str, ingredients: Iterable[str], build: Callable[[], by
             if entry[:_CHECKSUM_BYTES] == _checksum(key, entry[_CHECKSUM_BYTES:]):
                 return entry[_CHECKSUM_BYTES:]
         _announce_compilation()
-        payload = build()
-        _publish(path, _checksum(key, payload) + payload)
+        with _interrupt_deferred():
+            payload = build()
+            if not _sources_were_edited():
+                _publish(path, _checksum(key, payload) + payload)
         return payload
+
+
+@contextlib.contextmanager
+def _interrupt_deferred() -> Iterator[None]:
+    """Ctrl-C would leave Numba half imported, or be lost in a callback. A second one is prompt."""
+    handler = signal.getsignal(signal.SIGINT)
+    if not callable(handler) or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    waiting: list[FrameType | None] = []
+
+    def defer(number: int, frame: FrameType | None) -> None:
+        if waiting:
+            handler(number, waiting.pop())
+        else:
+            waiting.append(frame)
+
+    try:
+        signal.signal(signal.SIGINT, defer)
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if waiting:
+            handler(signal.SIGINT, waiting.pop())
+
+
+def _sources_were_edited() -> bool:
+    """If so, the code that this process runs may not be the text that went into a key."""
+    try:
+        changes = [path.stat() for path in list(_sources_read)]
+    except OSError:
+        return True
+    now = time.time_ns()
+    return any(IMPORT_TIME < max(each.st_ctime_ns, each.st_mtime_ns) <= now for each in changes)
 
 
 @functools.cache
@@ -107,6 +149,7 @@ def _read_module(name: str) -> tuple[str, list[str]]:
     stem = _PACKAGES.joinpath(*name.split("."))
     for path in (stem.with_suffix(".py"), stem / "__init__.py"):
         if path.is_file():
+            _sources_read.add(path)
             text = path.read_text(encoding="utf-8")
             imported = []
             for source, names in _IMPORT.findall(text):

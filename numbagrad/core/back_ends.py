@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING
 
+from numbagrad.backend import import_time  # noqa: F401  (now, and not with the first back end)
 from numbagrad.backend.device import Device
 
 if TYPE_CHECKING:

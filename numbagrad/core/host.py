@@ -19,14 +19,35 @@ from numbagrad.core.maps import check_fits, copy_of
 from numbagrad.core.sharing import lend
 from numbagrad.core.tensor import Tensor, method, no_room_for, tensor_over
 
+MAX_LISTED = 1 << 31  # items in nested lists
 
-def _leading_tensor_dtype(data: Any) -> DType | None:
-    """The dtype of the first item of nested sequences, if that is a tensor."""
-    for _ in range(MAX_RANK):
-        if not isinstance(data, list | tuple) or not data:
+
+def _first_item(data: Any) -> Any:
+    """Of nested sequences, which are refused if too deep or too large.
+
+    NumPy would first visit every item, and a list that holds itself twice has no end of them.
+    """
+    count = 1
+    for _ in range(MAX_RANK + 1):
+        if not isinstance(data, list | tuple | range) or not data:
             break
+        count *= len(data)
         data = data[0]
-    return data.dtype if isinstance(data, Tensor) else None
+    else:
+        raise ValueError(f"the data is nested more than {MAX_RANK} deep, or holds itself")
+    if count > MAX_LISTED:
+        raise ValueError(f"lists may hold at most {MAX_LISTED} items, got {count}; use an array")
+    return data
+
+
+def array_of(data: Any) -> NDArray[Any]:
+    """A number, an array, or nested sequences of them, in the dtype that NumPy finds."""
+    first = _first_item(data)
+    is_bfloat16 = isinstance(first, Tensor) and first.dtype is dtypes.bfloat16
+    try:
+        return np.asarray(_with_arrays(data) if is_bfloat16 else data)
+    except (ValueError, RecursionError):
+        raise ValueError(f"the data is ragged or nested too deeply: {reprlib.repr(data)}") from None
 
 
 def _with_arrays(data: Any) -> Any:
@@ -38,17 +59,15 @@ def _with_arrays(data: Any) -> Any:
 
 def from_host(data: Any, dtype: DType | None, device: Device) -> Tensor:
     """A copy of a number, an array, or nested sequences of them."""
-    held = _leading_tensor_dtype(data)
-    try:
-        array = np.asarray(_with_arrays(data) if held is dtypes.bfloat16 else data)
-    except ValueError:
-        raise ValueError(f"the data is ragged or nested too deeply: {reprlib.repr(data)}") from None
+    array = array_of(data)
     if array.dtype.kind not in "biufc" and array.dtype.name != "bfloat16":
-        what = f"{array.dtype} data" if isinstance(data, np.ndarray) else f"{data!r:.60}"
+        what = f"{array.dtype} data" if isinstance(data, np.ndarray) else reprlib.repr(data)
         raise TypeError(f"expected numbers that fit in 64 bits, got {what}")
     from_python = not isinstance(data, np.ndarray | np.generic)
     if dtype is None:
         dtype = as_dtype(array.dtype)
+        first = _first_item(data)
+        held = first.dtype if isinstance(first, Tensor) else None
         narrows = from_python and held not in (dtypes.float64, dtypes.complex128)
         if narrows and dtype is dtypes.float64:
             dtype = dtype_or_default(None)

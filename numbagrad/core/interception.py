@@ -5,11 +5,13 @@ Each point of attachment tests ``in_use``, and does no more while that is empty.
 
 from __future__ import annotations
 
-import contextlib
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextvars import ContextVar
+from itertools import chain
 from typing import Any, Literal
+
+from numbagrad.core.scopes import Scope, Steps
 
 Proceed = Callable[..., Any]
 Point = Literal["call", "run", "backward", "custom", "walk", "chore", "update"]
@@ -43,9 +45,9 @@ class Interceptor:
         """The engine works on the gradient that ``node`` receives, and gives the new one."""
         return proceed(name, node, args)
 
-    def update(self, proceed: Proceed, optimizer: Any, group: Any, params: Any) -> Any:
-        """An optimizer clips the gradients of one group, and changes its parameters."""
-        return proceed(optimizer, group, params)
+    def update(self, proceed: Proceed, optimizer: Any, groups: Any) -> Any:
+        """An optimizer clips the gradients of these lists of parameters, and changes them."""
+        return proceed(optimizer, groups)
 
 
 in_use: list[Interceptor] = []
@@ -65,28 +67,22 @@ def detach(observer: Interceptor) -> None:
     in_use.remove(observer)
 
 
-@contextlib.contextmanager
-def rewriting(rewriter: Interceptor | None) -> Iterator[None]:
-    """In this block and thread, ``rewriter`` replaces the earlier one, and may change operands."""
-    outer = _rewriter.get()
-    if rewriter is not None:
-        in_use.append(rewriter)
-    try:
-        _rewriter.set(rewriter)
-        yield
-    finally:
-        _rewriter.set(outer)
-        if rewriter is not None:
-            in_use.remove(rewriter)
+class rewriting(Scope, variable=_rewriter):
+    """In this block and thread, a rewriter replaces the earlier one, and may change operands."""
+
+    def _also(self, do: Steps, undo: Steps) -> tuple[Steps, Steps]:
+        present = [] if self._value is None else [self._value]
+        return chain(do, map(in_use.append, present)), chain(undo, map(in_use.remove, present))
 
 
 def as_written(work: Proceed, *args: Any) -> Any:
     """``work(*args)`` with no rewriter."""
-    token = _rewriter.set(None)
+    outer = _rewriter.get()
     try:
+        _rewriter.set(None)
         return work(*args)
     finally:
-        _rewriter.reset(token)
+        _rewriter.set(outer)
 
 
 def intercept(point: Point, work: Proceed, *args: Any) -> Any:

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
-import contextlib
 import operator
 import os
 import threading
-from collections.abc import Iterator, Sized
+from collections.abc import Sized
 from contextvars import ContextVar
+
+from numbagrad.core.scopes import Scope
 
 _replay: ContextVar[Generator | None] = ContextVar("replay", default=None)
 
 # The top bits of a seed that nobody chose. As part of the seed, the mark is saved with the state.
 _UNCHOSEN = 0xA7C3
+
+
+class _DrawingFrom(Scope, variable=_replay):
+    pass
 
 
 class Generator:
@@ -50,18 +55,13 @@ class Generator:
         with source._lock:
             source._seed, source._draws = seed % (1 << 64), draws
 
-    @contextlib.contextmanager
-    def _replaying(self, state: tuple[int, int] | None) -> Iterator[None]:
+    def _replaying(self, state: tuple[int, int] | None) -> Scope:
         """Inside this block, this thread draws from ``state``, and leaves the real one alone."""
         replay = None
         if state is not None:
             replay = Generator()
             replay.set_state(state)
-        token = _replay.set(replay)
-        try:
-            yield
-        finally:
-            _replay.reset(token)
+        return _DrawingFrom(replay)
 
     def _is_seeded(self) -> bool:
         return self._seed >> 48 != _UNCHOSEN

@@ -17,6 +17,7 @@ from numbagrad.core.dtype import DTypeLike
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.maps import filled
 from numbagrad.core.place import Place, PlaceLike
+from numbagrad.core.scopes import Scope
 from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.nn.initializer import Constant, Initializer, XavierUniform, global_initializer
 from numbagrad.ops.arguments import as_real
@@ -104,18 +105,15 @@ class _LazyParameter(Parameter):
         self._storage = values._storage  # type: ignore[misc]
 
 
-class LazyGuard:
+class LazyGuard(Scope, variable=_is_lazy):
     """Parameters made inside this block have a shape and a dtype, but no memory yet.
 
     Each gets its values from ``param.initialize()``, or when it is first read. If it is written
     first, as by ``set_state_dict``, its initializer never runs.
     """
 
-    def __enter__(self) -> None:
-        self._token = _is_lazy.set(True)
-
-    def __exit__(self, *exception: object) -> None:
-        _is_lazy.reset(self._token)
+    def __init__(self) -> None:
+        super().__init__(True)
 
 
 class ParamAttr:

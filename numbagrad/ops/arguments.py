@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ParamSpec, TypeVar
@@ -19,6 +20,8 @@ from numbagrad.core.tensor import Tensor, method
 P = ParamSpec("P")
 R = TypeVar("R")
 
+MAX_INTS = 1 << 24  # in a list of sizes, axes or sections
+
 
 def tensor_op(function: Callable[P, R]) -> Callable[P, R]:
     """A public function that is also a method of its first argument."""
@@ -34,12 +37,23 @@ def as_int(what: str, value: Any) -> int:
         raise TypeError(f"{what} must be an integer, got {value!r:.60}") from None
 
 
+def _listed(what: str, values: Any) -> Sequence[Any]:
+    if isinstance(values, range):
+        count = len(values)
+    elif isinstance(values, Tensor | np.ndarray):
+        count = math.prod(size or 1 for size in values.shape)
+    else:
+        return (values,)
+    if count > MAX_INTS:
+        raise ValueError(f"{what} may have at most {MAX_INTS} entries, got {count}")
+    listed = values if isinstance(values, range) else values.tolist()
+    return listed if isinstance(listed, list | range) else (listed,)
+
+
 def as_ints(what: str, values: Any) -> tuple[int, ...]:
     """One integer, a sequence of them, or an integer tensor."""
-    if isinstance(values, Tensor | np.ndarray):
-        values = values.tolist()
-    if not isinstance(values, list | tuple | range):
-        values = (values,)
+    if not isinstance(values, list | tuple):
+        values = _listed(what, values)
     for value in values:
         if type(value) is not int:
             return tuple([as_int(f"each entry of {what}", value) for value in values])

@@ -27,7 +27,7 @@ def outside_ranges(ranges: Tensor, query: Tensor, key: Tensor, causal: bool) -> 
     if ranges.shape not in [[batch, n, key.shape[2], w] for n in counts for w in widths]:
         expected = f"[{batch}, heads, {key.shape[2]}, {widths[0]} or {widths[1]}]"
         raise ValueError(f"startend_row_indices must have shape {expected}, got {ranges.shape}")
-    if ranges.shape[1] not in (1, heads):
+    if ranges.shape[1] not in (0, 1, heads):
         ranges = ranges[:, positions(ranges, (heads,)) // (heads // ranges.shape[1])]
     rows, bounds = positions(query, (length,))[:, None], ranges.unsqueeze(2).unbind(-1)
     if len(bounds) == widths[0]:

@@ -80,7 +80,7 @@ def trace(
 @tensor_op
 def diag_embed(input: Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Tensor:
     """Square matrices on the axes ``dim1`` and ``dim2``, with the last axis as their diagonal."""
-    chosen, shape = _chosen(input.ndim + 1, offset, dim1, dim2), input.shape
+    chosen, shape = _chosen(input.ndim + 1, offset, dim1, dim2), list(input._layout.shape)
     side = shape.pop() + abs(chosen[0])
     for axis in sorted(chosen[1:]):
         shape.insert(axis, side)

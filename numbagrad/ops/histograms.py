@@ -65,7 +65,8 @@ def _checked(bins: Any, span: Sequence[Any], margin: float) -> tuple[int, float,
         raise ValueError(f"there must be at least one bin, got {count}")
     if not 0 <= high - low < math.inf:
         raise ValueError(f"the range must be finite and ascending, got {low} to {high}")
-    return (count, low - margin, high + margin) if low == high else (count, low, high)
+    margin = max(margin, math.ulp(low)) if low == high else 0
+    return count, low - margin, high + margin
 
 
 def _bin(count: Expr, x: Expr, low: Expr, high: Expr) -> Expr:

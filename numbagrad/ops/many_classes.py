@@ -13,7 +13,7 @@ from numbagrad.core.errors import named_in_errors
 from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops.activation import log_softmax, softmax
-from numbagrad.ops.arguments import as_int, as_ints, as_real, check_floating
+from numbagrad.ops.arguments import as_int, as_ints, as_real, as_tensor_list, check_floating
 from numbagrad.ops.class_losses import scores_and_labels
 from numbagrad.ops.creation import positions
 from numbagrad.ops.cross_entropy import cross_entropy
@@ -119,6 +119,10 @@ def adaptive_log_softmax_with_loss(
         raise ValueError(f"expected shapes [N, D] and [N], got {input.shape} and {label.shape}")
     check_floating(input)
     ends = as_ints("cutoffs", cutoffs)
+    if any(len(as_tensor_list("each of tail_weights", pair)) != 2 for pair in tail_weights):
+        raise ValueError("each of tail_weights must be a pair of matrices")
+    if any(w.ndim != 2 for w in itertools.chain([head_weight], *tail_weights)):
+        raise ValueError("head_weight and tail_weights must be matrices")
     sizes = [head_weight.shape[-1] - len(tail_weights), *(w[-1].shape[-1] for w in tail_weights)]
     if list(ends) != (expected := list(itertools.accumulate(sizes))):
         raise ValueError(f"these weights go with cutoffs {expected}, got {list(ends)}")

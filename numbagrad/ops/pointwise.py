@@ -123,6 +123,8 @@ class Pointwise:
         With ``wide`` the total is not rounded to half either.
         """
         signature, inputs, scalars = _sort(operands)
+        if scalars and not SCALAR_KINDS.keys() >= {*map(type, scalars)}:
+            signature, inputs, scalars = _sort(_placed(operands))
         settings = (signature, tuple(axes), bool(keepdim), average, wide)
         result: Tensor = dispatch(self._plan_sum, inputs, *settings, scalars=scalars)
         return result

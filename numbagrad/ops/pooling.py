@@ -56,8 +56,8 @@ def _windows(
 def _average(x: Tensor, windows: Windows, last: bool, exclusive: bool, divisor: Any) -> Tensor:
     factor = 1.0
     if divisor is not None:
-        if not as_real("divisor_override", divisor):
-            raise ValueError("divisor_override cannot be 0")
+        if not 0 < abs(as_real("divisor_override", divisor)) < math.inf:
+            raise ValueError(f"divisor_override must be finite and not 0, got {divisor}")
         factor = tap_count(windows) / float(divisor)
     return window_means(x, windows, last, bool(exclusive), factor)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from numbagrad.backend.dtypes import Kind, bool_, int64
 from numbagrad.backend.layout import Shape
-from numbagrad.core.host import from_host
+from numbagrad.core.host import array_of, from_host
 from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops.arguments import as_number, broadcast_shapes, check_broadcasts_to
@@ -39,7 +39,7 @@ def as_index(given: Any, x: Tensor) -> Tensor:
         if given._layout.dtype.kind > Kind.INTEGER:
             raise TypeError(f"an index must hold integers or bools, got {given.dtype.name}")
         return operand_on(given, device)
-    array = np.asarray(given)
+    array = array_of(given)
     if array.dtype.kind not in "biu" and (array.size or array is given):
         raise TypeError(f"an index must hold integers or bools, got {given!r:.60}")
     return from_host(array, bool_ if array.dtype.kind == "b" else int64, device)

@@ -15,7 +15,7 @@ from numbagrad.core.dtype import result_type
 from numbagrad.core.errors import alias
 from numbagrad.core.host import from_host
 from numbagrad.core.tensor import Tensor, method
-from numbagrad.ops.arguments import as_int, as_real, broadcast_shapes, tensor_op
+from numbagrad.ops.arguments import MAX_INTS, as_int, as_real, broadcast_shapes, tensor_op
 from numbagrad.ops.pointwise import FLOATING, Pointwise, admit, unary
 from numbagrad.ops.views import reshaped
 
@@ -79,8 +79,8 @@ _lgamma_below = Pointwise("multigammaln", lambda x, step: gamma.lgamma(x - step)
 def multigammaln(x: Tensor, p: int, name: str | None = None) -> Tensor:
     """The logarithm of the multivariate gamma function of dimension ``p``."""
     count, dtype = as_int("p", p), admit(FLOATING, x._layout.dtype)
-    if count < 1:
-        raise ValueError(f"p must be at least 1, got {count}")
+    if not 1 <= count <= MAX_INTS:
+        raise ValueError(f"p must be from 1 to {MAX_INTS}, got {count}")
     steps = from_host(np.arange(count) / 2, None, x._layout.device)
     total = _lgamma_below.summed(x.astype("float64").unsqueeze(-1), steps, axes=[x.ndim])
     return (total + count * (count - 1) / 4 * math.log(math.pi)).astype(dtype)

@@ -168,7 +168,7 @@ class LBFGS(Optimizer):
                 break
         return first_loss
 
-    def _step_group(self, *args: Any) -> Any:
+    def _step(self, *args: Any) -> Any:
         raise TypeError("minimize: LBFGS evaluates the loss many times; call step(closure)")
 
     def state_dict(self) -> dict[str, Any]:

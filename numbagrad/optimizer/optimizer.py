@@ -9,7 +9,7 @@ from typing import Any
 from numbagrad.autograd.selected_rows import selected_rows_of
 from numbagrad.autograd.tracking import clear_gradient
 from numbagrad.backend import dtypes
-from numbagrad.backend.device import Call, Device
+from numbagrad.backend.device import Call, Device, Storage
 from numbagrad.backend.dtypes import DType
 from numbagrad.backend.layout import Layout, Shape
 from numbagrad.core.errors import blame
@@ -29,7 +29,7 @@ from numbagrad.optimizer.groups import (
     regularizer_of,
 )
 from numbagrad.optimizer.scheduler import LRScheduler
-from numbagrad.optimizer.update import Slope, State, Step, Update, update_rows
+from numbagrad.optimizer.update import Counters, Slope, State, Step, Update, row_call
 
 
 class Optimizer:
@@ -157,9 +157,11 @@ class Optimizer:
         saving.restore(self, state_dict)
 
     def step(self) -> None:
-        """Update each parameter that has a gradient and is not stopped."""
-        for group in self._param_groups:
-            self._step_group(group, group["params"])
+        """Update each parameter that has a gradient and is not stopped.
+
+        If memory runs out, nothing changes.
+        """
+        self._step([group["params"] for group in self._param_groups])
 
     def minimize(
         self,
@@ -178,41 +180,64 @@ class Optimizer:
         if not chosen <= self._states.keys():
             raise ValueError("minimize: parameters must be among those of the optimizer")
         spared = {x if isinstance(x, str) else id(x) for x in no_grad_set or ()}
-        pairs = []
-        for group in self._param_groups:
-            params = [
-                x for x in group["params"] if id(x) in chosen and not {id(x), x.name} & spared
+        return [], self._step(
+            [
+                [x for x in group["params"] if id(x) in chosen and not {id(x), x.name} & spared]
+                for group in self._param_groups
             ]
-            pairs += self._step_group(group, params)
-        return [], pairs
+        )
 
-    def _step_group(self, group: Group, params: Sequence[Tensor]) -> list[tuple[Tensor, Tensor]]:
+    def _step(self, params: Sequence[Sequence[Tensor]]) -> list[tuple[Tensor, Tensor]]:
+        """Update these parameters of each group."""
         if in_use:
-            return intercept("update", Optimizer._clip_and_apply, self, group, params)  # type: ignore[no-any-return]
-        return self._clip_and_apply(group, params)
+            return intercept("update", Optimizer._clip_and_apply, self, params)  # type: ignore[no-any-return]
+        return self._clip_and_apply(params)
 
     def _kept_for(self, param: Tensor) -> list[Tensor]:
         """The tensors of a parameter's state."""
         return self._states[id(param)].written(param)[1:]
 
-    def _clip_and_apply(
-        self, group: Group, params: Sequence[Tensor]
-    ) -> list[tuple[Tensor, Tensor]]:
-        pairs = []
-        for param in params:
-            if param._edge is not None and (grad := param._edge.visible_grad()) is not None:
-                pairs.append((param, grad))
-        clipped = pairs if group["grad_clip"] is None else group["grad_clip"](pairs)
-        self._apply(group, clipped)
-        return pairs
+    def _clip_and_apply(self, params: Sequence[Sequence[Tensor]]) -> list[tuple[Tensor, Tensor]]:
+        """All that needs memory comes before the first write."""
+        calls: defaultdict[Device, list[Call]] = defaultdict(list)
+        done: list[tuple[Storage, State, Counters]] = []
+        all_pairs = []
+        for group, members in zip(self._param_groups, params, strict=True):
+            pairs = []
+            for param in members:
+                if param._edge is not None and (grad := param._edge.visible_grad()) is not None:
+                    pairs.append((param, grad))
+            clipped = pairs if group["grad_clip"] is None else group["grad_clip"](pairs)
+            self._prepare(group, clipped, calls, done)
+            all_pairs += pairs
+        apart = len({each[0] for each in done}) == len(done)
+        try:
+            for device, batch in calls.items():
+                if apart:
+                    device.launch_all(batch)
+                else:  # parameters that share memory are updated in order
+                    Device.launch_all(device, batch)
+        except MemoryError:
+            done = []
+            raise
+        finally:  # Ctrl-C during the launch is raised when that has finished
+            for storage, state, counters in done:
+                storage.version = state.version = storage.version + 1
+                state.counters = counters
+        return all_pairs
 
-    def _apply(self, group: Group, pairs: Sequence[tuple[Tensor, Tensor]]) -> None:
+    def _prepare(
+        self,
+        group: Group,
+        pairs: Sequence[tuple[Tensor, Tensor]],
+        calls: defaultdict[Device, list[Call]],
+        done: list[tuple[Storage, State, Counters]],
+    ) -> None:
         rate, scale = self.get_lr() * group["learning_rate"], group.get("rescale_grad", 1.0)
         usual = NO_PENALTY if self._decays_by_itself else regularizer_of(group["weight_decay"])
         states, tuning = self._states, self._tuning
         known: dict[object, Update] = {}
-        calls: defaultdict[Device, list[Call]] = defaultdict(list)
-        done, storages, previous = [], set(), None
+        previous = None
         for param, grad in pairs:
             state, storage = states[id(param)], param._storage
             if state.layout is not param._layout:
@@ -236,15 +261,6 @@ class Optimizer:
                 call = self._call(group, state, update, slope, scalars, param, grad)
             calls[param._layout.device].append(call)
             done.append((storage, state, counters))
-            storages.add(storage)
-        for device, batch in calls.items():
-            if len(storages) == len(done):
-                device.launch_all(batch)
-            else:  # parameters that share memory are updated in order
-                Device.launch_all(device, batch)
-        for storage, state, counters in done:
-            storage.version = state.version = storage.version + 1
-            state.counters = counters
 
     def _call(
         self,
@@ -261,20 +277,20 @@ class Optimizer:
             if self._skips_absent_rows(group, scalars[1]):
                 written = state.written(param)
                 formula = state.formula(update.rule, slope, len(scalars), written, [grad])
-                return update_rows, formula, written, selected, scalars
+                return row_call(formula, written, selected, scalars)
             grad = selected.to_dense()
         return state.dense_call(update.rule, slope, scalars, param, grad)
 
     def _follow(self, state: State, group: Group, param: Tensor) -> None:
-        layout, is_new = param._layout, state.slots is None
+        layout = param._layout
+        if state.slots is None:
+            rounded = Step(0, (), 0, dtypes.computed_in(layout.dtype)).rounded
+            state.counters = tuple(map(rounded, self._counters(group).values()))
         slots = {
             name: (self._slot_layout(name, group, layout), first)
             for name, first in self._slots(group).items()
         }
         state.follow(param, slots, self._multi_precision and layout.dtype in dtypes.HALVES)
-        if is_new:
-            rounded = Step(0, (), 0, state.dtype).rounded
-            state.counters = tuple(map(rounded, self._counters(group).values()))
 
 
 def call_with(

@@ -133,8 +133,8 @@ class State:
             self.master = copy_of(param, param._layout.dense(dtype=dtypes.float32))
         else:
             self.master = self.master.to(place)
-        self.layout, self.dtype = param._layout, dtypes.computed_in(param.dtype)
         self.version, self.head_key = -1, None
+        self.layout, self.dtype = param._layout, dtypes.computed_in(param.dtype)
 
     def reconcile(self, param: Tensor) -> None:
         """Let values that the user has set replace those of the master copy."""
@@ -172,18 +172,21 @@ def _row_mapper(formula: Formula, rows: Layout, *operands: Layout) -> Kernel | N
     return values.device.plan_row_map(formula, tables, values, rows)
 
 
-def update_rows(
+def row_call(
     formula: Formula, written: Sequence[Tensor], grad: SelectedRows, scalars: Sequence[float]
-) -> None:
-    """Apply ``formula`` to the rows that a sparse gradient holds, and leave the others alone."""
+) -> Call:
+    """Applies ``formula`` to the rows that a sparse gradient holds, and leaves the others alone."""
     if grad.value.dtype in dtypes.HALVES:
         grad = grad.merged()  # which adds in float32
     operands = [*written, grad.value]
     if fused := _row_mapper(formula, grad._rows._layout, *[x._layout for x in operands]):
-        fused(*memory_of([*operands, *sort_keys(grad._rows, grad.height() + 1)]), *scalars)
-        return
+        return fused, *memory_of([*operands, *sort_keys(grad._rows, grad.height() + 1)]), *scalars
     grad = grad.merged()
     parts = [take_rows(x.detach(), grad._rows) for x in written]
     map_into(formula, [*parts, *parts, grad.value], *scalars)
+    return _put_back, written, grad._rows, parts
+
+
+def _put_back(written: Sequence[Tensor], rows: Tensor, parts: Sequence[Tensor]) -> None:
     for x, part in zip(written, parts, strict=True):
-        put_rows_into(x, grad._rows, part)
+        put_rows_into(x, rows, part)

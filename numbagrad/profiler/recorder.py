@@ -216,13 +216,12 @@ class Recorder(interception.Interceptor):
             f"({name})", "backward", operands, proceed, (name, node, args), False, outputs
         )
 
-    def update(self, proceed: Proceed, optimizer: Any, group: Any, params: Any) -> Any:
+    def update(self, proceed: Proceed, optimizer: Any, groups: Any) -> Any:
         def state(result: object = None) -> list[list[Tensor]]:
-            return [optimizer._kept_for(param) for param in params]
+            return [optimizer._kept_for(param) for params in groups for param in params]
 
-        name, args = f"{type(optimizer).__name__}.step", (optimizer, group, params)
-        continues = group is not optimizer._param_groups[0]
-        return self._op(name, "optimizer", state(), proceed, args, continues, state)
+        name, args = f"{type(optimizer).__name__}.step", (optimizer, groups)
+        return self._op(name, "optimizer", state(), proceed, args, False, state)
 
 
 def _stop_in_child() -> None:

@@ -1,6 +1,6 @@
 """Makes bad calls of every op under guard pages, and prints those that end badly.
 
-    python -m tests.faults.attack [--sample N] [--compile] [ROW ...]
+python -m tests.faults.attack [--sample N] [--compile] [ROW ...]
 """
 
 import argparse
@@ -10,6 +10,7 @@ import faulthandler
 import mmap
 import os
 import random
+import re
 import resource
 import signal
 import sys
@@ -25,6 +26,7 @@ from numbagrad.backend import cache
 from numbagrad.backend.device import BoundsError
 from tests.faults.guards import GuardedAllocator
 from tests.faults.mutants import mutants, realised
+from tests.ops.inputs import Input
 from tests.ops.table import CASES
 from tests.ops.trial import as_list
 
@@ -32,6 +34,7 @@ HANG_SECONDS = 2  # of the process's own CPU time, less compilation; a call need
 SPARE_MEMORY = 1 << 30
 DELIBERATE = (ValueError, IndexError, ZeroDivisionError, RuntimeError)
 ALWAYS_CLEAR = (TypeError, OverflowError, MemoryError)
+CLEAR_WORDS = re.compile("cannot convert float|truth value of an array|step cannot be zero|too big")
 
 
 class NeedsAnotherKernel(BaseException):
@@ -44,12 +47,13 @@ def is_clear(error):
         return False
     if isinstance(error, ALWAYS_CLEAR):
         return True
-    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
     last = error.__traceback__
     while last.tb_next:
         last = last.tb_next
-    raised = dis.opname[frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
-    return isinstance(error, DELIBERATE) and (raised or "cannot convert float" in str(error))
+    if last.tb_frame.f_globals["__name__"].startswith("tests."):  # a row's own wrapper
+        return True
+    raised = dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
+    return isinstance(error, DELIBERATE) and (raised or bool(CLEAR_WORDS.search(str(error))))
 
 
 def describe(error):
@@ -59,13 +63,14 @@ def describe(error):
     return f"{place}:{ours.lineno} {type(error).__name__}: {error!s:.100}"
 
 
-def forward_and_backward(case, args, kwargs):
+def forward(case, args, kwargs):
+    """The results that have a gradient."""
     if case.in_place and args and isinstance(args[0], ng.Tensor):
         args = (args[0].clone(), *args[1:])  # a leaf cannot be written to
-    results = [x for x in as_list(case.op(*args, **kwargs)) if isinstance(x, ng.Tensor)]
-    tracked = [x for x in results if not x.stop_gradient]
-    if tracked:
-        ng.autograd.backward(tracked)
+    results = as_list(case.op(*args, **kwargs))
+    return [
+        *{id(x): x for x in results if isinstance(x, ng.Tensor) and not x.stop_gradient}.values()
+    ]
 
 
 class Attack:
@@ -91,6 +96,8 @@ class Attack:
         chance = random.Random(case.id)
         good = [case.calls[0], chance.choice(case.calls)][: len(case.calls)]
         bad = [mutant for call in good for mutant in mutants(case.op, call)]
+        if hasattr(ng.Tensor, case.name) and not hasattr(ng, case.name):  # a method has its tensor
+            bad = [(args, kwargs) for args, kwargs in bad if isinstance(args[0], Input)]
         if self.sample and self.sample < len(bad):
             bad = chance.sample(bad, self.sample)
         return [(call.args, call.kwargs) for call in good], bad
@@ -101,21 +108,28 @@ class Attack:
         args, kwargs = (good + bad)[self.progress[1]]
         print(f"{outcome} <- {case.id} {args} {kwargs}".replace("\n", ""), flush=True)
 
-    def attempt(self, case, arguments, rng):
+    def attempt(self, case, arguments, rng, must_succeed):
         self.may_compile, allowed = True, self.may_compile
         try:
             args, kwargs = realised(arguments, case.usual_dtype, rng)
         except (ValueError, TypeError, IndexError, MemoryError):  # the row cannot draw such values
             return
         self.may_compile = allowed
+        peak = peak_memory()
         signal.setitimer(signal.ITIMER_PROF, HANG_SECONDS)
         try:
             with contextlib.suppress(NeedsAnotherKernel):
-                forward_and_backward(case, args, kwargs)
+                if tracked := forward(case, args, kwargs):
+                    must_succeed = True
+                    ng.autograd.backward(tracked)
         except Exception as error:
-            if not is_clear(error):
+            if not is_clear(error) or (must_succeed and not isinstance(error, MemoryError)):
                 self.report(describe(error))
         signal.setitimer(signal.ITIMER_PROF, 0)
+        if peak_memory() - peak > SPARE_MEMORY // 4:
+            self.report("a runaway allocation")
+            self.progress[1] += 1
+            os._exit(0)  # the next child starts with a low peak again
 
     def resume(self):
         for row in range(self.progress[0], len(self.cases)):
@@ -129,7 +143,7 @@ class Attack:
                     self.may_compile = self.compiles or at < len(good)
                     seed = zlib.crc32(f"{case.id} {at}".encode())
                     ng.seed(seed)
-                    self.attempt(case, arguments, np.random.default_rng(seed))
+                    self.attempt(case, arguments, np.random.default_rng(seed), at < len(good))
             self.progress[:] = row + 1, 0
 
     def run(self):
@@ -144,6 +158,10 @@ class Attack:
             if code:
                 self.report("a hang" if -code == signal.SIGPROF else signal.Signals(-code).name)
                 self.progress[1] += 1
+
+
+def peak_memory():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
 
 
 def limit_memory():

@@ -10,7 +10,6 @@ from kernels_cpu import abi, memory, threads
 from kernels_cpu.device import CpuDevice
 from numbagrad.backend.device import Storage
 
-LARGEST = 1 << 24  # bytes; anything larger is refused, as a small machine would
 _FENCE = 16 * mmap.PAGESIZE
 _NO_ACCESS = 0
 
@@ -25,7 +24,8 @@ def _address(buffer):
 class GuardedAllocator:
     """Each buffer touches a fence at one end, and starts out full of junk. Both can be changed."""
 
-    def __init__(self):
+    def __init__(self, largest=1 << 24):
+        self._largest = largest  # more bytes are refused, as on a small machine
         self.at_end, self.junk = True, 0xFF
         self._scratch = self._fenced(abi.SCRATCH_BYTES)  # whole pages, so both ends are fenced
 
@@ -43,7 +43,7 @@ class GuardedAllocator:
         self._scratch[:8] = bytes(8)  # the link to the next spare one
 
     def allocate(self, nbytes):
-        if nbytes > LARGEST:
+        if nbytes > self._largest:
             raise MemoryError(f"cannot allocate {nbytes} bytes")
         storage = Storage()
         storage.buffer, storage.version = self._fenced(nbytes), 0

@@ -123,7 +123,9 @@ def realised(arguments, dtype, rng):
             return dtype
         kind = x.dtype or dtype
         array = np.asarray(x.draw(rng, x.shape, kind)).astype(in_numpy(kind))
-        made = getattr(x, "layout", layouts.contiguous)(array) if array.size else ng.to_tensor(array)
+        made = (
+            getattr(x, "layout", layouts.contiguous)(array) if array.size else ng.to_tensor(array)
+        )
         made.stop_gradient = not (x.differentiable and kind in INEXACT)
         return made
 

@@ -46,6 +46,9 @@ class HostOp(Op):
         return run(self, on_one_place(inputs))
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> Any:
+        for x in inputs:
+            if max(x.shape, default=0) >= 1 << 31:
+                raise ValueError(f"LAPACK takes sizes below 2**31, got shape {x.shape}")
         arrays, device = [x.numpy() for x in inputs], inputs[0]._layout.device
         if self.needs_finite and not all(np.isfinite(array).all() for array in arrays):
             raise ValueError("the matrix holds nan or inf")

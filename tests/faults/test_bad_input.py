@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import numbagrad as ng
+from numbagrad.distributed.fleet.utils import recompute
 from numbagrad.nn import functional as F
 
 HUGE = 2**50  # beyond any address space, so that no system grants it on credit
@@ -11,6 +12,17 @@ HUGE = 2**50  # beyond any address space, so that no system grants it on credit
 
 def assign(x, index, value):
     x[index] = value
+
+
+def holding_itself():
+    nest = []
+    nest += nest, nest
+    return nest
+
+
+def doubled(times):
+    """A few small lists that stand for very many items."""
+    return [doubled(times - 1)] * 2 if times else 1
 
 
 # What is done to a [2, 3] tensor, the error, and a pattern for its message.
@@ -59,6 +71,16 @@ MISTAKES = [
     (lambda x: ng.ones([HUGE, 0]) @ ng.ones([0, 2]), MemoryError, rf"matmul: .*\[{HUGE}, 2\]"),
     (lambda x: ng.ones([HUGE, 0]).sum(1), MemoryError, rf"sum: .*\[{HUGE}\]"),
     (lambda x: ng.to_tensor(np.broadcast_to(1.0, HUGE)), MemoryError, rf"to_tensor: .*\[{HUGE}\]"),
+    (lambda x: x.reshape([1] * 32 + [6]), ValueError, "reshape: .*at most 32 axes"),
+    (lambda x: ng.to_tensor(holding_itself()), ValueError, "to_tensor: .*32 deep"),
+    (lambda x: x[holding_itself()], ValueError, "getitem: .*32 deep"),
+    (lambda x: assign(x, 0, holding_itself()), ValueError, "setitem: .*32 deep"),
+    (lambda x: ng.to_tensor([1, holding_itself()]), ValueError, "to_tensor: .*ragged"),
+    (lambda x: ng.to_tensor(doubled(33)), ValueError, "to_tensor: .*32 deep"),
+    (lambda x: ng.to_tensor(doubled(32)), ValueError, f"to_tensor: .*at most {2**31} items"),
+    (lambda x: ng.to_tensor(range(HUGE)), ValueError, f"to_tensor: .*at most {2**31} items"),
+    (lambda x: x.sum(range(HUGE)), ValueError, f"sum: axis may have at most {2**24} entries"),
+    (lambda x: x.tile(ng.empty([HUGE, 0], "int64")), ValueError, f"tile: .*at most {2**24}"),
 ]
 
 
@@ -76,6 +98,16 @@ def test_a_mistake_is_explained_and_spoils_nothing(device, mistake, error, messa
     assert x.tolist() == [[3] * 3] * 2
     assert leaf.grad.tolist() == [[18] * 3] * 2
     assert ng.get_device().startswith(device)
+
+
+@pytest.mark.parametrize(
+    "walk",
+    [ng.utils.flatten, ng.amp.auto_cast()(ng.concat), lambda nest: recompute(len, nest)],
+    ids=["flatten", "auto_cast", "recompute"],
+)
+def test_a_nest_that_holds_itself(walk):
+    with pytest.raises(RecursionError):
+        walk(holding_itself())
 
 
 def test_a_broadcast_beyond_memory():
