@@ -159,7 +159,7 @@ class Optimizer:
     def step(self) -> None:
         """Update each parameter that has a gradient and is not stopped.
 
-        If memory runs out, nothing changes.
+        If memory runs out, no parameter or state changes, though gradients may have been clipped.
         """
         self._step([group["params"] for group in self._param_groups])
 

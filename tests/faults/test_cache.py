@@ -72,6 +72,7 @@ def test_the_key_follows_the_sources_of_callees(tmp_path, monkeypatch):
     (package / "top.py").write_text("from kernels_test import (\n    middle,\n)\n")
     (package / "middle.py").write_text("from kernels_test.bottom import f\n")
     monkeypatch.setattr(cache, "_PACKAGES", tmp_path)
+    monkeypatch.setattr(cache, "_sources_read", set())
 
     def digest_after_writing(name, text):
         (package / name).write_text(text)
