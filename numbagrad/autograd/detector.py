@@ -168,7 +168,9 @@ class Detector(Interceptor):
         if self._is_idle():
             return proceed(optimizer, groups)
         origin = called_here(f"{type(optimizer).__name__}.step")
-        stepped = [x for params in groups for x in params if x._edge is not None and x.grad is not None]
+        stepped = [
+            x for params in groups for x in params if x._edge is not None and x.grad is not None
+        ]
         for param in stepped:
             if fault := self._fault_in(param.grad):
                 note = f"It is in the gradient of {param.name!r}, which was not applied."
