@@ -136,7 +136,7 @@ class Device(abc.ABC):
 
         The inputs have one shape and any strides. The order of combination depends on that shape
         and the axes alone. A formula that uses ``index`` is reduced along one axis, and sees the
-        position on it.
+        position on it. The mean of integers is truncated.
         """
 
     @abc.abstractmethod

@@ -186,6 +186,7 @@ MISTAKES = {
         lambda x: x - x.mean(),
         lambda x: F.softmax(x),
         lambda x: x.cumsum(),
+        lambda x: x.flip(0) if x.ndim else x,
         lambda x: x.flatten(),
         lambda x: x[..., None],
         lambda x: x.unsqueeze(0).swapaxes(0, -1),

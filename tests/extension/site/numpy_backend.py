@@ -117,6 +117,8 @@ class NumpyDevice(Device):
             arrays, numbers = given[: len(inputs)], given[len(inputs) :]
             [values] = evaluate(formula, arrays, numbers, lambda: np.indices(shape)[axes[0]])
             totals = REDUCERS[reducer.name](widened(np.broadcast_to(values, shape)), tuple(axes))
+            if reducer.name == "mean" and values.dtype.kind in "biu":
+                totals = np.trunc(totals)
             target[...] = np.reshape(totals, target.shape)
 
         return kernel
