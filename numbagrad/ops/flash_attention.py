@@ -224,8 +224,9 @@ def _log_totals(
     query: Tensor, key: Tensor, keep: Tensor | None, diagonal: int | None, scale: float | None
 ) -> Tensor:
     """The ``logsumexp`` of each query's scores, as ``[batch, heads, queries]``."""
-    scores, sees = attention_scores(query, key, keep, diagonal, scale)
-    logs = scores.astype(computed_in(scores.dtype)).logsumexp(-1, keepdim=True)
+    wide = computed_in(query.dtype)  # the result is float32, so the scores must not be rounded
+    scores, sees = attention_scores(query.astype(wide), key.astype(wide), keep, diagonal, scale)
+    logs = scores.logsumexp(-1, keepdim=True)
     return (logs if sees is None else sees.where(logs, -math.inf)).squeeze(-1)
 
 
