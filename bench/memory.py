@@ -56,6 +56,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.memory", description=__doc__)
     parser.add_argument("--steps", type=int, default=2000, help="of the long run")
     steps = max(parser.parse_args().steps, _EARLY + 1)
+    if not Path("/proc/self/status").exists():
+        parser.error("it reads memory from /proc, which this system does not have")
     configure_children(machine.usable_cores())
     print(f"| Peak MB | {OURS} | PyTorch | after {steps} steps | at 10 times the batch |")
     print("|---" * 5 + "|")

@@ -1,5 +1,7 @@
 """What a user's type checker sees."""
 
+import ast
+import inspect
 import re
 
 import pytest
@@ -47,3 +49,18 @@ def test_mypy_sees_every_public_name_and_real_signatures(tmp_path, monkeypatch):
     types = dict(zip(paths, re.findall('Revealed type is "(.*)"', report), strict=True))
     blind = re.compile(r"Any$|def \(\*\w+: Any, \*\*\w+: Any\)")
     assert [path for path in paths if blind.match(types[path])] == ["ng.nn.Identity"]
+
+
+@pytest.mark.parametrize(
+    ("stub", "function"),
+    [
+        ("__init__.pyi", ng.exp),
+        ("__init__.pyi", ng.cat),
+        ("nn/functional.pyi", ng.nn.functional.relu_),
+        ("fft.pyi", ng.fft.fft),
+    ],
+)
+def test_editors_can_read_the_docstring_of_a_derived_function(stub, function):
+    tree = ast.parse((ROOT / "numbagrad" / stub).read_text(encoding="utf-8"))
+    (node,) = (x for x in tree.body if getattr(x, "name", "") == function.__name__)
+    assert ast.get_docstring(node) == inspect.getdoc(function)

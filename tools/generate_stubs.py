@@ -1,6 +1,9 @@
 """Write the stubs that show type checkers what is derived: methods, twins, layers and exports."""
 
 import ast
+import builtins
+import functools
+import importlib
 import inspect
 import re
 import subprocess
@@ -36,6 +39,7 @@ from numbagrad.core.tensor import Found, Ints, Operand, Scalar, Tensor
 
 class TensorMethods:
 """
+_TRANSPARENT = ("contextlib.", "creation_op", "method", "named_in_errors", "overload", "tensor_op")
 NAMESPACE_HEADER = """\
 # Written by tools/generate_stubs.py; run that after adding a public name or changing a layer.
 # ruff: noqa: F403
@@ -94,12 +98,15 @@ def twins_text() -> str:
     return f"{imports}__all__ = {names}\n\n" + "\n".join(lines) + "\n"
 
 
-def imports(module: ModuleType) -> Iterator[tuple[str, str, str]]:
+@functools.cache
+def imports(module: ModuleType) -> list[tuple[str, str, str]]:
     """Each imported name's module, its name there, and its name here."""
-    for node in ast.walk(ast.parse(inspect.getsource(module))):
-        if isinstance(node, ast.ImportFrom):
-            for each in node.names:
-                yield str(node.module), each.name, each.asname or each.name
+    return [
+        (str(node.module), each.name, each.asname or each.name)
+        for node in ast.walk(ast.parse(inspect.getsource(module)))
+        if isinstance(node, ast.ImportFrom)
+        for each in node.names
+    ]
 
 
 def _export(source: str, name: str, public: str) -> str:
@@ -113,13 +120,60 @@ def _export(source: str, name: str, public: str) -> str:
 
 def _text(module: ModuleType, parts: list[str]) -> str:
     lines = [line for part in dict.fromkeys(parts) for line in part.splitlines()]
-    lines.sort(key=lambda line: not line.startswith("from "))
+    lines.sort(key=lambda line: not re.match(r"from \S+ import |import ", line))
     return "\n".join([f'{NAMESPACE_HEADER}"""{module.__doc__}"""', *lines, ""])
 
 
-def top_level_text() -> str:
-    parts = [_export(*found) for found in imports(numbagrad) if not found[2].startswith("_")]
-    return _text(numbagrad, [*parts, "newaxis: None", "__version__: str"])
+@functools.cache
+def _written_out(module: str) -> set[str]:
+    """The module's functions that editors can read as they stand."""
+    return {
+        node.name
+        for node in ast.parse(inspect.getsource(sys.modules[module])).body
+        if isinstance(node, ast.FunctionDef)
+        and all(ast.unparse(x).startswith(_TRANSPARENT) for x in node.decorator_list)
+    }
+
+
+def _derived_function(name: str, function: Any, public: set[str]) -> Iterator[str]:
+    """Its definition, after the imports that its annotations need."""
+
+    def unhidden(annotation: str) -> Source:
+        hidden = "|".join(public & {*vars(builtins)} or ["$^"])
+        return Source(re.sub(rf"\b({hidden})\b", r"builtins.\1", annotation))
+
+    signature = inspect.signature(function)
+    parameters = [
+        p.replace(annotation=unhidden(p.annotation)) for p in signature.parameters.values()
+    ]
+    typed = inspect.Signature(parameters, return_annotation=unhidden(signature.return_annotation))
+    for source, names in re.findall(r"from (\S+) import (.*)", HEADER):
+        for word in sorted({*names.split(", ")} & {*re.findall(r"\w+", str(typed))} - public):
+            yield f"from {source} import {word}"
+    for source, _, here in imports(sys.modules[function.__module__]):
+        if re.search(rf"\b{re.escape(here)}\.", str(typed)):
+            yield f"from {source} import {here}"
+    yield "import builtins"
+    yield f'def {name}{typed}:\n"""{inspect.getdoc(function)}"""'.replace("\n", "\n    ")
+
+
+def functions_text(module: ModuleType, *more: str) -> str:
+    """For a module that only gathers names. Derived functions are written out, with docstrings."""
+    found = []
+    for source, name, public in imports(module):
+        starred = vars(importlib.import_module(source))
+        names = sorted(starred.get("__all__", starred))
+        found += [(source, x, x) for x in names] if name == "*" else [(source, name, public)]
+    found = [each for each in found if each[2][0] != "_" and each[0] != "__future__"]
+    parts, everything = [], {public for _, _, public in found}
+    for source, name, public in found:
+        member = getattr(module, public)
+        has_stub = member is getattr(twins, name, None) and name in twins.__all__
+        if not inspect.isfunction(member) or has_stub or name in _written_out(member.__module__):
+            parts.append(_export(source, name, public))
+        else:
+            parts += _derived_function(public, member, everything)
+    return _text(module, [*parts, *more])
 
 
 def _typed(parameters: Any) -> str:
@@ -174,7 +228,9 @@ def nn_text() -> str:
 STUBS = {
     "core/methods.pyi": stub_text,
     "ops/twins.pyi": twins_text,
-    "__init__.pyi": top_level_text,
+    "__init__.pyi": lambda: functions_text(numbagrad, "newaxis: None", "__version__: str"),
+    "fft.pyi": lambda: functions_text(numbagrad.fft),
+    "nn/functional.pyi": lambda: functions_text(nn.functional),
     "nn/__init__.pyi": nn_text,
 }
 

@@ -14,7 +14,7 @@ from numbagrad.core.interception import Interceptor, Proceed, as_written
 from numbagrad.core.tensor import Tensor
 
 _CASTABLE = (dtypes.float32, *dtypes.HALVES)
-_OPS = ("numbagrad.ops", "numbagrad.fft", "numbagrad.signal", "numbagrad.nn.initializer")
+_OPS = ("numbagrad.ops", "numbagrad.signal", "numbagrad.nn.initializer")
 
 
 class _Kind(enum.Enum):

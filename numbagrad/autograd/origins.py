@@ -12,7 +12,7 @@ from numbagrad.autograd.nodes import LeafNode, Node, OpNode, OutputNode
 from numbagrad.autograd.selected_rows import selected_rows_of
 from numbagrad.core.tensor import Tensor, base_of
 
-_OP_MODULES = ("numbagrad.ops.", "numbagrad.fft", "numbagrad.signal")
+_OP_MODULES = ("numbagrad.ops.", "numbagrad.signal")
 _NOT_THE_USERS = frozenset({"numbagrad", "contextlib", "functools", "runpy"})
 _FRAMES = 8
 
