@@ -107,5 +107,6 @@ def hsigmoid_loss(
     if bias is not None:
         offsets = look_up("hsigmoid_loss", reshaped(bias, (height, 1)), nodes, False, padded=True)
         terms.append(reshaped(offsets, nodes._layout.shape))
-    losses = _decisions.summed(nodes, height, bits, *terms, axes=[1], keepdim=True)
+    # Paths are too short to fill vectors, as they would have to in a fused sum.
+    losses = _decisions(nodes, height, bits, *terms).sum(1, keepdim=True)
     return losses.astype(admit(FLOATING, dtype))

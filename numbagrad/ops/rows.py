@@ -394,16 +394,22 @@ def true_positions(flags: Tensor) -> Tensor:
     return result
 
 
+_DIFFER = Formula.trace(lambda a, b: a != b, [int64, int64])
+
+
 def rank_rows(rows: Tensor, height: int) -> tuple[Tensor, Tensor, Tensor]:
     """The distinct rows in ascending order, then ``sort_rows`` of the rows' places among those.
 
     There is at least one row. Those that equal ``height`` get the place after the last.
     """
     ascending, order = sort_rows(rows, height)
-    ends = ascending < height
-    ends[:-1] = ascending[:-1] != ascending[1:]
+    ends, but_one = ascending < height, order._layout.dense((order.size - 1,))
+    pairs = [tensor_over(ascending._storage, at, but_one) for at in (0, int64.itemsize)]
+    map_into(_DIFFER, (tensor_over(ends._storage, 0, but_one.dense(dtype=bool_)), *pairs))
     running = _scanner(ends._layout)((ends,), ())
-    return take_rows(ascending, true_positions(ends)), running - ends, order
+    distinct, ranks = allocate(but_one.dense((int(running[-1]),))), running - ends
+    put_rows_into(distinct, ranks, ascending)
+    return distinct, ranks, order
 
 
 def merge_rows(rows: Tensor, values: Tensor, height: int) -> tuple[Tensor, Tensor]:
