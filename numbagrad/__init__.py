@@ -49,6 +49,8 @@ from numbagrad.core.flags import get_flags, set_flags
 from numbagrad.core.job import abort_on_uncaught_exceptions as _abort_on_uncaught_exceptions
 from numbagrad.core.lazy import on_first_use as _on_first_use
 from numbagrad.core.limits import finfo, iinfo
+from numbagrad.core.modules import add_paths as _add_paths
+from numbagrad.core.modules import borrow as _borrow
 from numbagrad.core.modules import make_callable as _make_callable
 from numbagrad.core.place import CPUPlace, CUDAPlace, CustomPlace
 from numbagrad.core.place import DeviceName as _DeviceName
@@ -81,9 +83,11 @@ from numbagrad.version import full_version as __version__
 
 newaxis = None
 
-# Paddle spreads the functions of tensors over these modules. Here each path leads to all of them.
-_PARTS = "attribute creation linalg logic manipulation math ops random search stat"
-_make_callable(tensor, _copied, _PARTS.split())
+_add_paths(
+    tensor.__name__, "attribute creation linalg logic manipulation math ops random search stat"
+)
+_borrow(tensor.__name__, "numbagrad.linalg")
+_make_callable(tensor, _copied)
 _make_callable(device, _DeviceName)
 _abort_on_uncaught_exceptions()
 

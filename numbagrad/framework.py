@@ -5,6 +5,7 @@ from __future__ import annotations
 from numbagrad.autograd import is_grad_enabled, no_grad, set_grad_enabled
 from numbagrad.core.dtype import get_default_dtype, set_default_dtype
 from numbagrad.core.flags import get_flags, set_flags
+from numbagrad.core.modules import add_paths
 from numbagrad.core.place import CPUPlace, CUDAPlace, PlaceLike
 from numbagrad.device import set_device
 from numbagrad.nn.parameter import ParamAttr, Parameter
@@ -42,3 +43,6 @@ def disable_static(place: PlaceLike | None = None) -> None:
 
 def disable_signal_handler() -> None:
     """Leave signals to Python, as is always so: this package installs no handler."""
+
+
+add_paths(__name__, "dtype io random", to="numbagrad")

@@ -12,6 +12,7 @@ from numbagrad.amp.modes import (
     is_bfloat16_supported,
     is_float16_supported,
 )
+from numbagrad.core.modules import add_paths
 
 __all__ = [
     "GradScaler",
@@ -25,3 +26,5 @@ __all__ = [
     "is_bfloat16_supported",
     "is_float16_supported",
 ]
+
+add_paths(__name__, "auto_cast")

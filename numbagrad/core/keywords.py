@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Container, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar, cast
 
 # Each stands for the first of these parameters that the function has.
 _ALIASES = {
@@ -76,6 +76,36 @@ class _Spelling(NamedTuple):
     first: str | None  # a keyword to pass by position, since wrappers may name it differently
 
 
+def meaning(keyword: str, parameters: Container[str]) -> str:
+    """The parameter that ``keyword`` stands for; failing that, itself."""
+    spellings = keyword, *_ALIASES.get(keyword, ())
+    return next((each for each in spellings if each in parameters), keyword)
+
+
+def second_spellings(parameters: Container[str]) -> dict[str, str]:
+    """Each other keyword for one of ``parameters``, with that parameter."""
+    return {key: meant for key in _ALIASES if (meant := meaning(key, parameters)) != key}
+
+
+def respell(kwargs: Mapping[str, Any], spellings: Mapping[str, str]) -> dict[str, Any]:
+    """A parameter that is given twice keeps its second spelling, which the callee refuses."""
+    return {
+        key if spellings.get(key) in kwargs else spellings.get(key, key): value
+        for key, value in kwargs.items()
+    }
+
+
+def takes_second_spellings(method: F) -> F:
+    """For the methods of layers, which are no ops."""
+    spellings = second_spellings(inspect.signature(method).parameters)
+
+    @functools.wraps(method)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        return method(*args, **respell(kwargs, spellings)) if kwargs else method(*args)
+
+    return cast(F, call)
+
+
 @functools.lru_cache(1024)
 def _spelling(function: Callable[..., Any], keywords: tuple[str, ...]) -> _Spelling | None:
     signature = inspect.signature(function)
@@ -86,11 +116,11 @@ def _spelling(function: Callable[..., Any], keywords: tuple[str, ...]) -> _Spell
     for keyword in keywords:
         if keyword in parameters:
             continue
-        meant = [each for each in _ALIASES.get(keyword, ()) if each in parameters]
+        meant = meaning(keyword, parameters)
         if keyword in _ADDED and takes_out and (keyword == "out" or "device" in parameters):
             added.add(keyword)
-        elif meant and meant[0] not in keywords and not (name in _STRICT and keyword != "keepdims"):
-            renamed[keyword] = meant[0]
+        elif meant not in keywords and not (name in _STRICT and keyword != "keepdims"):
+            renamed[keyword] = meant
     first = next(iter(parameters), None)
     return _Spelling(renamed, frozenset(added), first) if renamed or added else None
 

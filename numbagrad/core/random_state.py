@@ -12,9 +12,6 @@ from numbagrad.core.scopes import Scope
 
 _replay: ContextVar[Generator | None] = ContextVar("replay", default=None)
 
-# The top bits of a seed that nobody chose. As part of the seed, the mark is saved with the state.
-_UNCHOSEN = 0xA7C3
-
 
 class _DrawingFrom(Scope, variable=_replay):
     pass
@@ -25,7 +22,7 @@ class Generator:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._seed, self._draws = _UNCHOSEN << 48 | int.from_bytes(os.urandom(6)), 0
+        self._seed, self._draws = int.from_bytes(os.urandom(8)), 0
 
     def manual_seed(self, seed: int) -> Generator:
         """Start again from an integer seed, of which the low 64 bits count."""
@@ -62,9 +59,6 @@ class Generator:
             replay = Generator()
             replay.set_state(state)
         return _DrawingFrom(replay)
-
-    def _is_seeded(self) -> bool:
-        return self._seed >> 48 != _UNCHOSEN
 
     def _in_use(self) -> Generator:
         return (_replay.get() if self is default_generator else None) or self

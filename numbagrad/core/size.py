@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Sequence
-from typing import Any, overload
+from typing import Any, SupportsIndex, overload
 
 from numbagrad.backend.dtypes import Kind
 from numbagrad.backend.layout import Shape
@@ -20,6 +20,14 @@ class Size(list[int]):
 
     def __ne__(self, other: object) -> bool:
         return not self == other
+
+    @overload
+    def __getitem__(self, index: SupportsIndex) -> int: ...
+    @overload
+    def __getitem__(self, index: slice) -> Size: ...
+    def __getitem__(self, index: Any) -> int | Size:
+        found: Any = list.__getitem__(self, index)
+        return Size(found) if type(index) is slice else found
 
     def __add__(self, other: Sequence[int]) -> Size:  # type: ignore[override]
         return Size([*self, *other]) if isinstance(other, list | tuple) else NotImplemented

@@ -48,8 +48,9 @@ def synchronize(device: Gpu = None) -> None:
 
 
 def empty_cache() -> None:
-    """Give the current GPU's idle memory back to the driver."""
-    _gpu(None).pool.empty_cache()
+    """Give the current GPU's idle memory back to the driver; without a GPU, do nothing."""
+    if device_count():
+        _gpu(None).pool.empty_cache()
 
 
 @named_in_errors

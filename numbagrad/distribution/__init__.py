@@ -1,5 +1,6 @@
 """Probability distributions, which draw samples and give differentiable densities."""
 
+from numbagrad.core.modules import add_paths
 from numbagrad.distribution.continuous import Normal, Uniform
 from numbagrad.distribution.discrete import Bernoulli, Categorical
 from numbagrad.distribution.distribution import Distribution
@@ -14,3 +15,5 @@ __all__ = [
     "kl_divergence",
     "register_kl",
 ]
+
+add_paths(__name__, "bernoulli categorical normal uniform")

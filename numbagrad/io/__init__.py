@@ -1,5 +1,6 @@
 """Datasets, samplers, and the loader that makes batches of tensors from them."""
 
+from numbagrad.core.modules import add_paths
 from numbagrad.io.dataloader.collate import default_collate_fn
 from numbagrad.io.dataloader.loader import DataLoader
 from numbagrad.io.dataloader.worker import get_worker_info
@@ -43,3 +44,6 @@ __all__ = [
     "get_worker_info",
     "random_split",
 ]
+
+add_paths(__name__, "reader")
+add_paths(f"{__name__}.dataloader", "batch_sampler dataset sampler", to=__name__)

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from numbagrad.core.errors import named_in_errors
-from numbagrad.core.random_state import Generator
+from numbagrad.core.random_state import Generator, default_generator
 from numbagrad.io.randomness import shuffler
 from numbagrad.ops.arguments import as_int
 
@@ -143,5 +143,5 @@ def random_split(
         counts = [as_int("each length", length) for length in lengths]
     if sum(counts) != total or min(lengths, default=0) < 0:
         raise ValueError(f"lengths must be from 0 up and add up to {total}, got {list(lengths)}")
-    order = iter(shuffler(generator).permutation(total).tolist())
+    order = iter(shuffler(generator or default_generator).permutation(total).tolist())
     return [Subset(dataset, list(itertools.islice(order, count))) for count in counts]

@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from numbagrad import distributed
-from numbagrad.core.random_state import Generator
+from numbagrad.core.random_state import Generator, default_generator
 from numbagrad.io.datasets import IterableDataset
 from numbagrad.io.randomness import shuffler
 from numbagrad.ops.arguments import as_int
@@ -132,7 +132,8 @@ class SubsetRandomSampler(Sampler[int]):
         self.indices = indices
 
     def __iter__(self) -> Iterator[int]:
-        return (self.indices[at] for at in shuffler().permutation(len(self)).tolist())
+        order = shuffler(default_generator).permutation(len(self))
+        return (self.indices[at] for at in order.tolist())
 
     def __len__(self) -> int:
         return len(self.indices)

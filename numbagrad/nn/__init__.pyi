@@ -6,15 +6,18 @@
 from collections.abc import Callable
 from typing import Any
 
+from numbagrad.core.modules import add_paths as __add_paths
 from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.nn import functional as functional
 from numbagrad.nn import initializer as initializer
 from numbagrad.nn import utils as utils
 from numbagrad.nn.adaptive_softmax import *
 from numbagrad.nn.batch_norm import *
+from numbagrad.nn.batch_norm import _BatchNormBase as _BatchNormBase
 from numbagrad.nn.common import *
 from numbagrad.nn.containers import *
 from numbagrad.nn.convolution import *
+from numbagrad.nn.convolution import _ConvNd as _ConvNd
 from numbagrad.nn.decoding import *
 from numbagrad.nn.dropout import *
 from numbagrad.nn.functional_layers import Softmax2D as Softmax2D
@@ -71,6 +74,8 @@ from numbagrad.ops.adaptive_pooling import OutputSize
 from numbagrad.ops.interpolation import Scales
 from numbagrad.ops.windows import Padding
 from numbagrad.optimizer.clip import *
+
+_add_paths = __add_paths
 
 class CELU(_FunctionLayer):
     """``functional.celu`` as a layer."""
@@ -137,12 +142,8 @@ class Hardshrink(_FunctionLayer):
 class Hardsigmoid(_FunctionLayer):
     """``functional.hardsigmoid`` as a layer."""
 
-    slope: float
-    offset: float
     name: str | None
-    def __init__(
-        self, slope: float = 0.1666667, offset: float = 0.5, name: str | None = None
-    ) -> None: ...
+    def __init__(self, name: str | None = None) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
 class Hardswish(_FunctionLayer):

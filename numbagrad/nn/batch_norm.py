@@ -18,6 +18,9 @@ from numbagrad.ops.norms import FORMATS
 
 __all__ = ["BatchNorm", "BatchNorm1D", "BatchNorm2D", "BatchNorm3D"]
 
+# An ``act`` may be the name of one of Paddle's kernels.
+_KERNELS = {"hard_sigmoid": "hardsigmoid", "hard_swish": "hardswish", "logsigmoid": "log_sigmoid"}
+
 
 class _RunningNorm(Layer):
     """The parameters of a batch norm, which are float32 in place of a half type."""
@@ -151,7 +154,7 @@ class BatchNorm(_RunningNorm):
     ) -> None:
         names = moving_mean_name, moving_variance_name
         super().__init__(num_channels, param_attr, bias_attr, names, dtype)
-        if act is not None and not callable(getattr(F, act, None)):
+        if act is not None and not callable(getattr(F, _KERNELS.get(act, act), None)):
             raise ValueError(f"BatchNorm: act must name a function of nn.functional, got {act!r}")
         self._act, self._momentum, self._epsilon = act, momentum, epsilon
         self._data_layout = one_of("BatchNorm: data_layout", data_layout, FORMATS)
@@ -164,4 +167,5 @@ class BatchNorm(_RunningNorm):
             *(input, self._mean, self._variance, self.weight, self.bias, learns),
             *(self._momentum, self._epsilon, self._data_layout),
         )
-        return result if self._act is None else getattr(F, self._act)(result)
+        act = self._act
+        return result if act is None else getattr(F, _KERNELS.get(act, act))(result)

@@ -28,6 +28,7 @@ class Linear(Layer):
         name: str | None = None,
     ) -> None:
         super().__init__()
+        self._weight_attr, self._bias_attr, self.name = weight_attr, bias_attr, name
         self.weight = self.create_parameter([in_features, out_features], weight_attr)
         self.bias = self.create_parameter([out_features], bias_attr, is_bias=True)
 
@@ -74,7 +75,7 @@ class PReLU(Layer):
         name: str | None = None,
     ) -> None:
         super().__init__()
-        self._data_format = data_format
+        self._num_parameters, self._init, self._data_format = num_parameters, init, data_format
         self._weight = self.create_parameter(  # so named in Paddle's checkpoints
             [num_parameters], weight_attr, default_initializer=Constant(init)
         )

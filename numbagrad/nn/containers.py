@@ -6,6 +6,7 @@ from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, Va
 from typing import Any, Self
 
 from numbagrad.core.errors import named_in_errors
+from numbagrad.core.keywords import takes_second_spellings
 from numbagrad.core.tensor import Tensor
 from numbagrad.nn.layer import Layer
 from numbagrad.nn.parameter import Parameter
@@ -141,6 +142,7 @@ class Sequential(_Ordered):
 class LayerList(_Ordered):
     """A list whose layers are registered. It may hold None."""
 
+    @takes_second_spellings
     def __init__(self, sublayers: Iterable[Layer | None] | None = None) -> None:
         super().__init__()
         self._append(*(() if sublayers is None else sublayers))
@@ -254,6 +256,7 @@ _Parameters = Mapping[str, Parameter] | Iterable[tuple[str, Parameter]]
 class LayerDict(_Keyed):
     """A dict whose layers are registered."""
 
+    @takes_second_spellings
     def __init__(self, sublayers: _Layers | LayerDict | None = None) -> None:
         super().__init__()
         self._update(sublayers or {})

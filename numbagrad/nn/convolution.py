@@ -8,6 +8,7 @@ from typing import ClassVar
 
 from numbagrad.core.dtype import DTypeLike
 from numbagrad.core.errors import blame
+from numbagrad.core.keywords import takes_second_spellings
 from numbagrad.core.place import PlaceLike
 from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.nn import functional as F
@@ -32,7 +33,7 @@ __all__ = [
 _PADDING_MODES = ("zeros", "reflect", "replicate", "circular")
 
 
-class _ConvBase(Layer):
+class _ConvNd(Layer):
     """Settings are kept under Paddle's names for them, which model code often reads."""
 
     _rank: ClassVar[int]
@@ -47,10 +48,14 @@ class _ConvBase(Layer):
         dilation: Ints,
         groups: int,
         data_format: str | None,
+        attrs: tuple[AttrLike, AttrLike],
         padding_mode: str = "zeros",
     ) -> None:
         rank = self._rank
+        self._param_attr, self._bias_attr = attrs
         try:
+            if self._param_attr is False:
+                raise ValueError("weight_attr cannot be False, since the weight is needed")
             self._in_channels = as_int("in_channels", channels[0])
             self._out_channels = as_int("out_channels", channels[1])
             self._groups = as_int("groups", groups)
@@ -82,7 +87,7 @@ class _ConvBase(Layer):
         return ", ".join([str(self._in_channels), str(self._out_channels), *settings])
 
 
-class _Conv(_ConvBase):
+class _Conv(_ConvNd):
     def __init__(
         self,
         in_channels: int,
@@ -103,21 +108,20 @@ class _Conv(_ConvBase):
     ) -> None:
         super().__init__(dtype=dtype)
         channels = in_channels, out_channels
-        self._configure(
-            channels, kernel_size, stride, padding, dilation, groups, data_format, padding_mode
-        )
+        geometry = kernel_size, stride, padding, dilation, groups, data_format
+        attrs = weight_attr, bias_attr if bias else False
+        self._configure(channels, *geometry, attrs, padding_mode)
         fan_in = max(in_channels * math.prod(self._kernel_size), 1)
         self.weight = self.create_parameter(
             [out_channels, in_channels // groups, *self._kernel_size],
             weight_attr,
             default_initializer=Normal(0.0, math.sqrt(2 / fan_in)),
         )
-        self.bias = self.create_parameter(
-            [out_channels], bias_attr if bias else False, is_bias=True
-        )
+        self.bias = self.create_parameter([out_channels], self._bias_attr, is_bias=True)
         if device is not None:
             self.to(device)
 
+    @takes_second_spellings
     def forward(self, x: Tensor) -> Tensor:
         padding = self._padding
         if self._padding_mode != "zeros":
@@ -129,7 +133,7 @@ class _Conv(_ConvBase):
         return type(self)._function(x, self.weight, self.bias, *settings)
 
 
-class _ConvTranspose(_ConvBase):
+class _ConvTranspose(_ConvNd):
     def __init__(
         self,
         in_channels: int,
@@ -146,7 +150,8 @@ class _ConvTranspose(_ConvBase):
     ) -> None:
         super().__init__()
         channels = in_channels, out_channels
-        self._configure(channels, kernel_size, stride, padding, dilation, groups, data_format)
+        geometry = kernel_size, stride, padding, dilation, groups, data_format
+        self._configure(channels, *geometry, (weight_attr, bias_attr))
         self.output_padding = output_padding
         shape = [in_channels, out_channels // groups, *self._kernel_size]
         self.weight = self.create_parameter(shape, weight_attr)

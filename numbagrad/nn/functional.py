@@ -3,6 +3,7 @@
 # ruff: noqa: F403
 import sys as _sys
 
+from numbagrad.core.modules import add_paths as _add_paths
 from numbagrad.ops import flash_attention as flash_attention
 from numbagrad.ops.activation import *
 from numbagrad.ops.activation_twins import *
@@ -14,6 +15,7 @@ from numbagrad.ops.beams import *
 from numbagrad.ops.class_losses import *
 from numbagrad.ops.convolution import *
 from numbagrad.ops.cross_entropy import *
+from numbagrad.ops.diagonals import diag_embed as diag_embed
 from numbagrad.ops.dropout import *
 from numbagrad.ops.elementary import sigmoid as sigmoid
 from numbagrad.ops.elementary import tanh as tanh
@@ -42,3 +44,5 @@ from numbagrad.ops.warping import *
 
 # Paddle has a module of this name, from which programs import.
 _sys.modules[f"{__name__}.flash_attention"] = flash_attention
+
+_add_paths(__name__, "activation common conv distance extension input loss norm pooling vision")

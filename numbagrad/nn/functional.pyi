@@ -45,6 +45,7 @@ from numbagrad.ops.convolution import conv2d_transpose as conv2d_transpose
 from numbagrad.ops.convolution import conv3d as conv3d
 from numbagrad.ops.convolution import conv3d_transpose as conv3d_transpose
 from numbagrad.ops.cross_entropy import cross_entropy as cross_entropy
+from numbagrad.ops.diagonals import diag_embed as diag_embed
 from numbagrad.ops.dropout import alpha_dropout as alpha_dropout
 from numbagrad.ops.dropout import dropout as dropout
 from numbagrad.ops.dropout import dropout1d as dropout1d

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import inspect
+import operator
 from collections.abc import Callable
 from typing import Any, ClassVar
 
+from numbagrad.core.keywords import respell, second_spellings
 from numbagrad.core.tensor import Tensor
 from numbagrad.nn import functional as F
 from numbagrad.nn.layer import Layer
@@ -45,16 +47,23 @@ __all__ = [
 ]
 
 
+def second_name(name: str) -> Any:
+    """An attribute that reads and writes the one called ``name``."""
+    return property(operator.attrgetter(name), lambda layer, value: setattr(layer, name, value))
+
+
 class _FunctionLayer(Layer):
     """Its constructor takes what the function takes after its ``inputs``, less any ``omitted``.
 
-    Each setting is an attribute, which may be changed between calls. The generated
-    ``nn/__init__.pyi`` shows the signatures to type checkers.
+    Each setting is an attribute, which may be changed between calls. With one input it also
+    has a leading underscore, as in Paddle. The generated ``nn/__init__.pyi`` shows the signatures
+    to type checkers.
     """
 
     _function: ClassVar[Callable[..., Tensor]]
     _input_count: ClassVar[int]
     _defaults: ClassVar[dict[str, Any]]
+    _spellings: ClassVar[dict[str, str]]
     __signature__: ClassVar[inspect.Signature]
 
     def __init_subclass__(
@@ -62,14 +71,19 @@ class _FunctionLayer(Layer):
     ) -> None:
         if of is not None:
             settings = list(inspect.signature(of).parameters.values())[inputs:]
-            cls.__signature__ = inspect.Signature([p for p in settings if p.name != omitted])
+            cls.__signature__ = inspect.Signature(
+                [p for p in settings if p.name not in omitted.split()]
+            )
             cls._defaults = {p.name: p.default for p in cls.__signature__.parameters.values()}
             cls._function, cls._input_count = staticmethod(of), inputs
+            cls._spellings = second_spellings(cls._defaults)
+            for name in cls._defaults if inputs == 1 else ():
+                setattr(cls, f"_{name}", second_name(name))
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__()
         try:
-            given = self.__signature__.bind(*args, **kwargs).arguments
+            given = self.__signature__.bind(*args, **respell(kwargs, self._spellings)).arguments
         except TypeError as error:
             raise TypeError(f"{type(self).__name__}: {error}") from None
         for name, value in {**self._defaults, **given}.items():
@@ -101,7 +115,7 @@ class GELU(_FunctionLayer, of=F.gelu):
     """``functional.gelu`` as a layer."""
 
 
-class Hardsigmoid(_FunctionLayer, of=F.hardsigmoid):
+class Hardsigmoid(_FunctionLayer, of=F.hardsigmoid, omitted="slope offset"):
     """``functional.hardsigmoid`` as a layer."""
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from numbagrad.backend.layout import Shape
 from numbagrad.core.errors import named_in_errors
+from numbagrad.core.modules import add_paths
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops import creation, random
 from numbagrad.ops.arguments import as_int, as_real, one_of
@@ -294,3 +295,8 @@ class KaimingUniform(KaimingNormal):
     """Uniform, with deviation ``gain / sqrt(fan)``, where the gain suits ``nonlinearity``."""
 
     _is_uniform = True
+
+
+add_paths(
+    __name__, "assign bilinear constant dirac initializer kaiming normal orthogonal uniform xavier"
+)

@@ -9,11 +9,12 @@ import textwrap
 import warnings
 from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
+from types import SimpleNamespace
 from typing import Any, ParamSpec, Protocol, Self, TypeAlias, TypeVar
 
 from numbagrad.autograd.mode import no_grad
 from numbagrad.backend.dtypes import DType, Kind
-from numbagrad.core.dtype import DTypeLike, as_dtype, dtype_or_default
+from numbagrad.core.dtype import DTypeLike, as_dtype, dtype_or_default, get_default_dtype
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.place import CUDAPlace, Place, PlaceLike, default_place
 from numbagrad.core.tensor import Ints, Tensor
@@ -50,13 +51,15 @@ class Layer(LayerTree):
     # For a layer that owns nothing, and never calls __init__.
     _forward_pre_hooks: Hooks = None  # type: ignore[assignment]
     _forward_post_hooks: Hooks = None  # type: ignore[assignment]
+    # Paddle's model zoos ask this for the dtype of the parameters that they create.
+    _helper = SimpleNamespace(get_default_dtype=get_default_dtype)
 
     def __init__(self, name_scope: str | None = None, dtype: DTypeLike | None = None) -> None:
         super().__init__()
         self.training = True
         words = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])", "_", type(self).__name__)
         self._full_name = unique_name.generate(name_scope or words.lower())
-        self._dtype = dtype_or_default(dtype)
+        self._dtype = dtype_or_default(dtype).name
         self._forward_pre_hooks, self._forward_post_hooks = OrderedDict(), OrderedDict()
         self._state_dict_hooks: Hooks = OrderedDict()
 
@@ -221,7 +224,7 @@ class Layer(LayerTree):
         for commit in moves:
             commit()
         for layer in layers:
-            layer._dtype = dtype or layer._dtype
+            layer._dtype = dtype.name if dtype else layer._dtype
         return self
 
     @named_in_errors

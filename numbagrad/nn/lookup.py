@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from numbagrad.core.dtype import DTypeLike
+from numbagrad.core.keywords import takes_second_spellings
 from numbagrad.core.place import PlaceLike
 from numbagrad.core.tensor import Tensor
 from numbagrad.nn import functional
+from numbagrad.nn.functional_layers import second_name
 from numbagrad.nn.layer import Layer
 from numbagrad.nn.parameter import AttrLike, Parameter
 from numbagrad.ops.embedding import padding_row
@@ -18,6 +20,8 @@ class Embedding(Layer):
 
     ``_weight`` is a table to share, in place of a new one, and ``_freeze`` stops its training.
     """
+
+    padding_idx = second_name("_padding_idx")
 
     def __init__(
         self,
@@ -43,10 +47,8 @@ class Embedding(Layer):
             )
         padding = padding_row(padding_idx, num_embeddings)
         self._num_embeddings, self._embedding_dim = shape = [num_embeddings, embedding_dim]
-        self.padding_idx, self._settings = (
-            padding_idx,
-            (max_norm, norm_type, sparse, scale_grad_by_freq),
-        )
+        self._padding_idx, self._max_norm, self._norm_type = padding_idx, max_norm, norm_type
+        self._sparse, self._scale_grad_by_freq = sparse, scale_grad_by_freq
         if _weight is None:
             self.weight = self.create_parameter(shape, weight_attr, dtype, device=device)
         elif isinstance(_weight, Tensor) and _weight.shape == shape:
@@ -58,11 +60,13 @@ class Embedding(Layer):
         if padding is not None:
             self.weight.detach()[padding] = 0
 
+    @takes_second_spellings
     def forward(self, x: Tensor) -> Tensor:
-        return functional.embedding(x, self.weight, self.padding_idx, *self._settings)
+        settings = self._max_norm, self._norm_type, self._sparse, self._scale_grad_by_freq
+        return functional.embedding(x, self.weight, self._padding_idx, *settings)
 
     def extra_repr(self) -> str:
-        return "{}, {}, sparse={}".format(*self.weight.shape, self._settings[2])
+        return "{}, {}, sparse={}".format(*self.weight.shape, self._sparse)
 
 
 class HSigmoidLoss(Layer):

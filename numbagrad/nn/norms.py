@@ -31,6 +31,7 @@ def scale_and_shift(
     layer: Layer, size: int, weight_attr: AttrLike, bias_attr: AttrLike
 ) -> tuple[Parameter, Parameter]:
     """A weight of ones and a bias of zeros, unless the attributes say otherwise."""
+    layer._weight_attr, layer._bias_attr = weight_attr, bias_attr
     weight = layer.create_parameter([size], weight_attr, default_initializer=Constant(1.0))
     return weight, layer.create_parameter([size], bias_attr, is_bias=True)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import ClassVar
 
+from numbagrad.core.keywords import takes_second_spellings
 from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.nn import functional as F
 from numbagrad.nn.functional_layers import _FunctionLayer
@@ -77,6 +78,7 @@ class _Pad(Layer):
         self.mode = one_of(f"{own}: mode", mode, PAD_MODES)
         self.data_format = self._format if data_format is None else data_format
 
+    @takes_second_spellings
     def forward(self, x: Tensor) -> Tensor:
         return F.pad(x, self.padding, self.mode, self.value, self.data_format)
 
@@ -220,6 +222,7 @@ class _Upsampling2D(Layer):
         super().__init__()
         self.size, self.scale_factor, self.data_format = size, scale_factor, data_format
 
+    @takes_second_spellings
     def forward(self, x: Tensor) -> Tensor:
         how = (self._mode, self._mode != "nearest", 0, self.data_format)
         return F.interpolate(x, self.size, self.scale_factor, *how)

@@ -6,13 +6,14 @@ import contextlib
 import functools
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from numbagrad.backend import dtypes, philox
 from numbagrad.backend.dtypes import DType, Kind
 from numbagrad.backend.expr import Expr, bitcast, cast, index, where
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
-from numbagrad.core import random_state
+from numbagrad.core import numpy_random, random_state
 from numbagrad.core.dtype import DTypeLike, dtype_or_default
 from numbagrad.core.errors import alias, named_in_errors
 from numbagrad.core.maps import check_fits, map_into
@@ -63,26 +64,36 @@ def Generator(device: PlaceLike | None = None) -> random_state.Generator:
 
 
 @named_in_errors
-def get_rng_state(device: PlaceLike | None = None) -> list[tuple[int, int]]:
-    """The state of the random numbers, which all devices share, in a form that ``save`` stores."""
-    return [Generator(device).get_state()]
+def get_rng_state(device: PlaceLike | None = None) -> list[tuple[Any, ...]]:
+    """The state of the random numbers, which all devices share, in a form that ``save`` stores.
+
+    If NumPy's global generator was seeded, loaders shuffle with it, so its state is included.
+    """
+    shuffling = (numpy_random.get_state(),) if numpy_random.is_seeded() else ()
+    return [(*Generator(device).get_state(), *shuffling)]
 
 
 @named_in_errors
-def set_rng_state(state_list: Sequence[tuple[int, int]], device: PlaceLike | None = None) -> None:
+def set_rng_state(state_list: Sequence[tuple[Any, ...]], device: PlaceLike | None = None) -> None:
     """Return to a state that ``get_rng_state`` gave."""
     if not isinstance(state_list, list | tuple) or len(state_list) != 1:
         raise ValueError(f"expected what get_rng_state returns, got {state_list!r:.60}")
-    Generator(device).set_state(state_list[0])
+    state: Any = state_list[0]
+    generator = Generator(device)
+    if isinstance(state, list | tuple) and len(state) == 3:
+        state, shuffling = (state[0], state[1]), state[2]
+        random_state.Generator().set_state(state)  # a bad one must leave NumPy's alone
+        numpy_random.set_state(shuffling)
+    generator.set_state(state)
 
 
-def get_cuda_rng_state() -> list[tuple[int, int]]:
+def get_cuda_rng_state() -> list[tuple[Any, ...]]:
     """``get_rng_state()``, since one generator serves every device."""
     return get_rng_state()
 
 
 @named_in_errors
-def set_cuda_rng_state(state_list: Sequence[tuple[int, int]]) -> None:
+def set_cuda_rng_state(state_list: Sequence[tuple[Any, ...]]) -> None:
     """Return to a state that ``get_cuda_rng_state`` gave."""
     set_rng_state(state_list)
 

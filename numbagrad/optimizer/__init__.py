@@ -1,5 +1,6 @@
 """Optimizers. Each updates its parameters and their state in one fused pass."""
 
+from numbagrad.core.modules import add_paths
 from numbagrad.optimizer import lr as lr
 from numbagrad.optimizer.adam import Adam, AdamW
 from numbagrad.optimizer.adam_variants import Adamax, Lamb, NAdam, RAdam
@@ -25,3 +26,5 @@ __all__ = [
     "RMSProp",
     "Rprop",
 ]
+
+add_paths(__name__, "adadelta adagrad adamax adamw asgd lamb momentum nadam radam rmsprop rprop")

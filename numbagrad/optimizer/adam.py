@@ -10,7 +10,7 @@ from numbagrad.backend.expr import Expr
 from numbagrad.backend.layout import Layout
 from numbagrad.core.tensor import Tensor
 from numbagrad.optimizer.groups import Clip, Decay, Group, Parameters, Rate
-from numbagrad.optimizer.optimizer import Optimizer
+from numbagrad.optimizer.optimizer import Optimizer, setting
 from numbagrad.optimizer.update import Step, Update, blend
 
 
@@ -37,6 +37,8 @@ class Adam(Optimizer):
     half-precision parameter is updated through a float32 copy. With ``lazy_mode``, rows that a
     sparse gradient lacks are left alone, moments and all. ``use_multi_tensor`` changes nothing.
     """
+
+    _beta1, _beta2, _epsilon = setting("beta1"), setting("beta2"), setting("epsilon")
 
     def __init__(
         self,
@@ -92,6 +94,7 @@ class AdamW(Adam):
     """
 
     _decays_by_itself = True
+    _weight_decay = setting("weight_decay")
 
     def __init__(
         self,

@@ -35,7 +35,7 @@ def regularizer_of(decay: Decay) -> WeightDecayRegularizer:
     return L2Decay(decay) if decay else NO_PENALTY
 
 
-def _setting(name: str, value: Any, decays_by_itself: bool) -> Any:
+def as_setting(name: str, value: Any, decays_by_itself: bool) -> Any:
     if name in _FLAGS:
         return bool(value)
     if name == "grad_clip":
@@ -84,7 +84,7 @@ def as_groups(parameters: Any, defaults: Mapping[str, Any], decays_by_itself: bo
         _check_ordered("a group's params", params)
         group = {**entry, "params": _as_params(params)}
         for name, default in defaults.items():
-            group[name] = _setting(name, entry.get(name, default), decays_by_itself)
+            group[name] = as_setting(name, entry.get(name, default), decays_by_itself)
         groups.append(group)
     identities = [id(param) for group in groups for param in group["params"]]
     if not identities:

@@ -26,10 +26,27 @@ from numbagrad.optimizer.groups import (
     Rate,
     as_groups,
     as_rate,
+    as_setting,
     regularizer_of,
 )
 from numbagrad.optimizer.scheduler import LRScheduler
 from numbagrad.optimizer.update import Counters, Slope, State, Step, Update, row_call
+
+
+def setting(name: str) -> Any:
+    """A setting as an attribute, as Paddle programs use it. Assigning changes it in all groups."""
+
+    def read(optimizer: Optimizer) -> Any:
+        if name not in optimizer._param_groups[0]:
+            raise AttributeError(f"{type(optimizer).__name__} has no {name}")
+        return optimizer._param_groups[0][name]
+
+    def write(optimizer: Optimizer, value: Any) -> None:
+        checked = as_setting(name, value, optimizer._decays_by_itself)
+        for group in optimizer._param_groups:
+            group[name] = checked
+
+    return property(read, write)
 
 
 class Optimizer:
@@ -44,6 +61,7 @@ class Optimizer:
     # An optimizer declares its state with `_slots` and `_counters`, and its maths with `_update`.
     _decays_by_itself = False  # `weight_decay` is then no regularizer
     _multi_precision = False
+    _grad_clip = setting("grad_clip")
 
     def __init__(
         self,
@@ -129,6 +147,8 @@ class Optimizer:
         """Set every existing gradient to None, or to zeros, which are made only if read."""
         for param in self._parameter_list:
             clear_gradient(param, set_to_zero)
+
+    clear_gradients = clear_grad
 
     def zero_grad(self, set_to_none: bool = True) -> None:
         """``clear_grad``, but to None by default."""

@@ -11,7 +11,7 @@ from numbagrad.backend.expr import Expr
 from numbagrad.backend.layout import Layout, Shape
 from numbagrad.core.tensor import Tensor
 from numbagrad.optimizer.groups import Clip, Decay, Group, Parameters, Rate
-from numbagrad.optimizer.optimizer import Optimizer, call_with
+from numbagrad.optimizer.optimizer import Optimizer, call_with, setting
 from numbagrad.optimizer.update import Slope, State, Step, Update, flushed
 
 
@@ -65,6 +65,8 @@ class Momentum(Optimizer):
     With ``use_nesterov`` the step is along ``grad + momentum * velocity``. ``rescale_grad``
     multiplies the gradient before the decay is added. ``use_multi_tensor`` changes nothing.
     """
+
+    _momentum = setting("momentum")
 
     def __init__(
         self,

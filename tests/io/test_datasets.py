@@ -54,17 +54,49 @@ def test_shuffling_follows_the_seed_and_the_random_state():
     assert list(sampler) == second
 
 
-def test_a_program_that_seeds_only_numpy_gets_paddles_order(run_python):
-    code = """
-        import numpy, numbagrad as ng
-        sampler, state = ng.io.RandomSampler(range(11)), ng.get_rng_state()
-        unseeded = list(sampler)
-        ng.set_rng_state(state)
-        assert list(sampler) == unseeded
-        numpy.random.seed(3)
-        print(list(sampler))
-    """
-    assert run_python(code) == str(np.random.RandomState(3).permutation(11).tolist())
+@pytest.fixture
+def own_numpy_generator():
+    """Gives a way to make NumPy's global generator unseeded, as it is again afterwards."""
+
+    def forget():
+        np.random.set_bit_generator(np.random.MT19937())
+
+    yield forget
+    forget()
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+@pytest.mark.usefixtures("own_numpy_generator")
+def test_a_program_that_seeds_numpy_gets_paddles_order(workers):
+    ng.seed(1)
+    np.random.seed(3)
+    io.random_split(range(4), [2, 2])
+    loader = io.DataLoader(range(11), batch_size=11, shuffle=True, num_workers=workers)
+    reference = np.random.RandomState(3)
+    for _ in range(2):
+        reference.randint(2**63 - 1, size=workers)  # Paddle's seed for the workers
+        assert [batch.tolist() for batch in loader] == [reference.permutation(11).tolist()]
+
+
+def test_a_saved_state_repeats_numpys_order(own_numpy_generator, tmp_path):
+    sampler = io.RandomSampler(range(11))
+    np.random.seed(3)
+    np.random.randn()  # leaves a second normal number waiting
+    ng.save(ng.get_rng_state(), tmp_path / "state")
+    due = list(sampler), np.random.randn(), ng.rand([2]).tolist()
+    own_numpy_generator()
+    ng.set_rng_state(ng.load(tmp_path / "state"))
+    assert (list(sampler), np.random.randn(), ng.rand([2]).tolist()) == due
+
+
+@pytest.mark.usefixtures("own_numpy_generator")
+def test_a_bad_state_changes_neither_generator():
+    np.random.seed(3)
+    [(_, _, (words, *_))] = before = ng.get_rng_state()
+    for bad in [(1, -1, (words, 5, 0, 0.0)), (1, 1, (words, 625, 0, 0.0)), (1, 1, ((), 0, 0, 0.0))]:
+        with pytest.raises(ValueError, match="state"):
+            ng.set_rng_state([bad])
+        assert ng.get_rng_state() == before
 
 
 @pytest.mark.parametrize(("drop_last", "due"), [(False, [[0, 1], [2]]), (True, [[0, 1]])])

@@ -8,11 +8,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 from numbagrad.core.place import PlaceLike, as_place, default_place
-from numbagrad.core.random_state import default_generator
 from numbagrad.io.dataloader.collate import as_tensors, default_collate_fn
 from numbagrad.io.dataloader.fetching import Fetcher, row_fetcher
 from numbagrad.io.datasets import IterableDataset
-from numbagrad.io.randomness import shuffler
+from numbagrad.io.randomness import seed_for_pass, shuffler
 from numbagrad.io.samplers import BatchSampler, at_least
 from numbagrad.ops.arguments import as_real
 
@@ -98,11 +97,11 @@ class DataLoader:
         batched = self.batch_sampler is not None or self.batch_size is not None
         collate = self.collate_fn or (default_collate_fn if batched else None)
         fetcher = Fetcher(self.dataset, collate, batched, self.batch_size, self.drop_last)
+        seed = seed_for_pass(self.num_workers > 0)
         requests = self._requests()
         rows = row_fetcher(self.dataset) if collate is default_collate_fn and batched else None
         if self.num_workers and (rows is None or self.worker_init_fn is not None):
-            return _Pass(self, self._from_workers(fetcher, requests))
-        default_generator._take()  # as for the workers' seed, so their number changes no later draw
+            return _Pass(self, self._from_workers(fetcher, requests, seed))
         if self._is_stream:
             return _Pass(self, fetcher.stream())
         fetch = rows or fetcher.fetch
@@ -116,11 +115,10 @@ class DataLoader:
         count = len(self.dataset)
         return iter(shuffler().permutation(count).tolist() if self._shuffle else range(count))
 
-    def _from_workers(self, fetcher: Fetcher, requests: Iterator[Any]) -> Iterator[Any]:
+    def _from_workers(self, fetcher: Fetcher, requests: Iterator[Any], seed: int) -> Iterator[Any]:
         """A pass has its pool to itself, so passes over one loader may overlap."""
         from numbagrad.io.dataloader.pool import Pool
 
-        seed = int(shuffler().randint(1 << 62, dtype="int64"))
         idle, self._idle_pool = self._idle_pool, None
         if idle is not None and idle.owner == os.getpid():
             pool = idle

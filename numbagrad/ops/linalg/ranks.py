@@ -45,6 +45,8 @@ class _PseudoInverse(HostOp):
         ph, gh = adjoint(p), adjoint(g)
         columns, rows = gh @ (p @ ph), ph @ (p @ gh)
         total = columns - a @ (p @ columns) + rows - rows @ (p @ a) - ph @ (g @ ph)
+        if self.hermitian:  # as for eigh, both triangles share the gradient
+            return ((total + adjoint(total)) / 2,)
         return (adjoint(total) if is_wide else total,)
 
 

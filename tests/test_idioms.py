@@ -1,0 +1,118 @@
+"""What Paddle programs rely on beyond the documented names."""
+
+import importlib
+
+import numpy as np
+import pytest
+
+import numbagrad as ng
+from numbagrad import nn
+from numbagrad.nn import functional as F
+
+
+@pytest.mark.parametrize(
+    ("path", "home"),
+    [
+        ("amp.auto_cast.auto_cast", "amp"),
+        ("distribution.normal.Normal", "distribution"),
+        ("framework.io.save", "checkpoint.files"),
+        ("framework.load", "checkpoint.files"),
+        ("io.dataloader.BatchSampler", "io"),
+        ("io.dataloader.sampler.Sampler", "io"),
+        ("nn.clip.ClipGradByNorm", "nn"),
+        ("nn.functional.loss.cross_entropy", "nn.functional"),
+        ("nn.initializer.normal.Normal", "nn.initializer"),
+        ("nn.layer.Conv2D", "nn"),
+        ("nn.layer.layers.Layer", "nn"),
+        ("nn.layer.transformer.MultiHeadAttention", "nn"),
+        ("nn.utils.weight_norm_hook.weight_norm", "nn.utils"),
+        ("optimizer.adamw.AdamW", "optimizer"),
+        ("tensor.linalg.svd", "linalg"),
+    ],
+)
+def test_paddles_inner_import_paths(path, home):
+    module, _, name = path.rpartition(".")
+    due = getattr(importlib.import_module(f"numbagrad.{home}"), name)
+    assert getattr(importlib.import_module(f"numbagrad.{module}"), name) is due
+
+
+def test_an_inner_path_can_be_the_first_import(run_python):
+    code = """
+        from numbagrad.nn.layer.norm import _BatchNormBase
+        from numbagrad.distribution.normal import Normal
+        from numbagrad import amp, nn
+        print(issubclass(nn.BatchNorm2D, _BatchNormBase), callable(amp.auto_cast))
+        print(issubclass(nn.Conv2D, nn.layer.conv._ConvNd), hasattr(nn.layer, "nothing"))
+    """
+    assert run_python(code).split() == ["True", "True", "True", "False"]
+
+
+def test_part_of_a_shape_is_a_shape():
+    rest = ng.zeros([2, 3, 4]).shape[1:]
+    assert rest == (3, 4)
+    assert (rest + (1,), rest.numel(), rest[-1]) == ([3, 4, 1], 12, 4)  # noqa: RUF005
+
+
+def test_layers_take_second_spellings():
+    x, relu = ng.ones([1, 1, 4]), nn.ReLU()
+    assert nn.LayerList(modules=[relu])[0] is nn.LayerDict(modules={"a": relu})["a"] is relu
+    assert nn.PairwiseDistance(eps=1.0)(x1=x, x2=x).item() == 2
+    assert nn.GLU(dim=2)(input=x).shape == [1, 1, 2]
+    assert nn.Pad1D(1)(input=x).shape == [1, 1, 6]
+    assert nn.Conv1D(1, 2, 1)(input=x).shape == [1, 2, 4]
+    assert nn.Embedding(2, 3)(input=ng.to_tensor([1])).shape == [1, 3]
+    with pytest.raises(TypeError, match="dim"):
+        nn.GLU(axis=0, dim=0)
+
+
+def test_settings_answer_to_paddles_attributes():
+    layer = nn.LeakyReLU(0.5)
+    assert layer._negative_slope == 0.5
+    layer._negative_slope = 0.25
+    assert layer(ng.to_tensor(-4.0)).item() == -1
+    assert nn.Embedding(3, 2, padding_idx=1)._padding_idx == 1
+    for owner in nn.Linear(1, 1, bias_attr=False), nn.Conv2D(1, 1, 1, bias=False):
+        assert owner._bias_attr is False
+        assert owner._dtype == owner._helper.get_default_dtype() == "float32"
+        assert owner.double()._dtype == "float64"
+
+
+def test_the_first_argument_of_hardsigmoid_is_its_name():
+    assert nn.Hardsigmoid(True)(ng.to_tensor(1.5)).item() == pytest.approx(0.75)
+
+
+def test_batch_norm_takes_the_name_of_a_kernel():
+    x = ng.randn([4, 2])
+    due = F.hardswish(nn.BatchNorm(2)(x))
+    assert nn.BatchNorm(2, act="hard_swish")(x).tolist() == due.tolist()
+
+
+def test_a_convolution_needs_its_weight():
+    with pytest.raises(ValueError, match="Conv2D: weight_attr"):
+        nn.Conv2D(1, 1, 1, weight_attr=False)
+
+
+def test_an_optimizers_settings_can_be_assigned():
+    weight = nn.Parameter(ng.zeros([1]))
+    optimizer = ng.optimizer.Momentum(1.0, 0.9, [weight])
+    assert (optimizer._grad_clip, optimizer._momentum) == (None, 0.9)
+    optimizer._grad_clip, optimizer._momentum = nn.ClipGradByValue(2.0), 0.5
+    for _ in range(2):
+        (10 * weight).sum().backward()
+        optimizer.step()
+        optimizer.clear_gradients()
+    assert weight.item() == -(2 + 3)
+    with pytest.raises(ValueError, match="beta1"):
+        ng.optimizer.Adam(parameters=[weight])._beta1 = 1.0
+
+
+def test_emptying_the_cache_needs_no_gpu(run_python):
+    assert run_python("import numbagrad as ng; print(ng.device.cuda.empty_cache())") == "None"
+
+
+def test_the_gradient_of_a_hermitian_pinv_is_hermitian():
+    a, upstream = np.array([[2.0, 1], [1, 3]]), np.array([[0.0, 1], [3, 4]])
+    x = ng.to_tensor(a, stop_gradient=False)
+    ng.linalg.pinv(x, hermitian=True).backward(ng.to_tensor(upstream))
+    inverse = np.linalg.inv(a)
+    np.testing.assert_allclose(x.grad, -inverse @ (upstream + upstream.T) @ inverse / 2)
