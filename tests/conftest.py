@@ -16,7 +16,7 @@ GPU_FOLDERS = (ROOT / "tests" / "cuda", ROOT / "tests" / "emulator")
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="every op in every dtype on every device")
-    parser.addoption("--huge", action="store_true", help="tensors of more than 2**31 elements")
+    parser.addoption("--huge", action="store_true", help="also the tests that take about 10 GB")
 
 
 def pytest_configure():
@@ -27,8 +27,10 @@ def pytest_configure():
 
 
 @pytest.hookimpl(tryfirst=True)  # before -m selects
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     for item in items:
+        if item.get_closest_marker("huge") and not config.getoption("huge"):
+            item.add_marker(pytest.mark.skip("needs --huge"))
         parameters = item.callspec.params if hasattr(item, "callspec") else {}
         if (
             "gpu_count" in getattr(item, "fixturenames", ())

@@ -123,6 +123,14 @@ class StandardCell(RNNCellBase):
     def state_dtype(self) -> Any:
         return self.weight_hh.dtype
 
+    def _check_weights(self) -> None:
+        """The user may have replaced them."""
+        rows, shapes = self._cell.gates * self.hidden_size, [x._layout.shape for x in self._weights]
+        features = shapes[0][-1] if shapes[0] else self.input_size
+        expected = [(rows, features), (rows, self.proj_size or self.hidden_size), (rows,), (rows,)]
+        if shapes != expected:
+            raise ValueError(f"expected weights and biases of shapes {expected}, got {shapes}")
+
     def _checked(self, inputs: Tensor, states: Any, rank: int) -> list[Tensor]:
         """The states as a list. ``inputs`` has ``rank`` axes, and ends in batch and features."""
         found, widths = flatten(states), flatten(self.state_shape)
@@ -131,6 +139,7 @@ class StandardCell(RNNCellBase):
                 if not isinstance(x, Tensor) or not x.is_floating_point():
                     kind = x.dtype.name if isinstance(x, Tensor) else type(x).__name__
                     raise TypeError(f"expected floating-point inputs and states, got {kind}")
+            self._check_weights()
             if inputs.ndim != rank or inputs.shape[-1] != self.weight_ih.shape[1]:
                 wanted = f"{self.input_size} features on the last of {rank} axes"
                 raise ValueError(f"expected {wanted}, got shape {inputs.shape}")

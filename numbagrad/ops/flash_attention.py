@@ -330,8 +330,8 @@ def flash_attention_v3_varlen(
         q, k, v = map(swap_heads, (q, k, v))
         keep = inside_window(window_size, q, k, k.shape[2] - q.shape[2])
         _, diagonal, scale = _settings(q, k, 0.0, False, causal, softmax_scale)
-        logs = _log_totals(q, k, keep, diagonal, scale)
-        return [swap_heads(attend(q, k, v, keep, 0.0, diagonal, scale)), logs.transpose([0, 2, 1])]
+        result = swap_heads(attend(q, k, v, keep, 0.0, diagonal, scale))  # which checks the shapes
+        return [result, _log_totals(q, k, keep, diagonal, scale).transpose([0, 2, 1])]
 
     result, logs = _joined(attend_to, (query, key, value), queries, keys)
     return result, logs.T

@@ -41,6 +41,8 @@ class _Matmul(Op):
         a, b = _flipped(x, flip_x), _flipped(y, flip_y)
         batch = broadcast_shapes([a.shape[:-2], b.shape[:-2]])
         self.output = x.dense((*batch, a.shape[-2], b.shape[-1]))
+        if bias is not None and bias.shape != b.shape[-1:]:
+            raise ValueError(f"the bias must have shape [{b.shape[-1]}], got {list(bias.shape)}")
         if a.shape[-1] and self.output.size:
             a, b = a.broadcast_to((*batch, *a.shape[-2:])), b.broadcast_to((*batch, *b.shape[-2:]))
             kernel = x.device.plan_matmul(self.output, a, b, bias)

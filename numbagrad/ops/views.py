@@ -40,6 +40,8 @@ class _Reshape(Op):
 
     def __init__(self, shape: Shape, x: Layout) -> None:
         self.input_shape, self.output = x.shape, x.dense(shape)
+        if self.output.size != x.size:
+            raise ValueError(f"shape {list(x.shape)} cannot become {list(shape)}")
         self.view: Layout | None = self.output if x.contiguous else None
         if self.view is None and [n for n in shape if n != 1] == [n for n in x.shape if n != 1]:
             strides = iter([s for n, s in zip(x.shape, x.strides, strict=True) if n != 1])

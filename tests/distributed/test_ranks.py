@@ -1,7 +1,6 @@
 """Real ranks on this machine. A launch is slow, so each makes many checks."""
 
 import json
-import os
 import re
 import subprocess
 import sys
@@ -48,7 +47,7 @@ def test_gpu_tensors_go_through_the_host(gpu_count, tmp_path):
     run_checks(tmp_path, 2, names)
 
 
-@pytest.mark.skipif(not os.environ.get("NUMBAGRAD_TEST_HUGE"), reason="takes 9 GiB of memory")
+@pytest.mark.huge
 def test_messages_beyond_two_gibibytes(tmp_path):
     run_checks(tmp_path, 2, ["beyond_two_gibibytes"])
 

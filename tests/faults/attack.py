@@ -24,7 +24,9 @@ import numpy as np
 import numbagrad as ng
 from numbagrad.backend import cache
 from numbagrad.backend.device import BoundsError
+from numbagrad.backend.layout import Layout
 from tests.faults.guards import GuardedAllocator
+from tests.faults.layer_rows import LAYER_ROWS
 from tests.faults.mutants import mutants, realised
 from tests.ops.inputs import Input
 from tests.ops.table import CASES
@@ -35,6 +37,7 @@ SPARE_MEMORY = 1 << 30
 DELIBERATE = (ValueError, IndexError, ZeroDivisionError, RuntimeError)
 ALWAYS_CLEAR = (TypeError, OverflowError, MemoryError)
 CLEAR_WORDS = re.compile("cannot convert float|truth value of an array|step cannot be zero|too big")
+NO_GRADIENT = re.compile("singular|zero on its diagonal|at most 32 axes|cannot allocate")
 
 
 class NeedsAnotherKernel(BaseException):
@@ -43,7 +46,7 @@ class NeedsAnotherKernel(BaseException):
 
 def is_clear(error):
     """Python's own words do for a wrong type, but not for a list that was too short."""
-    if isinstance(error, BoundsError | RecursionError):
+    if isinstance(error, AssertionError | BoundsError | RecursionError):
         return False
     if isinstance(error, ALWAYS_CLEAR):
         return True
@@ -68,6 +71,10 @@ def forward(case, args, kwargs):
     if case.in_place and args and isinstance(args[0], ng.Tensor):
         args = (args[0].clone(), *args[1:])  # a leaf cannot be written to
     results = as_list(case.op(*args, **kwargs))
+    for x in results:
+        if isinstance(x, ng.Tensor):
+            low, high = x._layout.span()
+            assert low == high or -low <= x._offset <= len(x._storage.buffer) - high, "a stray view"
     return [
         *{id(x): x for x in results if isinstance(x, ng.Tensor) and not x.stop_gradient}.values()
     ]
@@ -123,7 +130,7 @@ class Attack:
                     must_succeed = True
                     ng.autograd.backward(tracked)
         except Exception as error:
-            if not is_clear(error) or (must_succeed and not isinstance(error, MemoryError)):
+            if not is_clear(error) or (must_succeed and not NO_GRADIENT.search(str(error))):
                 self.report(describe(error))
         signal.setitimer(signal.ITIMER_PROF, 0)
         if peak_memory() - peak > SPARE_MEMORY // 4:
@@ -160,6 +167,19 @@ class Attack:
                 self.progress[1] += 1
 
 
+def check_broadcasts():
+    """``Layout.broadcast_to`` trusts its callers, and a wrong shape need not leave the buffer."""
+    trusting = Layout.broadcast_to
+
+    def checked(layout, shape):
+        pairs = zip(layout.shape[::-1], shape[::-1], strict=False)
+        assert len(layout.shape) <= len(shape), "an unchecked broadcast"
+        assert all(size in (1, full) for size, full in pairs), "an unchecked broadcast"
+        return trusting(layout, shape)
+
+    Layout.broadcast_to = checked
+
+
 def peak_memory():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
 
@@ -179,8 +199,9 @@ def main():
     warnings.simplefilter("ignore")
     faulthandler.enable()
     faulthandler.register(signal.SIGPROF, chain=True)
-    cases = [case for case in CASES if not options.rows or case.id in options.rows]
+    cases = [case for case in CASES + LAYER_ROWS if not options.rows or case.id in options.rows]
     limit_memory()
+    check_broadcasts()
     Attack(cases, options.sample, options.compile).run()
     print(f"attacked {len(cases)} rows")
 

@@ -6,6 +6,7 @@ import pytest
 import numbagrad as ng
 from numbagrad.distributed.fleet.utils import recompute
 from numbagrad.nn import functional as F
+from numbagrad.ops.flash_attention import flash_attention_v3_varlen
 
 HUGE = 2**50  # beyond any address space, so that no system grants it on credit
 
@@ -108,6 +109,19 @@ def test_a_mistake_is_explained_and_spoils_nothing(device, mistake, error, messa
 def test_a_nest_that_holds_itself(walk):
     with pytest.raises(RecursionError):
         walk(holding_itself())
+
+
+def test_a_recurrent_cell_with_a_replaced_weight():
+    cell = ng.nn.LSTMCell(3, 4)
+    cell.weight_ih = ng.nn.Parameter(ng.ones([17, 3]))
+    with pytest.raises(ValueError, match=r"^LSTMCell: .*\(16, 3\).*\(17, 3\)"):
+        cell(ng.ones([2, 3]))
+
+
+def test_heads_that_do_not_match_in_attention_over_sequences():
+    query, key, ends = ng.ones([2, 3, 2]), ng.ones([2, 2, 2]), ng.to_tensor([0, 2], "int32")
+    with pytest.raises(ValueError, match="2 heads must divide the query's 3"):
+        flash_attention_v3_varlen(query, key, key, ends, ends, 2, 2)
 
 
 def test_a_broadcast_beyond_memory():

@@ -184,6 +184,25 @@ def test_eight_processes_fill_one_cache(cold, filled_once, run_python):
     assert run_python(PRODUCT.format("")) == LOADED
 
 
+def test_threads_compile_at_once_while_another_forks(cold, run_python):
+    fault = """
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+warnings.simplefilter("ignore", DeprecationWarning)
+def compute(op):
+    return op(ng.to_tensor([-2.5])).item()
+compute(ng.clone)
+with ThreadPoolExecutor(8) as executor:
+    results = executor.map(compute, [ng.abs, ng.floor, ng.ceil, ng.square] * 2)
+    if hasattr(os, "fork"):
+        if (child := os.fork()) == 0:
+            os._exit(compute(ng.sign) != -1)
+        assert os.waitpid(child, 0)[1] == 0
+    assert list(results) == [2.5, -3, -2, 6.25] * 2
+"""
+    assert run_python(PRODUCT.format(fault)) == COMPILED
+
+
 def test_a_kill_while_an_entry_is_half_written(cold, run_python):
     fault = """
 def die(path, entry):

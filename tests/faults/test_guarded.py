@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from tests.emulator import ROOT
+from tests.faults.layer_rows import LAYER_ROWS
 from tests.ops.table import CASES
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs mprotect, fork and /proc")
@@ -18,7 +19,7 @@ def run(*arguments):
 def test_bad_calls_of_every_op(request):
     depth = [] if request.config.getoption("full") else ["--sample", "15"]
     done = run("-m", "tests.faults.attack", *depth)
-    assert done.stdout.splitlines() == [f"attacked {len(CASES)} rows"], done.stderr
+    assert done.stdout.splitlines() == [f"attacked {len(CASES + LAYER_ROWS)} rows"], done.stderr
 
 
 def test_odd_shapes_in_the_hand_written_kernels(request):

@@ -11,11 +11,7 @@ SIZE = ROWS * COLUMNS
 FAR = SIZE - 5  # beyond an int32
 ROW, COLUMN = divmod(FAR, COLUMNS)
 
-
-@pytest.fixture(autouse=True)
-def _on_request(request):
-    if not request.config.getoption("huge"):
-        pytest.skip("needs --huge")
+pytestmark = pytest.mark.huge
 
 
 @pytest.fixture
