@@ -61,6 +61,7 @@ def test_layers_take_second_spellings():
     assert nn.Pad1D(1)(input=x).shape == [1, 1, 6]
     assert nn.Conv1D(1, 2, 1)(input=x).shape == [1, 2, 4]
     assert nn.Embedding(2, 3)(input=ng.to_tensor([1])).shape == [1, 3]
+    assert nn.LayerNorm(2, eps=0.5)._epsilon == nn.GroupNorm(1, 2, eps=0.5)._epsilon == 0.5
     with pytest.raises(TypeError, match="dim"):
         nn.GLU(axis=0, dim=0)
 
@@ -116,3 +117,53 @@ def test_the_gradient_of_a_hermitian_pinv_is_hermitian():
     ng.linalg.pinv(x, hermitian=True).backward(ng.to_tensor(upstream))
     inverse = np.linalg.inv(a)
     np.testing.assert_allclose(x.grad, -inverse @ (upstream + upstream.T) @ inverse / 2)
+
+
+def test_assign_sets_a_parameter_outside_the_graph():
+    target, source = nn.Parameter(ng.zeros([2])), nn.Parameter(ng.ones([2]))
+    ng.assign(0.5 * target + 0.5 * source, target)
+    (target * target).sum().backward()
+    assert (target.tolist(), target.grad.tolist(), source.grad) == ([0.5, 0.5], [1, 1], None)
+
+
+@pytest.mark.parametrize(("shape", "dtype"), [([3], ng.float32), ([2], ng.float64)])
+def test_assigning_data_gives_a_parameter_another_form(shape, dtype):
+    weight, value = nn.Parameter(ng.zeros([2])), ng.ones(shape, dtype)
+    optimizer = ng.optimizer.SGD(0.5, [weight])
+    weight.data = value
+    weight.sum().backward()
+    optimizer.step()
+    assert (weight.tolist(), weight.dtype) == ([0.5] * shape[0], dtype)
+    assert value.tolist() == [1] * shape[0]
+
+
+def test_integers_stay_constants():
+    with pytest.warns(UserWarning, match="stop_gradient stays True"):
+        assert ng.to_tensor([1, 2], stop_gradient=False).stop_gradient
+    with pytest.raises(TypeError, match=r"vjp: .* int64"):
+        ng.autograd.vjp(ng.exp, ng.to_tensor([1]))
+
+
+def test_class_numbers_may_be_whole_floats():
+    scores, labels = ng.randn([2, 3]), ng.to_tensor([2, 0])
+    assert F.cross_entropy(scores, labels * 1.0).item() == F.cross_entropy(scores, labels).item()
+    with pytest.raises(TypeError, match="integer labels"):
+        F.cross_entropy(scores, labels * 0.25)
+
+
+def test_a_subclass_is_never_ignored():
+    class Halving(nn.ClipGradByGlobalNorm):
+        def _dygraph_clip(self, params_grads):
+            return [(param, grad / 2) for param, grad in super()._dygraph_clip(params_grads)]
+
+    weight = nn.Parameter(ng.zeros([1]))
+    (8 * weight).sum().backward()
+    ng.optimizer.SGD(1.0, [weight], grad_clip=Halving(2.0)).step()
+    assert weight.item() == -1
+    with pytest.raises(TypeError, match="Mine: _append_optimize_op"):
+        type("Mine", (ng.optimizer.AdamW,), {"_append_optimize_op": print})
+
+
+def test_hints_to_cudnn_hide_no_other_flag():
+    with pytest.raises(ValueError, match="no flag 'FLAGS_unheard_of'"):
+        ng.set_flags({"FLAGS_conv_workspace_size_limit": 1500, "FLAGS_unheard_of": 1})

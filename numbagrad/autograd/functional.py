@@ -95,6 +95,8 @@ def _traced(
     inputs = [x.clone() for x in as_tensors(caller, "xs", xs)]
     with GradMode(True):
         for x in inputs:
+            if not (x.is_floating_point() or x.is_complex()):
+                raise TypeError(f"{caller}: a tensor of dtype {x.dtype.name} has no gradient")
             x.stop_gradient = False
         result = func(*[x.clone() for x in inputs])
     return inputs, result, as_tensors(caller, "the result of func", result)

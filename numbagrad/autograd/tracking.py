@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 import weakref
 from collections.abc import Callable
 
@@ -36,7 +37,9 @@ def _set_stop_gradient(x: Tensor, stop: bool) -> None:
         if x._name is not None:
             x._edge.name = x._name
     else:
-        raise TypeError(f"stop_gradient: a tensor of dtype {x.dtype.name} cannot have a gradient")
+        # Paddle programs set it on all their inputs, ids and labels too.
+        message = f"stop_gradient stays True: a tensor of dtype {x.dtype.name} has no gradient"
+        warnings.warn(message, stacklevel=2)
 
 
 def _private_copy(grad: Tensor) -> Tensor:
@@ -84,17 +87,7 @@ def _set_requires_grad(x: Tensor, required: bool) -> None:
     _set_stop_gradient(x, not required)
 
 
-def _get_data(x: Tensor) -> Tensor:
-    """``detach()``; assigning to it is ``set_value``."""
-    return detach(x)
-
-
-def _set_data(x: Tensor, value: Tensor) -> None:
-    x.set_value(value)
-
-
 method("requires_grad")(property(_get_requires_grad, _set_requires_grad))
-method("data")(property(_get_data, _set_data))
 
 
 def _is_leaf(x: Tensor) -> bool:

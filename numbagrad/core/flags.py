@@ -27,6 +27,21 @@ _values = {
     name: _from_environment(name)
     for name in (SORT_SUM_GRADIENT, ACCURACY_COMPATIBLE, CHECK_NAN_INF)
 }
+# Hints to Paddle's allocator and to cuDNN, which training scripts set. They mean nothing here.
+_HINTS = frozenset(
+    f"FLAGS_{name}"
+    for name in [
+        "allocator_strategy",
+        "conv_workspace_size_limit",
+        "cudnn_batchnorm_spatial_persistent",
+        "cudnn_deterministic",
+        "cudnn_exhaustive_search",
+        "eager_delete_tensor_gb",
+        "embedding_deterministic",
+        "fraction_of_gpu_memory_to_use",
+        "max_inplace_grad_add",
+    ]
+)
 listeners: list[Callable[[], None]] = []  # called after flags are set
 
 
@@ -47,16 +62,19 @@ def _as_switch(name: str, value: object) -> bool:
 
 
 @named_in_errors
-def set_flags(flags: Mapping[str, bool]) -> None:
+def set_flags(flags: Mapping[str, object]) -> None:
     """Set flags by name; if one name or value is bad, none is set. All are False by default.
 
     - ``FLAGS_sort_sum_gradient`` changes nothing: gradients are always summed in sorted order.
     - ``FLAGS_use_accuracy_compatible_kernel`` makes ``lerp`` round its gradients as PyTorch does.
     - ``FLAGS_check_nan_inf`` puts all threads in anomaly mode; see ``autograd.detect_anomaly``.
+
+    The usual hints to Paddle's allocator and to cuDNN are accepted, and not kept.
     """
     if not isinstance(flags, Mapping):
         raise TypeError(f"flags must be a dict, got {type(flags).__name__}")
-    _values.update({_known(name): _as_switch(name, value) for name, value in flags.items()})
+    names = [name for name in flags if name not in _HINTS]
+    _values.update({_known(name): _as_switch(name, flags[name]) for name in names})
     for listener in listeners:
         listener()
 

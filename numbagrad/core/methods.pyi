@@ -512,7 +512,9 @@ class TensorMethods:
         """``trapezoid`` up to each point but the first."""
     @property
     def data(self) -> Tensor:
-        """``detach()``; assigning to it is ``set_value``."""
+        """``detach()``. Assigning copies values in, outside the graph.
+
+        A leaf also takes the shape and dtype of the tensor that is assigned."""
     @data.setter
     def data(self, value: Tensor) -> None: ...
     def data_ptr(self) -> builtins.int:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from numbagrad.core.dtype import DTypeLike
+from numbagrad.core.keywords import takes_second_spellings
 from numbagrad.core.place import PlaceLike
 from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.nn import functional as F
@@ -45,6 +46,7 @@ def check_rank(layer: Layer, x: Tensor, ranks: Sequence[int]) -> None:
 class LayerNorm(Layer):
     """``functional.layer_norm`` with a flat ``weight`` and ``bias`` of its own."""
 
+    @takes_second_spellings
     def __init__(
         self,
         normalized_shape: Ints,
@@ -80,6 +82,7 @@ class LayerNorm(Layer):
 class GroupNorm(Layer):
     """``functional.group_norm`` with a ``weight`` and ``bias`` of its own."""
 
+    @takes_second_spellings
     def __init__(
         self,
         num_groups: int,

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from numbagrad.autograd.mode import GradMode
 from numbagrad.core.dtype import DTypeLike, as_dtype
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.keywords import deliver
@@ -94,14 +96,17 @@ def asarray(
 def assign(x: Any, output: Tensor | None = None) -> Tensor:
     """A copy of a tensor, through which gradients flow, or of an array; maybe in ``output``.
 
-    Other data gets NumPy's dtypes, and a number becomes a vector.
+    Other data gets NumPy's dtypes, and a number becomes a vector. An ``output`` that is a tracked
+    leaf, such as a parameter, is set outside the graph and stays a leaf.
     """
     if isinstance(x, Tensor):
         copy = x.clone()
     else:
         place = output.place if isinstance(output, Tensor) else None
         copy = to_tensor(np.asarray([x] if np.isscalar(x) else x), place=place)
-    result: Tensor = deliver(copy, output)
+    is_tracked_leaf = isinstance(output, Tensor) and output.is_leaf and not output.stop_gradient
+    with GradMode(False) if is_tracked_leaf else contextlib.nullcontext():
+        result: Tensor = deliver(copy, output)
     return result
 
 

@@ -191,6 +191,8 @@ def cross_entropy(
         raise ValueError(
             f"input of shape {input.shape} does not go with label of shape {label.shape}"
         )
+    if not soft and label._layout.dtype.kind is Kind.FLOAT and (label == label.floor()).all():
+        label = label.astype(dtypes.int64)
     if label._layout.dtype.kind is not (Kind.FLOAT if soft else Kind.INTEGER):
         raise TypeError(
             f"expected {'floating-point' if soft else 'integer'} labels, got {label.dtype.name}"

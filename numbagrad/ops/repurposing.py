@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-from numbagrad.autograd.mode import is_recording
+from numbagrad.autograd.mode import GradMode, is_recording
 from numbagrad.backend.layout import Layout
 from numbagrad.core.maps import filled
-from numbagrad.core.tensor import Ints, Tensor, tensor_over
+from numbagrad.core.tensor import Ints, Tensor, method, tensor_over
 from numbagrad.ops.arguments import as_int, as_number, as_shape, tensor_op
 from numbagrad.ops.inplace import become, leave_views, overwrite
 from numbagrad.ops.manipulation import concat
@@ -25,6 +25,27 @@ def increment(x: Tensor, value: float = 1.0, name: str | None = None) -> Tensor:
         raise ValueError(f"expected a tensor with one element, got shape {x.shape}")
     step = as_number("value", value)
     return x.add_(int(step) if x.is_integer() else step)
+
+
+def _get_data(x: Tensor) -> Tensor:
+    """``detach()``. Assigning copies values in, outside the graph.
+
+    A leaf also takes the shape and dtype of the tensor that is assigned.
+    """
+    return x.detach()
+
+
+def _set_data(x: Tensor, value: Tensor) -> None:
+    fits = not isinstance(value, Tensor) or (value.shape, value.dtype) == (x.shape, x.dtype)
+    if fits or not x.is_leaf:
+        x.set_value(value)
+        return
+    copy = value.detach().to(x.place).clone()
+    with GradMode(False):
+        become(x, lambda former: copy)
+
+
+method("data")(property(_get_data, _set_data))
 
 
 @tensor_op

@@ -137,14 +137,24 @@ def _as_limit(who: object, clip_norm: float) -> float:
     return min(limit, sys.float_info.max)
 
 
-class _ClipEach:
-    """Clips each gradient by itself, into a new tensor."""
+class _Clip:
+    """A subclass may replace ``_dygraph_clip``, as in Paddle."""
+
+    def _dygraph_clip(self, params_grads: Pairs) -> list[tuple[Tensor, Tensor]]:
+        raise NotImplementedError
+
+    def __call__(self, params_grads: Pairs) -> list[tuple[Tensor, Tensor]]:
+        """The (param, grad) pairs that have a gradient, clipped."""
+        return self._dygraph_clip(params_grads)
+
+
+class _ClipEach(_Clip):
+    """Clips each gradient by itself, into a new tensor. ``param.grad`` stays as it is."""
 
     def _clipping(self, clipped: Tensor, values: Tensor) -> Call:
         raise NotImplementedError
 
-    def __call__(self, params_grads: Pairs) -> list[tuple[Tensor, Tensor]]:
-        """The (param, grad) pairs with clipped gradients. ``param.grad`` stays as it is."""
+    def _dygraph_clip(self, params_grads: Pairs) -> list[tuple[Tensor, Tensor]]:
         pairs = []
         for param, grad in params_grads:
             if grad is None:
@@ -193,7 +203,7 @@ class ClipGradByNorm(_ClipEach):
         return f"ClipGradByNorm({self.clip_norm})"
 
 
-class ClipGradByGlobalNorm:
+class ClipGradByGlobalNorm(_Clip):
     """Scales all gradients alike, in place, so that their joint norm is at most ``clip_norm``.
 
     An optimizer clips each group of parameters by itself. ``group_name`` and ``auto_skip_clip``
@@ -206,8 +216,7 @@ class ClipGradByGlobalNorm:
         self.clip_norm = _as_limit(self, clip_norm)
         self.group_name, self.auto_skip_clip = group_name, auto_skip_clip
 
-    def __call__(self, params_grads: Pairs) -> list[tuple[Tensor, Tensor]]:
-        """The (param, grad) pairs that have a gradient, which is now clipped."""
+    def _dygraph_clip(self, params_grads: Pairs) -> list[tuple[Tensor, Tensor]]:
         pairs = [pair for pair in params_grads if pair[1] is not None]
         by_device: dict[Device, dict[int, Tensor]] = {}
         for param, grad in pairs:

@@ -32,6 +32,9 @@ from numbagrad.optimizer.groups import (
 from numbagrad.optimizer.scheduler import LRScheduler
 from numbagrad.optimizer.update import Counters, Slope, State, Step, Update, row_call
 
+# A subclass that changed its rule by one of these would quietly train by its base's rule.
+_PADDLES_HOOKS = {"_append_optimize_op", "_apply_optimize", "_create_param_lr", "_finish_update"}
+
 
 def setting(name: str) -> Any:
     """A setting as an attribute, as Paddle programs use it. Assigning changes it in all groups."""
@@ -72,6 +75,11 @@ class Optimizer:
         name: str | None = None,
     ) -> None:
         self._configure(learning_rate, parameters, weight_decay=weight_decay, grad_clip=grad_clip)
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if hooks := sorted(_PADDLES_HOOKS & vars(cls).keys()):
+            raise TypeError(f"{cls.__name__}: {hooks[0]} would never be called; override step")
 
     def _configure(
         self, rate: Rate, parameters: Any, multi_precision: bool = False, **settings: Any
