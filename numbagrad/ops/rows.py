@@ -379,12 +379,23 @@ _TRUES_BEFORE = Formula.trace(
 )
 
 
+_MOST_FLAGS = 1 << 24  # at a time, since each takes 16 bytes while it is counted
+
+
 def true_positions(flags: Tensor) -> Tensor:
     """The row-major positions at which a bool tensor is true."""
     flags = _vector(flags)
     counts = flags._layout.dense(dtype=int64)
     if not counts.size:
         return allocate(counts)
+    if counts.size > _MOST_FLAGS:
+        starts = range(0, counts.size, _MOST_FLAGS)
+        parts = [true_positions(flags[start : start + _MOST_FLAGS]) + start for start in starts]
+        joined, filled_to = allocate(counts.dense((sum(part.size for part in parts),))), 0
+        for part in parts:
+            joined[filled_to : filled_to + part.size] = part
+            filled_to += part.size
+        return joined
     running = _scanner(flags._layout)((flags,), ())
     result, own = allocate(counts.dense((int(running[-1]),))), allocate(counts)
     if result.size:

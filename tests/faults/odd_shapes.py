@@ -25,10 +25,15 @@ class Draws(random.Random):
     def __init__(self, seed):
         super().__init__(seed)
         ng.seed(self.getrandbits(32))
-        self.leaves = []
+        self.leaves, self._stretched = [], False
 
     def size(self, most=300):
-        return self.choice([size for size in SIZES if size <= most])
+        """One size of a call may be far larger, to fill the scratch memory."""
+        size = self.choice([size for size in SIZES if size <= most])
+        if not self._stretched and self.random() < 0.08:
+            self._stretched = True
+            return size * 17
+        return size
 
     def flip(self):
         return self.random() < 0.5
@@ -129,8 +134,8 @@ def softmax(draw):
 
 
 def ordering(draw):
-    x, axis = draw.tensor(draw.size(9), draw.size() * draw.choice([1, 1, 300])), draw.randrange(2)
-    return x.sort(axis), x.topk(draw.size(x.shape[axis]), axis), x.cumsum(axis)
+    x, axis = draw.tensor(draw.size(9), draw.size() * draw.choice([1, 1, 50])), draw.randrange(2)
+    return x.sort(axis), x.topk(min(draw.size(), x.shape[axis]), axis), x.cumsum(axis)
 
 
 def indexing(draw):

@@ -49,3 +49,10 @@ def test_a_sparse_gradient_keeps_its_rows_when_the_ids_are_reused():
     ng.nn.functional.embedding(ids, table, sparse=True).backward()
     ids[0] = 3
     assert table.grad.rows() == [1, 2]
+
+
+def test_a_long_mask_is_taken_in_parts(device, monkeypatch, rng):
+    monkeypatch.setattr("numbagrad.ops.rows._MOST_FLAGS", 8)
+    flags = rng.random(45) < 0.4
+    flags[8:16] = False
+    assert ng.to_tensor(flags).nonzero().flatten().tolist() == flags.nonzero()[0].tolist()
