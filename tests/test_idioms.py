@@ -167,3 +167,8 @@ def test_a_subclass_is_never_ignored():
 def test_hints_to_cudnn_hide_no_other_flag():
     with pytest.raises(ValueError, match="no flag 'FLAGS_unheard_of'"):
         ng.set_flags({"FLAGS_conv_workspace_size_limit": 1500, "FLAGS_unheard_of": 1})
+
+
+def test_windows_have_one_layout():
+    with pytest.raises(ValueError, match="hann_window: layout"):
+        ng.hann_window(3, layout="sparse")

@@ -26,9 +26,12 @@ def _sampled(
     length: int,
     periodic: bool,
     dtype: DTypeLike | None,
+    layout_name: str | None,
     device: PlaceLike | None,
 ) -> Tensor:
     """``profile`` at even steps from -1 to 1."""
+    if layout_name not in (None, "strided"):
+        raise ValueError(f"layout must be 'strided', got {layout_name!r}")
     layout = new_layout([as_int("window_length", length)], dtype, device)
     if layout.dtype.kind is not dtypes.Kind.FLOAT:
         raise TypeError(f"dtype must be a floating-point type, got {layout.dtype.name}")
@@ -53,7 +56,7 @@ def bartlett_window(
     def profile(t: Tensor) -> Tensor:
         return 1 - t.abs()
 
-    return _sampled(profile, window_length, periodic, dtype, device)
+    return _sampled(profile, window_length, periodic, dtype, layout, device)
 
 
 @named_in_errors
@@ -70,7 +73,7 @@ def hann_window(
     def profile(t: Tensor) -> Tensor:
         return 0.5 + 0.5 * (math.pi * t).cos()
 
-    return _sampled(profile, window_length, periodic, dtype, device)
+    return _sampled(profile, window_length, periodic, dtype, layout, device)
 
 
 @named_in_errors
@@ -89,7 +92,7 @@ def hamming_window(
     def profile(t: Tensor) -> Tensor:
         return as_real("alpha", alpha) + as_real("beta", beta) * (math.pi * t).cos()
 
-    return _sampled(profile, window_length, periodic, dtype, device)
+    return _sampled(profile, window_length, periodic, dtype, layout, device)
 
 
 @named_in_errors
@@ -106,7 +109,7 @@ def blackman_window(
     def profile(t: Tensor) -> Tensor:
         return 0.42 + 0.5 * (math.pi * t).cos() + 0.08 * (2 * math.pi * t).cos()
 
-    return _sampled(profile, window_length, periodic, dtype, device)
+    return _sampled(profile, window_length, periodic, dtype, layout, device)
 
 
 @named_in_errors
@@ -126,4 +129,4 @@ def kaiser_window(
         argument = peak * (1 - t * t).sqrt()
         return argument.i0e() / peak.i0e() * (argument - peak).exp()  # i0 itself would overflow
 
-    return _sampled(profile, window_length, periodic, dtype, device)
+    return _sampled(profile, window_length, periodic, dtype, layout, device)
