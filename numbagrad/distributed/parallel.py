@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from numbagrad.autograd.mode import is_recording
 from numbagrad.core.tensor import Tensor
@@ -15,12 +15,22 @@ from numbagrad.nn.layer import Layer
 from numbagrad.nn.layer_state import IncompatibleKeys
 from numbagrad.ops.arguments import as_real
 
+if TYPE_CHECKING:
+    from numbagrad.distributed.channel import Channel
+
 
 def _as_bytes(what: str, megabytes: Any) -> float:
     size = as_real(f"DataParallel: {what}", megabytes)
     if not size >= 0:
         raise ValueError(f"DataParallel: {what} cannot be negative, got {size}")
     return size * 2**20
+
+
+def _copy_from_first_rank(channel: Channel, state: dict[str, Tensor]) -> None:
+    channel.run(channel.meet, f"DataParallel of a model with {len(state)} tensors")
+    for name, x in state.items():
+        action = f"DataParallel of a model whose {name} is {describe(x)}"
+        copy_from_rank(channel, action, x, 0, at_once=True)
 
 
 class DataParallel(Layer):
@@ -54,18 +64,23 @@ class DataParallel(Layer):
         channel = main_channel("DataParallel", group)
         if channel is not None:
             parameters: dict[str, Tensor] = dict(layers.named_parameters())
-            state = {**parameters, **dict(layers.named_buffers())}
-            channel.run(channel.meet, f"DataParallel of a model with {len(state)} tensors")
-            for name, x in state.items():
-                action = f"DataParallel of a model whose {name} is {describe(x)}"
-                copy_from_rank(channel, action, x, 0, at_once=True)
+            _copy_from_first_rank(channel, {**parameters, **dict(layers.named_buffers())})
             self._reducer = Reducer(parameters, (limit, last_limit), self.find_unused_parameters)
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
         if self._reducer is not None and is_recording():
             self._reducer.enabled = self._syncs
-            self._reducer.watch()
+            self._follow_parameters(self._reducer)
         return self._layers(*inputs, **kwargs)
+
+    def _follow_parameters(self, reducer: Reducer) -> None:
+        """A layer may have been added or replaced, and would otherwise differ between ranks."""
+        parameters: dict[str, Tensor] = dict(self._layers.named_parameters())
+        known = set(map(id, reducer.parameters.values()))
+        if new := {name: x for name, x in parameters.items() if id(x) not in known}:
+            _copy_from_first_rank(reducer.main, new)
+        reducer.parameters = parameters
+        reducer.watch()
 
     @contextlib.contextmanager
     def no_sync(self) -> Iterator[None]:

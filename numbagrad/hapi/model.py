@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from numbagrad import distributed
 from numbagrad.core.dtype import DTypeLike
 from numbagrad.hapi.callback import Callback, Folder, LRScheduler, ModelCheckpoint, positive
 from numbagrad.hapi.model_summary import InputSize, ModelSummary, summary
@@ -98,8 +99,8 @@ class Model(Steps):
 
         Data is a ``Dataset``, or a source of ready batches such as a ``DataLoader``. A pair of
         batch sizes is for training and evaluation. ``num_iters``, a number of batches, replaces
-        ``epochs``. A ``ProgBarLogger``, a ``ModelCheckpoint`` and an ``LRScheduler`` join
-        ``callbacks``, unless there is one of the kind.
+        ``epochs``, or only limits them if the data has no length. A ``ProgBarLogger``, a
+        ``ModelCheckpoint`` and an ``LRScheduler`` join ``callbacks``, unless it has their kind.
         """
         self._trainers()
         sizes = listed(batch_size)
@@ -130,6 +131,7 @@ class Model(Steps):
             if self.stop_training or left == 0:
                 break
         _notify(chosen, "train_end", logs)
+        distributed.barrier()  # so that every rank finds what the first has saved
 
     def evaluate(
         self,
@@ -220,6 +222,7 @@ class Model(Steps):
         sampler, seen = getattr(batches, "batch_sampler", None), 0
         ranks = sampler.nranks if isinstance(sampler, DistributedBatchSampler) else 1
         shared = len(sampler.dataset) if sampler and ranks > 1 and mode != "train" else None
+        update = True
         self._reset_metrics()
         for step, batch in enumerate(itertools.islice(batches, limit)):
             fields = flatten(batch)
@@ -239,6 +242,8 @@ class Model(Steps):
                 self._unseen, seen = None, seen + size
             logs |= {"step": step, "batch_size": size}
             _notify(callbacks, f"{mode}_batch_end", step, logs)
+        if not update:  # a stream's last batch was not known for the last
+            self._update()
         self._reset_metrics()
         if not logs and mode != "predict":
             raise ValueError(f"Model: the {mode} data gave no batch; a generator lasts one pass")

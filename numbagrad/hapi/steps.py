@@ -140,15 +140,20 @@ class Steps:
         Returns the list of losses as arrays. If there are metrics, it returns that and a list of
         what each one's ``update`` gave.
         """
-        optimizer, loss = self._trainers()
+        loss = self._trainers()[1]
         judged = self._forward("train", inputs) + _tensors(labels)
         losses = listed(loss(*judged))
         self._scaler.scale(sum(losses[1:], losses[0])).backward()
         if update:
-            self._scaler.step(optimizer)
-            self._scaler.update()
-            self.network.clear_gradients()
+            self._update()
         return self._results(losses, judged)
+
+    def _update(self) -> None:
+        optimizer = self._trainers()[0]
+        self._scaler.step(optimizer)
+        self._scaler.update()
+        self.network.clear_gradients()
+        optimizer.clear_grad()  # it may also train the loss's own parameters
 
     @no_grad()
     def eval_batch(self, inputs: Any, labels: Any = None) -> Any:

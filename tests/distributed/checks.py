@@ -260,6 +260,17 @@ class Branches(nn.Layer):
         return self.heads[RANK](self.norm(self.first(x)))
 
 
+def follows_a_replaced_layer():
+    model, alone = wrapped(mlp)
+    for net, seed in [(model._layers, 5 + RANK), (alone, 5)]:
+        ng.seed(seed)
+        net[4] = nn.Linear(7, 2)
+    batch = normal(6, 5)
+    loss_of(model, own(batch)).backward()
+    loss_of(alone, batch).backward()
+    return assert_same_grads(model, alone)
+
+
 def unused_parameters():
     batch = normal(4 * RANKS, 5)
     model, alone = wrapped(Branches, find_unused_parameters=True, **TINY)

@@ -20,7 +20,7 @@ CHECKS = """
     runs_in_the_background cuts_long_messages disagreements forked_children
     trains_like_one_process sends_while_backward_goes_on accumulates shares_and_recomputes
     follows_changes_to_the_model unused_parameters sparse_gradients mixed_precision
-    ignores_autocast
+    ignores_autocast follows_a_replaced_layer
     survives_a_failed_pass batch_norm_over_uneven_batches batch_norm_twice_differentiated
 """.split()  # noqa: SIM905
 

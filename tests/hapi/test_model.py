@@ -43,6 +43,23 @@ def test_fit_is_the_loop_that_one_would_write(accumulate, updates):
     assert values(model) == values(net)
 
 
+def test_the_last_batches_of_a_stream_are_not_left_unapplied():
+    net, batches = nn.Linear(4, 2), [DATA[start : start + 4] for start in (0, 4, 8)]
+    sized, streamed = prepared(copy.deepcopy(net)), prepared(net)
+    sized.fit(batches, accumulate_grad_batches=2, verbose=0)
+    streamed.fit(iter(batches), accumulate_grad_batches=2, verbose=0)
+    assert values(streamed) == values(sized)
+
+
+def test_a_parameter_of_the_loss_has_its_gradient_cleared():
+    model, offset = ng.Model(nn.Linear(4, 2)), ng.nn.Parameter(ng.zeros([]))
+    optimizer = ng.optimizer.SGD(1.0, [*model.parameters(), offset])
+    model.prepare(optimizer, lambda scores: scores.sum() + offset)
+    for _ in range(3):
+        model.train_batch([X])
+    assert offset.item() == -3
+
+
 def test_evaluate_and_predict():
     model = prepared(nn.Sequential(nn.Linear(4, 2), nn.Dropout(0.5)))
     weight, bias = (x.numpy() for x in model.parameters())

@@ -7,7 +7,7 @@ import numpy as np
 from tests.distributed.launch import mpiexec, needs_mpi
 
 PROGRAM = """
-import json, pathlib, sys
+import json, pathlib, sys, time
 import numbagrad as ng
 
 ng.seed(0)
@@ -19,7 +19,11 @@ ng.seed(rank)
 model = ng.Model(ng.nn.Linear(4, 2))
 optimizer = ng.optimizer.Adam(0.1, parameters=model.parameters())
 model.prepare(optimizer, ng.nn.CrossEntropyLoss(), ng.metric.Accuracy())
-model.fit(train, odd, 4 // ranks, epochs=2)
+save = model.save
+model.save = lambda path: (time.sleep(0.2 * (rank == 0)), save(path))  # a slow disk
+folder = pathlib.Path(sys.argv[1], f"saved by {ranks}")
+model.fit(train, odd, 4 // ranks, epochs=2, save_dir=folder, save_freq=2)
+model.load(folder / "final")
 results = model.evaluate(odd, 4 // ranks, verbose=0)
 (scores,) = model.predict(odd, 4 // ranks, stack_outputs=True, verbose=0)
 numbers = [*results["loss"], results["acc"], *scores.ravel().tolist()]
@@ -33,6 +37,6 @@ def test_two_ranks_match_one_process(tmp_path):
         done = mpiexec(ranks, "-c", PROGRAM, tmp_path)
         assert done.returncode == 0, done.stderr
         assert done.stdout.count("Eval samples: 7") == 2
-    alone, first, second = (json.loads(path.read_text()) for path in sorted(tmp_path.iterdir()))
+    alone, first, second = (json.loads(x.read_text()) for x in sorted(tmp_path.glob("* of *")))
     assert first == second
     np.testing.assert_allclose(first, alone, atol=1e-5)
