@@ -1,6 +1,5 @@
 """Tensors of more than 2**31 elements. Run with ``--huge``; it takes about 10 GB."""
 
-import numpy as np
 import pytest
 
 import numbagrad as ng
@@ -56,9 +55,10 @@ def test_masks(x):
     assert x[x > 1].tolist() == [7]
 
 
-def test_cumsum(x):
-    expected = np.array([FAR, *range(FAR + 7, FAR + 12)]).astype("int8")
-    assert tail(x.cumsum(dtype="int8")) == expected.tolist()
+def test_cumsum():
+    steps = ng.zeros([SIZE], "float16")  # the totals of integers would take eight bytes each
+    steps[3], steps[FAR] = 1, 7
+    assert tail(steps.cumsum()) == [1, 8, 8, 8, 8, 8]
 
 
 def test_a_transposed_copy(x):
