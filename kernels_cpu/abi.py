@@ -90,14 +90,6 @@ class ReduceJob(NamedTuple):
     divisor: int  # of a mean
 
 
-class RowsJob(NamedTuple):
-    """A contiguous matrix, whose rows are shared out among tasks."""
-
-    rows: int
-    task_rows: int
-    columns: int
-
-
 TILE_ROWS = 6
 DEPTH_BLOCK = 256  # fixes the order of a matmul's sums
 MAX_BLOCK_BYTES = 1024  # of a row of B in one task, so that the packed block stays in L2

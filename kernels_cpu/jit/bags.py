@@ -11,6 +11,7 @@ from numba import types
 from numba.core import cgutils
 
 from kernels_cpu.bag_abi import VECTOR_BYTES, BagJob
+from kernels_cpu.jit.addresses import moved
 from kernels_cpu.jit.native import (
     TASK,
     WORD,
@@ -40,12 +41,8 @@ _TERMS = 16  # rows that are read side by side: few enough for the hardware to p
 _WEIGHTS, _TOTALS = 8 * _TERMS, 16 * _TERMS
 
 
-def _moved(builder: Any, address: Value, count: Value, size: int) -> Value:
-    return builder.add(address, builder.mul(count, WORD(size)))
-
-
 def _listed(builder: Any, scratch: Value, position: Value) -> Value:
-    return builder.load(pointer_to(builder, _moved(builder, scratch, position, 8), WORD))
+    return builder.load(pointer_to(builder, moved(builder, scratch, (position, 8)), WORD))
 
 
 def build_dots(p: BagPrograms) -> bytes:
@@ -61,7 +58,7 @@ def build_dots(p: BagPrograms) -> bytes:
 
         def add(column: Value, mask: Value) -> None:
             x, *ys = (
-                emitter.read(_moved(builder, at, column, size), dtype, mask)
+                emitter.read(moved(builder, at, (column, size)), dtype, mask)
                 for at in (sample, *rows)
             )
             x = emitter.apply(p.widen, x)
@@ -118,24 +115,24 @@ def _adders(p: BagPrograms) -> tuple[Native, Native]:
             pairs = list(zip(columns, totals, strict=True))
             with builder.if_then(resumes):
                 for at, total in pairs:
-                    builder.store(emitter.read(_moved(builder, kept, at, wide_size), wide), total)
+                    builder.store(emitter.read(moved(builder, kept, (at, wide_size)), wide), total)
             with each(builder, WORD(0), count) as i:
                 row = _listed(builder, scratch, i)
-                weight = emitter.read(_moved(builder, weights, i, wide_size), wide, repeat=True)
+                weight = emitter.read(moved(builder, weights, (i, wide_size)), wide, repeat=True)
                 for at, total in pairs:
-                    x = emitter.read(_moved(builder, row, at, size), dtype, mask)
+                    x = emitter.read(moved(builder, row, (at, size)), dtype, mask)
                     new = emitter.apply(p.add_product, builder.load(total), weight, x)
                     builder.store(new, total)
             with builder.if_else(builder.icmp_signed("==", output, WORD(0))) as (pauses, ends):
                 with pauses:
                     for at, total in pairs:
                         emitter.write(
-                            _moved(builder, kept, at, wide_size), wide, builder.load(total)
+                            moved(builder, kept, (at, wide_size)), wide, builder.load(total)
                         )
                 with ends:
                     for at, total in pairs:
                         result = emitter.apply(p.narrow, builder.load(total))
-                        emitter.write(_moved(builder, output, at, size), dtype, result, mask)
+                        emitter.write(moved(builder, output, (at, size)), dtype, result, mask)
 
         whole = builder.and_(width, WORD(-_ABREAST * lanes))
         with each(builder, WORD(0), whole, _ABREAST * lanes) as column:

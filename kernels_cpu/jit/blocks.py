@@ -11,9 +11,10 @@ from numba import types
 from numba.core import cgutils
 
 from kernels_cpu.abi import TILE_ROWS
+from kernels_cpu.jit.addresses import moved
 from kernels_cpu.jit.native import WORD, Native, emitted, keep_small
 from kernels_cpu.jit.routines import routine
-from kernels_cpu.jit.tiles import _at, transposed_square
+from kernels_cpu.jit.tiles import transposed_square
 from kernels_cpu.jit.vectors import VectorEmitter, loader, storer
 from numbagrad.backend.dtypes import DType
 from numbagrad.backend.llvm import Value
@@ -24,7 +25,7 @@ _HEIGHTS = (TILE_ROWS, 2, 1)
 
 def _emit_tile(emitter: VectorEmitter, dtype: DType, rows: int, operands: Any) -> None:
     builder, ((c, c_row), (a, a_row, a_depth), (b, b_row), depth, adds) = emitter.builder, operands
-    targets = [_at(builder, c, (row, c_row)) for row in range(rows)]
+    targets = [moved(builder, c, (row, c_row)) for row in range(rows)]
     sums = [cgutils.alloca_once(builder, emitter.type_of(dtype)) for _ in targets]
     for total in sums:
         builder.store(emitter.constant(0, dtype), total)
@@ -32,10 +33,10 @@ def _emit_tile(emitter: VectorEmitter, dtype: DType, rows: int, operands: Any) -
         for target, total in zip(targets, sums, strict=True):
             builder.store(emitter.load(target, dtype)[0], total)
     with cgutils.for_range(builder, depth) as loop:
-        (right,) = emitter.load(_at(builder, b, (loop.index, b_row)), dtype)
+        (right,) = emitter.load(moved(builder, b, (loop.index, b_row)), dtype)
         for row, total in enumerate(sums):
             (left,) = emitter.load(
-                _at(builder, a, (loop.index, a_depth), (row, a_row)), dtype, True
+                moved(builder, a, (loop.index, a_depth), (row, a_row)), dtype, True
             )
             builder.store(
                 emitter.intrinsic("fma", dtype, [left, right, builder.load(total)]), total
@@ -64,8 +65,8 @@ def block_multiplier(dtype: DType, tile_bytes: int) -> Native:
                 for height in _HEIGHTS:
                     span = builder.load(row), builder.sub(rows, WORD(height - 1)), WORD(height)
                     with cgutils.for_range_slice(builder, *span) as (top, _):
-                        left = _at(builder, a, (top, a_strides[0])), *a_strides
-                        operands = (_at(builder, c, (top, c_row)), c_row), left, b, *args[3:]
+                        left = moved(builder, a, (top, a_strides[0])), *a_strides
+                        operands = (moved(builder, c, (top, c_row)), c_row), left, b, *args[3:]
                         _emit_tile(VectorEmitter(builder, width // size), dtype, height, operands)
                         builder.store(builder.add(top, WORD(height)), row)
                 builder.store(WORD(width), done)
@@ -96,9 +97,9 @@ def block_copier(dtype: DType, lanes: int) -> Native:
     @emitted(types.void)
     def transpose(builder: Any, target: Value, row: Value, source: Value, column: Value) -> None:
         emitter = VectorEmitter(builder, lanes)
-        lines = [emitter.load(_at(builder, source, (j, column)), dtype)[0] for j in range(lanes)]
+        lines = [emitter.load(moved(builder, source, (j, column)), dtype)[0] for j in range(lanes)]
         for i, line in enumerate(transposed_square(emitter, lines)):
-            emitter.store(_at(builder, target, (i, row)), dtype, [line])
+            emitter.store(moved(builder, target, (i, row)), dtype, [line])
 
     @emitted(types.void)
     def spread(builder: Any, target: Value, source: Value) -> None:

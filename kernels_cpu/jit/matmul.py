@@ -11,6 +11,7 @@ import operator
 
 from kernels_cpu import abi
 from kernels_cpu.abi import DEPTH_BLOCK, TILE_ROWS
+from kernels_cpu.jit.addresses import prefetch
 from kernels_cpu.jit.native import (
     TASK,
     Native,
@@ -27,7 +28,6 @@ from kernels_cpu.jit.native import (
 from kernels_cpu.jit.tiles import (
     STRIP_WIDTH,
     TRANSPOSE_BYTES,
-    prefetch,
     tile_multiplier,
     transposer,
 )

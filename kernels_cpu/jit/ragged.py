@@ -64,11 +64,6 @@ class RaggedEmitter(VectorEmitter):
     def _masked(self, access: str, dtype: DType) -> str:
         return f"llvm.masked.{access}.v{self.lanes}{scalar_type(dtype).intrinsic_name}.p0"
 
-    def prefetch(self, address: Value) -> None:
-        """Any address will do."""
-        pointer = pointer_to(self.builder, address, ir.IntType(8))
-        call(self.builder, "llvm.prefetch.p0", ir.VoidType(), pointer, _INT(0), _INT(3), _INT(1))
-
     def apply(self, program: Program, *values: Value) -> Value:
         """Of a program with one output, which reads no scalar."""
         return self.evaluate(program, [[value] for value in values])[0][0]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from kernels_cpu import abi
+from kernels_cpu.jit.addresses import prefetch
 from kernels_cpu.jit.native import (
     TASK,
     Native,
@@ -17,7 +18,6 @@ from kernels_cpu.jit.native import (
     stack_words,
     words_at,
 )
-from kernels_cpu.jit.tiles import prefetch
 from kernels_cpu.row_map_abi import RowMapJob
 
 _read_job = reader(RowMapJob)

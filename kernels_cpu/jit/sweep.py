@@ -14,6 +14,7 @@ from numba import types
 from numba.core import cgutils
 
 from kernels_cpu import sweep_abi
+from kernels_cpu.jit.addresses import emit_prefetch, moved
 from kernels_cpu.jit.native import (
     TASK,
     WORD,
@@ -62,7 +63,7 @@ class _Tile:
         return self.builder.load(self.builder.gep(words, [WORD(position)]))
 
     def moved(self, address: Value, count: Value, stride: Value) -> Value:
-        return self.builder.add(address, self.builder.mul(count, stride))
+        return moved(self.builder, address, (count, stride))
 
     def slot(self, place: int, group: Value, dtype: DType | None = None) -> Value:
         start = self.builder.add(self.scratch, WORD(place * _SLOT_BYTES))
@@ -159,7 +160,7 @@ class _Tile:
         for place in places:
             ahead = self.builder.add(address(place), self.ahead[place])
             for line in range(0, self.form.lanes * self.dtypes[place].itemsize, _LINE):
-                self.vectors.prefetch(self.builder.add(ahead, WORD(line)))
+                emit_prefetch(self.builder, self.builder.add(ahead, WORD(line)))
 
     def along_row(self, step: LoweredStep, fetched: Sequence[int], group: Value) -> None:
         builder, job, reduction, single = self.builder, self.job, step.reduction, self.single

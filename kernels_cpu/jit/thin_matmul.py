@@ -13,6 +13,7 @@ from numba import types
 from numba.core import cgutils
 
 from kernels_cpu.abi import DEPTH_BLOCK
+from kernels_cpu.jit.addresses import emit_prefetch, moved
 from kernels_cpu.jit.native import (
     TASK,
     WORD,
@@ -28,7 +29,7 @@ from kernels_cpu.jit.native import (
     skip,
     stack_words,
 )
-from kernels_cpu.jit.tiles import _at, _prefetch, transposed_square
+from kernels_cpu.jit.tiles import transposed_square
 from kernels_cpu.jit.vectors import VectorEmitter, function_of, loader, storer
 from kernels_cpu.thin_abi import MAX_SPAN_BYTES, ThinJob
 from numbagrad.backend.dtypes import DType
@@ -53,40 +54,40 @@ def _accumulator(dtype: DType, rows: int, lanes: int, transposed: bool) -> Nativ
         emitter, one = VectorEmitter(builder, lanes), VectorEmitter(builder, 1)
         a, a_row, a_depth = cgutils.unpack_tuple(builder, left)
         b, b_depth, b_column = cgutils.unpack_tuple(builder, right)
-        places = [_at(builder, sums, (at, lanes * size)) for at in range(2 * rows)]
+        places = [moved(builder, sums, (at, lanes * size)) for at in range(2 * rows)]
         totals = [cgutils.alloca_once_value(builder, emitter.load(x, dtype)[0]) for x in places]
 
         def multiply(k: Value, half: int, values: Value) -> None:
             for row, total in enumerate(totals[half::2]):
-                (factor,) = emitter.load(_at(builder, a, (k, a_depth), (row, a_row)), dtype, True)
+                (factor,) = emitter.load(moved(builder, a, (k, a_depth), (row, a_row)), dtype, True)
                 operands = [factor, values, builder.load(total)]
                 builder.store(emitter.intrinsic("fma", dtype, operands), total)
 
         def fetched(address: Value, ahead: Value) -> Value:
-            _prefetch(builder, builder.add(address, ahead))
+            emit_prefetch(builder, builder.add(address, ahead))
             return emitter.load(address, dtype)[0]
 
         def gathered(address: Value) -> Value:
             values = emitter.constant(0, dtype)
             for lane in range(lanes):
-                (value,) = one.load(_at(builder, address, (lane, b_column)), dtype)
+                (value,) = one.load(moved(builder, address, (lane, b_column)), dtype)
                 element = builder.extract_element(value, WORD(0))
                 values = builder.insert_element(values, element, WORD(lane))
             return values
 
         squares = builder.and_(depth, WORD(-lanes)) if transposed else WORD(0)
-        halves = [b, _at(builder, b, (lanes, b_column))]
+        halves = [b, moved(builder, b, (lanes, b_column))]
         if transposed:
             next_slot = builder.mul(b_column, WORD(2 * lanes))
             with cgutils.for_range_slice(builder, WORD(0), squares, WORD(lanes)) as (k, _):
                 for half, start in enumerate(halves):
-                    lines = [_at(builder, start, (k, size), (i, b_column)) for i in range(lanes)]
+                    lines = [moved(builder, start, (k, size), (i, b_column)) for i in range(lanes)]
                     square = [fetched(line, next_slot) for line in lines]
                     for step, values in enumerate(transposed_square(emitter, square)):
                         multiply(builder.add(k, WORD(step)), half, values)
         with cgutils.for_range(builder, depth, start=squares) as loop:
             for half, start in enumerate(halves):
-                address = _at(builder, start, (loop.index, b_depth))
+                address = moved(builder, start, (loop.index, b_depth))
                 values = gathered(address) if transposed else fetched(address, WORD(_AHEAD))
                 multiply(loop.index, half, values)
         for place, total in zip(places, totals, strict=True):

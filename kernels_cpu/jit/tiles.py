@@ -4,39 +4,19 @@ from __future__ import annotations
 
 from typing import Any
 
-from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
 from kernels_cpu.abi import TILE_ROWS
-from kernels_cpu.jit.native import WORD, Native, emitted, pointer_to
+from kernels_cpu.jit.addresses import emit_prefetch, moved
+from kernels_cpu.jit.native import WORD, Native, emitted
 from kernels_cpu.jit.vectors import VectorEmitter
 from numbagrad.backend.dtypes import DType
-from numbagrad.backend.llvm import Value, call
+from numbagrad.backend.llvm import Value
 
 _UNROLL = 4
 STRIP_WIDTH = 8  # a packed strip of A is padded to this many rows, to be copied as vectors
 TRANSPOSE_BYTES = 16
-
-
-def _at(builder: Any, address: Value, *steps: tuple[Value | int, Value | int]) -> Value:
-    """``address`` plus each count times its stride."""
-    for pair in steps:
-        count, stride = (WORD(x) if isinstance(x, int) else x for x in pair)
-        address = builder.add(address, builder.mul(count, stride))
-    return address
-
-
-def _prefetch(builder: Any, address: Value) -> None:
-    read, keep, data = (ir.IntType(32)(flag) for flag in (0, 3, 1))
-    pointer = pointer_to(builder, address, ir.IntType(8))
-    call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, read, keep, data)
-
-
-@emitted(types.void)
-def prefetch(builder: Any, address: Value) -> None:
-    """A hint only: any address will do."""
-    _prefetch(builder, address)
 
 
 def _emit_tile(
@@ -55,13 +35,15 @@ def _emit_tile(
     )
     sums = [cgutils.alloca_once_value(builder, emitter.constant(0, dtype)) for _ in range(rows)]
     for row in range(rows):
-        _prefetch(builder, _at(builder, c, (row, c_row)))
-        _prefetch(builder, _at(builder, c, (row, c_row), (1, panel_bytes - 1)))
+        emit_prefetch(builder, moved(builder, c, (row, c_row)))
+        emit_prefetch(builder, moved(builder, c, (row, c_row), (1, panel_bytes - 1)))
 
     def multiply(k: Value) -> None:
-        (right,) = emitter.load(_at(builder, panel, (k, panel_bytes)), dtype)
+        (right,) = emitter.load(moved(builder, panel, (k, panel_bytes)), dtype)
         for row, total in enumerate(sums):
-            (left,) = emitter.load(_at(builder, a, (k, a_depth), (row, a_row)), dtype, repeat=True)
+            (left,) = emitter.load(
+                moved(builder, a, (k, a_depth), (row, a_row)), dtype, repeat=True
+            )
             builder.store(
                 emitter.intrinsic("fma", dtype, [left, right, builder.load(total)]), total
             )
@@ -76,10 +58,10 @@ def _emit_tile(
 
     with builder.if_then(builder.icmp_unsigned("!=", addend, WORD(0))):
         for row, total in enumerate(sums):
-            (extra,) = emitter.load(_at(builder, addend, (row, addend_row)), dtype)
+            (extra,) = emitter.load(moved(builder, addend, (row, addend_row)), dtype)
             builder.store(builder.fadd(builder.load(total), extra), total)
     for row, total in enumerate(sums):
-        emitter.store(_at(builder, c, (row, c_row)), dtype, [builder.load(total)])
+        emitter.store(moved(builder, c, (row, c_row)), dtype, [builder.load(total)])
 
 
 def tile_multiplier(dtype: DType, panel_bytes: int) -> Native:
@@ -140,13 +122,13 @@ def transposer(dtype: DType) -> Native:
         builder: Any, target: Value, target_row: Value, source: Value, row: Value
     ) -> None:
         narrow, wide = VectorEmitter(builder, n), VectorEmitter(builder, 2 * n)
-        loaded = [narrow.load(_at(builder, source, (i, row)), dtype)[0] for i in range(2 * n)]
+        loaded = [narrow.load(moved(builder, source, (i, row)), dtype)[0] for i in range(2 * n)]
         rows = [wide.shuffle(loaded[i], loaded[i + n], range(2 * n)) for i in range(n)]
         for _ in range(n.bit_length() - 1):
             pairs = zip(rows[: n // 2], rows[n // 2 :], strict=True)
             rows = [wide.shuffle(x, y, interleaved(at)) for x, y in pairs for at in (0, n // 2)]
         for i, vector in enumerate(rows):
-            wide.store(_at(builder, target, (i, target_row)), dtype, [vector])
+            wide.store(moved(builder, target, (i, target_row)), dtype, [vector])
 
     return transpose
 

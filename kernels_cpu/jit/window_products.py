@@ -9,11 +9,11 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
 from kernels_cpu import window_abi as abi
+from kernels_cpu.jit.addresses import SECOND_CACHE, emit_prefetch
 from kernels_cpu.jit.native import (
     WORD,
     WORDS,
@@ -23,7 +23,6 @@ from kernels_cpu.jit.native import (
     keep_small,
     least,
     object_code,
-    pointer_to,
     reader,
     skip,
     words_at,
@@ -31,7 +30,7 @@ from kernels_cpu.jit.native import (
 from kernels_cpu.jit.vectors import VectorEmitter
 from kernels_cpu.window_abi import VECTOR_BYTES
 from numbagrad.backend.dtypes import DType
-from numbagrad.backend.llvm import Value, call
+from numbagrad.backend.llvm import Value
 
 _read_product, _read_phase = reader(abi.Product), reader(abi.Phase)
 _PRODUCT_WORDS, _PHASE_WORDS = len(abi.Product._fields), len(abi.Phase._fields)
@@ -144,7 +143,10 @@ def _smaller(builder: Any, a: Value, b: Value) -> Value:
 
 
 def _fetch(tile: _Tile, width: int, queue: Value) -> None:
-    """A share of the queue, and of the B that comes after this one."""
+    """A share of the queue, and of the B that comes after this one.
+
+    They go to the second cache: the first is full of the product's own operands.
+    """
     builder = tile.builder
     words = [builder.gep(queue, [WORD(at)]) for at in range(abi.QUEUE_LINES)]
     first, end, share, ahead, b_share = map(builder.load, words)
@@ -152,18 +154,11 @@ def _fetch(tile: _Tile, width: int, queue: Value) -> None:
     builder.store(stop, words[abi.QUEUE_NEXT])
     builder.store(beyond, words[abi.B_AHEAD])
     with cgutils.for_range(builder, stop, start=first) as loop:
-        _prefetch(builder, builder.load(builder.gep(queue, [loop.index])))
+        emit_prefetch(builder, builder.load(builder.gep(queue, [loop.index])), SECOND_CACHE)
     if not tile.lanewise:
         with cgutils.for_range_slice(builder, ahead, beyond, WORD(VECTOR_BYTES)) as (term, _):
             for address in tile.in_b(term, width):
-                _prefetch(builder, address)
-
-
-def _prefetch(builder: Any, address: Value) -> None:
-    """Into the second cache: the first is full of the product's own operands."""
-    read, second_level, data = map(ir.IntType(32), (0, 2, 1))
-    pointer = pointer_to(builder, address, ir.IntType(8))
-    call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, read, second_level, data)
+                emit_prefetch(builder, address, SECOND_CACHE)
 
 
 def _panel_multiplier(dtype: DType, kind: str, shapes: Shapes) -> Native:
