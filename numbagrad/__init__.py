@@ -75,7 +75,7 @@ from numbagrad.device.threads import get_num_threads, set_num_threads
 from numbagrad.framework import disable_signal_handler, disable_static, in_dynamic_mode
 from numbagrad.nn.functional import adaptive_avg_pool1d, conv1d, conv2d, conv3d
 from numbagrad.nn.parameter import LazyGuard, ParamAttr, create_parameter
-from numbagrad.ops.adopting import copied as _copied
+from numbagrad.ops.asarray import copied as _copied
 from numbagrad.ops.norms import group_norm, layer_norm
 from numbagrad.reader import batch
 from numbagrad.tensor import *

@@ -72,7 +72,7 @@ from numbagrad.nn.transformer import *
 from numbagrad.nn.transformer_layers import *
 from numbagrad.ops.adaptive_pooling import OutputSize
 from numbagrad.ops.interpolation import Scales
-from numbagrad.ops.windows import Padding
+from numbagrad.ops.window_arguments import Padding
 from numbagrad.optimizer.clip import *
 
 _add_paths = __add_paths

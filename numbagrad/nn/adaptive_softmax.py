@@ -11,7 +11,7 @@ from numbagrad.nn.layer import Layer
 from numbagrad.nn.parameter import AttrLike, Parameter
 from numbagrad.ops.arguments import as_ints
 from numbagrad.ops.manipulation import concat
-from numbagrad.ops.many_classes import cluster_log_probs
+from numbagrad.ops.many_class_losses import cluster_log_probs
 
 __all__ = ["AdaptiveLogSoftmaxWithLoss"]
 

@@ -16,7 +16,13 @@ from numbagrad.nn.initializer import Normal
 from numbagrad.nn.layer import Layer
 from numbagrad.nn.parameter import AttrLike
 from numbagrad.ops.arguments import as_int, one_of
-from numbagrad.ops.windows import FORMATS, Padding, has_channels_last, parsed_padding, per_axis
+from numbagrad.ops.window_arguments import (
+    FORMATS,
+    Padding,
+    has_channels_last,
+    parsed_padding,
+    per_axis,
+)
 
 __all__ = [
     "Conv1D",

@@ -20,6 +20,12 @@ from numbagrad.ops.activation import softplus as softplus
 from numbagrad.ops.activation import softshrink as softshrink
 from numbagrad.ops.activation import swish as swish
 from numbagrad.ops.activation import thresholded_relu as thresholded_relu
+from numbagrad.ops.activation_gates import glu as glu
+from numbagrad.ops.activation_gates import gumbel_softmax as gumbel_softmax
+from numbagrad.ops.activation_gates import maxout as maxout
+from numbagrad.ops.activation_gates import prelu as prelu
+from numbagrad.ops.activation_gates import rrelu as rrelu
+from numbagrad.ops.activation_gates import swiglu as swiglu
 from numbagrad.ops.adaptive_pooling import adaptive_avg_pool1d as adaptive_avg_pool1d
 from numbagrad.ops.adaptive_pooling import adaptive_avg_pool2d as adaptive_avg_pool2d
 from numbagrad.ops.adaptive_pooling import adaptive_avg_pool3d as adaptive_avg_pool3d
@@ -28,11 +34,15 @@ from numbagrad.ops.adaptive_pooling import adaptive_max_pool2d as adaptive_max_p
 from numbagrad.ops.adaptive_pooling import adaptive_max_pool3d as adaptive_max_pool3d
 from numbagrad.ops.adaptive_pooling import fractional_max_pool2d as fractional_max_pool2d
 from numbagrad.ops.adaptive_pooling import fractional_max_pool3d as fractional_max_pool3d
-from numbagrad.ops.alignment import ctc_loss as ctc_loss
-from numbagrad.ops.alignment import rnnt_loss as rnnt_loss
+from numbagrad.ops.alignment_losses import ctc_loss as ctc_loss
+from numbagrad.ops.alignment_losses import rnnt_loss as rnnt_loss
 from numbagrad.ops.attention import scaled_dot_product_attention as scaled_dot_product_attention
 from numbagrad.ops.attention_masks import sparse_attention as sparse_attention
-from numbagrad.ops.beams import gather_tree as gather_tree
+from numbagrad.ops.beam_search import gather_tree as gather_tree
+from numbagrad.ops.channel_shuffles import channel_shuffle as channel_shuffle
+from numbagrad.ops.channel_shuffles import pixel_shuffle as pixel_shuffle
+from numbagrad.ops.channel_shuffles import pixel_unshuffle as pixel_unshuffle
+from numbagrad.ops.channel_shuffles import temporal_shift as temporal_shift
 from numbagrad.ops.class_losses import dice_loss as dice_loss
 from numbagrad.ops.class_losses import multi_label_margin_loss as multi_label_margin_loss
 from numbagrad.ops.class_losses import multi_margin_loss as multi_margin_loss
@@ -57,20 +67,16 @@ from numbagrad.ops.flash_attention import flash_attention_v3_varlen as flash_att
 from numbagrad.ops.flash_attention import flash_attn_qkvpacked as flash_attn_qkvpacked
 from numbagrad.ops.flash_attention import flash_attn_varlen_qkvpacked as flash_attn_varlen_qkvpacked
 from numbagrad.ops.flash_attention import flashmask_attention as flashmask_attention
-from numbagrad.ops.gating import glu as glu
-from numbagrad.ops.gating import gumbel_softmax as gumbel_softmax
-from numbagrad.ops.gating import maxout as maxout
-from numbagrad.ops.gating import prelu as prelu
-from numbagrad.ops.gating import rrelu as rrelu
-from numbagrad.ops.gating import swiglu as swiglu
+from numbagrad.ops.grid_sampling import affine_grid as affine_grid
+from numbagrad.ops.grid_sampling import grid_sample as grid_sample
 from numbagrad.ops.hsigmoid import hsigmoid_loss as hsigmoid_loss
 from numbagrad.ops.interpolation import interpolate as interpolate
 from numbagrad.ops.interpolation import upsample as upsample
 from numbagrad.ops.labels import label_smooth as label_smooth
 from numbagrad.ops.labels import one_hot as one_hot
 from numbagrad.ops.labels import sequence_mask as sequence_mask
-from numbagrad.ops.likelihoods import gaussian_nll_loss as gaussian_nll_loss
-from numbagrad.ops.likelihoods import poisson_nll_loss as poisson_nll_loss
+from numbagrad.ops.likelihood_losses import gaussian_nll_loss as gaussian_nll_loss
+from numbagrad.ops.likelihood_losses import poisson_nll_loss as poisson_nll_loss
 from numbagrad.ops.losses import binary_cross_entropy as binary_cross_entropy
 from numbagrad.ops.losses import (
     binary_cross_entropy_with_logits as binary_cross_entropy_with_logits,
@@ -80,11 +86,11 @@ from numbagrad.ops.losses import l1_loss as l1_loss
 from numbagrad.ops.losses import mse_loss as mse_loss
 from numbagrad.ops.losses import smooth_l1_loss as smooth_l1_loss
 from numbagrad.ops.losses import square_error_cost as square_error_cost
-from numbagrad.ops.many_classes import (
+from numbagrad.ops.many_class_losses import (
     adaptive_log_softmax_with_loss as adaptive_log_softmax_with_loss,
 )
-from numbagrad.ops.many_classes import class_center_sample as class_center_sample
-from numbagrad.ops.many_classes import margin_cross_entropy as margin_cross_entropy
+from numbagrad.ops.many_class_losses import class_center_sample as class_center_sample
+from numbagrad.ops.many_class_losses import margin_cross_entropy as margin_cross_entropy
 from numbagrad.ops.margin_losses import hinge_embedding_loss as hinge_embedding_loss
 from numbagrad.ops.margin_losses import log_loss as log_loss
 from numbagrad.ops.margin_losses import margin_ranking_loss as margin_ranking_loss
@@ -110,10 +116,6 @@ from numbagrad.ops.pooling import lp_pool2d as lp_pool2d
 from numbagrad.ops.pooling import max_pool1d as max_pool1d
 from numbagrad.ops.pooling import max_pool2d as max_pool2d
 from numbagrad.ops.pooling import max_pool3d as max_pool3d
-from numbagrad.ops.shuffling import channel_shuffle as channel_shuffle
-from numbagrad.ops.shuffling import pixel_shuffle as pixel_shuffle
-from numbagrad.ops.shuffling import pixel_unshuffle as pixel_unshuffle
-from numbagrad.ops.shuffling import temporal_shift as temporal_shift
 from numbagrad.ops.similarity import bilinear as bilinear
 from numbagrad.ops.similarity import cosine_embedding_loss as cosine_embedding_loss
 from numbagrad.ops.similarity import cosine_similarity as cosine_similarity
@@ -126,8 +128,6 @@ from numbagrad.ops.similarity import (
 from numbagrad.ops.unpooling import max_unpool1d as max_unpool1d
 from numbagrad.ops.unpooling import max_unpool2d as max_unpool2d
 from numbagrad.ops.unpooling import max_unpool3d as max_unpool3d
-from numbagrad.ops.warping import affine_grid as affine_grid
-from numbagrad.ops.warping import grid_sample as grid_sample
 
 def hardswish(x: Tensor, name: str | None = None) -> Tensor:
     """``x * relu6(x + 3) / 6``"""

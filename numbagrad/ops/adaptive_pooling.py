@@ -17,11 +17,11 @@ from numbagrad.core.host import from_host
 from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.ops.arguments import as_real
 from numbagrad.ops.gathering import take_along_axis
+from numbagrad.ops.pooling_ops import window_maxima, window_means
 from numbagrad.ops.random import rand
 from numbagrad.ops.rows import Axes, take_rows
 from numbagrad.ops.views import reshaped
-from numbagrad.ops.window_reductions import window_maxima, window_means
-from numbagrad.ops.windows import FORMATS, checked_format, image_sizes, per_axis
+from numbagrad.ops.window_arguments import FORMATS, checked_format, image_sizes, per_axis
 
 __all__ = [
     "adaptive_avg_pool1d",

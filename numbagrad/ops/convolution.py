@@ -12,9 +12,9 @@ from numbagrad.core.errors import named_in_errors
 from numbagrad.core.maps import PLAN_LIMIT
 from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.ops.arguments import as_int
-from numbagrad.ops.convolving import convolve
+from numbagrad.ops.convolution_ops import convolve
 from numbagrad.ops.views import reshaped
-from numbagrad.ops.windows import (
+from numbagrad.ops.window_arguments import (
     Padding,
     Pads,
     checked_format,

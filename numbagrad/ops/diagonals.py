@@ -13,6 +13,7 @@ from numbagrad.core.dtype import DTypeLike
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Scalar, Tensor
+from numbagrad.ops.advanced_indexing import assignable
 from numbagrad.ops.arguments import (
     as_axes,
     as_index_dtype,
@@ -27,7 +28,6 @@ from numbagrad.ops.gathering import nonzero
 from numbagrad.ops.manipulation import concat, flip
 from numbagrad.ops.pointwise import NUMBER, Pointwise, admit
 from numbagrad.ops.scans import cumprod
-from numbagrad.ops.selection import assignable
 from numbagrad.ops.views import Put, Window, broadcast_view, reshaped, windowed
 from numbagrad.ops.writes import write
 

@@ -12,7 +12,7 @@ from numbagrad.core.place import PlaceLike
 from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.ops.arguments import as_axes, as_int, as_ints, as_real
 from numbagrad.ops.creation import arange
-from numbagrad.ops.fourier import transform
+from numbagrad.ops.fft_ops import transform
 from numbagrad.ops.logic import where
 
 __all__ = [

@@ -14,12 +14,12 @@ from numbagrad.backend.layout import Shape, dense_strides
 from numbagrad.core.host import from_host
 from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Tensor
+from numbagrad.ops.advanced_indexing import Selection, row_major
 from numbagrad.ops.arguments import as_axis, broadcast_shapes, tensor_op
 from numbagrad.ops.conversion import operand_on
 from numbagrad.ops.creation import positions
 from numbagrad.ops.pointwise import Pointwise
 from numbagrad.ops.rows import Axes, checked_index, take_rows, true_positions
-from numbagrad.ops.selection import Selection, row_major
 from numbagrad.ops.slicing import along
 from numbagrad.ops.views import broadcast_view, reshaped
 

@@ -13,10 +13,10 @@ from numbagrad.autograd.mode import is_recording
 from numbagrad.backend.dtypes import Kind, bool_
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.tensor import Ints, Tensor, base_of, method
+from numbagrad.ops.advanced_indexing import Selection, as_index, assignable, select
 from numbagrad.ops.arguments import as_axes, as_ints, as_number, tensor_op
 from numbagrad.ops.logic import where
 from numbagrad.ops.rows import put_rows, put_rows_into, take_rows
-from numbagrad.ops.selection import Selection, as_index, assignable, select
 from numbagrad.ops.slicing import resolve, sliced
 from numbagrad.ops.views import reshaped
 from numbagrad.ops.writes import check_writable, note_write, write

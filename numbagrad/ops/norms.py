@@ -18,8 +18,8 @@ from numbagrad.core.place import place_of
 from numbagrad.core.tensor import Ints, Tensor, tensor_over
 from numbagrad.ops.arguments import as_axes, as_int, as_ints, as_real, check_floating, one_of
 from numbagrad.ops.manipulation import concat
+from numbagrad.ops.norm_ops import Groups, Layouts, Standardise
 from numbagrad.ops.pointwise import Pointwise
-from numbagrad.ops.standardise import Groups, Layouts, Standardise
 from numbagrad.ops.views import reshaped
 from numbagrad.ops.writes import write
 

@@ -23,7 +23,7 @@ from numbagrad.core.maps import copy_into, copy_of, filled, map_into
 from numbagrad.core.tensor import Ints, Tensor, tensor_over
 from numbagrad.ops.arguments import as_ints
 from numbagrad.ops.views import reshaped
-from numbagrad.ops.windows import per_axis, sliding
+from numbagrad.ops.window_arguments import per_axis, sliding
 
 __all__ = ["fold", "unfold"]
 

@@ -10,8 +10,8 @@ from numbagrad.backend.windows import Windows, tap_count
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.ops.arguments import as_real
-from numbagrad.ops.window_reductions import window_maxima, window_means, window_sums
-from numbagrad.ops.windows import (
+from numbagrad.ops.pooling_ops import window_maxima, window_means, window_sums
+from numbagrad.ops.window_arguments import (
     Padding,
     checked_format,
     image_sizes,

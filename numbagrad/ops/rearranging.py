@@ -27,11 +27,11 @@ from numbagrad.ops.arguments import (
     tensor_op,
 )
 from numbagrad.ops.conversion import operand_on
-from numbagrad.ops.lines import length_of
 from numbagrad.ops.manipulation import concat, expand, flip, stack, tile, transpose
 from numbagrad.ops.rows import Axes, add_rows, take_rows
 from numbagrad.ops.scans import along_or_flat, cumsum
 from numbagrad.ops.slicing import along
+from numbagrad.ops.sort_scan_ops import length_of
 from numbagrad.ops.views import broadcast_view, reshaped
 
 __all__ = [

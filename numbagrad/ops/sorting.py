@@ -9,10 +9,10 @@ from numbagrad.backend.ordering import sort_key
 from numbagrad.core.tensor import Found, Tensor
 from numbagrad.ops.arguments import as_axis, as_int, tensor_op
 from numbagrad.ops.creation import positions
-from numbagrad.ops.lines import axes_last, length_of, ordered, pick
 from numbagrad.ops.manipulation import concat
 from numbagrad.ops.pointwise import Pointwise
 from numbagrad.ops.scans import cummax
+from numbagrad.ops.sort_scan_ops import axes_last, length_of, ordered, pick
 from numbagrad.ops.views import reshaped
 
 __all__ = ["argsort", "kthvalue", "mode", "msort", "sort", "topk"]

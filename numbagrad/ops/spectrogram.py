@@ -6,7 +6,7 @@ from numbagrad.backend import dtypes
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops.arguments import as_int, one_of, tensor_op
 from numbagrad.ops.creation import ones, positions, zeros
-from numbagrad.ops.fourier import resized, transform
+from numbagrad.ops.fft_ops import resized, transform
 from numbagrad.ops.linalg.matrices import transposed, widened
 from numbagrad.ops.manipulation import concat
 

@@ -12,7 +12,7 @@ from numbagrad.ops.conversion import operand_on
 from numbagrad.ops.rows import checked_index
 from numbagrad.ops.scattering import put_along_axis
 from numbagrad.ops.views import reshaped
-from numbagrad.ops.windows import FORMATS, checked_format, per_axis
+from numbagrad.ops.window_arguments import FORMATS, checked_format, per_axis
 
 __all__ = ["max_unpool1d", "max_unpool2d", "max_unpool3d"]
 

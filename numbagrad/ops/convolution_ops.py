@@ -15,7 +15,7 @@ from numbagrad.core.tensor import Tensor
 from numbagrad.ops.matmul import product
 from numbagrad.ops.patches import overlap_add, patches, patches_shape
 from numbagrad.ops.views import reshaped
-from numbagrad.ops.windows import channels_first, image_shape, in_format
+from numbagrad.ops.window_arguments import channels_first, image_shape, in_format
 
 
 class _Convolve(Op):

@@ -9,8 +9,8 @@ from numbagrad.core.maps import filled, map_into
 from numbagrad.core.random_state import Generator, default_generator
 from numbagrad.core.tensor import Tensor, allocate
 from numbagrad.ops.arguments import as_int, one_of, tensor_op
-from numbagrad.ops.lines import ordered, pick
 from numbagrad.ops.scans import cumsum
+from numbagrad.ops.sort_scan_ops import ordered, pick
 from numbagrad.ops.sorting import topk
 from numbagrad.ops.views import reshaped
 

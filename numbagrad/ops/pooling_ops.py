@@ -20,12 +20,12 @@ from numbagrad.backend.windows import Role, Windows, tap_count
 from numbagrad.core.host import from_host
 from numbagrad.core.maps import copy_of, filled
 from numbagrad.core.tensor import Tensor
-from numbagrad.ops.convolving import convolve
+from numbagrad.ops.convolution_ops import convolve
 from numbagrad.ops.creation import positions
 from numbagrad.ops.patches import overlap_add, patches
 from numbagrad.ops.pointwise import Pointwise
 from numbagrad.ops.views import reshaped
-from numbagrad.ops.windows import channels_first, image_shape, in_format
+from numbagrad.ops.window_arguments import channels_first, image_shape, in_format
 
 _if_won = Pointwise(
     "max_pool_grad", lambda winner, tap, x: where(winner == cast(tap, winner.dtype), x, 0), raw=2
