@@ -20,6 +20,7 @@ from numbagrad.ops.index_composites import *
 from numbagrad.ops.indexing import *
 from numbagrad.ops.inplace_methods import *
 from numbagrad.ops.integers import *
+from numbagrad.ops.joining import *
 from numbagrad.ops.lerp import *
 from numbagrad.ops.linalg.factoring import *
 from numbagrad.ops.linalg.norms import *
@@ -34,6 +35,7 @@ from numbagrad.ops.printing import *
 from numbagrad.ops.random import *
 from numbagrad.ops.rearranging import *
 from numbagrad.ops.reduction import *
+from numbagrad.ops.rounding import *
 from numbagrad.ops.sampling import *
 from numbagrad.ops.scans import *
 from numbagrad.ops.scattering import *

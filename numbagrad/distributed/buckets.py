@@ -16,7 +16,7 @@ from numbagrad.core.maps import copy_into, fill
 from numbagrad.core.place import place_of
 from numbagrad.core.tensor import Tensor
 from numbagrad.distributed.exchanges import ReduceOp, gather, host_empty, part_of, reduce
-from numbagrad.ops.manipulation import concat
+from numbagrad.ops.joining import concat
 
 if TYPE_CHECKING:
     from numbagrad.distributed.channel import Channel

@@ -23,7 +23,7 @@ from numbagrad.nn import Layer
 from numbagrad.nn.parameter import Parameter
 from numbagrad.ops.arguments import one_of
 from numbagrad.ops.creation import to_tensor
-from numbagrad.ops.manipulation import concat
+from numbagrad.ops.joining import concat
 from numbagrad.optimizer import Optimizer
 from numbagrad.utils.nests import listed
 

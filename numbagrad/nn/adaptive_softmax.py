@@ -10,7 +10,7 @@ from numbagrad.nn import functional as F
 from numbagrad.nn.layer import Layer
 from numbagrad.nn.parameter import AttrLike, Parameter
 from numbagrad.ops.arguments import as_ints
-from numbagrad.ops.manipulation import concat
+from numbagrad.ops.joining import concat
 from numbagrad.ops.many_class_losses import cluster_log_probs
 
 __all__ = ["AdaptiveLogSoftmaxWithLoss"]

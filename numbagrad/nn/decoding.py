@@ -13,7 +13,7 @@ from numbagrad.nn import functional as F
 from numbagrad.nn.rnn import choose_rows
 from numbagrad.ops.arguments import as_int
 from numbagrad.ops.creation import full, positions, zeros_like
-from numbagrad.ops.manipulation import stack
+from numbagrad.ops.joining import stack
 from numbagrad.ops.rows import take_rows
 from numbagrad.ops.sorting import topk
 from numbagrad.ops.views import broadcast_view, reshaped

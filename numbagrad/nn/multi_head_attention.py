@@ -14,7 +14,7 @@ from numbagrad.nn.parameter import AttrLike
 from numbagrad.ops.arguments import as_int
 from numbagrad.ops.attention import attend, swap_heads
 from numbagrad.ops.dropout import as_probability
-from numbagrad.ops.manipulation import concat
+from numbagrad.ops.joining import concat
 from numbagrad.ops.plain_attention import attend_with_weights
 from numbagrad.ops.views import reshaped
 

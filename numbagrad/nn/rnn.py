@@ -15,8 +15,8 @@ from numbagrad.nn.rnn_cells import GRUCell, LSTMCell, SimpleRNNCell, StandardCel
 from numbagrad.ops.arguments import as_int, as_real, one_of
 from numbagrad.ops.creation import positions
 from numbagrad.ops.dropout import dropout
+from numbagrad.ops.joining import concat, stack, unbind
 from numbagrad.ops.labels import check_integers
-from numbagrad.ops.manipulation import concat, stack, unbind
 from numbagrad.ops.recurrence import each_step, run_cell
 from numbagrad.utils.nests import flatten, map_structure
 

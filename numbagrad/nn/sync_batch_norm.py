@@ -13,8 +13,8 @@ from numbagrad.core.tensor import Tensor
 from numbagrad.nn.batch_norm import _BatchNormBase
 from numbagrad.nn.layer import Layer
 from numbagrad.nn.parameter import AttrLike
-from numbagrad.ops.manipulation import stack
-from numbagrad.ops.norms import _as_epsilon, _layouts, channel_groups, update_running
+from numbagrad.ops.joining import stack
+from numbagrad.ops.norms import as_epsilon, channel_groups, layouts_of, update_running
 from numbagrad.ops.pointwise import Pointwise
 from numbagrad.ops.views import reshaped
 
@@ -115,9 +115,9 @@ class SyncBatchNorm(_BatchNormBase):
 
 @named_in_errors
 def sync_batch_norm(x: Tensor, norm: SyncBatchNorm, rank: int, ranks: int) -> Tensor:
-    layouts, running = _layouts(x, norm.weight, norm.bias), (norm._mean, norm._variance)
+    layouts, running = layouts_of(x, norm.weight, norm.bias), (norm._mean, norm._variance)
     groups = channel_groups(layouts, running[0]._layout, running[1]._layout, norm._data_format)
-    epsilon, wide = _as_epsilon(norm._epsilon), computed_in(x.dtype)
+    epsilon, wide = as_epsilon(norm._epsilon), computed_in(x.dtype)
     values = reshaped(x.astype(wide), groups.shape)
     count, mean, variance = _statistics(values, rank, ranks)
     if x.size or count.any():

@@ -12,7 +12,7 @@ from numbagrad.ops.activation import softmax
 from numbagrad.ops.arguments import as_axis, as_int, as_real, check_floating, one_of
 from numbagrad.ops.creation import positions
 from numbagrad.ops.gathering import take_along_axis
-from numbagrad.ops.manipulation import split
+from numbagrad.ops.joining import split
 from numbagrad.ops.pointwise import FLOATING, Pointwise
 from numbagrad.ops.random import rand
 from numbagrad.ops.views import reshaped

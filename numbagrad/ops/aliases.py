@@ -5,7 +5,7 @@ from __future__ import annotations
 from numbagrad.core.dtype import DTypeLike
 from numbagrad.core.errors import alias, named_in_errors
 from numbagrad.core.tensor import Tensor, method
-from numbagrad.ops import activation, arithmetic, logic, manipulation
+from numbagrad.ops import activation, arithmetic, joining, logic
 
 __all__ = [
     "bitwise_invert",
@@ -30,8 +30,8 @@ __all__ = [
 ]
 
 bitwise_invert = method()(alias("bitwise_invert", logic.bitwise_not))
-cat = alias("cat", manipulation.concat)
-concatenate = alias("concatenate", manipulation.concat)
+cat = alias("cat", joining.concat)
+concatenate = alias("concatenate", joining.concat)
 clamp = method()(alias("clamp", arithmetic.clip))
 div = method()(alias("div", arithmetic.divide))
 eq = method()(alias("eq", logic.equal))

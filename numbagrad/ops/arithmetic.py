@@ -1,4 +1,4 @@
-"""Arithmetic, rounding and the parts of complex numbers."""
+"""Arithmetic, signs and bounds."""
 
 from __future__ import annotations
 
@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from numbagrad.backend import expr, maths
+from numbagrad.backend import maths
 from numbagrad.backend.dtypes import Kind
-from numbagrad.backend.expr import Expr, cast, machine, where, with_gradient
+from numbagrad.backend.expr import Expr, cast, machine, where
 from numbagrad.core.errors import alias, named_in_errors
 from numbagrad.core.maps import check_fits
 from numbagrad.core.tensor import Operand, Scalar, Tensor, method
-from numbagrad.ops.arguments import as_int, as_number, as_tensor_list, one_of, tensor_op
+from numbagrad.ops.arguments import as_number, as_tensor_list, one_of, tensor_op
 from numbagrad.ops.pointwise import (
     ANY,
     FLOATING,
@@ -32,16 +32,10 @@ __all__ = [
     "abs",
     "add",
     "add_n",
-    "angle",
-    "ceil",
     "clip",
-    "conj",
     "copysign",
     "divide",
-    "floor",
     "floor_divide",
-    "frac",
-    "imag",
     "maximum",
     "minimum",
     "mod",
@@ -49,16 +43,13 @@ __all__ = [
     "neg",
     "positive",
     "pow",
-    "real",
     "reciprocal",
     "remainder",
-    "round",
     "scale",
     "sign",
     "square",
     "subtract",
     "true_divide",
-    "trunc",
 ]
 
 
@@ -306,79 +297,3 @@ def scale(
     else:
         source, factors = x, [scale, bias]
     return (_scale if bias_after_scale else _shift_and_scale)(source, *factors).astype(x.dtype)
-
-
-def _rounded(op: str, x: Expr) -> Expr:
-    return machine(op, x) if x.is_inexact else x
-
-
-@unary(REAL)
-def floor(x: Expr) -> Expr:
-    """The greatest whole number not above ``x``."""
-    return _rounded("floor", x)
-
-
-@unary(REAL)
-def ceil(x: Expr) -> Expr:
-    """The least whole number not below ``x``."""
-    return _rounded("ceil", x)
-
-
-@unary(REAL)
-def trunc(x: Expr) -> Expr:
-    """``x`` without its fraction."""
-    return _rounded("trunc", x)
-
-
-@unary(REAL)
-def frac(x: Expr) -> Expr:
-    """``x - trunc(x)``"""
-    return x - _rounded("trunc", x)
-
-
-@with_gradient(lambda grad, out, x, up, down: (None, None, None))
-def _to_places(x: Expr, up: Expr, down: Expr) -> Expr:
-    scaled = x * up / down
-    return where(maths.isfinite(scaled), machine("rint", scaled) * down / up, x)
-
-
-_round = Pointwise("round", lambda x: _rounded("rint", x), REAL)
-_round_to_places = Pointwise("round", _to_places, FLOATING)
-
-
-@tensor_op
-def round(x: Tensor, decimals: int = 0, name: str | None = None) -> Tensor:
-    """The nearest number with so many decimal places; a tie goes to the even one."""
-    places = as_int("decimals", decimals)
-    if not -30 <= places <= 30:
-        raise ValueError(f"decimals must be from -30 to 30, got {places}")
-    if places == 0 or (places > 0 and x.is_integer()):
-        return _round(x)
-    factors = (float(10**places), 1.0) if places > 0 else (1.0, float(10**-places))
-    return _round_to_places(x.astype("float64") if x.is_integer() else x, *factors).astype(x.dtype)
-
-
-@unary(ANY)
-def real(x: Expr) -> Expr:
-    """The real part."""
-    return expr.real(x)
-
-
-@unary(ANY)
-def imag(x: Expr) -> Expr:
-    """The imaginary part."""
-    return expr.imag(x)
-
-
-@unary(ANY)
-def conj(x: Expr) -> Expr:
-    """The complex conjugate."""
-    return expr.conj(x)
-
-
-@unary(INEXACT)
-def angle(x: Expr) -> Expr:
-    """The argument of a complex number; for a real one, 0 or pi."""
-    if x.is_complex:
-        return maths.atan2(expr.imag(x), expr.real(x))
-    return where(maths.isnan(x), maths.sign(x), cast(where(x < 0, np.pi, 0), x.dtype))

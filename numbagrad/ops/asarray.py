@@ -1,9 +1,8 @@
-"""New tensors that take after given data, or after another tensor."""
+"""Tensors from given data, whose memory they may share."""
 
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,9 +14,8 @@ from numbagrad.core.errors import named_in_errors
 from numbagrad.core.keywords import deliver
 from numbagrad.core.place import PlaceLike, device_at
 from numbagrad.core.sharing import borrow_array
-from numbagrad.core.tensor import Ints, Scalar, Tensor
-from numbagrad.ops.arguments import spread_ints, tensor_op
-from numbagrad.ops.creation import empty, full, ones, to_tensor, zeros
+from numbagrad.core.tensor import Tensor
+from numbagrad.ops.creation import to_tensor
 from numbagrad.ops.cuda_array import from_cuda_array
 from numbagrad.ops.dlpack import from_dlpack
 
@@ -108,36 +106,3 @@ def assign(x: Any, output: Tensor | None = None) -> Tensor:
     with GradMode(False) if is_tracked_leaf else contextlib.nullcontext():
         result: Tensor = deliver(copy, output)
     return result
-
-
-@tensor_op
-def new_full(
-    x: Tensor,
-    size: Ints,
-    fill_value: Scalar | Tensor,
-    *,
-    dtype: DTypeLike | None = None,
-    device: PlaceLike | None = None,
-) -> Tensor:
-    """``full``, by default with this tensor's dtype and place."""
-    return full(size, fill_value, x.dtype if dtype is None else dtype, device=device or x.place)
-
-
-def _derive_new(make: Callable[..., Tensor]) -> None:
-    def new(
-        x: Tensor,
-        size: Ints,
-        *more: int,
-        dtype: DTypeLike | None = None,
-        device: PlaceLike | None = None,
-    ) -> Tensor:
-        shape = spread_ints("size", size, more) if more else size
-        return make(shape, x.dtype if dtype is None else dtype, device=device or x.place)
-
-    new.__name__ = new.__qualname__ = f"new_{make.__name__}"
-    new.__doc__ = f"``{make.__name__}``, by default with this tensor's dtype and place."
-    tensor_op(new)
-
-
-for _make in (empty, ones, zeros):
-    _derive_new(_make)

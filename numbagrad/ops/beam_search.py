@@ -5,8 +5,8 @@ from __future__ import annotations
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops.gathering import take_along_axis
+from numbagrad.ops.joining import stack
 from numbagrad.ops.labels import check_integers
-from numbagrad.ops.manipulation import stack
 
 __all__ = ["gather_tree"]
 

@@ -13,7 +13,7 @@ from numbagrad.backend.expr import Expr, cast, where
 from numbagrad.backend.formula import Formula
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops.formula_ops import Map
-from numbagrad.ops.manipulation import split
+from numbagrad.ops.joining import split
 from numbagrad.ops.matmul import product
 
 Exprs = Sequence[Expr]

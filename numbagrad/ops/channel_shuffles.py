@@ -5,7 +5,7 @@ from __future__ import annotations
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops.arguments import as_int, as_real
-from numbagrad.ops.manipulation import concat
+from numbagrad.ops.joining import concat
 from numbagrad.ops.padding import spatial_axes, surrounded
 from numbagrad.ops.views import permuted, reshaped
 

@@ -2,15 +2,28 @@
 
 from __future__ import annotations
 
-from numbagrad.backend import maths
-from numbagrad.backend.expr import make_complex
+import numpy as np
+
+from numbagrad.backend import expr, maths
+from numbagrad.backend.expr import Expr, cast, make_complex, where
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops.arguments import tensor_op
-from numbagrad.ops.manipulation import stack
-from numbagrad.ops.pointwise import FLOATING, Pointwise
+from numbagrad.ops.joining import stack
+from numbagrad.ops.pointwise import ANY, FLOATING, INEXACT, Pointwise, unary
 
-__all__ = ["as_complex", "as_real", "complex", "polar", "view_as_complex", "view_as_real"]
+__all__ = [
+    "angle",
+    "as_complex",
+    "as_real",
+    "complex",
+    "conj",
+    "imag",
+    "polar",
+    "real",
+    "view_as_complex",
+    "view_as_real",
+]
 
 _complex = Pointwise("complex", make_complex, FLOATING)
 _polar = Pointwise("polar", lambda r, t: make_complex(r * maths.cos(t), r * maths.sin(t)), FLOATING)
@@ -54,3 +67,29 @@ def view_as_complex(input: Tensor) -> Tensor:
 def view_as_real(input: Tensor) -> Tensor:
     """``as_real``; despite the name, a copy."""
     return as_real(input)
+
+
+@unary(ANY)
+def real(x: Expr) -> Expr:
+    """The real part."""
+    return expr.real(x)
+
+
+@unary(ANY)
+def imag(x: Expr) -> Expr:
+    """The imaginary part."""
+    return expr.imag(x)
+
+
+@unary(ANY)
+def conj(x: Expr) -> Expr:
+    """The complex conjugate."""
+    return expr.conj(x)
+
+
+@unary(INEXACT)
+def angle(x: Expr) -> Expr:
+    """The argument of a complex number; for a real one, 0 or pi."""
+    if x.is_complex:
+        return maths.atan2(expr.imag(x), expr.real(x))
+    return where(maths.isnan(x), maths.sign(x), cast(where(x < 0, np.pi, 0), x.dtype))

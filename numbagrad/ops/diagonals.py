@@ -25,7 +25,8 @@ from numbagrad.ops.arguments import (
 )
 from numbagrad.ops.creation import ones, positions
 from numbagrad.ops.gathering import nonzero
-from numbagrad.ops.manipulation import concat, flip
+from numbagrad.ops.joining import concat
+from numbagrad.ops.manipulation import flip
 from numbagrad.ops.pointwise import NUMBER, Pointwise, admit
 from numbagrad.ops.scans import cumprod
 from numbagrad.ops.views import Put, Window, broadcast_view, reshaped, windowed

@@ -11,7 +11,7 @@ from numbagrad.backend.layout import Layout, Shape
 from numbagrad.backend.reducers import SUM
 from numbagrad.core.tensor import Tensor, method
 from numbagrad.ops.formula_ops import Reduce
-from numbagrad.ops.manipulation import concat, stack
+from numbagrad.ops.joining import concat, stack
 from numbagrad.ops.rows import add_rows, add_rows_into, merge_rows
 
 

@@ -14,7 +14,7 @@ from numbagrad.core.host import from_host
 from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.ops.arguments import as_axes, as_ints, one_of
 from numbagrad.ops.creation import positions, zeros
-from numbagrad.ops.manipulation import concat
+from numbagrad.ops.joining import concat
 from numbagrad.ops.pointwise import FLOATING, INEXACT, admit
 from numbagrad.ops.slicing import along
 

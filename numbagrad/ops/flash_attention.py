@@ -22,7 +22,7 @@ from numbagrad.ops.attention import attend, swap_heads
 from numbagrad.ops.attention_masks import inside_window, outside_ranges
 from numbagrad.ops.creation import to_tensor
 from numbagrad.ops.dropout import as_probability
-from numbagrad.ops.manipulation import concat
+from numbagrad.ops.joining import concat
 from numbagrad.ops.plain_attention import attend_with_weights, attention_scores
 
 __all__ = [

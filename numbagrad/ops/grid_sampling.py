@@ -12,7 +12,7 @@ from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.ops.arguments import as_shape, check_floating, one_of
 from numbagrad.ops.creation import positions
-from numbagrad.ops.manipulation import stack
+from numbagrad.ops.joining import stack
 from numbagrad.ops.matmul import product
 from numbagrad.ops.pointwise import Pointwise
 from numbagrad.ops.rows import take_rows

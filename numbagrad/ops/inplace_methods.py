@@ -11,7 +11,7 @@ from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Ints, Tensor, method, tensor_over
 from numbagrad.ops.arguments import as_int, as_number, as_shape, tensor_op
 from numbagrad.ops.inplace import become, leave_views, overwrite
-from numbagrad.ops.manipulation import concat
+from numbagrad.ops.joining import concat
 from numbagrad.ops.views import reshaped
 from numbagrad.ops.writes import check_writable
 

@@ -19,13 +19,8 @@ from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Ints, Tensor, base_of, tensor_over
 from numbagrad.ops.arguments import as_int, as_ints, as_shape, spread_ints, tensor_op
 from numbagrad.ops.creation import positions
-from numbagrad.ops.manipulation import (
-    axis_and_size,
-    flatten,
-    moveaxis,
-    resolved_shape,
-    transpose,
-)
+from numbagrad.ops.joining import axis_and_size
+from numbagrad.ops.manipulation import flatten, moveaxis, resolved_shape, transpose
 from numbagrad.ops.rows import Axes, take_rows
 from numbagrad.ops.slicing import along, sliced
 from numbagrad.ops.views import Take, Window, permuted, reshaped, restrided, windowed

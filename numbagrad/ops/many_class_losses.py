@@ -18,8 +18,8 @@ from numbagrad.ops.class_losses import scores_and_labels
 from numbagrad.ops.creation import positions
 from numbagrad.ops.cross_entropy import cross_entropy
 from numbagrad.ops.gathering import take_along_axis
+from numbagrad.ops.joining import concat
 from numbagrad.ops.labels import checked_labels
-from numbagrad.ops.manipulation import concat
 from numbagrad.ops.matmul import linear
 from numbagrad.ops.pointwise import Pointwise
 from numbagrad.ops.random import randperm

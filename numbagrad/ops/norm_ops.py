@@ -69,26 +69,6 @@ def moments(x: Tensor, groups: Groups) -> tuple[Tensor, Tensor]:
     return mean, _averaged(_squared, groups, x, mean)
 
 
-def rescaled(
-    x: Tensor,
-    groups: Groups,
-    mean: Tensor,
-    variance: Tensor,
-    weight: Tensor | None,
-    bias: Tensor | None,
-    epsilon: float,
-) -> Tensor:
-    """``x`` standardised by statistics in the shape ``groups.kept``, which may have graphs."""
-    wide = dtypes.computed_in(x.dtype)
-    scale, shift = (
-        neutral if given is None else reshaped(given, groups.parameters).astype(wide)
-        for given, neutral in ((weight, 1.0), (bias, 0.0))
-    )
-    gain = _gain(variance.astype(wide), epsilon, scale)
-    result = _affine(reshaped(x, groups.shape), mean.astype(wide), gain, shift)
-    return reshaped(result.astype(x.dtype), x._layout.shape)
-
-
 def _launcher(kernel: Kernel, outputs: list[Layout], inputs: list[Layout]) -> Callable[..., Grads]:
     launch = launcher(with_dense_inputs(kernel, len(outputs), inputs), outputs, len(inputs), 2)
     return launch if len(outputs) > 1 else lambda *args: (launch(*args),)

@@ -17,7 +17,7 @@ from numbagrad.core.maps import PLAN_LIMIT, filled, map_into
 from numbagrad.core.place import place_of
 from numbagrad.core.tensor import Ints, Tensor, tensor_over
 from numbagrad.ops.arguments import as_axes, as_int, as_ints, as_real, check_floating, one_of
-from numbagrad.ops.manipulation import concat
+from numbagrad.ops.joining import concat
 from numbagrad.ops.norm_ops import Groups, Layouts, Standardise
 from numbagrad.ops.pointwise import Pointwise
 from numbagrad.ops.views import reshaped
@@ -36,7 +36,7 @@ __all__ = [
 FORMATS = ("NC", "NCL", "NCHW", "NCDHW", "NLC", "NHWC", "NDHWC")
 
 
-def _as_epsilon(value: Any) -> float:
+def as_epsilon(value: Any) -> float:
     epsilon = value if type(value) is float else as_real("epsilon", value)
     if not epsilon >= 0:
         raise ValueError(f"epsilon cannot be negative, got {epsilon}")
@@ -52,7 +52,7 @@ def _check_members(shapes: tuple[Shape, ...], **members: Layout | None) -> None:
             check_floating(member)
 
 
-def _layouts(x: Tensor, weight: Tensor | None, bias: Tensor | None) -> Layouts:
+def layouts_of(x: Tensor, weight: Tensor | None, bias: Tensor | None) -> Layouts:
     return (
         x._layout,
         None if weight is None else weight._layout,
@@ -92,8 +92,8 @@ def layer_norm(
 
     Those have ``normalized_shape``. So do ``weight`` and ``bias``, or they are flat.
     """
-    op = _over_last_axes("layer_norm", _layouts(x, weight, bias), _as_sizes(normalized_shape))
-    result: Tensor = op(x, weight, bias, _as_epsilon(epsilon))[0]
+    op = _over_last_axes("layer_norm", layouts_of(x, weight, bias), _as_sizes(normalized_shape))
+    result: Tensor = op(x, weight, bias, as_epsilon(epsilon))[0]
     return result
 
 
@@ -112,8 +112,8 @@ def rms_norm(
 
     The mean is over the last axes, of ``normalized_shape``. ``r`` lacks those, and is a constant.
     """
-    last, epsilon = _as_sizes(normalized_shape), _as_epsilon(eps)
-    op = _over_last_axes("rms_norm", _layouts(input, weight, None), last)
+    last, epsilon = _as_sizes(normalized_shape), as_epsilon(eps)
+    op = _over_last_axes("rms_norm", layouts_of(input, weight, None), last)
     result, _, squares = op(input, weight, None, epsilon)
     inverse = _inverse_root(squares.detach(), epsilon)
     return result, reshaped(inverse, input._layout.shape[: -len(last)])
@@ -186,10 +186,10 @@ def batch_norm(
     used. Otherwise the batch's mean and biased variance are, and each running statistic becomes
     ``momentum * running + (1 - momentum) * batch``.
     """
-    epsilon, momentum = _as_epsilon(epsilon), as_real("momentum", momentum)
+    epsilon, momentum = as_epsilon(epsilon), as_real("momentum", momentum)
     learns = bool(training if use_global_stats is None else not use_global_stats)
     running = running_mean._layout, running_var._layout
-    op = _over_batch(_layouts(x, weight, bias), *running, data_format, learns)
+    op = _over_batch(layouts_of(x, weight, bias), *running, data_format, learns)
     if not learns:
         fixed: Tensor = op(x, weight, bias, epsilon, running_mean.detach(), running_var.detach())
         return fixed
@@ -232,8 +232,8 @@ def instance_norm(
     are never updated, so ``momentum`` has no effect.
     """
     if use_input_stats:
-        op = _over_samples(_layouts(x, weight, bias), None, data_format)
-        result: Tensor = op(x, weight, bias, _as_epsilon(eps))[0]
+        op = _over_samples(layouts_of(x, weight, bias), None, data_format)
+        result: Tensor = op(x, weight, bias, as_epsilon(eps))[0]
         return result
     if running_mean is None or running_var is None:
         raise ValueError("running_mean and running_var are needed unless use_input_stats")
@@ -254,8 +254,8 @@ def group_norm(
 
     ``weight`` and ``bias`` have a value for each channel.
     """
-    op = _over_samples(_layouts(x, weight, bias), as_int("num_groups", num_groups), data_format)
-    result: Tensor = op(x, weight, bias, _as_epsilon(epsilon))[0]
+    op = _over_samples(layouts_of(x, weight, bias), as_int("num_groups", num_groups), data_format)
+    result: Tensor = op(x, weight, bias, as_epsilon(epsilon))[0]
     return result
 
 
@@ -325,7 +325,7 @@ def normalize(
 ) -> Tensor:
     """``x`` over its ``p``-norm along ``axis``, or over ``epsilon`` if that is larger."""
     check_floating(x)
-    axes, order, floor = as_axes([axis], x.ndim), as_real("p", p), _as_epsilon(epsilon)
+    axes, order, floor = as_axes([axis], x.ndim), as_real("p", p), as_epsilon(epsilon)
     if out is not None:
         _check_members((x._layout.shape,), out=out._layout)
         on_one_place((x, out))

@@ -13,7 +13,7 @@ from numbagrad.core.errors import named_in_errors
 from numbagrad.core.maps import copy_into, filled
 from numbagrad.core.tensor import Ints, Tensor, tensor_over
 from numbagrad.ops.arguments import as_ints, as_number, one_of
-from numbagrad.ops.manipulation import concat
+from numbagrad.ops.joining import concat
 from numbagrad.ops.slicing import along, sliced, window_of
 from numbagrad.ops.views import broadcast_view
 

@@ -27,7 +27,8 @@ from numbagrad.ops.arguments import (
     tensor_op,
 )
 from numbagrad.ops.conversion import operand_on
-from numbagrad.ops.manipulation import concat, expand, flip, stack, tile, transpose
+from numbagrad.ops.joining import concat, stack
+from numbagrad.ops.manipulation import expand, flip, tile, transpose
 from numbagrad.ops.rows import Axes, add_rows, take_rows
 from numbagrad.ops.scans import along_or_flat, cumsum
 from numbagrad.ops.slicing import along

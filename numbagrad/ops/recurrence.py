@@ -24,7 +24,7 @@ from numbagrad.backend.layout import Layout
 from numbagrad.core.maps import PLAN_LIMIT, copy_into, copy_of, filled, plan_map
 from numbagrad.core.tensor import Tensor, allocate, tensor_over
 from numbagrad.ops.cells import Cell, Exprs, Weights, step
-from numbagrad.ops.manipulation import split, stack
+from numbagrad.ops.joining import split, stack
 from numbagrad.ops.slicing import window_of
 from numbagrad.ops.views import reshaped
 

@@ -21,7 +21,7 @@ from numbagrad.core.maps import check_fits, filled
 from numbagrad.core.tensor import Ints, Tensor, method
 from numbagrad.ops.arguments import as_axis, as_index_dtype, as_real, reduced_axes, tensor_op
 from numbagrad.ops.formula_ops import Reduce
-from numbagrad.ops.manipulation import concat
+from numbagrad.ops.joining import concat
 from numbagrad.ops.pointwise import FLOATING, INEXACT, ORDERED, Pointwise, admit
 from numbagrad.ops.views import permuted, reshaped
 

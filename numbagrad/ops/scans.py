@@ -22,7 +22,7 @@ from numbagrad.core.tensor import Scalar, Tensor
 from numbagrad.ops.arguments import as_axis, as_index_dtype, as_int, tensor_op
 from numbagrad.ops.creation import positions
 from numbagrad.ops.gathering import take_along_axis
-from numbagrad.ops.manipulation import concat
+from numbagrad.ops.joining import concat
 from numbagrad.ops.pointwise import FLOATING, INEXACT, ORDERED, Pointwise, admit
 from numbagrad.ops.slicing import along
 from numbagrad.ops.sort_scan_ops import Running, length_of

@@ -21,7 +21,7 @@ from numbagrad.ops.advanced_indexing import Selection, as_index, assignable, sel
 from numbagrad.ops.arguments import as_number, as_tensor_list, broadcast_shapes, one_of, tensor_op
 from numbagrad.ops.conversion import operand_on
 from numbagrad.ops.gathering import select_by_coordinates, select_elements, select_slices
-from numbagrad.ops.manipulation import concat
+from numbagrad.ops.joining import concat
 from numbagrad.ops.pointwise import ORDERED, Pointwise, admit
 from numbagrad.ops.rows import add_rows, put_rows, sort_keys, take_rows
 from numbagrad.ops.slicing import sliced

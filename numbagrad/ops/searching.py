@@ -15,7 +15,8 @@ from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.ops.arguments import as_index_dtype, one_of, tensor_op
 from numbagrad.ops.creation import positions
 from numbagrad.ops.gathering import nonzero, take_along_axis
-from numbagrad.ops.manipulation import concat, flatten, moveaxis
+from numbagrad.ops.joining import concat
+from numbagrad.ops.manipulation import flatten, moveaxis
 from numbagrad.ops.pointwise import ORDERED, Pointwise, admit
 from numbagrad.ops.rows import Axes, put_rows, take_rows, true_positions
 from numbagrad.ops.scans import along_or_flat, cumsum, diff

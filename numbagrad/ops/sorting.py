@@ -9,7 +9,7 @@ from numbagrad.backend.ordering import sort_key
 from numbagrad.core.tensor import Found, Tensor
 from numbagrad.ops.arguments import as_axis, as_int, tensor_op
 from numbagrad.ops.creation import positions
-from numbagrad.ops.manipulation import concat
+from numbagrad.ops.joining import concat
 from numbagrad.ops.pointwise import Pointwise
 from numbagrad.ops.scans import cummax
 from numbagrad.ops.sort_scan_ops import axes_last, length_of, ordered, pick

@@ -7,8 +7,8 @@ from numbagrad.core.tensor import Tensor
 from numbagrad.ops.arguments import as_int, one_of, tensor_op
 from numbagrad.ops.creation import ones, positions, zeros
 from numbagrad.ops.fft_ops import resized, transform
+from numbagrad.ops.joining import concat
 from numbagrad.ops.linalg.matrices import transposed, widened
-from numbagrad.ops.manipulation import concat
 
 
 def _framing(

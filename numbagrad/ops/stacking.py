@@ -11,7 +11,7 @@ from numbagrad.core.errors import alias, named_in_errors
 from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.ops.arguments import as_int, as_ints, as_tensor_list, tensor_op
 from numbagrad.ops.creation import to_tensor
-from numbagrad.ops.manipulation import axis_and_size, concat, split, unbind
+from numbagrad.ops.joining import axis_and_size, concat, split, unbind
 from numbagrad.ops.slicing import along
 from numbagrad.ops.views import reshaped
 

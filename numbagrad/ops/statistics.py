@@ -14,7 +14,7 @@ from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.ops.arguments import as_real, check_broadcasts_to, one_of, reduced_axes, tensor_op
 from numbagrad.ops.conversion import on_device
-from numbagrad.ops.manipulation import concat, stack
+from numbagrad.ops.joining import concat, stack
 from numbagrad.ops.pointwise import FLOATING, INEXACT, ORDERED, Pointwise, admit
 from numbagrad.ops.sort_scan_ops import axes_last, ordered, pick
 from numbagrad.ops.sorting import one_per_line

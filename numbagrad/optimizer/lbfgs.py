@@ -14,7 +14,7 @@ from numbagrad.core.interception import current_rewriter, rewriting
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops.arguments import as_int, as_real, one_of
 from numbagrad.ops.creation import to_tensor, zeros_like
-from numbagrad.ops.manipulation import concat
+from numbagrad.ops.joining import concat
 from numbagrad.optimizer.groups import Clip, Decay, Parameters, Rate, as_rate
 from numbagrad.optimizer.line_search import Point, strong_wolfe
 from numbagrad.optimizer.optimizer import Optimizer

@@ -12,7 +12,7 @@ from numbagrad.core.errors import named_in_errors
 from numbagrad.core.place import Place
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops.creation import to_tensor
-from numbagrad.ops.manipulation import stack
+from numbagrad.ops.joining import stack
 
 
 @named_in_errors

@@ -11,7 +11,7 @@ from numbagrad.core.errors import named_in_errors
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops.arguments import as_real
 from numbagrad.ops.creation import zeros
-from numbagrad.ops.manipulation import stack
+from numbagrad.ops.joining import stack
 from numbagrad.optimizer.clip import grad_values, scale_in_place, sum_of_squares
 
 

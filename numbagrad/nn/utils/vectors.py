@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.tensor import Tensor
-from numbagrad.ops.manipulation import concat
+from numbagrad.ops.joining import concat
 
 
 @named_in_errors

@@ -13,6 +13,7 @@ from numbagrad.core.host import from_host
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops.arguments import broadcast_shapes, one_of, tensor_op
 from numbagrad.ops.creation import positions, zeros_like
+from numbagrad.ops.joining import concat
 from numbagrad.ops.linalg.lapack import Array, HostOp, eliminate, row_order
 from numbagrad.ops.linalg.matrices import (
     adjoint,
@@ -25,7 +26,6 @@ from numbagrad.ops.linalg.matrices import (
     widened,
 )
 from numbagrad.ops.linalg.solving import LOWER, UNIT_LOWER, UPPER, Substitution, as_system
-from numbagrad.ops.manipulation import concat
 
 __all__ = ["cholesky"]
 

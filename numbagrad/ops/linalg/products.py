@@ -20,8 +20,8 @@ from numbagrad.ops.arguments import (
     check_broadcasts_to,
     tensor_op,
 )
+from numbagrad.ops.joining import stack
 from numbagrad.ops.linalg.matrices import FRACTIONAL, promoted, transposed
-from numbagrad.ops.manipulation import stack
 from numbagrad.ops.matmul import bmm, product
 from numbagrad.ops.pointwise import NUMBER, Pointwise, admit
 from numbagrad.ops.views import permuted, reshaped
