@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
+from typing import ParamSpec, TypeVar
 
 from numbagrad.autograd.detector import Detector
 from numbagrad.core import flags, interception
+
+P = ParamSpec("P")
+R = TypeVar("R")
 
 _chosen: ContextVar[bool | None] = ContextVar("anomaly", default=None)
 _blocks: list[bool] = []  # an entry for each open block, in any thread, that turns it on
@@ -61,13 +65,17 @@ def detect_anomaly() -> contextlib._GeneratorContextManager[None]:
 
 
 class set_detect_anomaly:
-    """Turn anomaly mode on or off in all threads; in a ``with``, only for that block."""
+    """Turn anomaly mode on or off in all threads; in a ``with`` or as a decorator, only there."""
 
     def __init__(self, mode: bool) -> None:
         self._mode, self._before = mode, flags.is_set(flags.CHECK_NAN_INF)
         if not isinstance(mode, int) or mode not in (0, 1):
             raise TypeError(f"set_detect_anomaly: mode must be True or False, got {mode!r:.60}")
         flags.set_flags({flags.CHECK_NAN_INF: mode})
+
+    def __call__(self, function: Callable[P, R]) -> Callable[P, R]:
+        flags.set_flags({flags.CHECK_NAN_INF: self._before})
+        return _block(bool(self._mode))(function)
 
     def __enter__(self) -> None:
         flags.set_flags({flags.CHECK_NAN_INF: self._before})

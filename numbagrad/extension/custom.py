@@ -42,7 +42,7 @@ class CustomOp(Generic[P, R]):
         functools.update_wrapper(self, outputs, updated=())
 
     def __reduce__(self) -> str:
-        return str(vars(self)["__qualname__"])  # by name, as a function is
+        return str(vars(self).get("__qualname__", self._name))  # by name, as a function is
 
     def gradient(self, *arguments: str) -> Callable[[F], F]:
         """Decorate the rule that gives the gradient of an argument, or a tuple for several.

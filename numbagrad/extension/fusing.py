@@ -7,17 +7,23 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+from numbagrad.autograd.op import Op
 from numbagrad.backend import dtypes
 from numbagrad.backend.dtypes import DType, Kind
 from numbagrad.backend.expr import Expr, cast
 from numbagrad.backend.formula import Formula
 from numbagrad.core.dtype import SCALAR_KINDS
 from numbagrad.extension.tracing import trace
-from numbagrad.ops.pointwise import INEXACT, Pointwise
+from numbagrad.ops.pointwise import INEXACT, Pointwise, Signature
 
 
 class _Fused(Pointwise):
     gives_tuple = False
+
+    def _plan(self, signature: Signature) -> Op:
+        op = super()._plan(signature)
+        op.replanned = None  # autocast goes by names, and the user's may be one on its lists
+        return op
 
     def _trace(self, types: tuple[DType | type, ...], common: DType, rounded: bool) -> Formula:
         working = dtypes.computed_in(common)
@@ -59,9 +65,9 @@ def elementwise(function: Callable[..., Any]) -> Callable[..., Any]:
     """
     if not callable(function):
         raise TypeError(f"elementwise: expected a function, got {type(function).__name__}")
-    signature = inspect.signature(function)
-    parameters = signature.parameters.values()
-    positional = sum(p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters)
+    signature = inspect.signature(getattr(function, "forward", function))  # it may be a layer
+    positional = [p for p in signature.parameters.values() if p.kind <= p.POSITIONAL_OR_KEYWORD]
+    count = len(positional)
     fused = _Fused(name_of(function, "elementwise"), function, INEXACT)
 
     def operands(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
@@ -72,11 +78,15 @@ def elementwise(function: Callable[..., Any]) -> Callable[..., Any]:
         bound.apply_defaults()
         if extra := [name for name in kwargs if name in bound.kwargs]:
             raise TypeError(f"{fused.name}: an argument cannot be keyword-only, as {extra[0]} is")
-        return bound.args
+        given = bound.args
+        while 0 < len(given) <= count and given[-1] is positional[len(given) - 1].default is None:
+            given = given[:-1]  # an optional operand, which the body sees as None
+        return given
 
     @functools.wraps(function, updated=())
     def op(*args: Any, **kwargs: Any) -> Any:
-        result = fused(*(operands(args, kwargs) if kwargs or len(args) != positional else args))
+        is_plain = not kwargs and 0 < len(args) == count and args[-1] is not None
+        result = fused(*(args if is_plain else operands(args, kwargs)))
         return (result,) if fused.gives_tuple and not isinstance(result, tuple) else result
 
     return op

@@ -73,6 +73,7 @@ class Profiler:
         self.step_num, self.current_state = 0, ProfilerState.CLOSED
         self._recorder: Recorder | None = None
         self._trace: Trace | None = None
+        self._follows_a_trace = False  # since `start`
         self._step_began: float | None = None  # None unless it is running
         self._seconds, self._steps, self._samples = 0.0, 0, 0  # since the last `step_info`
 
@@ -88,6 +89,7 @@ class Profiler:
         if self._step_began is not None:
             raise RuntimeError("start: this profiler is running already")
         device_at()  # or the first op would be charged with importing the back end
+        self._follows_a_trace = False
         self._begin_step()
 
     def step(self, num_samples: int | None = None) -> None:
@@ -103,6 +105,10 @@ class Profiler:
 
     def stop(self) -> None:
         """End the current step, and any trace."""
+        if self._recorder is not None and self._follows_a_trace and not self._recorder.trace.spans:
+            # The loop's last `step` began this trace, which would hide the one that it ended.
+            self._recorder.detach()
+            self._recorder = None
         self._end_step(last=True)
 
     def _begin_step(self) -> None:
@@ -135,7 +141,7 @@ class Profiler:
     def _end_trace(self) -> None:
         recorder, self._recorder = self._recorder, None
         if recorder is not None:
-            self._trace = recorder.finish()
+            self._trace, self._follows_a_trace = recorder.finish(), True
             if self.on_trace_ready is not None:
                 self.on_trace_ready(self)
 

@@ -1,5 +1,7 @@
 """``custom_op``. Most kernels here are NumPy, to spare compilation; the example has ``prange``."""
 
+import copy
+import functools
 import pickle
 import weakref
 
@@ -33,6 +35,8 @@ def test_derivatives_of_any_order():
     assert product(x, y=y, scale=2).tolist() == [6, 16]
     assert gradcheck(lambda x, y: product(product(x, x), y, scale=2), [x, y], order=3)
     assert pickle.loads(pickle.dumps(product)).__doc__ == "``x * y * scale``"
+    nameless = ng.custom_op(cpu=np.negative)(functools.partial(lambda x: ng.empty_like(x)))
+    assert copy.deepcopy(nameless) is nameless
 
 
 def test_several_results_and_one_rule_for_several_arguments():

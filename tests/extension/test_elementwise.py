@@ -155,6 +155,24 @@ def test_autocast_does_not_reach_inside(device):
     assert y.tolist() == [90000]
 
 
+@traced_only
+def test_autocast_does_not_take_it_for_the_op_of_the_same_name(device):
+    def linear(x):
+        return x * x
+
+    with ng.amp.auto_cast():
+        assert ng.elementwise(linear)(ng.to_tensor([300.0])).tolist() == [90000]
+
+
+@traced_only
+def test_an_optional_operand_and_a_layer(device):
+    x = ng.to_tensor([-3.0, 2.0])
+    shifted = ng.elementwise(lambda x, bias=None: x if bias is None else x + bias)
+    assert shifted(x).tolist() == shifted(x, None).tolist() == [-3, 2]
+    assert shifted(x, bias=x).tolist() == [-6, 4]
+    assert ng.elementwise(ng.nn.Hardtanh(-2, 1))(x).tolist() == [-2, 1]
+
+
 class Doubled(ng.autograd.PyLayer):
     forward = staticmethod(lambda ctx, x: 2 * x)
 

@@ -260,6 +260,12 @@ def test_a_block_is_for_its_thread_and_the_flag_for_all():
         set_detect_anomaly("on")
 
 
+def test_the_switch_as_a_decorator_reaches_only_its_function():
+    inside = set_detect_anomaly(True)(is_anomaly_enabled)
+    assert (is_anomaly_enabled(), inside(), inside()) == (False, True, True)
+    assert not interception.in_use
+
+
 def test_the_environment_turns_it_on(run_python):
     code = """
         import numbagrad

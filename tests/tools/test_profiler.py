@@ -223,6 +223,16 @@ def test_each_cycle_of_a_schedule_is_a_well_formed_trace(tmp_path):
     assert sorted(steps) == [[3, 4], [7, 8]]
 
 
+def test_the_step_after_the_loop_makes_no_empty_trace(tables):
+    ready, schedule = [], profiler.make_scheduler(closed=0, ready=0, record=2)
+    with Profiler(scheduler=schedule, on_trace_ready=ready.append) as profile:
+        for _ in range(4):
+            ng.zeros([2])
+            profile.step()
+    assert len(ready) == 2
+    assert calls(tables(profile, op_detail=False)["forward"]) == {"zeros": 2}
+
+
 def test_a_range_of_steps_and_a_timer():
     profile, states = Profiler(scheduler=(1, 3)), []
     with profile, Profiler(timer_only=True) as timer:
