@@ -62,8 +62,10 @@ class Layout:
         if math.prod(n or 1 for n in shape) * dtype.itemsize > MAX_BYTES:
             raise MemoryError(f"a {dtype.name} tensor of shape {list(shape)} cannot be addressed")
         self = super().__new__(cls)
-        self.device, self.dtype, self.shape, self.strides = key
-        self.size = math.prod(shape)
+        # Equal sizes of any integer type share this layout, so the first must leave no trace.
+        self.device, self.dtype = device, dtype
+        self.shape, self.strides = tuple(map(int, shape)), tuple(map(int, strides))
+        self.size = math.prod(self.shape)
         self.nbytes = self.size * dtype.itemsize
         self.contiguous = strides == dense
         return _interned.setdefault(key, self)

@@ -153,3 +153,10 @@ def test_requires_grad_and_data():
     )
     param.requires_grad = False
     assert param.stop_gradient
+
+
+def test_sizes_are_plain_integers_whatever_they_were_made_from():
+    count = ng.ones([7, 1009]).size
+    assert type(count) is not int
+    made = ng.ones([7, 1009]).reshape([count])._layout.dense((count, 1, 1))
+    assert {type(size) for size in (*made.shape, *made.strides, made.size)} == {int}

@@ -72,7 +72,7 @@ def test_an_output_on_top_of_an_operand_is_refused(gemm):
     [
         ("cublasSetMathMode", 3, "loses precision"),
         ("cublasSetAtomicsMode", 1, "atomics"),
-        ("cublasSetStream_v2", None, "not a stream"),
+        ("cublasSetStream_v2", 0xBAD, "not a stream"),
     ],
 )
 def test_a_wrong_setting_is_refused(gemm, setter, value, message):

@@ -157,5 +157,5 @@ def test_a_call_needs_its_context_to_be_current(context):
 
 
 def test_a_driver_call_without_a_model_says_so(context):
-    with pytest.raises(CudaError, match="the emulator has no cuCtxSynchronize"):
-        context.check(context.api.cuCtxSynchronize())
+    with pytest.raises(CudaError, match="the emulator has no cuProfilerStop"):
+        context.check(context.api.cuProfilerStop())

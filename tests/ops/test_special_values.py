@@ -24,12 +24,12 @@ def rows(*modules, dtype):
 
 def on_grid(case, points):
     """The op's and the reference's results for every combination of these operands."""
-    count = len(case.calls[0].inputs)
+    count, options = len(case.calls[0].inputs), case.calls[0].kwargs
     operands = np.array(list(itertools.product(points, repeat=count)), points.dtype).T
     wide = operands.astype(float) if points.dtype.kind == "f" else operands
     with np.errstate(all="ignore"):
-        actual = case.op(*map(ng.to_tensor, operands)).numpy()
-        return actual, np.asarray(case.reference(*wide)).astype(actual.dtype)
+        actual = case.op(*map(ng.to_tensor, operands), **options).numpy()
+        return actual, np.asarray(case.reference(*wide, **options)).astype(actual.dtype)
 
 
 MODULES = (arithmetic, elementary, logic, activation)

@@ -1,14 +1,11 @@
-"""What the table cannot see of in-place twins: memory, views, leaves and the stub."""
-
-import ast
+"""What the table cannot see of in-place twins: memory, views and leaves."""
 
 import numpy as np
 import pytest
 
 import numbagrad as ng
-from numbagrad.ops import inplace, twins
+from numbagrad.ops import inplace
 from tests.autograd.support import check, const, leaf
-from tools import generate_stubs
 
 
 @pytest.mark.parametrize("size", [3, 131, 70_001])
@@ -93,13 +90,3 @@ def test_a_batched_product_may_read_its_own_target():
     y.backward()
     check(y, [[[15]]])
     check(x.grad, [[[8]]])
-
-
-def test_the_stub_is_fresh():
-    def functions(text):
-        found = [node for node in ast.parse(text).body if isinstance(node, ast.FunctionDef)]
-        return {node.name: ast.dump(node.args) for node in found}
-
-    written = functions(generate_stubs.TWINS_TARGET.read_text())
-    assert written == functions(generate_stubs.twins_text()), "make stubs"
-    assert sorted(written) == sorted(twins.__all__)

@@ -102,7 +102,7 @@ CASES = [
     ),
     activation(
         F.thresholded_relu,
-        lambda x, threshold=1, value=0: np.where(x > threshold, x, value),
+        lambda x, threshold=1, value=0: np.where(x <= threshold, value, x),
         also=[call(value=-3, **THRESHOLD)],
     ),
     normaliser(F.softmax, scipy.special.softmax),

@@ -5,7 +5,7 @@ SETTINGS = """
     get_default_dtype set_default_dtype get_device set_device is_compiled_with_cuda
     get_num_threads set_num_threads seed get_rng_state set_rng_state create_parameter
     grad no_grad enable_grad is_grad_enabled set_grad_enabled get_flags set_flags
-    broadcast_shape broadcast_shapes
+    broadcast_shape broadcast_shapes summary flops
 """
 TENSOR_ATTRIBUTES = """
     shape strides ndim size dtype place name inplace_version dim element_size
