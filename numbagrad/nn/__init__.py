@@ -5,6 +5,7 @@ from numbagrad.core.modules import add_paths as _add_paths
 from numbagrad.nn import functional as functional
 from numbagrad.nn import initializer as initializer
 from numbagrad.nn import utils as utils
+from numbagrad.nn.activation_layers import *
 from numbagrad.nn.adaptive_softmax import *
 from numbagrad.nn.batch_norm import *
 from numbagrad.nn.batch_norm import _BatchNormBase as _BatchNormBase
@@ -14,7 +15,6 @@ from numbagrad.nn.convolution import *
 from numbagrad.nn.convolution import _ConvNd as _ConvNd
 from numbagrad.nn.decoding import *
 from numbagrad.nn.dropout import *
-from numbagrad.nn.functional_layers import *
 from numbagrad.nn.layer import *
 from numbagrad.nn.lookup import *
 from numbagrad.nn.loss_layers import *

@@ -11,6 +11,7 @@ from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.nn import functional as functional
 from numbagrad.nn import initializer as initializer
 from numbagrad.nn import utils as utils
+from numbagrad.nn.activation_layers import Softmax2D as Softmax2D
 from numbagrad.nn.adaptive_softmax import *
 from numbagrad.nn.batch_norm import *
 from numbagrad.nn.batch_norm import _BatchNormBase as _BatchNormBase
@@ -20,8 +21,7 @@ from numbagrad.nn.convolution import *
 from numbagrad.nn.convolution import _ConvNd as _ConvNd
 from numbagrad.nn.decoding import *
 from numbagrad.nn.dropout import *
-from numbagrad.nn.functional_layers import Softmax2D as Softmax2D
-from numbagrad.nn.functional_layers import _FunctionLayer
+from numbagrad.nn.function_layer import FunctionLayer
 from numbagrad.nn.layer import *
 from numbagrad.nn.lookup import *
 from numbagrad.nn.loss_layers import _LossLayer
@@ -77,7 +77,7 @@ from numbagrad.optimizer.clip import *
 
 _add_paths = __add_paths
 
-class CELU(_FunctionLayer):
+class CELU(FunctionLayer):
     """``functional.celu`` as a layer."""
 
     alpha: float
@@ -85,7 +85,7 @@ class CELU(_FunctionLayer):
     def __init__(self, alpha: float = 1.0, name: str | None = None) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class ELU(_FunctionLayer):
+class ELU(FunctionLayer):
     """``functional.elu`` as a layer."""
 
     alpha: float
@@ -93,7 +93,7 @@ class ELU(_FunctionLayer):
     def __init__(self, alpha: float = 1.0, name: str | None = None) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class GELU(_FunctionLayer):
+class GELU(FunctionLayer):
     """``functional.gelu`` as a layer."""
 
     approximate: bool | str
@@ -101,7 +101,7 @@ class GELU(_FunctionLayer):
     def __init__(self, approximate: bool | str = False, name: str | None = None) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class GLU(_FunctionLayer):
+class GLU(FunctionLayer):
     """``functional.glu`` as a layer."""
 
     axis: int
@@ -109,7 +109,7 @@ class GLU(_FunctionLayer):
     def __init__(self, axis: int = -1, name: str | None = None) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class SELU(_FunctionLayer):
+class SELU(FunctionLayer):
     """``functional.selu`` as a layer."""
 
     scale: float
@@ -123,7 +123,7 @@ class SELU(_FunctionLayer):
     ) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class CosineSimilarity(_FunctionLayer):
+class CosineSimilarity(FunctionLayer):
     """``functional.cosine_similarity`` as a layer."""
 
     axis: int
@@ -131,7 +131,7 @@ class CosineSimilarity(_FunctionLayer):
     def __init__(self, axis: int = 1, eps: float = 1e-08) -> None: ...
     def forward(self, x1: Tensor, x2: Tensor) -> Tensor: ...
 
-class Hardshrink(_FunctionLayer):
+class Hardshrink(FunctionLayer):
     """``functional.hardshrink`` as a layer."""
 
     threshold: float
@@ -139,21 +139,21 @@ class Hardshrink(_FunctionLayer):
     def __init__(self, threshold: float = 0.5, name: str | None = None) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class Hardsigmoid(_FunctionLayer):
+class Hardsigmoid(FunctionLayer):
     """``functional.hardsigmoid`` as a layer."""
 
     name: str | None
     def __init__(self, name: str | None = None) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class Hardswish(_FunctionLayer):
+class Hardswish(FunctionLayer):
     """``functional.hardswish`` as a layer."""
 
     name: str | None
     def __init__(self, name: str | None = None) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class Hardtanh(_FunctionLayer):
+class Hardtanh(FunctionLayer):
     """``functional.hardtanh`` as a layer."""
 
     min: float
@@ -162,7 +162,7 @@ class Hardtanh(_FunctionLayer):
     def __init__(self, min: float = -1.0, max: float = 1.0, name: str | None = None) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class LeakyReLU(_FunctionLayer):
+class LeakyReLU(FunctionLayer):
     """``functional.leaky_relu`` as a layer."""
 
     negative_slope: float
@@ -170,14 +170,14 @@ class LeakyReLU(_FunctionLayer):
     def __init__(self, negative_slope: float = 0.01, name: str | None = None) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class LogSigmoid(_FunctionLayer):
+class LogSigmoid(FunctionLayer):
     """``functional.log_sigmoid`` as a layer."""
 
     name: str | None
     def __init__(self, name: str | None = None) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class LogSoftmax(_FunctionLayer):
+class LogSoftmax(FunctionLayer):
     """``functional.log_softmax`` as a layer."""
 
     axis: int
@@ -185,7 +185,7 @@ class LogSoftmax(_FunctionLayer):
     def __init__(self, axis: int = -1, name: str | None = None) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class Maxout(_FunctionLayer):
+class Maxout(FunctionLayer):
     """``functional.maxout`` as a layer."""
 
     groups: int
@@ -194,14 +194,14 @@ class Maxout(_FunctionLayer):
     def __init__(self, groups: int, axis: int = 1, name: str | None = None) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class Mish(_FunctionLayer):
+class Mish(FunctionLayer):
     """``functional.mish`` as a layer."""
 
     name: str | None
     def __init__(self, name: str | None = None) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class PairwiseDistance(_FunctionLayer):
+class PairwiseDistance(FunctionLayer):
     """``functional.pairwise_distance`` as a layer."""
 
     p: float
@@ -213,7 +213,7 @@ class PairwiseDistance(_FunctionLayer):
     ) -> None: ...
     def forward(self, x: Tensor, y: Tensor) -> Tensor: ...
 
-class RReLU(_FunctionLayer):
+class RReLU(FunctionLayer):
     """``functional.rrelu`` as a layer, random only in training."""
 
     lower: float
@@ -224,28 +224,28 @@ class RReLU(_FunctionLayer):
     ) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class ReLU(_FunctionLayer):
+class ReLU(FunctionLayer):
     """``functional.relu`` as a layer."""
 
     name: str | None
     def __init__(self, name: str | None = None) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class ReLU6(_FunctionLayer):
+class ReLU6(FunctionLayer):
     """``functional.relu6`` as a layer."""
 
     name: str | None
     def __init__(self, name: str | None = None) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class Sigmoid(_FunctionLayer):
+class Sigmoid(FunctionLayer):
     """``functional.sigmoid`` as a layer."""
 
     name: str | None
     def __init__(self, name: str | None = None) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class Silu(_FunctionLayer):
+class Silu(FunctionLayer):
     """``functional.silu`` as a layer."""
 
     inplace: bool
@@ -253,7 +253,7 @@ class Silu(_FunctionLayer):
     def __init__(self, inplace: bool = False, name: str | None = None) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class Softmax(_FunctionLayer):
+class Softmax(FunctionLayer):
     """``functional.softmax`` as a layer."""
 
     axis: int
@@ -261,7 +261,7 @@ class Softmax(_FunctionLayer):
     def __init__(self, axis: int = -1, name: str | None = None) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class Softplus(_FunctionLayer):
+class Softplus(FunctionLayer):
     """``functional.softplus`` as a layer."""
 
     beta: float
@@ -270,7 +270,7 @@ class Softplus(_FunctionLayer):
     def __init__(self, beta: float = 1, threshold: float = 20, name: str | None = None) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class Softshrink(_FunctionLayer):
+class Softshrink(FunctionLayer):
     """``functional.softshrink`` as a layer."""
 
     threshold: float
@@ -278,35 +278,35 @@ class Softshrink(_FunctionLayer):
     def __init__(self, threshold: float = 0.5, name: str | None = None) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class Softsign(_FunctionLayer):
+class Softsign(FunctionLayer):
     """``functional.softsign`` as a layer."""
 
     name: str | None
     def __init__(self, name: str | None = None) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class Swish(_FunctionLayer):
+class Swish(FunctionLayer):
     """``functional.swish`` as a layer."""
 
     name: str | None
     def __init__(self, name: str | None = None) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class Tanh(_FunctionLayer):
+class Tanh(FunctionLayer):
     """``functional.tanh`` as a layer."""
 
     name: str | None
     def __init__(self, name: str | None = None) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class Tanhshrink(_FunctionLayer):
+class Tanhshrink(FunctionLayer):
     """``functional.tanhshrink`` as a layer."""
 
     name: str | None
     def __init__(self, name: str | None = None) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class ThresholdedReLU(_FunctionLayer):
+class ThresholdedReLU(FunctionLayer):
     """``functional.thresholded_relu`` as a layer."""
 
     threshold: float
@@ -612,7 +612,7 @@ class TripletMarginWithDistanceLoss(_LossLayer):
 
 HuberLoss = SmoothL1Loss
 
-class AdaptiveAvgPool1D(_FunctionLayer):
+class AdaptiveAvgPool1D(FunctionLayer):
     """``functional.adaptive_avg_pool1d`` as a layer."""
 
     output_size: OutputSize
@@ -620,7 +620,7 @@ class AdaptiveAvgPool1D(_FunctionLayer):
     def __init__(self, output_size: OutputSize, name: str | None = None) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class AdaptiveAvgPool2D(_FunctionLayer):
+class AdaptiveAvgPool2D(FunctionLayer):
     """``functional.adaptive_avg_pool2d`` as a layer."""
 
     output_size: OutputSize
@@ -631,7 +631,7 @@ class AdaptiveAvgPool2D(_FunctionLayer):
     ) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class AdaptiveAvgPool3D(_FunctionLayer):
+class AdaptiveAvgPool3D(FunctionLayer):
     """``functional.adaptive_avg_pool3d`` as a layer."""
 
     output_size: OutputSize
@@ -642,7 +642,7 @@ class AdaptiveAvgPool3D(_FunctionLayer):
     ) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class AdaptiveMaxPool1D(_FunctionLayer):
+class AdaptiveMaxPool1D(FunctionLayer):
     """``functional.adaptive_max_pool1d`` as a layer."""
 
     output_size: OutputSize
@@ -653,7 +653,7 @@ class AdaptiveMaxPool1D(_FunctionLayer):
     ) -> None: ...
     def forward(self, x: Tensor) -> Any: ...
 
-class AdaptiveMaxPool2D(_FunctionLayer):
+class AdaptiveMaxPool2D(FunctionLayer):
     """``functional.adaptive_max_pool2d`` as a layer."""
 
     output_size: OutputSize
@@ -664,7 +664,7 @@ class AdaptiveMaxPool2D(_FunctionLayer):
     ) -> None: ...
     def forward(self, x: Tensor) -> Any: ...
 
-class AdaptiveMaxPool3D(_FunctionLayer):
+class AdaptiveMaxPool3D(FunctionLayer):
     """``functional.adaptive_max_pool3d`` as a layer."""
 
     output_size: OutputSize
@@ -675,7 +675,7 @@ class AdaptiveMaxPool3D(_FunctionLayer):
     ) -> None: ...
     def forward(self, x: Tensor) -> Any: ...
 
-class AvgPool1D(_FunctionLayer):
+class AvgPool1D(FunctionLayer):
     """``functional.avg_pool1d`` as a layer."""
 
     kernel_size: Ints
@@ -695,7 +695,7 @@ class AvgPool1D(_FunctionLayer):
     ) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class AvgPool2D(_FunctionLayer):
+class AvgPool2D(FunctionLayer):
     """``functional.avg_pool2d`` as a layer."""
 
     kernel_size: Ints
@@ -719,7 +719,7 @@ class AvgPool2D(_FunctionLayer):
     ) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class AvgPool3D(_FunctionLayer):
+class AvgPool3D(FunctionLayer):
     """``functional.avg_pool3d`` as a layer."""
 
     kernel_size: Ints
@@ -743,7 +743,7 @@ class AvgPool3D(_FunctionLayer):
     ) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class Fold(_FunctionLayer):
+class Fold(FunctionLayer):
     """``functional.fold`` as a layer, which takes ``dilations`` first and ``strides`` last."""
 
     output_sizes: Ints
@@ -763,7 +763,7 @@ class Fold(_FunctionLayer):
     ) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class FractionalMaxPool2D(_FunctionLayer):
+class FractionalMaxPool2D(FunctionLayer):
     """``functional.fractional_max_pool2d`` as a layer."""
 
     output_size: OutputSize
@@ -781,7 +781,7 @@ class FractionalMaxPool2D(_FunctionLayer):
     ) -> None: ...
     def forward(self, x: Tensor) -> Any: ...
 
-class FractionalMaxPool3D(_FunctionLayer):
+class FractionalMaxPool3D(FunctionLayer):
     """``functional.fractional_max_pool3d`` as a layer."""
 
     output_size: OutputSize
@@ -799,7 +799,7 @@ class FractionalMaxPool3D(_FunctionLayer):
     ) -> None: ...
     def forward(self, x: Tensor) -> Any: ...
 
-class LPPool1D(_FunctionLayer):
+class LPPool1D(FunctionLayer):
     """``functional.lp_pool1d`` as a layer."""
 
     norm_type: float
@@ -821,7 +821,7 @@ class LPPool1D(_FunctionLayer):
     ) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class LPPool2D(_FunctionLayer):
+class LPPool2D(FunctionLayer):
     """``functional.lp_pool2d`` as a layer."""
 
     norm_type: float
@@ -843,7 +843,7 @@ class LPPool2D(_FunctionLayer):
     ) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class MaxPool1D(_FunctionLayer):
+class MaxPool1D(FunctionLayer):
     """``functional.max_pool1d`` as a layer."""
 
     kernel_size: Ints
@@ -863,7 +863,7 @@ class MaxPool1D(_FunctionLayer):
     ) -> None: ...
     def forward(self, x: Tensor) -> Any: ...
 
-class MaxPool2D(_FunctionLayer):
+class MaxPool2D(FunctionLayer):
     """``functional.max_pool2d`` as a layer."""
 
     kernel_size: Ints
@@ -885,7 +885,7 @@ class MaxPool2D(_FunctionLayer):
     ) -> None: ...
     def forward(self, x: Tensor) -> Any: ...
 
-class MaxPool3D(_FunctionLayer):
+class MaxPool3D(FunctionLayer):
     """``functional.max_pool3d`` as a layer."""
 
     kernel_size: Ints
@@ -907,7 +907,7 @@ class MaxPool3D(_FunctionLayer):
     ) -> None: ...
     def forward(self, x: Tensor) -> Any: ...
 
-class MaxUnPool1D(_FunctionLayer):
+class MaxUnPool1D(FunctionLayer):
     """``functional.max_unpool1d`` as a layer."""
 
     kernel_size: Ints
@@ -927,7 +927,7 @@ class MaxUnPool1D(_FunctionLayer):
     ) -> None: ...
     def forward(self, x: Tensor, indices: Tensor) -> Tensor: ...
 
-class MaxUnPool2D(_FunctionLayer):
+class MaxUnPool2D(FunctionLayer):
     """``functional.max_unpool2d`` as a layer."""
 
     kernel_size: Ints
@@ -947,7 +947,7 @@ class MaxUnPool2D(_FunctionLayer):
     ) -> None: ...
     def forward(self, x: Tensor, indices: Tensor) -> Tensor: ...
 
-class MaxUnPool3D(_FunctionLayer):
+class MaxUnPool3D(FunctionLayer):
     """``functional.max_unpool3d`` as a layer."""
 
     kernel_size: Ints
@@ -967,7 +967,7 @@ class MaxUnPool3D(_FunctionLayer):
     ) -> None: ...
     def forward(self, x: Tensor, indices: Tensor) -> Tensor: ...
 
-class Unfold(_FunctionLayer):
+class Unfold(FunctionLayer):
     """``functional.unfold`` as a layer, which takes ``dilations`` first and ``strides`` last."""
 
     kernel_sizes: Ints
@@ -997,7 +997,7 @@ MaxUnpool1d = MaxUnPool1D
 MaxUnpool2d = MaxUnPool2D
 MaxUnpool3d = MaxUnPool3D
 
-class ChannelShuffle(_FunctionLayer):
+class ChannelShuffle(FunctionLayer):
     """``functional.channel_shuffle`` as a layer."""
 
     groups: int
@@ -1006,7 +1006,7 @@ class ChannelShuffle(_FunctionLayer):
     def __init__(self, groups: int, data_format: str = "NCHW", name: str | None = None) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class PixelShuffle(_FunctionLayer):
+class PixelShuffle(FunctionLayer):
     """``functional.pixel_shuffle`` as a layer."""
 
     upscale_factor: int
@@ -1017,7 +1017,7 @@ class PixelShuffle(_FunctionLayer):
     ) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class PixelUnshuffle(_FunctionLayer):
+class PixelUnshuffle(FunctionLayer):
     """``functional.pixel_unshuffle`` as a layer."""
 
     downscale_factor: int
@@ -1028,7 +1028,7 @@ class PixelUnshuffle(_FunctionLayer):
     ) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class Upsample(_FunctionLayer):
+class Upsample(FunctionLayer):
     """``functional.interpolate`` as a layer."""
 
     size: Ints | None

@@ -7,7 +7,7 @@ from numbagrad.core.keywords import takes_second_spellings
 from numbagrad.core.place import PlaceLike
 from numbagrad.core.tensor import Tensor
 from numbagrad.nn import functional
-from numbagrad.nn.functional_layers import second_name
+from numbagrad.nn.function_layer import second_name
 from numbagrad.nn.layer import Layer
 from numbagrad.nn.parameter import AttrLike, Parameter
 from numbagrad.ops.embedding import padding_row

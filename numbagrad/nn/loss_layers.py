@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from numbagrad.core.tensor import Tensor
 from numbagrad.nn import functional as F
-from numbagrad.nn.functional_layers import _FunctionLayer
+from numbagrad.nn.function_layer import FunctionLayer
 from numbagrad.ops.arguments import one_of
 from numbagrad.ops.losses import KL_REDUCTIONS, REDUCTIONS
 
@@ -37,7 +37,7 @@ __all__ = [
 ]
 
 
-class _LossLayer(_FunctionLayer):
+class _LossLayer(FunctionLayer):
     """It refuses a bad ``reduction`` when that is set, not at the first batch."""
 
     reduction: str

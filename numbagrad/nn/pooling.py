@@ -5,7 +5,7 @@ from __future__ import annotations
 from inspect import Signature
 
 from numbagrad.nn import functional as F
-from numbagrad.nn.functional_layers import _FunctionLayer
+from numbagrad.nn.function_layer import FunctionLayer
 
 __all__ = [
     "AdaptiveAvgPool1D",
@@ -43,87 +43,87 @@ __all__ = [
 ]
 
 
-class AdaptiveAvgPool1D(_FunctionLayer, of=F.adaptive_avg_pool1d):
+class AdaptiveAvgPool1D(FunctionLayer, of=F.adaptive_avg_pool1d):
     """``functional.adaptive_avg_pool1d`` as a layer."""
 
 
-class AdaptiveAvgPool2D(_FunctionLayer, of=F.adaptive_avg_pool2d):
+class AdaptiveAvgPool2D(FunctionLayer, of=F.adaptive_avg_pool2d):
     """``functional.adaptive_avg_pool2d`` as a layer."""
 
 
-class AdaptiveAvgPool3D(_FunctionLayer, of=F.adaptive_avg_pool3d):
+class AdaptiveAvgPool3D(FunctionLayer, of=F.adaptive_avg_pool3d):
     """``functional.adaptive_avg_pool3d`` as a layer."""
 
 
-class AdaptiveMaxPool1D(_FunctionLayer, of=F.adaptive_max_pool1d):
+class AdaptiveMaxPool1D(FunctionLayer, of=F.adaptive_max_pool1d):
     """``functional.adaptive_max_pool1d`` as a layer."""
 
 
-class AdaptiveMaxPool2D(_FunctionLayer, of=F.adaptive_max_pool2d):
+class AdaptiveMaxPool2D(FunctionLayer, of=F.adaptive_max_pool2d):
     """``functional.adaptive_max_pool2d`` as a layer."""
 
 
-class AdaptiveMaxPool3D(_FunctionLayer, of=F.adaptive_max_pool3d):
+class AdaptiveMaxPool3D(FunctionLayer, of=F.adaptive_max_pool3d):
     """``functional.adaptive_max_pool3d`` as a layer."""
 
 
-class AvgPool1D(_FunctionLayer, of=F.avg_pool1d):
+class AvgPool1D(FunctionLayer, of=F.avg_pool1d):
     """``functional.avg_pool1d`` as a layer."""
 
 
-class AvgPool2D(_FunctionLayer, of=F.avg_pool2d):
+class AvgPool2D(FunctionLayer, of=F.avg_pool2d):
     """``functional.avg_pool2d`` as a layer."""
 
 
-class AvgPool3D(_FunctionLayer, of=F.avg_pool3d):
+class AvgPool3D(FunctionLayer, of=F.avg_pool3d):
     """``functional.avg_pool3d`` as a layer."""
 
 
-class FractionalMaxPool2D(_FunctionLayer, of=F.fractional_max_pool2d):
+class FractionalMaxPool2D(FunctionLayer, of=F.fractional_max_pool2d):
     """``functional.fractional_max_pool2d`` as a layer."""
 
 
-class FractionalMaxPool3D(_FunctionLayer, of=F.fractional_max_pool3d):
+class FractionalMaxPool3D(FunctionLayer, of=F.fractional_max_pool3d):
     """``functional.fractional_max_pool3d`` as a layer."""
 
 
-class LPPool1D(_FunctionLayer, of=F.lp_pool1d):
+class LPPool1D(FunctionLayer, of=F.lp_pool1d):
     """``functional.lp_pool1d`` as a layer."""
 
 
-class LPPool2D(_FunctionLayer, of=F.lp_pool2d):
+class LPPool2D(FunctionLayer, of=F.lp_pool2d):
     """``functional.lp_pool2d`` as a layer."""
 
 
-class MaxPool1D(_FunctionLayer, of=F.max_pool1d):
+class MaxPool1D(FunctionLayer, of=F.max_pool1d):
     """``functional.max_pool1d`` as a layer."""
 
 
-class MaxPool2D(_FunctionLayer, of=F.max_pool2d):
+class MaxPool2D(FunctionLayer, of=F.max_pool2d):
     """``functional.max_pool2d`` as a layer."""
 
 
-class MaxPool3D(_FunctionLayer, of=F.max_pool3d):
+class MaxPool3D(FunctionLayer, of=F.max_pool3d):
     """``functional.max_pool3d`` as a layer."""
 
 
-class MaxUnPool1D(_FunctionLayer, of=F.max_unpool1d, inputs=2):
+class MaxUnPool1D(FunctionLayer, of=F.max_unpool1d, inputs=2):
     """``functional.max_unpool1d`` as a layer."""
 
 
-class MaxUnPool2D(_FunctionLayer, of=F.max_unpool2d, inputs=2):
+class MaxUnPool2D(FunctionLayer, of=F.max_unpool2d, inputs=2):
     """``functional.max_unpool2d`` as a layer."""
 
 
-class MaxUnPool3D(_FunctionLayer, of=F.max_unpool3d, inputs=2):
+class MaxUnPool3D(FunctionLayer, of=F.max_unpool3d, inputs=2):
     """``functional.max_unpool3d`` as a layer."""
 
 
-class Unfold(_FunctionLayer, of=F.unfold):
+class Unfold(FunctionLayer, of=F.unfold):
     """``functional.unfold`` as a layer, which takes ``dilations`` first and ``strides`` last."""
 
 
-class Fold(_FunctionLayer, of=F.fold):
+class Fold(FunctionLayer, of=F.fold):
     """``functional.fold`` as a layer, which takes ``dilations`` first and ``strides`` last."""
 
 

@@ -7,7 +7,7 @@ from typing import ClassVar
 from numbagrad.core.keywords import takes_second_spellings
 from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.nn import functional as F
-from numbagrad.nn.functional_layers import _FunctionLayer
+from numbagrad.nn.function_layer import FunctionLayer
 from numbagrad.nn.layer import Layer
 from numbagrad.ops.arguments import as_ints, one_of
 from numbagrad.ops.interpolation import Scales
@@ -205,7 +205,7 @@ class CircularPad3D(_OneMode, Pad3D):
     _mode = "circular"
 
 
-class Upsample(_FunctionLayer, of=F.interpolate, omitted="antialias"):
+class Upsample(FunctionLayer, of=F.interpolate, omitted="antialias"):
     """``functional.interpolate`` as a layer."""
 
 
@@ -240,15 +240,15 @@ class UpsamplingBilinear2D(_Upsampling2D):
     _mode = "bilinear"
 
 
-class PixelShuffle(_FunctionLayer, of=F.pixel_shuffle):
+class PixelShuffle(FunctionLayer, of=F.pixel_shuffle):
     """``functional.pixel_shuffle`` as a layer."""
 
 
-class PixelUnshuffle(_FunctionLayer, of=F.pixel_unshuffle):
+class PixelUnshuffle(FunctionLayer, of=F.pixel_unshuffle):
     """``functional.pixel_unshuffle`` as a layer."""
 
 
-class ChannelShuffle(_FunctionLayer, of=F.channel_shuffle):
+class ChannelShuffle(FunctionLayer, of=F.channel_shuffle):
     """``functional.channel_shuffle`` as a layer."""
 
 

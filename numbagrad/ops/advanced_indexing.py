@@ -14,8 +14,9 @@ from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops.arguments import as_number, broadcast_shapes, check_broadcasts_to
 from numbagrad.ops.conversion import operand_on
+from numbagrad.ops.index_checks import checked_index
 from numbagrad.ops.pointwise import Pointwise
-from numbagrad.ops.rows import FIRST, Axes, checked_index, true_positions
+from numbagrad.ops.rows import FIRST, Axes, true_positions
 from numbagrad.ops.slicing import resolve, sliced
 from numbagrad.ops.views import reshaped
 

@@ -235,7 +235,8 @@ def minimum(x: Expr, y: Expr) -> Expr:
     return maths.minimum(x, y)
 
 
-def _at_least(x: Expr, low: Expr) -> Expr:
+def at_least(x: Expr, low: Expr | float) -> Expr:
+    """Unlike ``maximum``, this hides an infinite slope of ``x`` below ``low``."""
     return where(x < low, low, x)
 
 
@@ -243,8 +244,8 @@ def _at_most(x: Expr, high: Expr) -> Expr:
     return where(x > high, high, x)
 
 
-_clip = Pointwise("clip", lambda x, low, high: _at_most(_at_least(x, low), high), REAL)
-_clip_below, _clip_above = Pointwise("clip", _at_least, REAL), Pointwise("clip", _at_most, REAL)
+_clip = Pointwise("clip", lambda x, low, high: _at_most(at_least(x, low), high), REAL)
+_clip_below, _clip_above = Pointwise("clip", at_least, REAL), Pointwise("clip", _at_most, REAL)
 
 
 @tensor_op

@@ -14,13 +14,8 @@ from numbagrad.core.errors import named_in_errors
 from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops.arguments import as_int, as_real
-from numbagrad.ops.rows import (
-    add_rows,
-    checked_index,
-    put_rows_into,
-    take_rows,
-    true_positions,
-)
+from numbagrad.ops.index_checks import checked_index
+from numbagrad.ops.rows import add_rows, put_rows_into, take_rows, true_positions
 from numbagrad.ops.views import reshaped
 
 __all__ = ["embedding"]

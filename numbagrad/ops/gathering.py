@@ -18,8 +18,9 @@ from numbagrad.ops.advanced_indexing import Selection, row_major
 from numbagrad.ops.arguments import as_axis, broadcast_shapes, tensor_op
 from numbagrad.ops.conversion import operand_on
 from numbagrad.ops.creation import positions
+from numbagrad.ops.index_checks import checked_index
 from numbagrad.ops.pointwise import Pointwise
-from numbagrad.ops.rows import Axes, checked_index, take_rows, true_positions
+from numbagrad.ops.rows import Axes, take_rows, true_positions
 from numbagrad.ops.slicing import along
 from numbagrad.ops.views import broadcast_view, reshaped
 

@@ -13,8 +13,8 @@ from numbagrad.ops.arguments import as_int
 from numbagrad.ops.bags import dot_rows
 from numbagrad.ops.creation import positions
 from numbagrad.ops.embedding import look_up
+from numbagrad.ops.index_checks import checked_index
 from numbagrad.ops.pointwise import FLOATING, Pointwise, admit
-from numbagrad.ops.rows import checked_index
 from numbagrad.ops.views import reshaped
 
 __all__ = ["hsigmoid_loss"]

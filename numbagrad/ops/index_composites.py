@@ -12,11 +12,12 @@ from numbagrad.ops.arguments import as_int, as_shape, check_broadcasts_to, one_o
 from numbagrad.ops.conversion import operand_on
 from numbagrad.ops.creation import positions
 from numbagrad.ops.gathering import take_along_axis
+from numbagrad.ops.index_checks import checked_index
 from numbagrad.ops.indexing import strided_slice
 from numbagrad.ops.joining import axis_and_size, stack
 from numbagrad.ops.logic import where
 from numbagrad.ops.manipulation import flatten
-from numbagrad.ops.rows import Axes, checked_index, put_rows, take_rows, true_positions
+from numbagrad.ops.rows import Axes, put_rows, take_rows, true_positions
 from numbagrad.ops.scattering import put_along_axis, scatter_nd_add
 from numbagrad.ops.views import broadcast_view
 

@@ -10,8 +10,8 @@ from numbagrad.core.errors import named_in_errors
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops.arguments import as_int, as_real
 from numbagrad.ops.creation import positions
+from numbagrad.ops.index_checks import checked_index
 from numbagrad.ops.pointwise import FLOATING, Pointwise
-from numbagrad.ops.rows import checked_index
 
 __all__ = ["label_smooth", "one_hot", "sequence_mask"]
 

@@ -14,6 +14,7 @@ from numbagrad.core.dtype import result_type
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops.arguments import as_real, one_of
+from numbagrad.ops.arithmetic import at_least
 from numbagrad.ops.pointwise import FLOATING, INEXACT, Pointwise, admit
 
 __all__ = [
@@ -121,19 +122,14 @@ def smooth_l1_loss(
     return reduced(_huber_error if is_huber else _smooth_error, reduction, input, label, delta)
 
 
-def _at_least(x: Expr, floor: float) -> Expr:
-    """Unlike ``maximum``, this hides an infinite slope of ``x`` below the floor."""
-    return where(x < floor, floor, x)
-
-
 def _floored_logs(x: Expr) -> tuple[Expr, Expr]:
-    return _at_least(maths.log(x), -100), _at_least(maths.log1p(-x), -100)
+    return at_least(maths.log(x), -100), at_least(maths.log1p(-x), -100)
 
 
 def _binary_entropy_gradient(grad: Expr, out: Expr, x: Expr, y: Expr) -> tuple[Expr, Expr]:
     # The floored loss is flat at a confident mistake, but training needs a slope there.
     log_yes, log_no = _floored_logs(x)
-    return grad * (x - y) / _at_least(x * (1 - x), 1e-12), grad * (log_no - log_yes)
+    return grad * (x - y) / at_least(x * (1 - x), 1e-12), grad * (log_no - log_yes)
 
 
 @with_gradient(_binary_entropy_gradient)

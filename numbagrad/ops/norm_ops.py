@@ -50,7 +50,6 @@ _as_is = Pointwise("mean", lambda x: x)
 _product = Pointwise("mean", lambda x, y: x * y)
 _squared = Pointwise("var", lambda x, mean: (x - mean) * (x - mean))
 _gain = Pointwise("norm", lambda variance, eps, weight: weight / maths.sqrt(variance + eps))
-_affine = Pointwise("norm", lambda x, mean, gain, bias: (x - mean) * gain + bias)
 
 
 def _averaged(op: Pointwise, groups: Groups, *operands: Tensor) -> Tensor:

@@ -22,6 +22,7 @@ from numbagrad.ops.arguments import (
     as_real,
     broadcast_shapes,
     check_broadcasts_to,
+    check_floating,
     tensor_op,
 )
 from numbagrad.ops.pointwise import Pointwise
@@ -97,11 +98,6 @@ def log_normal(
     return normal(mean, std, shape).exp()
 
 
-def _require_floats(x: Tensor) -> None:
-    if not x.is_floating_point():
-        raise TypeError(f"expected a floating-point tensor, got {x.dtype.name}")
-
-
 def _parameter(what: str, x: Tensor, highest: float = math.inf) -> Tensor:
     """Finite values from 0 to ``highest``, as float64 constants."""
     x = x.detach().astype(dtypes.float64)
@@ -140,14 +136,14 @@ _EXACT_COUNTS = 1 << 53
 @named_in_errors
 def poisson(x: Tensor, name: str | None = None) -> Tensor:
     """A Poisson count for each rate in ``x``, in its dtype."""
-    _require_floats(x)
+    check_floating(x)
     return _poisson(_parameter("rates", x, _EXACT_COUNTS)).astype(x.dtype)
 
 
 @named_in_errors
 def binomial(count: Tensor, prob: Tensor, name: str | None = None) -> Tensor:
     """How many of ``count`` trials succeed, each with probability ``prob``; as int64."""
-    _require_floats(prob)
+    check_floating(prob)
     trials = _parameter("count", count, _EXACT_COUNTS).floor()
     return _binomial(trials, _parameter("prob", prob, 1)).astype(dtypes.int64)
 
@@ -155,7 +151,7 @@ def binomial(count: Tensor, prob: Tensor, name: str | None = None) -> Tensor:
 @named_in_errors
 def standard_gamma(x: Tensor, name: str | None = None) -> Tensor:
     """A draw from the gamma distribution of scale 1, for each shape parameter in ``x``."""
-    _require_floats(x)
+    check_floating(x)
     return _gamma(_parameter("shape parameters", x)).astype(x.dtype)
 
 
@@ -170,7 +166,7 @@ def multinomial(
     x: Tensor, num_samples: int = 1, replacement: bool = False, name: str | None = None
 ) -> Tensor:
     """Positions along the last axis, drawn in proportion to the weights in a vector or in rows."""
-    _require_floats(x)
+    check_floating(x)
     count = as_int("num_samples", num_samples)
     if x.ndim not in (1, 2) or count < 1:
         raise ValueError(f"expected one or two axes and num_samples > 0, got {x.shape} and {count}")
@@ -191,7 +187,7 @@ def _refill(x: Tensor, draw: Callable[[], Tensor]) -> Tensor:
 
 
 def _refill_from_uniform(x: Tensor, quantile: Pointwise, *parameters: float | Tensor) -> Tensor:
-    _require_floats(x)
+    check_floating(x)
     for parameter in parameters:
         if isinstance(parameter, Tensor):
             check_broadcasts_to(parameter._layout.shape, x._layout.shape)
@@ -227,14 +223,14 @@ def normal_(x: Tensor, mean: complex = 0.0, std: float = 1.0, name: str | None =
 @tensor_op
 def log_normal_(x: Tensor, mean: float = 1.0, std: float = 2.0, name: str | None = None) -> Tensor:
     """Fill this tensor with values whose logarithms are normal, and return it."""
-    _require_floats(x)
+    check_floating(x)
     return _refill(x, lambda: _normals(x, mean, std).exp())
 
 
 @tensor_op
 def bernoulli_(x: Tensor, p: float | Tensor = 0.5, name: str | None = None) -> Tensor:
     """Fill this tensor with 1 at probability ``p``, and otherwise with 0; and return it."""
-    _require_floats(x)
+    check_floating(x)
     return _refill(
         x, lambda: bernoulli(p.expand_as(x)) if isinstance(p, Tensor) else bernoulli(x, p)
     )

@@ -9,7 +9,7 @@ from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.ops.arguments import as_ints, one_of
 from numbagrad.ops.conversion import operand_on
-from numbagrad.ops.rows import checked_index
+from numbagrad.ops.index_checks import checked_index
 from numbagrad.ops.scattering import put_along_axis
 from numbagrad.ops.views import reshaped
 from numbagrad.ops.window_arguments import FORMATS, checked_format, per_axis

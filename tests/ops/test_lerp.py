@@ -3,12 +3,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import numbagrad as ng
+from tests.autograd.support import leaf
 
 ACCURATE = "FLAGS_use_accuracy_compatible_kernel"
-
-
-def leaf(values, dtype="float32"):
-    return ng.to_tensor(values, dtype, stop_gradient=False)
 
 
 @pytest.fixture(params=[False, True], ids=["default", "accuracy_compatible"])

@@ -6,12 +6,9 @@ from numpy.testing import assert_allclose
 
 import numbagrad as ng
 from numbagrad.nn import functional as F
+from tests.autograd.support import leaf
 
 INF = np.inf
-
-
-def leaf(values, dtype="float32"):
-    return ng.to_tensor(values, dtype, stop_gradient=False)
 
 
 def check(loss, x, label, value, for_x, for_label, **settings):

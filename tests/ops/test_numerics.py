@@ -7,10 +7,7 @@ import pytest
 
 import numbagrad as ng
 from numbagrad.nn import functional as F
-
-
-def leaf(values, dtype="float32"):
-    return ng.to_tensor(values, dtype, stop_gradient=False)
+from tests.autograd.support import leaf
 
 
 def test_a_product_has_a_slope_at_its_zero_factor(device):
