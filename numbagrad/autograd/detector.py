@@ -28,15 +28,16 @@ from numbagrad.core.tensor import Tensor
 # These only place values that they are given, so they may pass a nan on. It may stand for missing
 # data, or be what `empty` found in memory.
 _MOVING_FAMILIES = """
-    conversion copying diagonals gathering indexing manipulation padding placing rearranging
-    scattering shuffling sorting stacking typed viewing writes
+    channel_shuffles conversion copying diagonals dtype_shortcuts gathering index_composites
+    indexing joining manipulation manipulation_views padding rearranging scattering sorting
+    stacking writes
 """
 _MOVING_OPS = """
     broadcast cast copy_ detach_ fill_ requires_grad_ reshape resize_ set_ slice transpose where
 """
 _MOVERS = frozenset((_MOVING_FAMILIES + _MOVING_OPS).split())
 _WRITERS = ("setitem", "set_value")  # and those whose names end in an underscore
-_SOURCES = ("creation", "adopting", "dlpack")  # whatever they make was asked for
+_SOURCES = ("asarray", "creation", "creation_methods", "dlpack")  # what they make was asked for
 
 _CHORES = {
     "conform": "summing or casting the gradient of",
