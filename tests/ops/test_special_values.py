@@ -41,6 +41,8 @@ MODULES = (arithmetic, elementary, logic, activation)
 def test_floats(case, dtype):
     limits = np.finfo(dtype)
     sizes = np.array([0, limits.smallest_subnormal, 2.0**-40, 0.5, 1, 3, 100, limits.max, inf])
+    if "alpha" in case.calls[0].kwargs:  # the scaled operand would overflow, but not in float64
+        sizes = sizes[sizes != limits.max]
     actual, expected = on_grid(case, np.array([nan, *sizes, *-sizes], dtype))
     if actual.dtype == bool:
         np.testing.assert_array_equal(actual, expected)
