@@ -13,7 +13,7 @@ from pathlib import Path
 
 from bench import libraries, machine, suite
 from bench.libraries import OURS
-from bench.models import Model
+from bench.models import Mlp, Model
 from bench.training import Trainer, batches
 from bench.worker import configure_children, in_fresh_process
 
@@ -27,7 +27,7 @@ def _megabytes(field: str) -> float:
 
 def _start(name: str) -> tuple[libraries.Library, float]:
     """The library after one tiny step, which imports all that it will, and the memory so far."""
-    library, tiny = libraries.load(name, "cpu", machine.usable_cores()), suite.models()[0]
+    library, tiny = libraries.load(name, "cpu", machine.usable_cores()), Mlp(2, (2, 2))
     Trainer(library, tiny)(*batches(library, tiny, 1)[0])
     return library, _megabytes("VmRSS")
 

@@ -21,6 +21,7 @@ from kernels_cpu.packed_matmul import plan_packed_matmul
 from kernels_cpu.reduce import plan_pass
 from kernels_cpu.row_map import plan_row_map
 from kernels_cpu.rows import plan_direct_scatter, plan_gather, plan_scatter
+from kernels_cpu.steps import plan_steps
 from kernels_cpu.sweep import plan_sweep
 from kernels_cpu.windows import plan_convolution, plan_max_pool, plan_max_pool_grad
 from numbagrad.backend.arrays import array_at
@@ -47,6 +48,7 @@ class CpuDevice(Device):
     plan_map = staticmethod(plan_map)
     plan_matmul = staticmethod(plan_matmul)
     plan_packed_matmul = staticmethod(plan_packed_matmul)
+    plan_steps = staticmethod(plan_steps)
     plan_gather = staticmethod(plan_gather)
     plan_scatter = staticmethod(plan_scatter)
     plan_direct_scatter = staticmethod(plan_direct_scatter)

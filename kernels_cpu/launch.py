@@ -93,6 +93,15 @@ def launch_all(calls: list[Call]) -> None:
         _batch_launcher()(batch)
 
 
+def unbind(kernel: Kernel) -> tuple[abi.Launch, Sequence[int]]:
+    """The header and the job of what ``bind`` made."""
+    assert isinstance(kernel, types.MethodType)
+    assert isinstance(kernel.__self__, bytes)
+    words, size = array.array("q", kernel.__self__), len(abi.Launch._fields)
+    header = abi.Launch(*words[:size])
+    return header, words[size + 2 * header.buffers + header.scalars :]
+
+
 def task_count(work: int) -> int:
     """Into how many tasks this much work is best cut."""
     return max(1, min(work // _TASK_WORK, _TASKS_PER_THREAD * threads.DEFAULT_COUNT))

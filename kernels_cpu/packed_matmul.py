@@ -48,7 +48,7 @@ def _plan_packing(packed: Layout, b: Layout, width: int) -> Kernel:
 
 
 def plan_packed_matmul(
-    output: Layout, a: Layout, b: Layout, bias: Layout | None
+    output: Layout, a: Layout, b: Layout, bias: Layout | None, shared: bool = True
 ) -> PackedMatmul | None:
     if output.dtype not in (dtypes.float32, dtypes.float64) or not a.contiguous:
         return None
@@ -59,6 +59,7 @@ def plan_packed_matmul(
 
     worthwhile = task_count(max(rows, 4) * columns * depth // _MULTIPLIES_PER_WORK)
     worthwhile = min(worthwhile, 2 * threads.DEFAULT_COUNT - 1 + (threads.DEFAULT_COUNT > 1))
+    worthwhile = worthwhile if shared else 1
     task_panels = max(panels // worthwhile, 1)
     task_rows = round_up(ceil_div(rows, ceil_div(worthwhile, panels)), abi.TILE_ROWS)
     tasks = ceil_div(panels, task_panels) * ceil_div(rows, task_rows)

@@ -30,6 +30,20 @@ Kernel = Callable[..., object]
 Call = tuple[Any, ...]  # a kernel or any other function, followed by its arguments
 
 
+class Steps(NamedTuple):
+    """A matrix product and a map, in turn, at each of ``times``.
+
+    An operand with three axes has a matrix for each time. The rows of all but ``b`` and the bias
+    are the batch.
+    """
+
+    times: range
+    product_first: bool
+    product: tuple[Layout, ...]  # the output, a, b, and perhaps a bias
+    formula: Formula
+    operands: tuple[Layout, ...]  # its outputs, then its inputs, which broadcast to them
+
+
 class PackedMatmul(NamedTuple):
     """A product in two parts, for a right operand that is used many times."""
 
@@ -150,6 +164,10 @@ class Device(abc.ABC):
         self, output: Layout, a: Layout, b: Layout, bias: Layout | None
     ) -> PackedMatmul | None:
         """Optional: ``plan_matmul`` of two matrices, where it pays to rearrange ``b`` once."""
+        return None
+
+    def plan_steps(self, steps: Steps) -> PackedMatmul | None:
+        """Optional: all steps in one call, with the product's operands and then the map's."""
         return None
 
     @abc.abstractmethod

@@ -16,7 +16,7 @@ from numbagrad.autograd.functional import pull_back
 from numbagrad.autograd.mode import is_recording
 from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.backend import dtypes
-from numbagrad.backend.device import Kernel, PackedMatmul
+from numbagrad.backend.device import Kernel, PackedMatmul, Steps
 from numbagrad.backend.dtypes import DType
 from numbagrad.backend.expr import Expr, cast, where
 from numbagrad.backend.formula import Formula
@@ -130,9 +130,35 @@ def _multiplier(output: Tensor, a: Tensor, b: Tensor, *bias: Tensor) -> Stepper:
     plan = _plan_product(*[x._layout for x in (output, a, b, *bias)])
     if not isinstance(plan, PackedMatmul):
         return _stepper(plan, [output, a, b, *bias])
+    return _stepper(plan.multiply, [output, a, _packed(plan, b), *bias])
+
+
+def _packed(plan: PackedMatmul, b: Tensor) -> Tensor:
     packed = allocate(plan.packed)
     plan.pack(packed._storage, 0, b._storage, b._offset)
-    return _stepper(plan.multiply, [output, a, packed, *bias])
+    return packed
+
+
+@functools.lru_cache(PLAN_LIMIT)
+def _plan_steps(steps: Steps) -> PackedMatmul | None:
+    often = len(steps.times) >= _STEPS_WORTH_PACKING
+    return steps.product[0].device.plan_steps(steps) if often else None
+
+
+def _recur(
+    times: range, product_first: bool, product: Tensors, formula: Formula, *operands: Tensor
+) -> None:
+    """What ``Steps`` describes."""
+    factors, elements = (tuple([x._layout for x in each]) for each in (product, operands))
+    if plan := _plan_steps(Steps(times, product_first, factors, formula, elements)):
+        output, a, b, *bias = product
+        _stepper(plan.multiply, [output, a, _packed(plan, b), *bias, *operands])(0)
+        return
+    stages = [_multiplier(*product), _mapper(formula, *operands)]
+    first, second = stages if product_first else stages[::-1]
+    for time in times:
+        first(time)
+        second(time)
 
 
 def _product(a: Tensor, b: Tensor, *bias: Tensor, lead: tuple[int, ...] = ()) -> Tensor:
@@ -182,15 +208,12 @@ class _Recurrence(Op):
             copy_into(_part(state, self.times[0]), initial)
 
         recurrent = allocate(_at_one_step(self.gates)[0])
-        multiply = _multiplier(recurrent, old[0], _rows(weight_hh, flip=True), bias_hh)
-        advance = _mapper(
+        _recur(
+            *(self.times, True, (recurrent, old[0], _rows(weight_hh, flip=True), bias_hh)),
             _advancing(cell, x._layout.dtype, bool(live)),
             *(*new, *self._blocks(*notes)),
             *(*self._blocks(projected, recurrent), *old, *live),
         )
-        for time in self.times:
-            multiply(time)
-            advance(time)
         finals = [copy_of(_part(state, self.times[-1])) for state in new]
         return new[0], *finals, *histories, *notes
 
@@ -216,17 +239,12 @@ class _Recurrence(Op):
         ]
 
         for_gates = [allocate(self.gates) for _ in range(1 + cell.apart)]
-        retreat = _mapper(
+        _recur(
+            *(self.times[::-1], False, (recurrent, for_gates[-1], weight_hh)),
             _retreating(cell, x._layout.dtype, bool(live)),
             *(*self._blocks(*for_gates), *carried),
             *(given, recurrent, *carried, *self._blocks(*kept[cell.states :]), *old, *new, *live),
         )
-        multiply = _multiplier(recurrent, for_gates[-1], weight_hh)
-        for time in reversed(self.times):
-            retreat(time)
-            if wanted[5] or time != self.times[0]:
-                multiply(time)
-        del multiply, retreat  # frees the packed weight
 
         totals = [_rows(each).sum(0) for each in for_gates] if any(wanted[3:5]) else []
         return [
