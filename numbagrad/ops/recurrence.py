@@ -13,6 +13,7 @@ from typing import Any
 
 from numbagrad.autograd.dispatch import dispatch
 from numbagrad.autograd.functional import pull_back
+from numbagrad.autograd.launching import launcher
 from numbagrad.autograd.mode import is_recording
 from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.backend import dtypes
@@ -21,7 +22,7 @@ from numbagrad.backend.dtypes import DType
 from numbagrad.backend.expr import Expr, cast, where
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
-from numbagrad.core.maps import PLAN_LIMIT, copy_into, copy_of, filled, plan_map
+from numbagrad.core.maps import PLAN_LIMIT, copy_into, copy_of, filled, memory_of, plan_map
 from numbagrad.core.tensor import Tensor, allocate, tensor_over
 from numbagrad.ops.cells import Cell, Exprs, Weights, step
 from numbagrad.ops.joining import split, stack
@@ -79,11 +80,24 @@ def _part(x: Tensor, *picks: int | range) -> Tensor:
     return tensor_over(x._storage, x._offset + shift, part)
 
 
+@functools.lru_cache(PLAN_LIMIT)
+def _matrix(x: Layout, flip: bool) -> Layout:
+    layout = x.dense((x.size // x.shape[-1], x.shape[-1]))
+    return layout.permuted((1, 0)) if flip else layout
+
+
 def _rows(x: Tensor, flip: bool = False) -> Tensor:
     """A contiguous tensor as a matrix, or the transpose of that, outside the graph."""
-    width = x._layout.shape[-1]
-    layout = x._layout.dense((x._layout.size // width, width))
-    return tensor_over(x._storage, x._offset, layout.permuted((1, 0)) if flip else layout)
+    return tensor_over(x._storage, x._offset, _matrix(x._layout, flip))
+
+
+@functools.lru_cache(PLAN_LIMIT)
+def _gate(x: Layout, hidden: int) -> tuple[Layout, range]:
+    """The layout of one gate in a contiguous buffer, and where each starts."""
+    size = x.dtype.itemsize
+    return x.strided((*x.shape[:-1], hidden), x.strides), range(
+        0, x.shape[-1] * size, hidden * size
+    )
 
 
 @functools.lru_cache(PLAN_LIMIT)
@@ -152,7 +166,7 @@ def _recur(
     factors, elements = (tuple([x._layout for x in each]) for each in (product, operands))
     if plan := _plan_steps(Steps(times, product_first, factors, formula, elements)):
         output, a, b, *bias = product
-        _stepper(plan.multiply, [output, a, _packed(plan, b), *bias, *operands])(0)
+        plan.multiply(*memory_of([output, a, _packed(plan, b), *bias, *operands]))
         return
     stages = [_multiplier(*product), _mapper(formula, *operands)]
     first, second = stages if product_first else stages[::-1]
@@ -161,10 +175,16 @@ def _recur(
         second(time)
 
 
+@functools.lru_cache(PLAN_LIMIT)
+def _plan_whole(lead: tuple[int, ...], a: Layout, b: Layout, bias: Layout | None = None) -> Any:
+    output = a.dense((*(lead or a.shape[:1]), b.shape[1]))
+    kernel = a.device.plan_matmul(_matrix(output, False), a, b, bias)
+    return launcher(kernel, [output], 2 if bias is None else 3)
+
+
 def _product(a: Tensor, b: Tensor, *bias: Tensor, lead: tuple[int, ...] = ()) -> Tensor:
     """Of two matrices, with the result's rows in the shape ``lead``."""
-    result = allocate(a._layout.dense((*(lead or a._layout.shape[:1]), b._layout.shape[1])))
-    _multiplier(_rows(result), a, b, *bias)(0)
+    result: Tensor = _plan_whole(lead, *[x._layout for x in (a, b, *bias)])((a, b, *bias), ())
     return result
 
 
@@ -190,9 +210,10 @@ class _Recurrence(Op):
     def _blocks(self, *buffers: Tensor) -> list[Tensor]:
         """A view of each gate."""
         return [
-            _part(x, *map(range, x._layout.shape[:-1]), range(start, start + self.hidden))
+            tensor_over(x._storage, x._offset + start, layout)
             for x in buffers
-            for start in range(0, x._layout.shape[-1], self.hidden)
+            for layout, starts in [_gate(x._layout, self.hidden)]
+            for start in starts
         ]
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> tuple[Tensor, ...]:
@@ -316,6 +337,12 @@ def run_cell(
     if projection is not None or not x.size or [t._layout.shape for t in operands[1:]] != expected:
         return _stepwise(cell, reverse, x, weights, states, live, projection)
     dtype = functools.reduce(dtypes.promote, [each._layout.dtype for each in operands])
-    operands = [each.astype(dtypes.computed_in(dtype)).contiguous() for each in operands]
+    wide = dtypes.computed_in(dtype)
+    operands = [
+        each
+        if each._layout.dtype is wide and each._layout.contiguous
+        else each.astype(wide).contiguous()
+        for each in operands
+    ]
     results = dispatch(_Recurrence, operands + ([] if live is None else [live]), cell, reverse)
-    return [result.astype(dtype) for result in results[: 1 + cell.states]]
+    return [x if dtype is wide else x.astype(dtype) for x in results[: 1 + cell.states]]
