@@ -118,6 +118,13 @@ def load_model(folder: Path) -> GPT2:
     return model
 
 
+def load_tokenizer(folder: Path) -> Any:
+    from tokenizers import Tokenizer
+
+    tokenizer: Any = Tokenizer.from_file(str(folder / TOKENIZER))
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer  # from release 1.0
+
+
 @paddle.no_grad()
 def generate(
     model: GPT2, prompt: list[int], count: int, temperature: float = 0.8, top_k: int = 40
@@ -184,14 +191,13 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def main() -> None:
-    from tokenizers import Tokenizer
     from tqdm import tqdm
 
     args = parse_arguments()
     paddle.set_device(args.device)
     paddle.seed(args.seed)
     folder = find_model(args.model)
-    model, tokenizer = load_model(folder), Tokenizer.from_file(str(folder / TOKENIZER))
+    model, tokenizer = load_model(folder), load_tokenizer(folder)
     end = model.config["eos_token_id"]
     tokens = tokenizer.encode(args.prompt).ids or [end]
     if len(tokens) >= model.config["n_positions"]:

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import numbagrad as ng
-from tests.emulator import ROOT
+from tests.emulator import ROOT, install, on_hardware
 from tests.emulator.fixtures import *  # noqa: F403
 
 GPU_FOLDERS = (ROOT / "tests" / "cuda", ROOT / "tests" / "emulator")
@@ -24,6 +24,9 @@ def pytest_configure():
     paths = [str(ROOT), *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
     os.environ["PYTHONPATH"] = os.pathsep.join(dict.fromkeys(filter(None, paths)))
     os.environ.pop("NUMBAGRAD_DEVICE", None)
+    # numba-cuda looks for the driver only once, when a test module imports it.
+    if not on_hardware():
+        install()
 
 
 @pytest.hookimpl(tryfirst=True)  # before -m selects

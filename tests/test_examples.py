@@ -124,7 +124,7 @@ def test_distilgpt2_agrees_with_transformers(request):
     torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
     folder = gpt2.find_model("distilbert/distilgpt2")
     text = "The lighthouse keeper climbed the stairs every evening, and lit the lamp. " * 6
-    tokens = [tokenizers.Tokenizer.from_file(str(folder / gpt2.TOKENIZER)).encode(text).ids]
+    tokens = [gpt2.load_tokenizer(folder).encode(text).ids]
     with torch.no_grad(), ng.no_grad():
         expected = transformers.GPT2LMHeadModel.from_pretrained(folder)(torch.tensor(tokens)).logits
         found = gpt2.load_model(folder)(ng.to_tensor(tokens))

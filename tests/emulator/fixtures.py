@@ -20,22 +20,7 @@ from tests.emulator import ROOT, install, on_hardware
 from tests.emulator.driver import Driver
 from tests.emulator.machine import get_driver
 
-__all__ = [
-    "context",
-    "driver",
-    "emulator_first",
-    "gpu_count",
-    "pool",
-    "run_python",
-    "stays_on_device",
-]
-
-
-@pytest.fixture(scope="session", autouse=True)
-def emulator_first() -> None:
-    """numba-cuda looks for the driver only once, and a test that just compiles may set that off."""
-    if not on_hardware():
-        install()
+__all__ = ["context", "driver", "gpu_count", "pool", "run_python", "stays_on_device"]
 
 
 @pytest.fixture(scope="session")
