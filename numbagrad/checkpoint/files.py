@@ -103,9 +103,11 @@ def async_save(
             _failures.append(error)
 
     thread = threading.Thread(target=work, name="numbagrad-save", daemon=False)
+    failed_earlier = bool(_failures)  # this save's own failure must not race with its return
     thread.start()
     _latest = thread
-    _raise_failure()
+    if failed_earlier:
+        _raise_failure()
 
 
 def _raise_failure() -> None:
