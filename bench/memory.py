@@ -43,6 +43,10 @@ def training_peaks(name: str, model: Model, marks: list[int]) -> list[float]:
     return peaks
 
 
+def at_rest(name: str) -> float:
+    return _start(name)[1]
+
+
 def attention_peak(length: int) -> float:
     library, before = _start(OURS)
     paddle = library.module
@@ -59,6 +63,8 @@ def main() -> None:
     if not Path("/proc/self/status").exists():
         parser.error("it reads memory from /proc, which this system does not have")
     configure_children(machine.usable_cores())
+    _, ours, theirs = (in_fresh_process(at_rest, name) for name in (OURS, OURS, "torch"))
+    print(f"Before training: {ours:.0f} MB with {OURS}; {theirs:.0f} MB with PyTorch\n")
     print(f"| Peak MB | {OURS} | PyTorch | after {steps} steps | at 10 times the batch |")
     print("|---" * 5 + "|")
     for model in suite.models():
