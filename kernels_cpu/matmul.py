@@ -10,12 +10,13 @@ from kernels_cpu.loader import cpu_features, kernel_address
 from kernels_cpu.thin_matmul import plan_thin_matmul
 from numbagrad.backend import dtypes
 from numbagrad.backend.device import Kernel
-from numbagrad.backend.layout import Layout, byte_strides, ceil_div, merge_axes, round_up
+from numbagrad.backend.layout import Layout, Shape, byte_strides, ceil_div, merge_axes, round_up
 from numbagrad.backend.staging import plan_matmul_by_reduction, plan_matmul_in
 
 # What it costs to pack one element of B, and to fetch one of A, in multiply-adds.
 _PACK_COST, _FETCH_COST = 8, 4
 _MULTIPLIES_PER_WORK = 2
+_MOST_WIDENING = 16  # keeps the gaps between a shallow slab's many panels within scratch
 
 
 def tile_bytes() -> int:
@@ -37,7 +38,7 @@ def plan_matmul(output: Layout, a: Layout, b: Layout, bias: Layout | None) -> Ke
     batches, depth = math.prod(batch), a.shape[-1]
     worthwhile = task_count(batches * max(rows, 8) * columns * depth // _MULTIPLIES_PER_WORK)
     task_batches = ceil_div(batches, worthwhile)
-    task_rows, task_columns = _cut(batches, rows, columns, itemsize, worthwhile)
+    task_rows, task_columns = _cut(batches, (rows, columns, depth), itemsize, worthwhile)
     tasks = ceil_div(batches, task_batches) * ceil_div(rows, task_rows)
     tasks *= ceil_div(columns, task_columns)
     job = abi.MatmulJob(
@@ -50,8 +51,9 @@ def plan_matmul(output: Layout, a: Layout, b: Layout, bias: Layout | None) -> Ke
     return bind(function, words, tasks, buffers, lengthy=worthwhile > 1)
 
 
-def _cut(batches: int, rows: int, columns: int, itemsize: int, worthwhile: int) -> tuple[int, int]:
+def _cut(batches: int, sizes: Shape, itemsize: int, worthwhile: int) -> tuple[int, int]:
     """The block of the output for one task that lets the last thread finish soonest."""
+    rows, columns, depth = sizes
     workers, tile_columns = min(threads.DEFAULT_COUNT, worthwhile), tile_bytes() // itemsize
 
     def duration(block: tuple[int, int]) -> float:
@@ -59,10 +61,12 @@ def _cut(batches: int, rows: int, columns: int, itemsize: int, worthwhile: int) 
         tasks = batches * ceil_div(rows, height) * ceil_div(columns, width)
         each = height * width + _PACK_COST * width + _FETCH_COST * height
         # Threads never keep quite in step, and the last task's length is what that costs.
-        return (ceil_div(tasks, workers) + 0.1 * (workers > 1)) * each
+        return (ceil_div(tasks, workers) + 0.25 * (workers > 1)) * each
 
-    fewest = ceil_div(columns * itemsize, abi.MAX_BLOCK_BYTES)
-    parts = range(min(2 * workers, 64))
+    # A shallow product mostly writes, which is quickest along whole rows, and its slab is small.
+    widening = min(max(abi.DEPTH_BLOCK // depth, 1), _MOST_WIDENING)
+    fewest = ceil_div(columns * itemsize, abi.MAX_BLOCK_BYTES * widening)
+    parts = range(min(4 * workers, 64))
     heights = {round_up(ceil_div(rows, 1 + more), abi.TILE_ROWS) for more in parts}
     widths = {round_up(ceil_div(columns, fewest + more), tile_columns) for more in parts}
     return min(((h, w) for h in sorted(heights) for w in sorted(widths)), key=duration)

@@ -43,6 +43,7 @@ _two_words = stack_words(2)
 
 _STREAMS = 8  # rows of B that are read side by side
 _AHEAD = 512  # bytes to prefetch along a stream
+_SKEW = 320  # bytes, so that at a power-of-two stride a prefetch evicts no line that is in use
 
 
 def _accumulator(dtype: DType, rows: int, lanes: int, transposed: bool) -> Native:
@@ -78,7 +79,7 @@ def _accumulator(dtype: DType, rows: int, lanes: int, transposed: bool) -> Nativ
         squares = builder.and_(depth, WORD(-lanes)) if transposed else WORD(0)
         halves = [b, moved(builder, b, (lanes, b_column))]
         if transposed:
-            next_slot = builder.mul(b_column, WORD(2 * lanes))
+            next_slot = moved(builder, WORD(_SKEW), (2 * lanes, b_column))
             with cgutils.for_range_slice(builder, WORD(0), squares, WORD(lanes)) as (k, _):
                 for half, start in enumerate(halves):
                     lines = [moved(builder, start, (k, size), (i, b_column)) for i in range(lanes)]

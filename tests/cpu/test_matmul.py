@@ -42,6 +42,15 @@ def test_broadcast_batches(dtype, rng):
         np.testing.assert_array_equal((x @ y).numpy(), a @ b)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("depth", [1, 3, 16, 17, 128])
+def test_shallow_products_in_their_widest_blocks(dtype, depth, rng, monkeypatch):
+    monkeypatch.setattr(threads, "DEFAULT_COUNT", 1)
+    for columns in (4096, 8191):
+        (a, x), (b, y) = (random_view(rng, s, dtype) for s in ([13, depth], [depth, columns]))
+        np.testing.assert_array_equal(planned_afresh(x, y), a @ b)
+
+
 def test_what_lies_beside_an_operand_never_leaks_in():
     x, y = ng.full([30, 30], float("nan")), ng.full([30, 30], float("nan"))
     x[:19, :13], y[:19, :21] = 1, 2
