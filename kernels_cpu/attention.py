@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from kernels_cpu import threads
 from kernels_cpu.attention_abi import BLOCK, MAX_WIDTH, AttentionJob
 from kernels_cpu.launch import bind, task_count
 from kernels_cpu.loader import kernel_address
@@ -21,14 +22,27 @@ def plan_attention(attention: Attention) -> Kernel | None:
 
 
 def plan_attention_gradient(attention: Attention) -> Kernel | None:
-    batch, _, key_heads, _ = attention.key.shape
+    batch, keys, key_heads, _ = attention.key.shape
     grads = [x.dense() for x in attention.inputs[:3]]
     buffers = [*grads, attention.output, attention.output, attention.statistics, *attention.inputs]
-    return _plan("build_backward", attention, batch * key_heads, buffers)
+    parts = _parts_of_a_head(batch * key_heads, ceil_div(keys, BLOCK))
+    return _plan("build_backward", attention, batch * key_heads * parts, buffers, parts)
+
+
+def _parts_of_a_head(heads: int, key_blocks: int) -> int:
+    """As many as end soonest. More parts repeat more work, but can employ idle threads."""
+
+    def duration(parts: int) -> float:
+        # In products of blocks: 4 for its own keys and 3 for its own queries, of which the two
+        # share 2. Fetching a block of queries costs about one.
+        each = key_blocks * (7 - 2 / parts) / parts + 1
+        return ceil_div(heads * parts, threads.DEFAULT_COUNT) * each
+
+    return min(range(1, min(key_blocks, threads.DEFAULT_COUNT) + 1), key=duration)
 
 
 def _plan(
-    builder: str, attention: Attention, items: int, buffers: Sequence[Layout]
+    builder: str, attention: Attention, items: int, buffers: Sequence[Layout], parts: int = 1
 ) -> Kernel | None:
     query, key, value, mask, reach, drops = attention
     (batch, queries, heads, width), (_, keys, key_heads, value_width) = query.shape, value.shape
@@ -36,7 +50,7 @@ def _plan(
         return None
     worthwhile = task_count(batch * heads * max(queries, 16) * keys * (width + value_width) // 2)
     job = AttentionJob(
-        *(items, ceil_div(items, worthwhile), heads, heads // key_heads, queries, keys),
+        *(items, ceil_div(items, worthwhile), parts, heads, heads // key_heads, queries, keys),
         *(width, value_width, reach, mask is not None, drops, len(buffers)),
     )
     strides = [stride for x in (query, key, value, mask or query) for stride in byte_strides(x)]

@@ -11,6 +11,7 @@ class AttentionJob(NamedTuple):
 
     items: int
     task_items: int
+    parts: int  # in backward, the items of one key head
     heads: int
     group: int  # the query heads that share a key head
     queries: int

@@ -204,7 +204,11 @@ def build_forward(programs: AttentionPrograms, tile_bytes: int) -> bytes:
 
 
 def build_backward(programs: AttentionPrograms, tile_bytes: int) -> bytes:
-    """A task takes whole key heads, so that it alone adds to their gradients."""
+    """A key head's blocks of keys and of queries are dealt out in turn to its parts.
+
+    A part alone adds to the gradients of its blocks, in an order that no dealing changes. Where
+    the keys and the queries belong to two parts, both work out their scores.
+    """
     p, parts = programs, _Parts(programs, tile_bytes)
     size, row, lanes, load, store = parts.size, parts.row, parts.lanes, parts.load, parts.store
     copy, product, fetch = parts.copy, parts.product, parts.fetch
@@ -268,62 +272,62 @@ def build_backward(programs: AttentionPrograms, tile_bytes: int) -> bytes:
                 mean = multiply_add(load(at + _GRADS), load(at + _SPARE), mean)
             store(lines + _MEANS, mean)
 
+    @inlined
+    def pull_block(
+        words: Native, operands: Native, scratch: int, head: Native, targets: Native, share: Native
+    ) -> None:
+        """One block of queries against the part's keys, or against all if they are its queries."""
+        job, key_step, value_step = _read_job(words), words[_KEY + 1], words[_VALUE + 1]
+        (number, first), (for_keys, for_values), (part, own_queries) = head, targets, share
+        scores, grads, spare = scratch + _SCORES, scratch + _SCORE_GRADS, scratch + _SPARE
+        _, keys, values, mask = _locate(words, skip(operands, 6), number)
+        count = least(BLOCK, job.queries - first)
+        seen = _keys_seen(job, first + count)
+        start, step = (0, BLOCK) if own_queries else (part * BLOCK, job.parts * BLOCK)
+        if start < seen:
+            prepare(words, operands, scratch, number, first)
+        for top in range(start, seen, step):
+            height = least(BLOCK, seen - top)
+            span = (first, count, top, height)
+            score(words, operands, scratch, (number, keys, mask), span)
+            left, right = (values + top * value_step, value_step, size), (scratch + _GRADS, row)
+            product((grads, row), left, right, height, count, job.value_width, 0)
+            for lines in range(scratch, scratch + count * size, LINE):
+                differentiate(lines, height, job.drops)
+            if divide(top // BLOCK, job.parts)[1] == part:
+                add_product(for_values, scores, scratch + _GRAD_ROWS, span, job.value_width, spare)
+                add_product(for_keys, grads, scratch + _QUERY_ROWS, span, job.width, spare)
+            if own_queries:
+                left = (keys + top * key_step, size, key_step)
+                product((scratch + _SUMS, row), left, (grads, row), job.width, count, height, top)
+        if own_queries:
+            rescale(scratch + _SUMS, job.width, count, operands[job.scalars])
+            (batch, own), step = divide(number, job.heads), job.heads * job.width * size
+            target = operands[0] + (batch * job.queries + first) * step + own * job.width * size
+            copy((target, step), (scratch + _SUMS, size, row), count, job.width)
+
     def pull_back(words: Native, operands: Native, task: int, scratch: int) -> None:
         keep_small()
-        job, key_step, value_step = _read_job(words), words[_KEY + 1], words[_VALUE + 1]
-        key_heads, spare, grads = (
-            divide(job.heads, job.group)[0],
-            scratch + _SPARE,
-            scratch + _SCORE_GRADS,
-        )
+        job, zeros = _read_job(words), (scratch + _SPARE, 0, 0)
+        key_heads, blocks = divide(job.heads, job.group)[0], ceil_div(job.queries, BLOCK)
         key_bytes, value_bytes = job.width * size, job.value_width * size
+        key_row, value_row = key_heads * key_bytes, key_heads * value_bytes
         for item in range(task * job.task_items, least((task + 1) * job.task_items, job.items)):
-            batch, shared = divide(item, key_heads)
+            key_head, part = divide(item, job.parts)
+            batch, shared = divide(key_head, key_heads)
             start = batch * job.keys * key_heads + shared
-            for_keys = (operands[1] + start * key_bytes, key_heads * key_bytes)
-            for_values = (operands[2] + start * value_bytes, key_heads * value_bytes)
-            store(spare, zero())
-            copy(for_keys, (spare, 0, 0), job.keys, job.width)
-            copy(for_values, (spare, 0, 0), job.keys, job.value_width)
-            for number in range(item * job.group, (item + 1) * job.group):
-                _, keys, values, mask = _locate(words, skip(operands, 6), number)
-                for first in range(0, job.queries, BLOCK):
-                    prepare(words, operands, scratch, number, first)
-                    count = least(BLOCK, job.queries - first)
-                    seen = _keys_seen(job, first + count)
-                    for top in range(0, seen, BLOCK):
-                        height = least(BLOCK, seen - top)
-                        span = (first, count, top, height)
-                        score(words, operands, scratch, (number, keys, mask), span)
-                        left, right = (
-                            (values + top * value_step, value_step, size),
-                            (scratch + _GRADS, row),
-                        )
-                        product((grads, row), left, right, height, count, job.value_width, 0)
-                        for lines in range(scratch, scratch + count * size, LINE):
-                            differentiate(lines, height, job.drops)
-                        add_product(
-                            for_values,
-                            scratch + _SCORES,
-                            scratch + _GRAD_ROWS,
-                            span,
-                            job.value_width,
-                            spare,
-                        )
-                        add_product(for_keys, grads, scratch + _QUERY_ROWS, span, job.width, spare)
-                        left = (keys + top * key_step, size, key_step)
-                        product(
-                            (scratch + _SUMS, row),
-                            left,
-                            (grads, row),
-                            job.width,
-                            count,
-                            height,
-                            top,
-                        )
-                    rescale(scratch + _SUMS, job.width, count, operands[job.scalars])
-                    at = (batch * job.queries + first) * job.heads + number - batch * job.heads
-                    target = (operands[0] + at * key_bytes, job.heads * key_bytes)
-                    copy(target, (scratch + _SUMS, size, row), count, job.width)
+            for_keys = operands[1] + start * key_bytes
+            for_values = operands[2] + start * value_bytes
+            store(zeros[0], zero())
+            for top in range(part * BLOCK, job.keys, job.parts * BLOCK):
+                height = least(BLOCK, job.keys - top)
+                copy((for_keys + top * key_row, key_row), zeros, height, job.width)
+                copy((for_values + top * value_row, value_row), zeros, height, job.value_width)
+            targets = (for_keys, key_row), (for_values, value_row)
+            for at in range(job.group * blocks):
+                head, block = divide(at, blocks)
+                queries = key_head * job.group + head, block * BLOCK
+                share = part, divide(at, job.parts)[1] == part
+                pull_block(words, operands, scratch, queries, targets, share)
 
     return object_code(TASK, pull_back)
