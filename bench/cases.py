@@ -25,6 +25,7 @@ class Input:
     requires_grad: bool = False
     dtype: str = "float32"  # of all but masks and indices
     bound: int = 0  # of indices
+    image: bool = False  # each library holds it in its best memory format
 
     @property
     def nbytes(self) -> int:
@@ -33,7 +34,8 @@ class Input:
 
     def tensor(self, library: Library, seed: int) -> Any:
         dtype = None if self.values in ("mask", "index") else self.dtype
-        return library.tensor(self._array(seed), self.requires_grad, dtype)
+        tensor = library.tensor(self._array(seed), self.requires_grad, dtype)
+        return library.image(tensor) if self.image else tensor
 
     def _array(self, seed: int) -> np.ndarray:
         normal = _normal(self.shape, seed)
@@ -127,7 +129,8 @@ class Expression:
         value = eval(self.source, names)
         results = {"value": library.array(value)}
         if leaves := [name for name, each in self.inputs.items() if each.requires_grad]:
-            upstream = Input(tuple(value.shape), dtype=self.inputs[leaves[0]].dtype)
+            like = self.inputs[leaves[0]]
+            upstream = Input(tuple(value.shape), dtype=like.dtype, image=like.image)
             names["upstream"] = upstream.tensor(library, len(tensors))
             value.backward(names["upstream"])
             results |= {f"gradient of {x}": library.array(tensors[x].grad) for x in leaves}

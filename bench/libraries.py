@@ -15,10 +15,13 @@ PEERS = ("torch", "paddle")
 
 View = Callable[[Any], Any]  # from a parameter or its gradient to Paddle's layout
 
-_FUNCTIONS = ("exp", "log", "tanh", "erf", "where", "lerp", "float64")
+_FUNCTIONS = (
+    *("exp", "log", "tanh", "erf", "erfinv", "where", "lerp", "float64", "scatter_add", "cummax"),
+)
 _NN_FUNCTIONS = (
     *("relu", "sigmoid", "gelu", "softmax", "layer_norm", "cross_entropy", "mse_loss", "l1_loss"),
-    *("smooth_l1_loss", "binary_cross_entropy", "kl_div"),
+    *("smooth_l1_loss", "binary_cross_entropy", "kl_div", "nll_loss", "conv2d", "group_norm"),
+    *("max_pool2d", "avg_pool2d", "adaptive_avg_pool2d", "interpolate", "grid_sample"),
 )
 
 
@@ -40,6 +43,7 @@ class Library(ABC):
         self.about = {"version": str(module.__version__)}
         self.functions: dict[str, Any] = {name: getattr(module, name) for name in _FUNCTIONS}
         self.functions |= {name: getattr(module.nn.functional, name) for name in _NN_FUNCTIONS}
+        self.functions |= {"rfft": module.fft.rfft, "qr": module.linalg.qr}
         self.functions["ten_ops"] = getattr(module, "elementwise", lambda f: f)(_ten_ops(module))
 
     @abstractmethod
@@ -69,6 +73,10 @@ class Library(ABC):
     @abstractmethod
     def max_pool(self) -> Any:
         """Over 2x2."""
+
+    def image(self, leaf: Any) -> Any:
+        """The tensor in the library's fastest memory format."""
+        return leaf
 
     def for_images(self, model: Any) -> Callable[[Any], Any]:
         """The model in its fastest memory format."""

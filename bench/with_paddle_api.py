@@ -31,6 +31,7 @@ class PaddleApi(Library):
             "tanh_gelu": functools.partial(functional.gelu, approximate=True),
             "gather": paddle.gather,
             "hsigmoid_loss": functional.hsigmoid_loss,
+            "row_medians": lambda x: paddle.median(x, 1, mode="min")[0],
             "drop_gradient": lambda x: x.clear_gradient(False),
         }
 

@@ -31,6 +31,7 @@ class Torch(Library):
             "affine": lambda x, weight, bias: torch.addmm(bias, x, weight),
             "tanh_gelu": functools.partial(torch.nn.functional.gelu, approximate="tanh"),
             "gather": lambda x, rows: x.index_select(0, rows),
+            "row_medians": lambda x: x.median(1)[0],
             "drop_gradient": lambda x: setattr(x, "grad", None),
         }
 
@@ -55,6 +56,10 @@ class Torch(Library):
 
     def max_pool(self) -> Any:
         return self._nn.MaxPool2d(2)
+
+    def image(self, leaf: Any) -> Any:
+        last = leaf.detach().contiguous(memory_format=self.module.channels_last)
+        return last.requires_grad_(leaf.requires_grad)
 
     def for_images(self, model: Any) -> Callable[[Any], Any]:
         last = self.module.channels_last
