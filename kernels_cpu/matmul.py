@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 from kernels_cpu import abi, threads
+from kernels_cpu.deep_matmul import plan_deep_matmul
 from kernels_cpu.launch import bind, stack_words, task_count
 from kernels_cpu.loader import cpu_features, kernel_address
 from kernels_cpu.thin_matmul import plan_thin_matmul
@@ -30,8 +31,8 @@ def plan_matmul(output: Layout, a: Layout, b: Layout, bias: Layout | None) -> Ke
     *batch, rows, columns = output.shape
     if output.dtype.kind is not dtypes.Kind.FLOAT or rows == columns == 1:
         return plan_matmul_by_reduction(output, a, b, bias)
-    if thin := plan_thin_matmul(output, a, b, bias):
-        return thin
+    if special := plan_deep_matmul(output, a, b, bias) or plan_thin_matmul(output, a, b, bias):
+        return special
 
     a_strides, b_strides, itemsize = byte_strides(a), byte_strides(b), output.dtype.itemsize
     stack, strides = merge_axes(batch, [a_strides[:-2], b_strides[:-2]])

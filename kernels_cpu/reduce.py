@@ -6,7 +6,7 @@ and long, and otherwise straight down each column. Strides only pick how the val
 
 from __future__ import annotations
 
-from kernels_cpu import abi
+from kernels_cpu import abi, threads
 from kernels_cpu.launch import bind, task_count
 from kernels_cpu.loader import kernel_address
 from kernels_cpu.map import element_work, lowered
@@ -18,6 +18,7 @@ from numbagrad.backend.reducers import Reducer, Reduction
 from numbagrad.backend.staging import with_copied_operand
 
 _WORTH_A_KERNEL = 1 << 16
+_LEAST_BLOCK = 256  # columns; shorter stretches of a row are slow to fetch
 
 
 def row_lanes(dtype: DType) -> int:
@@ -69,7 +70,9 @@ def _plan_columns(
         lanes = 1 << inner.bit_length() - 1 if inputs[0].size >= _WORTH_A_KERNEL else 1
     repeats = tuple(lanes > 1 and x.strides[2] == 0 for x in inputs)
     function = kernel_address("reduce", "build_columns", reduction, lanes, repeats, run)
-    block = round_up(ceil_div(inner, ceil_div(inner, abi.MAX_COLUMN_BLOCK)), lanes)
+    for_idle_threads = min(threads.DEFAULT_COUNT // (outer * segments), inner // _LEAST_BLOCK)
+    blocks = max(ceil_div(inner, abi.MAX_COLUMN_BLOCK), for_idle_threads)
+    block = round_up(ceil_div(inner, blocks), lanes)
     items = outer * segments * ceil_div(inner, block)
     job = abi.ReduceJob(items, 0, length, segments, inner, block, divisor)
     return _bind(function, job, reduction, output, inputs)

@@ -51,6 +51,27 @@ def test_shallow_products_in_their_widest_blocks(dtype, depth, rng, monkeypatch)
         np.testing.assert_array_equal(planned_afresh(x, y), a @ b)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("depth", [4095, 4096, 4097, 9000])
+def test_deep_products_with_any_strides_batches_and_bias(dtype, depth, rng):
+    for m, n, batch in [(1, 40, []), (33, 2, []), (7, 19, []), (5, 18, [3]), (6, 5, [2, 1])]:
+        (a, x), (b, y) = (random_view(rng, s, dtype) for s in ([*batch, m, depth], [depth, n]))
+        bias = rng.integers(0, 9, n).astype(dtype)
+        found = ng.nn.functional.linear(x, y, ng.to_tensor(bias))
+        np.testing.assert_array_equal(found.numpy(), a @ b + bias)
+    (a, x), (b, y) = (random_view(rng, s, dtype) for s in ([3, 1, 5, depth], [2, depth, 17]))
+    np.testing.assert_array_equal((x @ y).numpy(), a @ b)
+
+
+def test_a_deep_product_has_one_accurate_result_on_any_threads(monkeypatch):
+    x, y, found = ng.rand([300_001, 9]).T, ng.rand([300_001, 20]), []
+    for count in (1, 7, 64):
+        monkeypatch.setattr(threads, "DEFAULT_COUNT", count)
+        found.append(planned_afresh(x, y))
+        np.testing.assert_array_equal(found[-1], found[0])
+    np.testing.assert_allclose(found[0], x.numpy().astype("float64") @ y.numpy(), rtol=2e-7)
+
+
 def test_what_lies_beside_an_operand_never_leaks_in():
     x, y = ng.full([30, 30], float("nan")), ng.full([30, 30], float("nan"))
     x[:19, :13], y[:19, :21] = 1, 2
