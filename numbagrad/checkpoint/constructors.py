@@ -61,7 +61,7 @@ class Global(Unfinished):
 
 
 def _array(allowance: Allowance, data: Any, saved: Any, shape: Any, order: Any) -> NDArray[Any]:
-    if not isinstance(saved, SavedDType) or not isinstance(data, str | bytes | bytearray):
+    if not isinstance(saved, SavedDType) or not isinstance(data, str | bytes | memoryview):
         raise ValueError("an array lacks its dtype or its bytes")
     allowance.spend(len(data))
     dtype, shape = saved.dtype, checked_shape(shape, saved.dtype.itemsize)

@@ -8,6 +8,7 @@ is stored as uint16.
 from __future__ import annotations
 
 import pickle
+import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Mapping
 from typing import IO, Any
@@ -15,12 +16,16 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from numbagrad.backend.dtypes import TENSOR_DTYPES, bfloat16
+from numbagrad.backend.device import Storage
+from numbagrad.backend.dtypes import BY_NAME, TENSOR_DTYPES, bfloat16, uint8
+from numbagrad.backend.layout import Layout
 from numbagrad.checkpoint.constructors import PLAIN_DTYPE, SavedArray, Unfinished
 from numbagrad.checkpoint.limits import Allowance, check_depth, checked_key, checked_shape
 from numbagrad.checkpoint.unpickler import Unpickler
 from numbagrad.core import host
-from numbagrad.core.tensor import Tensor
+from numbagrad.core.place import device_at
+from numbagrad.core.sharing import lend
+from numbagrad.core.tensor import Tensor, allocate, tensor_over
 from numbagrad.ops.creation import to_tensor
 
 NAME_TABLE = "StructuredToParameterName@@"
@@ -131,6 +136,26 @@ def as_loaded(array: NDArray[Any], return_numpy: bool, name: str | None = None) 
     return x
 
 
+class _Rooms:
+    """Tensor memory that arrays are read straight into. One tensor may then keep each piece."""
+
+    def __init__(self) -> None:
+        self._unclaimed = weakref.WeakValueDictionary[int, Storage]()  # by address
+
+    def make(self, nbytes: int) -> memoryview:
+        room = allocate(Layout(device_at("cpu"), uint8, (nbytes,)))
+        array = lend(room, uint8.numpy)
+        self._unclaimed[array.ctypes.data] = room._storage
+        return array.data
+
+    def claim(self, values: NDArray[Any]) -> Tensor | None:
+        if not values.flags.c_contiguous or values.dtype.name not in _TENSOR_DTYPES:
+            return None
+        storage = self._unclaimed.pop(values.ctypes.data, None)
+        layout = Layout(device_at("cpu"), BY_NAME[values.dtype.name], values.shape)
+        return None if storage is None else tensor_over(storage, 0, layout)
+
+
 def _is_pair(value: Any) -> bool:
     return type(value) is tuple and len(value) == 2 and [*map(type, value)] == [str, SavedArray]
 
@@ -142,8 +167,8 @@ def _children(value: Any) -> Iterable[Any]:
 class _Restorer:
     """Turns what was unpickled into what was saved."""
 
-    def __init__(self, allowance: Allowance, return_numpy: bool) -> None:
-        self._allowance, self._return_numpy = allowance, return_numpy
+    def __init__(self, allowance: Allowance, return_numpy: bool, rooms: _Rooms) -> None:
+        self._allowance, self._return_numpy, self._rooms = allowance, return_numpy, rooms
         self._heights: dict[int, int] = {}
         self._restored: dict[int, Any] = {}
         self._uses: dict[int, int] = {}
@@ -182,7 +207,12 @@ class _Restorer:
         values = self._take(saved)
         if values.dtype == np.uint16 and (name is not None or not self._return_numpy):
             values = values.view(bfloat16.numpy)
-        return as_loaded(values, self._return_numpy, name)
+        x = self._rooms.claim(values)
+        if x is None:
+            return as_loaded(values, self._return_numpy, name)
+        if name:
+            x.name = name
+        return x
 
     def restore(self, value: Any) -> Any:
         if _is_pair(value):
@@ -194,7 +224,7 @@ class _Restorer:
             bare = self.bare_arrays_are_tensors
             return self.tensor(value, None) if bare else self._take(value).copy()
         if not isinstance(value, dict | list | tuple):
-            return value
+            return bytes(value) if isinstance(value, memoryview) else value
         if id(value) not in self._restored:
             items: Any = [self.restore(child) for child in _children(value)]
             items = zip(value, items, strict=True) if isinstance(value, dict) else items
@@ -217,11 +247,12 @@ def _join_large(saved: dict[Any, Any], allowance: Allowance) -> None:
 
 
 def read(file: IO[bytes], return_numpy: bool, keep_name_table: bool) -> Any:
-    allowance = Allowance()
-    saved = Unpickler(file, allowance).load()
+    allowance, rooms = Allowance(), _Rooms()
+    stays_here = not return_numpy and device_at() is device_at("cpu")
+    saved = Unpickler(file, allowance, rooms.make if stays_here else None).load()
     if isinstance(saved, dict) and PARTS_TABLE in saved:
         _join_large(saved, allowance)
-    restorer = _Restorer(allowance, return_numpy)
+    restorer = _Restorer(allowance, return_numpy, rooms)
     restorer.survey(saved)
     if not (isinstance(saved, dict) and NAME_TABLE in saved):
         restorer.pairs_are_tensors = True

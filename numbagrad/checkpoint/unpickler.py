@@ -13,10 +13,11 @@ import sys
 from collections.abc import Callable
 from typing import IO, Any
 
-from numbagrad.checkpoint.constructors import Global, Unfinished, find_global
+from numbagrad.checkpoint.constructors import Global, SavedDType, Unfinished, find_global
 from numbagrad.checkpoint.limits import Allowance, check_depth, checked_key
 
 _CHUNK = 1 << 20
+_WORTH_PLACING = 1 << 16  # fewer bytes are as soon copied
 _SLACK = 8  # an array's own pickle nests too; the exact depth is checked once all is read
 _TRUNCATED = "it is truncated: the data ends too soon"
 _FOREIGN = {
@@ -73,10 +74,16 @@ _SKIPPED = {b"\x80": 1, b"\x95": 8}  # the protocol, and the length of a frame
 
 
 class Unpickler:
-    """It reads no further than the pickle's end, so several may follow one another in a stream."""
+    """It reads no further than the pickle's end, so several may follow one another in a stream.
 
-    def __init__(self, file: IO[bytes], allowance: Allowance) -> None:
+    Given ``room``, it may read a large array's bytes into ``room(count)``, and use that for them.
+    """
+
+    def __init__(
+        self, file: IO[bytes], allowance: Allowance, room: Callable[[int], memoryview] | None
+    ) -> None:
         self._file, self._allowance = file, allowance
+        self._room = room if isinstance(file, io.BufferedReader | io.BytesIO) else None
         self._stack: list[Any] = []
         self._marked: list[list[Any]] = []
         self._memo: dict[int, Any] = {}
@@ -105,7 +112,12 @@ class Unpickler:
 
     def _read(self, count: int) -> bytes:
         """No more is allocated than the file turns out to have."""
-        file, parts, left = self._file, [], count
+        file = self._file
+        self._allowance.file_bytes += count
+        first = (file.read(count) or b"") if 0 < count <= _CHUNK else b""
+        if len(first) == count:
+            return first
+        parts, left = [first] if first else [], count - len(first)
         trusted = count > _CHUNK and getattr(file, "seekable", bool)()
         if trusted and _bytes_left(file) < count:
             raise ValueError(_TRUNCATED)
@@ -114,8 +126,25 @@ class Unpickler:
             if not parts[-1]:
                 raise ValueError(_TRUNCATED)
             left -= len(parts[-1])
-        self._allowance.file_bytes += count
         return b"".join(parts)
+
+    def _bytes(self, count: int) -> bytes | memoryview:
+        """In an array's state, its bytes follow its dtype and a flag."""
+        of_array = len(self._stack) > 1 and isinstance(self._stack[-2], SavedDType)
+        if not (self._room and of_array and count >= _WORTH_PLACING and self._file.seekable()):
+            return self._read(count)
+        if _bytes_left(self._file) < count:
+            raise ValueError(_TRUNCATED)
+        data = self._room(count)
+        if self._file.readinto(data) != count:  # type: ignore[attr-defined]
+            raise ValueError(_TRUNCATED)
+        self._allowance.file_bytes += count
+        return data
+
+    def _recall(self, key: int) -> Any:
+        if isinstance(self._memo[key], memoryview):  # its second use may be as plain bytes
+            self._memo[key] = bytes(self._memo[key])
+        return self._memo[key]
 
     def _number(self, form: str) -> Any:
         return struct.unpack(form, self._read(struct.calcsize(form)))[0]
@@ -184,9 +213,10 @@ class Unpickler:
             return self._number(_NUMBERS[opcode])
         if opcode in _SIZED:
             form, convert = _SIZED[opcode]
-            return convert(self._read(self._number(form)))
+            count = self._number(form)
+            return self._bytes(count) if convert is bytes else convert(self._read(count))
         if opcode in _MEMO_READS:
-            return self._memo[self._number(_MEMO_READS[opcode])]
+            return self._recall(self._number(_MEMO_READS[opcode]))
         if opcode in _CONSTANTS:
             value = _CONSTANTS[opcode]()
             self._allowance.spend(sys.getsizeof(value))

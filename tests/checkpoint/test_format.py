@@ -208,3 +208,37 @@ def test_a_stored_safetensors_file_still_opens():
     loaded = ng.load(FILES / "numbagrad-1" / "halves.safetensors")
     assert described(loaded) == {k: described(ng.to_tensor(VALUES, k)) for k in loaded}
     assert list(loaded) == ["bfloat16", "float16"]
+
+
+LARGE = np.arange(300 * 400, dtype="float32").reshape(300, 400)
+
+
+@pytest.mark.parametrize("protocol", [3, 4, 5])
+def test_large_arrays_load_in_any_order_of_bytes_and_axes(protocol):
+    arrays = [LARGE, np.asfortranarray(LARGE), LARGE.astype(">f4"), LARGE > 7, LARGE.astype("u4")]
+    loaded = ng.load(io.BytesIO(pickle.dumps(arrays, protocol)))
+    for found, due in zip(loaded, arrays, strict=True):
+        np.testing.assert_array_equal(found, due)
+    halves = ng.to_tensor(LARGE).astype("bfloat16")
+    assert described(round_trip({"w": halves}, min(protocol, 4))) == described({"w": halves})
+
+
+def test_large_bytes_that_a_file_uses_several_times_load_as_separate_values():
+    class Again:
+        def __reduce__(self):
+            return recipe
+
+    recipe = LARGE.__reduce__()
+    first = Again()
+    file = io.BytesIO(pickle.dumps([first, first, Again(), recipe[2][4]], 4))
+    *tensors, data = ng.load(file)
+    assert type(data) is bytes
+    assert data == LARGE.tobytes()
+    for x in tensors:
+        np.testing.assert_array_equal(x, LARGE)
+        x.zero_()
+
+
+def test_a_file_that_ends_within_a_large_array_is_refused():
+    with pytest.raises(ValueError, match="truncated"):
+        ng.load(io.BytesIO(pickle.dumps(LARGE, 4)[:-100]))
