@@ -7,7 +7,7 @@ from typing import Any
 
 from numbagrad.autograd.dispatch import on_one_place
 from numbagrad.backend import dtypes, maths
-from numbagrad.backend.expr import Expr, where
+from numbagrad.backend.expr import Expr, cast, where
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops.activation import softmax
@@ -15,10 +15,11 @@ from numbagrad.ops.arguments import as_int, as_real, check_floating, one_of
 from numbagrad.ops.creation import positions
 from numbagrad.ops.cross_entropy import cross_entropy
 from numbagrad.ops.gathering import take_along_axis
+from numbagrad.ops.labelled_elements import labelled_rows, negated_total
 from numbagrad.ops.labels import check_integers, checked_labels
 from numbagrad.ops.losses import REDUCTIONS, hinge, reduce_samples
 from numbagrad.ops.pointwise import FLOATING, Pointwise, admit
-from numbagrad.ops.rows import take_rows
+from numbagrad.ops.rows import Axes, take_rows
 from numbagrad.ops.views import reshaped
 
 __all__ = [
@@ -35,8 +36,16 @@ def _check_class_weights(weight: Tensor | None, classes: int) -> None:
         raise ValueError(f"weight must have shape [{classes}], got {weight.shape}")
 
 
-_surprise = Pointwise("nll_loss", lambda kept, x, w: where(kept, -(x * w), 0), FLOATING, raw=1)
-_kept_weight = Pointwise("nll_loss", lambda kept, w: where(kept, w, 0), FLOATING, raw=1)
+_surprise = Pointwise(
+    "nll_loss", lambda row, none, x, w: where(row == none, 0, -(x * w)), FLOATING, raw=2
+)
+_kept_weight = Pointwise("nll_loss", lambda w: w, FLOATING)
+_class_row = Pointwise(
+    "nll_loss",
+    lambda row, none, label, classes: where(row == none, classes, cast(label, dtypes.int64)),
+    raw=3,
+)
+_per_weight = Pointwise("nll_loss", lambda total, weight: total / where(weight == 0, 1, weight))
 
 
 @named_in_errors
@@ -62,20 +71,23 @@ def nll_loss(
         )
     _check_class_weights(weight, shape[1])
     check_integers("label", label)
-    input, label = on_one_place([input, reshaped(label, column)])
-    kept = label != as_int("ignore_index", ignore_index)
-    label = checked_labels(kept.where(label, 0), shape[1])
-    scale = 1.0 if weight is None else take_rows(weight, label)
-    operands = (kept, take_along_axis(input, label, 1), scale)
+    label = label if label._layout.shape == samples else reshaped(label, samples)
+    input, label = on_one_place([input, label])
+    rows, count = labelled_rows(shape, label, as_int("ignore_index", ignore_index))
+    if weight is None and reduction != "none" and count and input._layout.dtype is dtype:
+        total = negated_total(input, rows, count if reduction == "mean" else 1)
+        return total if total._layout.dtype is dtype else total.astype(dtype)
+    none = input._layout.size
+    scale = 1.0 if weight is None else take_rows(weight, _class_row(rows, none, label, shape[1]))
+    taken = take_rows(input, rows, Axes(tuple(range(len(shape))), 0))
+    operands = (rows, none, taken, scale)
     if reduction == "none":
-        return reshaped(_surprise(*operands), samples).astype(dtype)
-    axes = range(len(shape))
+        return _surprise(*operands).astype(dtype)
+    axes = range(len(samples))
     total = _surprise.summed(*operands, axes=axes, wide=True)
     if reduction == "mean":
-        count = (
-            kept.sum() if weight is None else _kept_weight.summed(kept, scale, axes=axes, wide=True)
-        )
-        total = total / (count + (count == 0))
+        weights = count if weight is None else _kept_weight.summed(scale, axes=axes, wide=True)
+        total = _per_weight(total, weights)
     return total.astype(dtype)
 
 

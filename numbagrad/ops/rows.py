@@ -170,7 +170,28 @@ def _stretched(values: Layout, shape: Shape, rows: Shape, axes: Axes) -> Layout:
     return values.broadcast_to(axes.taken(shape, rows))
 
 
+@functools.lru_cache(PLAN_LIMIT)
+def _ready_scatterer(
+    target: Layout, rows: Layout, values: Layout, axes: Axes, add: bool
+) -> Kernel | None:
+    """The direct scatter, if it can take all three as they lie."""
+    alike = target.device is rows.device is values.device and target.dtype is values.dtype
+    if not (alike and target.size and rows.size and rows.contiguous):
+        return None
+    table = _table(target, axes.indexed)
+    listed = _as_list(_stretched(values, target.shape, rows.shape, axes), rows, axes)
+    if table.renumbering or listed.renumbering:
+        return None
+    return _direct_scatterer(table.layout, listed.layout, rows.dense((rows.size,)), add)
+
+
 def _scatter(target: Tensor, rows: Tensor, values: Tensor, axes: Axes, add: bool) -> None:
+    shares = values._storage is target._storage or rows._storage is target._storage
+    ready = _ready_scatterer(target._layout, rows._layout, values._layout, axes, add)
+    if ready and not shares:
+        start = target._offset
+        ready(target._storage, start, values._storage, values._offset, rows._storage, rows._offset)
+        return
     _check_places(target, rows, values)
     layout = target._layout
     if not layout.size or not rows._layout.size:
@@ -230,13 +251,15 @@ class _TakeRows(_RowsOp):
     def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
         if self.table is None:
             return filled(self.output, 0)
-        result, rows, x = allocate(self.output), _rows_in(self.table, inputs[0]), inputs[1]
+        result, (rows, x) = allocate(self.output), inputs
+        if self.table.renumbering or not rows._layout.contiguous:
+            rows = _rows_in(self.table, rows)
         start = x._offset + self.table.shift
         self.kernel(result._storage, 0, x._storage, start, rows._storage, rows._offset)
         return result
 
     def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
-        return None, run(_AddRows(self.axes, self.shape), (saved[0], grad))
+        return None, spread_rows(grad, saved[0], self.shape, self.axes)
 
 
 class _AddRows(_RowsOp):
@@ -286,6 +309,17 @@ class _PutRows(_RowsOp):
 def take_rows(x: Tensor, rows: Tensor, axes: Axes = FIRST) -> Tensor:
     """``x[rows]``"""
     result: Tensor = dispatch(_TakeRows, (rows, x), axes)
+    return result
+
+
+def taker(rows: Layout, x: Layout, axes: Axes) -> Callable[[Tensors, Scalars], Tensor]:
+    """``take((rows, x), ())``, which is ``take_rows`` outside the graph."""
+    return _TakeRows(axes, rows, x).forward
+
+
+def spread_rows(values: Tensor, rows: Tensor, shape: Shape, axes: Axes) -> Tensor:
+    """Zeros of ``shape``, with the values, which broadcast, added to those rows."""
+    result: Tensor = run(_AddRows(axes, shape), (rows, values))
     return result
 
 
