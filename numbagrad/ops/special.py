@@ -146,7 +146,7 @@ def gammaincc(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
 @unary(FLOATING)
 def erfinv(x: Expr) -> Expr:
     """The inverse of ``erf``; nan beyond -1 and 1."""
-    return _in_double(special.erfinv(3 if x.dtype is dtypes.float64 else 2), x)
+    return _in_double(special.erfinv if x.dtype is dtypes.float64 else special.erfinv_of_single, x)
 
 
 @unary(FLOATING)

@@ -37,6 +37,18 @@ def test_float64_is_right_to_a_few_places(op, exact, points, floor):
     assert relative_error(op(ng.to_tensor(points)), exact, points, floor=floor) < 4e-15
 
 
+def test_erfinv_of_float32_is_right_to_half_a_place():
+    near_one = 1 - np.arange(1, 3000) * 2.0**-24
+    sizes = np.concatenate([np.geomspace(1e-37, 1, 3000)[:-1], np.linspace(0, 1, 9000)[1:-1]])
+    points = np.concatenate([sizes, near_one, -sizes, -near_one]).astype("float32")
+    due, found = special.erfinv(points.astype("float64")), ng.erfinv(ng.to_tensor(points)).numpy()
+    assert np.max(np.abs((found - due) / np.spacing(found))) < 0.5001
+    edges = np.array([0, -0.0, 1, -1, 1.0000001, -2, np.inf, np.nan], "float32")
+    found = ng.erfinv(ng.to_tensor(edges)).numpy()
+    np.testing.assert_array_equal(found, special.erfinv(edges))
+    assert np.signbit(found[:2]).tolist() == [False, True]
+
+
 def test_polygamma_of_a_high_order():
     points = np.array([0.5, 7, 30, 2000, -3.25])
     found = ng.polygamma(ng.to_tensor(points), 100)

@@ -24,23 +24,44 @@ def _erfc_from_one_to_six(x: Expr, bell: Expr) -> Expr:
     return x * bell * numerator / (math.pi * denominator) + 2 / (1 - exp(4 * math.pi * x))
 
 
-def _erfinv(y: Expr, steps: int) -> Expr:
+def _erfinv_slope(y: Expr, out: Expr) -> Expr:
+    return _HALF_ROOT_PI * exp(out * out)
+
+
+@with_slope(_erfinv_slope)
+def erfinv(y: Expr) -> Expr:
+    """Winitzki's estimate, which is within 0.2%, and then three steps of Halley's method."""
     size = fabs(y)
     logarithm = log((1 - size) * (1 + size))
     middle = 2 / (math.pi * 0.147) + 0.5 * logarithm
     estimate = sqrt(sqrt(middle * middle - logarithm / 0.147) - middle)
     x = where(size < 0.01, _HALF_ROOT_PI * size, estimate)
-    for _ in range(steps):
+    for _ in range(3):
         bell = exp(-x * x)
         excess = where(x < 1, erf(x) - size, (1 - size) - _erfc_from_one_to_six(x, bell))
         x -= excess / (bell / _HALF_ROOT_PI + x * excess)
     return copysign(where(size == 1, math.inf, x), y)
 
 
-@functools.cache
-def erfinv(steps: int) -> Function:
-    """Winitzki's estimate, which is within 0.2%, and then so many steps of Halley's method."""
-    return with_slope(lambda y, out: _HALF_ROOT_PI * exp(out * out))(lambda y: _erfinv(y, steps))
+# erfinv(y) / y at u = 24 / (8 - log(1 - y^2)) - 2, interpolated at Chebyshev's 21 nodes in [-1, 1].
+# fmt: off
+_ERFINV_RATIO = (
+    1.8587791124269735, -1.370128111928592, 0.4251058976019275,
+    -0.038515921122210924, 0.06427608703573819, -0.07705233064039903,
+    0.012756716537486433, 0.018176900503037278, -0.0007716397319886555,
+    -0.01183236094937374, 0.004092452354494017, 0.003620036292529966,
+    -0.001959301182027991, -0.0013036905370547604, 0.0009801010926769223,
+    0.00032899128259714165, -0.000332859791479963, -7.938864413212529e-05,
+    8.973602622473246e-05, 7.439768401124127e-06, -1.0940942765515701e-05,
+)
+# fmt: on
+
+
+@with_slope(_erfinv_slope)
+def erfinv_of_single(y: Expr) -> Expr:
+    """Within a relative 4e-12, where ``y`` is no nearer to 1 than a float32 can be."""
+    ratio = series(24 / (8 - log(fma(-y, y, 1))) - 2, _ERFINV_RATIO)
+    return y * where(fabs(y) == 1, math.inf, ratio)
 
 
 def _bessel(order: int, x: Expr, scaled: bool) -> Expr:
