@@ -27,6 +27,19 @@ class MoveJob(NamedTuple):
     task_columns: int
 
 
+class DirectJob(NamedTuple):
+    """A table of ``height`` rows and a list of ``rows``, a column at a time. Strides in bytes."""
+
+    height: int
+    table_down: int
+    table_across: int
+    rows: int
+    list_down: int
+    list_across: int
+    columns: int
+    task_columns: int
+
+
 class RowSum(NamedTuple):
     start: Program  # (the target's element) -> total
     add: Program  # (total, value) -> total

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from kernels_cpu.launch import bind, stack_words, task_count
 from kernels_cpu.loader import kernel_address
 from kernels_cpu.map import lowered
-from kernels_cpu.row_abi import ADD_BYTES, MoveJob, RowSum
+from kernels_cpu.row_abi import ADD_BYTES, DirectJob, MoveJob, RowSum
 from numbagrad.backend.device import Kernel
 from numbagrad.backend.dtypes import DType, Kind, computed_in
 from numbagrad.backend.expr import Expr, cast
@@ -92,15 +92,24 @@ def plan_scatter(target: Layout, values: Layout, rows: Layout, add: bool) -> Ker
 
 
 def plan_direct_scatter(target: Layout, values: Layout, rows: Layout, add: bool) -> Kernel | None:
-    """One thread puts single elements in their places sooner than it would sort them."""
+    """One thread puts single elements in their places sooner than it would sort them.
+
+    Where the indexed axis is the densest, each column is such a scatter, and threads share those.
+    """
     dtype = target.dtype
-    if values.size > rows.size or (add and computed_in(dtype) is not dtype):
+    (down, *table_rest), (step, *list_rest) = byte_strides(target), byte_strides(values)
+    (columns, *others), strides = merge_axes(target.shape[1:], [table_rest, list_rest])
+    across, list_across = strides[0][0], strides[1][0]
+    if others or (columns > 1 and abs(across) < max(abs(down) + 1, _CACHE_LINE)):
         return None
-    job = target.shape[0], byte_strides(target)[0], rows.size, byte_strides(values)[0]
-    step = _row_sum(dtype).add if add else lowered(_replacing(dtype))
-    function = kernel_address("direct_scatter", "build", step)
-    lengthy = task_count(rows.size * _ROW_WORK) > 1
-    return bind(function, job, 1, [target, values, rows], lengthy=lengthy)
+    if add and computed_in(dtype) is not dtype:
+        return None
+    pieces = task_count(values.size * _ROW_WORK)
+    share = ceil_div(columns, pieces)
+    job = DirectJob(target.shape[0], down, across, rows.size, step, list_across, columns, share)
+    combine = _row_sum(dtype).add if add else lowered(_replacing(dtype))
+    function = kernel_address("direct_scatter", "build", combine)
+    return bind(function, job, ceil_div(columns, share), [target, values, rows], lengthy=pieces > 1)
 
 
 @functools.cache

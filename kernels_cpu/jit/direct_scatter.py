@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from kernels_cpu.jit.native import TASK, Native, object_code, reader, words_at
+from kernels_cpu.jit.native import TASK, Native, least, object_code, reader, words_at
 from kernels_cpu.jit.vectors import function_of, loader, storer
+from kernels_cpu.row_abi import DirectJob
 from numbagrad.backend.lowering import Program
 
-_read_job, _read_operands = reader(4), reader(3)
+_read_job = reader(DirectJob)
 
 
 def build(step: Program) -> bytes:
@@ -15,12 +16,15 @@ def build(step: Program) -> bytes:
     combine, load, store = function_of(step, 1), loader(dtype, 1), storer(dtype, 1)
 
     def scatter(words: Native, operands: Native, task: int, scratch: int) -> None:
-        height, target_step, count, value_step = _read_job(words)
-        target, values, rows = _read_operands(operands)
-        for i in range(count):
-            row = words_at(rows)[i]
-            if 0 <= row < height:
-                to = target + row * target_step
-                store(to, combine(load(to), load(values + i * value_step)))
+        job, rows = _read_job(words), words_at(operands[2])
+        first = task * job.task_columns
+        for column in range(first, least(first + job.task_columns, job.columns)):
+            table = operands[0] + column * job.table_across
+            listed = operands[1] + column * job.list_across
+            for i in range(job.rows):
+                row = rows[i]
+                if 0 <= row < job.height:
+                    to = table + row * job.table_down
+                    store(to, combine(load(to), load(listed + i * job.list_down)))
 
     return object_code(TASK, scatter)

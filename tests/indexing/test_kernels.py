@@ -84,6 +84,17 @@ def test_runs_that_cross_tasks_keep_their_order_at_any_thread_count(shape, add, 
     np.testing.assert_array_equal(target.numpy(), expected)
 
 
+@pytest.mark.parametrize("columns", [1, 3, 70])
+@pytest.mark.parametrize("add", [False, True])
+def test_unsorted_rows_are_scattered_in_order_a_column_at_a_time(columns, add, threads, rng):
+    rows, values = rng.integers(-2, 22, 9000), numbers(rng, (9000, columns), "float32")
+    expected, inside = np.ones((20, columns), "float32"), (rows >= 0) & (rows < 20)
+    operands = target, *_ = *map(VIEWS["rows_last"], (expected, values)), ng.to_tensor(rows)
+    run(target._layout.device.plan_direct_scatter(*[x._layout for x in operands], add), *operands)
+    (np.add.at if add else np.ndarray.__setitem__)(expected, rows[inside], values[inside])
+    np.testing.assert_array_equal(target.numpy(), expected)
+
+
 @pytest.mark.parametrize("shape", [(3,), (3, 40)])
 @pytest.mark.parametrize("add", [False, True])
 def test_scatter_skips_rows_and_positions_that_do_not_exist(shape, add):
