@@ -1,4 +1,4 @@
-"""Each sample's dot products with its own few rows of a table, without a copy of those rows."""
+"""Products with each sample's own few rows of a table, without a copy of those rows."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from numbagrad.core.maps import copy_of
 from numbagrad.core.tensor import Tensor, allocate
 from numbagrad.ops.embedding import look_up
 from numbagrad.ops.pointwise import FLOATING, Pointwise
-from numbagrad.ops.rows import bag_launcher, rank_rows, sort_rows
+from numbagrad.ops.rows import bag_launcher, rank_rows, sort_rows, take_rows
 from numbagrad.ops.views import reshaped
 
 _products = Pointwise("dot_rows", lambda x, row: x * row, FLOATING)
@@ -82,3 +82,16 @@ def dot_rows(name: str, samples: Tensor, table: Tensor, rows: Tensor, sparse: bo
     count, width = samples._layout.shape
     vectors = look_up(name, table, rows, sparse, padded=True)
     return _products.summed(reshaped(samples, (count, 1, width)), vectors, axes=[2], wide=True)
+
+
+def blend_rows(name: str, table: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
+    """``weights[n] @ table[rows[n]]``, where a row that equals the height counts as zeros.
+
+    The three are matrices on one place. The table and the weights are float32 or float64 alike.
+    """
+    if table._layout.size and rows.size:
+        bags = Bags(Factor.SAMPLES, table._layout.dense(), rows._layout.dense())
+        if bag_launcher(bags):
+            blend: Tensor = run(_BagProduct(name, bags), (rows, table, weights))
+            return blend
+    return _products.summed(take_rows(table, rows), weights[..., None], axes=[1])

@@ -11,11 +11,12 @@ from numbagrad.core.errors import named_in_errors
 from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.ops.arguments import as_shape, check_floating, one_of
+from numbagrad.ops.bags import blend_rows
 from numbagrad.ops.creation import positions
 from numbagrad.ops.joining import stack
 from numbagrad.ops.matmul import product
 from numbagrad.ops.pointwise import Pointwise
-from numbagrad.ops.rows import take_rows
+from numbagrad.ops.rows import WIDE_ROW, Axes, take_rows
 from numbagrad.ops.views import broadcast_view, reshaped
 
 __all__ = ["affine_grid", "grid_sample"]
@@ -76,6 +77,7 @@ def _tap_weight(tap: Expr, weight: Expr, x: Expr) -> Expr:
 
 
 _rows = Pointwise("grid_sample", _tap_row, raw=3)
+_or_none = Pointwise("grid_sample", lambda row, none: where(row < 0, none, row))
 _weights = Pointwise("grid_sample", _tap_weight, raw=1)
 _weighted = Pointwise("grid_sample", lambda x, weight: x * weight)
 
@@ -112,8 +114,16 @@ def grid_sample(
         place = locate(points[..., rank - 1 - at], float(size), 0.0 if align_corners else 0.5)
         taps = positions(x, (1 if nearest else 2, *[1] * rows.ndim))
         rows, weights = _rows(rows, taps, size, place.detach()), _weights(taps, weights, place)
-    height = len(x) * math.prod(x.shape[2:])
-    pixels = reshaped(x.moveaxis(1, -1), (height, x.shape[1]))
-    found = take_rows(pixels, (rows < 0).where(height, rows))
-    result = _weighted.summed(found, weights[..., None], axes=range(rank))
-    return result.moveaxis(-1, 1).astype(dtype).contiguous()
+    height, channels = len(x) * math.prod(x.shape[2:]), x.shape[1]
+    rows = _or_none(rows, height)
+    if channels < WIDE_ROW:  # too few to fill a vector, so the points do
+        planes = reshaped(x.moveaxis(1, 0), (channels, height))
+        found = take_rows(planes, rows, Axes((1,), 1))
+        result = _weighted.summed(found, weights, axes=range(1, rank + 1)).moveaxis(0, 1)
+    else:
+        sizes, working = rows._layout.shape[rank:], dtypes.computed_in(dtype)
+        bags = math.prod(rows._layout.shape[:rank]), math.prod(sizes)
+        pixels = reshaped(x.astype(working).moveaxis(1, -1), (height, channels))
+        result = blend_rows("grid_sample", pixels, *(reshaped(t, bags).T for t in (rows, weights)))
+        result = reshaped(result, (*sizes, channels)).moveaxis(-1, 1)
+    return result.astype(dtype).contiguous()

@@ -16,13 +16,16 @@ from numpy.typing import NDArray
 from numbagrad.backend import dtypes
 from numbagrad.backend.device import Device
 from numbagrad.backend.dtypes import DType
+from numbagrad.backend.expr import where
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.host import from_host
 from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.ops.arguments import as_real, one_of
+from numbagrad.ops.bags import blend_rows
+from numbagrad.ops.creation import positions
 from numbagrad.ops.padding import spatial_axes
 from numbagrad.ops.pointwise import FLOATING, Pointwise, admit
-from numbagrad.ops.rows import Axes, take_rows
+from numbagrad.ops.rows import WIDE_ROW, Axes, take_rows
 from numbagrad.ops.views import broadcast_view, reshaped
 
 __all__ = ["interpolate", "upsample"]
@@ -32,6 +35,7 @@ Taps = tuple[NDArray[Any], NDArray[Any]]  # positions and weights, both [taps, o
 
 _MODES = ("nearest", "linear", "bilinear", "trilinear", "bicubic", "area")
 _SPATIAL_RANK = {"linear": 1, "bilinear": 2, "bicubic": 2, "trilinear": 3}
+_MAX_CHAIN = 16  # terms that may be added one by one; a reduction is more accurate beyond
 
 
 class _Resampling(NamedTuple):
@@ -94,38 +98,67 @@ def _taps(axis: _Resampling, dtype: DType, device: Device) -> tuple[Tensor, Tens
 
 
 @functools.lru_cache(256)
+def _taps_by_output(axis: _Resampling, dtype: DType, device: Device) -> list[Tensor]:
+    return [reshaped(each.T, (each.size,)) for each in _taps(axis, dtype, device)]
+
+
+@functools.lru_cache(256)
 def _nearest_rows(axis: _Resampling, device: Device) -> Tensor:
     # In float32, so that an output on the border of two inputs takes the same one as in Paddle.
     places = np.arange(axis.new, dtype=np.float32) * np.float32(axis.step)
     return from_host(np.minimum(places.astype(np.int64), axis.old - 1), None, device)
 
 
+def _in_order(plans: dict[int, _Resampling]) -> list[int]:
+    """The last axis is the dearest to gather along, so it goes when the image is smallest."""
+    return sorted(plans, key=lambda at: (True, -at) if plans[at].step < 1 else (False, at))
+
+
 def _nearest(x: Tensor, plans: dict[int, _Resampling]) -> Tensor:
-    shape = x._layout.shape
-    if all(
+    shape, dtype = x._layout.shape, x._layout.dtype
+    factors = [plans[at].new // n if at in plans else 1 for at, n in enumerate(shape)]
+    # Whole factors repeat each element, which is one copy, and one sum for the gradient. Gathers
+    # are quicker, but their gradient adds one by one, and rounds a half type for each axis.
+    if (max(factors) > _MAX_CHAIN or dtypes.computed_in(dtype) is not dtype) and all(
         each.new % each.old == 0 and each.step == each.old / each.new for each in plans.values()
     ):
-        # Whole factors repeat each element, which is one copy, and one sum for the gradient.
-        factors = [plans[at].new // n if at in plans else 1 for at, n in enumerate(shape)]
         pairs = list(zip(shape, factors, strict=True))
         spaced = reshaped(x, tuple(n for size in shape for n in (size, 1)))
         copies = broadcast_view(spaced, tuple(n for pair in pairs for n in pair)).clone()
         return reshaped(copies, tuple(size * factor for size, factor in pairs))
-    for at, axis in plans.items():
-        x = take_rows(x, _nearest_rows(axis, x._layout.device), Axes((at,), at))
+    for at in _in_order(plans):
+        x = take_rows(x, _nearest_rows(plans[at], x._layout.device), Axes((at,), at))
     return x
 
 
 _weighted = Pointwise("interpolate", lambda x, weight: x * weight)
+_in_plane = Pointwise(
+    "interpolate", lambda plane, row, old, none: where(row < old, plane * old + row, none)
+)
+
+
+def _blend_wide(x: Tensor, at: int, axis: _Resampling) -> Tensor:
+    """Where whole vectors lie behind the axis, an output is one bag of the rows of all planes."""
+    before, behind = x._layout.shape[:at], x._layout.shape[at + 1 :]
+    rows, weights = _taps_by_output(axis, x._layout.dtype, x._layout.device)
+    planes, taps = math.prod(before), rows.size // axis.new
+    rows = _in_plane(positions(x, (planes, 1)), rows, axis.old, planes * axis.old)
+    weights, bags = broadcast_view(weights, rows._layout.shape), (planes * axis.new, taps)
+    table = reshaped(x, (planes * axis.old, math.prod(behind)))
+    blend = blend_rows("interpolate", table, reshaped(rows, bags), reshaped(weights, bags))
+    return reshaped(blend, (*before, axis.new, *behind))
 
 
 def _blended(x: Tensor, plans: dict[int, _Resampling]) -> Tensor:
     dtype = admit(FLOATING, x._layout.dtype)
-    # The last axis is the dearest to gather along, so it goes when the image is smallest.
-    for at in sorted(plans, key=lambda at: (True, -at) if plans[at].step < 1 else (False, at)):
-        rows, weights = _taps(plans[at], dtypes.computed_in(dtype), x._layout.device)
-        weights = reshaped(weights, (*weights.shape, *[1] * (x.ndim - at - 1)))
-        x = _weighted.summed(take_rows(x, rows, Axes((at,), at)), weights, axes=[at])
+    working = dtypes.computed_in(dtype)
+    for at in _in_order(plans):
+        rows, weights = _taps(plans[at], working, x._layout.device)
+        if math.prod(x._layout.shape[at + 1 :]) >= WIDE_ROW and len(rows) <= _MAX_CHAIN:
+            x = _blend_wide(x.astype(working), at, plans[at])
+        else:
+            weights = reshaped(weights, (*weights.shape, *[1] * (x.ndim - at - 1)))
+            x = _weighted.summed(take_rows(x, rows, Axes((at,), at)), weights, axes=[at])
     return x.astype(dtype)
 
 

@@ -143,7 +143,7 @@ def bag_launcher(bags: Bags) -> Callable[..., Tensor] | None:
     return None if kernel is None else launcher(kernel, [output], len(inputs))
 
 
-_WIDE_ROW = 16  # elements, from which on a kernel for bags has whole vectors to add
+WIDE_ROW = 16  # elements, from which on a kernel for bags has whole vectors to add
 
 
 @functools.lru_cache(PLAN_LIMIT)
@@ -151,7 +151,7 @@ def _spreader(shape: Shape, rows: Layout, values: Layout) -> Callable[..., Tenso
     """Adds sorted rows to zeros in one pass, with the bits of a fill and a scatter."""
     table, width = values.dense(shape), math.prod(shape[1:])
     fits = values.contiguous and values.shape == rows.shape + shape[1:]
-    if not (fits and values.dtype.kind is Kind.FLOAT and width >= _WIDE_ROW):
+    if not (fits and values.dtype.kind is Kind.FLOAT and width >= WIDE_ROW):
         return None
     if rows.device is not table.device or not (table.size and rows.size):
         return None

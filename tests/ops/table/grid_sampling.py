@@ -100,6 +100,7 @@ CASES = [
         vary={"padding_mode": ["zeros", "border", "reflection"], "align_corners": [True, False]},
         also=[
             call(mode="nearest"),
+            *(call(values(2, 17, 2, 2), POINTS, mode) for mode in ("bilinear", "nearest")),
             call(values(1, 2, 2, 3, 2), values(1, 1, 2, 2, 3, low=-1, high=1)),
         ],
         rejects=[bad(ValueError, IMAGES, values(2, 1, 2, 3)), bad(ValueError, mode="bicubic")],

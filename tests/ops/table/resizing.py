@@ -98,7 +98,11 @@ CASES = [
         interpolate,
         IMAGES,
         vary={"scale_factor": [2, 1.7, 0.7], "data_format": ["NCHW", "NHWC"]},
-        also=[call(values(1, 2, 2, 3, 2), [3, 2.5, 4]), call(values(0, 2, 3), [5])],
+        also=[
+            call(values(1, 2, 2, 3, 2), [3, 2.5, 4]),
+            call(values(0, 2, 3), [5]),
+            call(values(1, 2, 1, 2), [2, 64]),
+        ],
         rejects=[
             bad(ValueError, says="exactly one"),
             bad(ValueError, size=[2, 2], align_corners=True, says="align_corners"),
@@ -124,6 +128,9 @@ CASES = [
             call(scale_factor=1.7, recompute_scale_factor=True, data_format="NHWC"),
             call(size=[2, 5], mode="bicubic", align_corners=True),
             *(call(size=[4, 2], mode=mode, antialias=True) for mode in ("bilinear", "bicubic")),
+            call(values(2, 2, 2, 17), [3, 3], data_format="NHWC"),
+            call(values(2, 1, 5, 16), [2, 16], antialias=True),
+            call(values(0, 1, 2, 16), [3, 16]),
             call(values(1, 2, 5), [3], mode="linear"),
             call(values(1, 1, 2, 3, 2), [3, 2, 1], mode="trilinear"),
             call(values(0, 2, 3), [5], mode="linear"),
