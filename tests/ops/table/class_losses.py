@@ -57,10 +57,13 @@ CASES = [
         vary={"reduction": REDUCTIONS},
         also=[
             call(values(2, 3, 4), indices(2, 4, below=3), positive(3), ignore_index=1),
+            call(values(2, 3, 4), indices(2, 4, below=3), ignore_index=1),
+            call(X, fixed([3, 255, 0], "uint8"), ignore_index=255),
             call(X, fixed([-100] * 3, "int64")),
         ],
         rejects=[
             BAD_REDUCTION,
+            bad(ValueError, X, fixed([0, -1, -100], "int64"), says="label -1 is out of range"),
             bad(ValueError, X, fixed([0, 4, 1], "int64"), says="label 4 is out of range"),
             bad(ValueError, X, indices(4, below=4), says="does not go with"),
             bad(ValueError, X, LABELS, positive(3), says="weight"),
