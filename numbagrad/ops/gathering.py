@@ -10,14 +10,15 @@ from typing import Any
 
 from numbagrad.backend.dtypes import bool_, int64
 from numbagrad.backend.expr import Expr, where
+from numbagrad.backend.expr import index as own_position
+from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Shape, dense_strides
 from numbagrad.core.host import from_host
-from numbagrad.core.maps import filled
-from numbagrad.core.tensor import Tensor
+from numbagrad.core.maps import filled, map_into
+from numbagrad.core.tensor import Tensor, allocate
 from numbagrad.ops.advanced_indexing import Selection, row_major
 from numbagrad.ops.arguments import as_axis, broadcast_shapes, tensor_op
 from numbagrad.ops.conversion import operand_on
-from numbagrad.ops.creation import positions
 from numbagrad.ops.index_checks import checked_index
 from numbagrad.ops.pointwise import Pointwise
 from numbagrad.ops.rows import Axes, take_rows, true_positions
@@ -62,23 +63,50 @@ def select_by_coordinates(x: Tensor, index: Tensor) -> Selection:
     return Selection(x, row_major(coordinates, shape[: len(axes)]), Axes(tuple(axes), 0))
 
 
+_moved_along = Pointwise("index", lambda start, position, stride: start + position * stride)
+_moved_by = Pointwise("index", lambda start, position: start + position)
+_MULTIPLES = Formula.trace(lambda step: own_position * step, [], [int64])
+
+
+def _multiples(like: Tensor, shape: Shape, step: int) -> Tensor:
+    result = allocate(like._layout.dense(shape, int64))
+    map_into(_MULTIPLES, (result,), step)
+    return result
+
+
+def element_rows(shape: Shape, found: Tensor, axis: int, sizes: Shape | None = None) -> Tensor:
+    """The row-major positions in ``shape`` of the checked positions ``found`` on ``axis``.
+
+    The other axes count up to their ``sizes``, which by default are those of ``shape``.
+    """
+    starts, strides = None, dense_strides(shape)
+    for other, size in enumerate(sizes or shape):
+        if other != axis:  # these come first, so that only the last map is of the full size
+            line = _multiples(found, (size, *[1] * (len(shape) - other - 1)), strides[other])
+            starts = line if starts is None else _moved_by(starts, line)
+    if starts is None:
+        return found
+    if strides[axis] == 1:
+        return _moved_by(starts, found)
+    return _moved_along(starts, found, strides[axis])
+
+
 def select_elements(x: Tensor, indices: Tensor, axis: Any, broadcast: bool) -> Selection:
     """For each of ``indices``, the element that has that position on ``axis``, and else its own."""
     axis, shape = _indexed_axis(x, axis), x._layout.shape
     if len(indices._layout.shape) != len(shape):
         raise ValueError(f"indices must have as many axes as shape {x.shape}, got {indices.shape}")
-    coordinates = []
+    sizes = []
     for other, (size, count) in enumerate(zip(shape, indices._layout.shape, strict=True)):
         if other == axis:
-            coordinates.append(_checked_on(x, indices, axis))
-        elif (count == size or 1 in (count, size)) if broadcast else count <= size:
-            line: Shape = (size if broadcast else count, *[1] * (len(shape) - other - 1))
-            coordinates.append(positions(x, line))
-        else:
+            indices = _checked_on(x, indices, axis)
+        elif not ((count == size or 1 in (count, size)) if broadcast else count <= size):
             raise ValueError(
                 f"indices of shape {indices.shape} do not fit shape {x.shape} on axis {other}"
             )
-    return Selection(x, row_major(coordinates, shape), Axes(tuple(range(len(shape))), 0))
+        sizes.append(size if broadcast else count)
+    rows = element_rows(shape, indices, axis, tuple(sizes))
+    return Selection(x, rows, Axes(tuple(range(len(shape))), 0))
 
 
 @tensor_op

@@ -14,18 +14,16 @@ from numbagrad.autograd.op import Grads, Scalars, Wanted
 from numbagrad.backend import dtypes, maths
 from numbagrad.backend.dtypes import DType, Kind
 from numbagrad.backend.expr import Expr, cast, where
-from numbagrad.backend.ordering import Scan
-from numbagrad.backend.reducers import MAXIMUM, MINIMUM, PRODUCT, SUM, Reducer
+from numbagrad.backend.ordering import Scan, sort_key
+from numbagrad.backend.reducers import PRODUCT, SUM, Reducer
 from numbagrad.core.dtype import DTypeLike
 from numbagrad.core.maps import check_fits, filled
 from numbagrad.core.tensor import Scalar, Tensor
 from numbagrad.ops.arguments import as_axis, as_index_dtype, as_int, tensor_op
-from numbagrad.ops.creation import positions
-from numbagrad.ops.gathering import take_along_axis
 from numbagrad.ops.joining import concat
 from numbagrad.ops.pointwise import FLOATING, INEXACT, ORDERED, Pointwise, admit
 from numbagrad.ops.slicing import along
-from numbagrad.ops.sort_scan_ops import Running, length_of
+from numbagrad.ops.sort_scan_ops import Running, length_of, pick
 from numbagrad.ops.views import reshaped
 
 __all__ = [
@@ -145,14 +143,33 @@ class _LogSumExp(Running):
         return (_carried_back(self, kept, grad) * _share(x, out),)
 
 
-class _Maximum(Running):
+def _later_record(*totals: Expr) -> list[Expr]:
+    key, at, length, later_key, later_at, more = totals
+    wins = later_key >= key
+    return [where(wins, later_key, key), where(wins, length + later_at, at), length + more]
+
+
+@functools.cache
+def _records(largest: bool, dtype: DType) -> Scan:
+    """A total is the best key so far, the last position that held it, and the length so far."""
+
+    def start(x: Expr) -> list[Expr]:
+        x = cast(x, dtypes.computed_in(dtype))
+        key = sort_key(x)
+        key = key if largest else where(x != x, key, ~key)
+        return [key, cast(0, dtypes.int64), cast(1, dtypes.int64)]
+
+    return Scan.trace([dtype], start, _later_record, lambda key, at, length: at)
+
+
+class _MaximumAt(Running):
     name = "cummax"
-    scan_of = staticmethod(functools.partial(_reducing, MAXIMUM))
+    scan_of = staticmethod(functools.partial(_records, True))
 
 
-class _Minimum(Running):
+class _MinimumAt(Running):
     name = "cummin"
-    scan_of = staticmethod(functools.partial(_reducing, MINIMUM))
+    scan_of = staticmethod(functools.partial(_records, False))
 
 
 def along_or_flat(x: Tensor, axis: Any) -> tuple[Tensor, int]:
@@ -195,23 +212,14 @@ def logcumsumexp(
     return _accumulated(_LogSumExp, x.astype(dtypes.computed_in(result)), axis, None).astype(result)
 
 
-_if_record = Pointwise(
-    "cummax", lambda at, x, extreme: where((x == extreme) | (x != x), at, 0), raw=1
-)
-
-
 def _running_extreme(
     scan: type[Running], x: Tensor, axis: Any, dtype: Any
 ) -> tuple[Tensor, Tensor]:
     admit(ORDERED, x.dtype)
     (x, axis), wanted = along_or_flat(x, axis), as_index_dtype(dtype)
-    shape, plain = x._layout.shape, x.detach()
     check_fits(length_of(x, axis) - 1, wanted)
-    line = positions(x, shape[axis : axis + 1] + (1,) * (len(shape) - axis - 1))
-    values = scan.of(plain, axis=axis)
-    found = _Maximum.of(_if_record(line, plain, values), axis=axis)
-    if not x.stop_gradient:
-        values = take_along_axis(x, found, axis) if shape else x.clone()
+    found = scan.of(x.detach(), axis=axis)
+    values = pick(x, found, axis) if x._layout.shape else x.clone()
     return values, found.astype(wanted)
 
 
@@ -220,7 +228,7 @@ def cummax(
     x: Tensor, axis: int | None = None, dtype: DTypeLike = "int64", name: str | None = None
 ) -> tuple[Tensor, Tensor]:
     """The largest value so far, or nan after one, and the last position that held it."""
-    return _running_extreme(_Maximum, x, axis, dtype)
+    return _running_extreme(_MaximumAt, x, axis, dtype)
 
 
 @tensor_op
@@ -228,7 +236,7 @@ def cummin(
     x: Tensor, axis: int | None = None, dtype: DTypeLike = "int64", name: str | None = None
 ) -> tuple[Tensor, Tensor]:
     """The smallest value so far, or nan after one, and the last position that held it."""
-    return _running_extreme(_Minimum, x, axis, dtype)
+    return _running_extreme(_MinimumAt, x, axis, dtype)
 
 
 def _neighbours(x: Tensor, axis: Any) -> tuple[Tensor, Tensor]:

@@ -197,7 +197,8 @@ def put_along_axis(
     if not broadcast and isinstance(values, Tensor) and values.ndim == arr.ndim:
         if any(map(operator.lt, values._layout.shape, indices.shape)):
             raise ValueError(f"values of shape {values.shape} do not cover {indices.shape}")
-        values = sliced(values, [*map(range, indices.shape)])
+        if values._layout.shape != indices._layout.shape:
+            values = sliced(values, [*map(range, indices.shape)])
     updates = _values(values, arr, selection.shape)
     if reduce == "assign" or not rows.size:
         return _put(selection, updates)

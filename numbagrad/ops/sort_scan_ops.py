@@ -22,8 +22,8 @@ from numbagrad.backend.ordering import Scan, directed_key
 from numbagrad.backend.tree_scan import plan_scan_by_maps
 from numbagrad.core.maps import copy_of, do_nothing, map_into
 from numbagrad.core.tensor import Tensor, allocate, tensor_over
-from numbagrad.ops.creation import positions
-from numbagrad.ops.pointwise import ORDERED, Pointwise, admit
+from numbagrad.ops.gathering import element_rows
+from numbagrad.ops.pointwise import ORDERED, admit
 from numbagrad.ops.rows import Axes, add_rows, sort_keys, take_rows
 from numbagrad.ops.views import permuted, reshaped
 
@@ -49,17 +49,11 @@ def axes_last(x: Tensor, axes: Sequence[int]) -> Tensor:
     return reshaped(permuted(x, [*others, *axes]), (*(shape[axis] for axis in others), length))
 
 
-_in_lines = Pointwise("index", lambda line, length, position: line * length + position)
-
-
-def _flat_positions(found: Tensor, shape: Sequence[int]) -> Tensor:
-    return _in_lines(positions(found, (*shape[:-1], 1)), shape[-1], found)
-
-
-def pick(x: Tensor, found: Tensor) -> Tensor:
-    """``take_along_axis`` on the last axis, for positions that are known to be in range."""
+def pick(x: Tensor, found: Tensor, axis: int = -1) -> Tensor:
+    """``take_along_axis``, for positions that are known to be in range."""
     shape = x._layout.shape
-    return take_rows(x, _flat_positions(found, shape), Axes(tuple(range(len(shape))), 0))
+    rows = element_rows(shape, found, axis % len(shape))
+    return take_rows(x, rows, Axes(tuple(range(len(shape))), 0))
 
 
 _HALF_KEY = 32
@@ -117,7 +111,7 @@ class _Order(Op):
         return (2,)
 
     def backward(self, grad: Any, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
-        rows = _flat_positions(saved[2], self.shape)
+        rows = element_rows(self.shape, saved[2], len(self.shape) - 1)
         return (reshaped(add_rows(None, rows, grad[0], math.prod(self.shape)), self.shape),)
 
 
