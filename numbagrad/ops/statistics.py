@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from numbagrad.backend import dtypes, maths
@@ -16,6 +17,7 @@ from numbagrad.ops.arguments import as_real, check_broadcasts_to, one_of, reduce
 from numbagrad.ops.conversion import on_device
 from numbagrad.ops.joining import concat, stack
 from numbagrad.ops.pointwise import FLOATING, INEXACT, ORDERED, Pointwise, admit
+from numbagrad.ops.selection import Selected, is_worth_selecting
 from numbagrad.ops.sort_scan_ops import axes_last, ordered, pick
 from numbagrad.ops.sorting import one_per_line
 from numbagrad.ops.views import reshaped
@@ -69,13 +71,30 @@ class _Ranked:
                 raise ValueError(f"there is no middle along an empty axis of shape {x.shape}")
             blank = filled(x._layout.dense((*lines.shape[:-1], 1)), math.nan)
             self.lines = lines = concat([lines, blank], -1)
-        self.order = ordered(lines.detach(), lines.ndim - 1)[1]
         self.count = _is_number(lines).sum(-1, keepdim=True)
         # Where nan is the answer, the first is taken: it is sorted just after the numbers.
         self.spoilt = self.count == 0 if skips_nan else self.count < lines.shape[-1]
 
+    @functools.cached_property
+    def order(self) -> Tensor:
+        return ordered(self.lines.detach(), self.lines.ndim - 1)[1]
+
+    def _unless_spoilt(self, rank: Tensor) -> Tensor:
+        chosen: Tensor = self.spoilt.where(self.count, rank.astype(dtypes.int64))
+        return chosen
+
     def position(self, rank: Tensor) -> Tensor:
-        return pick(self.order, self.spoilt.where(self.count, rank.astype(dtypes.int64)))
+        return pick(self.order, self._unless_spoilt(rank))
+
+    def middles(self) -> Iterator[Tensor]:
+        """The position of the lower middle value, and then of the upper."""
+        lower, upper = (self.count - 1) // 2, self.count // 2
+        if is_worth_selecting(self.lines):
+            selected = Selected(self.lines, self._unless_spoilt(lower))
+            yield selected.position
+            yield selected.position_near(self._unless_spoilt(upper))
+        else:
+            yield from map(self.position, (lower, upper))
 
     def value(self, rank: Tensor) -> Tensor:
         return pick(self.lines, self.position(rank))
@@ -103,9 +122,10 @@ def _median(x: Tensor, axis: Any, keepdim: bool, mode: str, skips_nan: bool) -> 
             value = _if_tied(ranked.lines, value.detach()).max(-1, keepdim=True)
         return one_per_line(value, x, ranked.axes, keepdim)
 
-    found = ranked.position((ranked.count - 1) // 2)
+    middles = ranked.middles()
+    found = next(middles)
     if one_of("mode", mode, ("avg", "min")) == "avg":
-        return _halfway(middle(found), middle(ranked.position(ranked.count // 2)))
+        return _halfway(middle(found), middle(next(middles)))
     if axis is None or isinstance(axis, list | tuple):
         return middle(found)
     shown = ranked.spoilt.where(-1, found) if skips_nan else found

@@ -6,6 +6,7 @@ import pytest
 import numbagrad as ng
 from numbagrad.autograd import dispatch
 from numbagrad.core.place import device_at
+from numbagrad.ops import selection
 
 SPECIAL = [np.nan, -np.nan, np.inf, -np.inf, 0.0, -0.0, 1e-40, -1e-40]
 
@@ -99,6 +100,46 @@ def test_a_running_extreme_keeps_nan(path):
     values, indices = ng.to_tensor([1, 3, np.nan, 4, np.nan]).cummax()
     np.testing.assert_array_equal(values.numpy(), [1, 3, np.nan, np.nan, np.nan])
     assert indices.tolist() == [0, 1, 2, 2, 4]
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "int64"])
+@pytest.mark.parametrize("axis", [0, 1, 2])
+def test_running_extremes_and_their_last_positions(path, rng, dtype, axis):
+    x = draw(rng, (5, 23, 19), dtype)
+    own = np.indices(x.shape)[axis]
+    for op, extreme in ((ng.cummax, np.maximum), (ng.cummin, np.minimum)):
+        values, found = op(ng.to_tensor(x), axis)
+        due = extreme.accumulate(x, axis)
+        np.testing.assert_array_equal(values, due)
+        records = np.where((x == due) | (x != x), own, 0)
+        np.testing.assert_array_equal(found, np.maximum.accumulate(records, axis))
+
+
+def check_middles(x):
+    order, counts = np.argsort(x, -1, kind="stable"), (x == x).sum(1)
+    lower, upper = (order[range(len(x)), rank] for rank in ((counts - 1) // 2, counts // 2))
+    first_nan, tensor = np.argmax(x != x, 1), ng.to_tensor(x, stop_gradient=False)
+    due = np.where(counts < x.shape[1], first_nan, lower)
+    np.testing.assert_array_equal(tensor.median(1, mode="min")[1], due)
+    np.testing.assert_array_equal(tensor.nanmedian(1, mode="min")[1], np.where(counts, lower, -1))
+    tensor.nanmedian(1).sum().backward()
+    shares = sum(0.5 * (np.arange(x.shape[1]) == at[:, None]) for at in (lower, upper))
+    np.testing.assert_array_equal(tensor.grad.numpy()[counts > 0], shares[counts > 0])
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+@pytest.mark.parametrize("shape", [(1, 70_000), (300, 256), (200, 333)])
+def test_the_medians_of_long_lines_are_those_of_a_stable_order(rng, dtype, shape):
+    x = draw(rng, shape, dtype)
+    x[1::4] = rng.integers(-2, 3, x[1::4].shape)
+    x[2::4] = rng.normal(0, 1e3, x[2::4].shape)
+    x[3::16] = np.nan
+    check_middles(x)
+
+
+def test_the_medians_of_long_lines_on_each_place(device, rng, monkeypatch):
+    monkeypatch.setattr(selection, "_MIN_SIZE", 1)
+    check_middles(draw(rng, (3, 130), "float32"))
 
 
 @pytest.mark.parametrize("axis", [0, 1])
