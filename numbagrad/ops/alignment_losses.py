@@ -1,14 +1,11 @@
 """Losses that sum over all alignments of a label sequence with a longer input.
 
-Each is its forward recursion on logarithms, for the whole batch at once; the engine derives the
-backward one.
+Each is its forward recursion on logarithms, for the whole batch at once.
 """
 
 from __future__ import annotations
 
-import math
-
-from numbagrad.backend import dtypes, maths
+from numbagrad.backend import dtypes
 from numbagrad.backend.expr import Expr, cast, where, with_gradient
 from numbagrad.backend.layout import Shape
 from numbagrad.core.errors import named_in_errors
@@ -17,27 +14,16 @@ from numbagrad.core.tensor import Tensor
 from numbagrad.ops.activation import log_softmax
 from numbagrad.ops.arguments import as_int, as_real, check_floating, one_of
 from numbagrad.ops.creation import positions
+from numbagrad.ops.ctc_lattice import MARGIN, NEVER, either, final_chances
 from numbagrad.ops.gathering import take_along_axis
 from numbagrad.ops.labels import check_integers, checked_labels
 from numbagrad.ops.losses import REDUCTIONS, reduce_samples
 from numbagrad.ops.padding import surrounded
 from numbagrad.ops.pointwise import Pointwise
 from numbagrad.ops.recurrence import each_step
+from numbagrad.ops.views import reshaped
 
 __all__ = ["ctc_loss", "rnnt_loss"]
-
-_NEVER = -math.inf
-
-
-def _shares(grad: Expr, out: Expr, *terms: Expr) -> list[Expr]:
-    return [where(term == _NEVER, 0, grad * maths.exp(term - out)) for term in terms]
-
-
-@with_gradient(_shares)
-def _either(a: Expr, b: Expr) -> Expr:
-    """The sum of two probabilities, as logarithms. Both may be impossible."""
-    top = maths.maximum(a, b)
-    return where(top == _NEVER, top, top + maths.log1p(maths.exp(-maths.absolute(a - b))))
 
 
 @with_gradient(lambda grad, out, x, factor: (grad * factor, None))
@@ -45,7 +31,7 @@ def _boosted(x: Expr, factor: Expr) -> Expr:
     return x
 
 
-_sum_of_chances = Pointwise("logaddexp", _either)
+_sum_of_chances = Pointwise("logaddexp", either)
 _scale_gradient = Pointwise("scale_gradient", lambda f, x: _boosted(x, cast(f, x.dtype)), raw=1)
 
 
@@ -70,18 +56,11 @@ def _padded_labels(labels: Tensor, lengths: Tensor, width: int, blank: int, clas
     return checked_labels(labels, classes)
 
 
-def _start(like: Tensor, shape: Shape) -> Tensor:
+def _start(like: Tensor, shape: Shape, first: int = 0) -> Tensor:
     """Certainly in the first state."""
-    chances = filled(like._layout.dense(shape), _NEVER)
-    chances[:, 0] = 0
+    chances = filled(like._layout.dense(shape), NEVER)
+    chances[:, first] = 0
     return chances
-
-
-def _ctc_step(live: Expr, skips: Expr, own: Expr, last: Expr, earlier: Expr, emit: Expr) -> Expr:
-    return where(live, emit + _either(_either(own, last), where(skips, earlier, _NEVER)), own)
-
-
-_advance_ctc = Pointwise("ctc_loss", _ctc_step, raw=2)
 
 
 @named_in_errors
@@ -114,18 +93,19 @@ def ctc_loss(
     labels = _padded_labels(labels, counts, longest, blank, classes)
 
     # The states are the labels, with a blank before, between and after them.
-    states = filled(labels._layout.dense((batch, 2 * longest + 1)), int(blank))
-    states[:, 1::2] = labels
+    width = 2 * longest + 1 + 2 * MARGIN
+    states = filled(labels._layout.dense((batch, width)), int(blank))
+    states[:, MARGIN + 1 : -MARGIN : 2] = labels
     skips = states != surrounded(states, ((0, 0), (2, 0)))[:, :-2]
-    live = positions(times, (steps, 1, 1)) < times
+    live, column = positions(times, (steps, 1, 1)) < times, positions(times, (width,))
     logs = log_softmax(live.where(log_probs, 0), dtype=dtypes.computed_in(log_probs.dtype))
-    emitted, chances = take_along_axis(logs, states[None], 2), _start(logs, states._layout.shape)
-    for time, emit in enumerate(each_step(emitted) if steps else ()):
-        shifted = surrounded(chances, ((0, 0), (2, 0)), _NEVER)
-        chances = _advance_ctc(live[time], skips, chances, shifted[:, 1:-1], shifted[:, :-2], emit)
+    live = live & ((column >= MARGIN) & (column < width - MARGIN))
+    emitted, start = take_along_axis(logs, states[None], 2), _start(logs, (batch, width), MARGIN)
+    chances = final_chances(live.flatten(1), skips.flatten(), start.flatten(), emitted.flatten(1))
 
-    shifted = surrounded(chances, ((0, 0), (1, 0)), _NEVER)
-    losses = -_sum_of_chances(*(take_along_axis(x, 2 * counts, 1) for x in (chances, shifted)))
+    last_two = 2 * counts + column[MARGIN - 1 : MARGIN + 1]
+    ends = take_along_axis(reshaped(chances, (batch, width)), last_two, 1)
+    losses = -_sum_of_chances(ends[:, 1:], ends[:, :1])
     if norm_by_times:
         losses = _scale_gradient(1 / times.clip(1).astype(losses.dtype), losses)
     repeats = (labels[:, 1:] == labels[:, :-1]) & (positions(counts, (longest,))[1:] < counts)
@@ -136,10 +116,10 @@ def ctc_loss(
     return reduce_samples(losses.squeeze(1), reduction).astype(log_probs.dtype)
 
 
-_unless_outside = Pointwise("rnnt_loss", lambda inside, x: where(inside, x, _NEVER), raw=1)
+_unless_outside = Pointwise("rnnt_loss", lambda inside, x: where(inside, x, NEVER), raw=1)
 _advance_transducer = Pointwise(
     "rnnt_loss",
-    lambda live, own, wait, last, emit: where(live, _either(own + wait, last + emit), own),
+    lambda live, own, wait, last, emit: where(live, either(own + wait, last + emit), own),
     raw=1,
 )
 
@@ -186,10 +166,10 @@ def rnnt_loss(
         along_diagonals(labels, written < counts),
     )
     emits = _scale_gradient(1 + as_real("fastemit_lambda", fastemit_lambda), emits)
-    emits = surrounded(emits, ((0, 0), (0, 0), (1, -1)), _NEVER)
+    emits = surrounded(emits, ((0, 0), (0, 0), (1, -1)), NEVER)
     live, chances = diagonals < times + counts, _start(waits, (batch, width))
     for at, (wait, emit) in enumerate(zip(each_step(waits), each_step(emits), strict=True)):
-        shifted = surrounded(chances, ((0, 0), (1, -1)), _NEVER)
+        shifted = surrounded(chances, ((0, 0), (1, -1)), NEVER)
         chances = _advance_transducer(live[at], chances, wait, shifted, emit)
     losses = -take_along_axis(chances, counts, 1).squeeze(1)
     return reduce_samples(losses, reduction).astype(input.dtype)

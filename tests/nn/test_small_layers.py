@@ -140,6 +140,17 @@ def test_an_impossible_alignment_has_no_gradient():
     assert (loss.item(), ng.grad(loss, x)[0].flatten().tolist()) == (0, [0] * 4)
 
 
+def test_a_nan_stays_within_its_own_alignment(device):
+    x, rest = ng.randn([6, 3, 4]), [ng.to_tensor(each) for each in ([[1, 2]] * 3, [6] * 3, [2] * 3)]
+    spoilt, results = x.clone(), []
+    spoilt[2, 1, 0] = math.nan
+    for logits in map(tracked, (x, spoilt)):
+        losses = F.ctc_loss(logits, *rest, reduction="none")
+        results.append((losses[::2].tolist(), ng.grad(losses.sum(), logits)[0][:, ::2].tolist()))
+    assert losses[1].isnan()
+    assert results[0] == results[1]
+
+
 def test_equal_and_zero_vectors_have_finite_gradients():
     x = tracked(ng.zeros([1, 2]))
     total = F.cosine_similarity(x, x + 1) + F.pairwise_distance(x, x * 2, epsilon=0)
