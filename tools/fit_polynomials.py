@@ -8,6 +8,7 @@ import mpmath as mp
 import numpy as np
 
 Curve = Callable[[Any], Any]
+Setting = tuple[float, float, int] | None  # the range and the degree, if the dtype needs a fit
 TARGET = Path(__file__).parents[1] / "numbagrad/backend/maths/coefficients.py"
 
 
@@ -46,8 +47,13 @@ def of_root(curve: Curve) -> Curve:
     return lambda z: curve(mp.sqrt(z))
 
 
-# name: (meaning, curve, weight, then the range and degree for float32 and for float64)
-FITS: dict[str, tuple[str, Curve, Curve, tuple[float, float, int], tuple[float, float, int]]] = {
+def erfinv_ratio(u: Any) -> Any:
+    y = mp.sqrt(-mp.expm1(8 - 24 / (u + 2)))
+    return mp.erfinv(y) / y
+
+
+# name: (meaning, curve, weight, then the settings for float32 and for float64)
+FITS: dict[str, tuple[str, Curve, Curve, Setting, Setting]] = {
     "EXP": (
         "exp(r) = 1 + r + r^2 P(r)",
         lambda r: (mp.expm1(r) - r) / r**2,
@@ -104,6 +110,13 @@ FITS: dict[str, tuple[str, Curve, Curve, tuple[float, float, int], tuple[float, 
         (0, 5.7, 7),
         (0, 8.5, 22),
     ),
+    "ERFINV": (
+        "erfinv(y) = y P(24 / (8 - log(1 - y^2)) - 2)",
+        erfinv_ratio,
+        lambda u: 1 / erfinv_ratio(u),
+        None,
+        (-1, 1, 20),
+    ),
 }
 
 
@@ -120,6 +133,8 @@ def main() -> None:
         print(name)
         lines += [f"# {meaning}", f"{name} = {{"]
         for dtype, setting in zip((np.float32, np.float64), settings, strict=True):
+            if setting is None:
+                continue
             terms = [str(dtype(float(term))) for term in remez(curve, weight, *setting)]
             lines.append(f"    {dtype.__name__}: (")
             lines += [f"        {', '.join(terms[i : i + 3])}," for i in range(0, len(terms), 3)]

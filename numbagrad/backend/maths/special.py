@@ -5,7 +5,9 @@ from __future__ import annotations
 import functools
 import math
 
+from numbagrad.backend.dtypes import float64
 from numbagrad.backend.expr import Expr, Function, cast, fma, machine, where, with_slope
+from numbagrad.backend.maths import coefficients
 from numbagrad.backend.maths.arithmetic import copysign, sign, sqrt
 from numbagrad.backend.maths.elementary import erf, exp, log, sin
 from numbagrad.backend.maths.floats import fabs
@@ -43,24 +45,10 @@ def erfinv(y: Expr) -> Expr:
     return copysign(where(size == 1, math.inf, x), y)
 
 
-# erfinv(y) / y at u = 24 / (8 - log(1 - y^2)) - 2, interpolated at Chebyshev's 21 nodes in [-1, 1].
-# fmt: off
-_ERFINV_RATIO = (
-    1.8587791124269735, -1.370128111928592, 0.4251058976019275,
-    -0.038515921122210924, 0.06427608703573819, -0.07705233064039903,
-    0.012756716537486433, 0.018176900503037278, -0.0007716397319886555,
-    -0.01183236094937374, 0.004092452354494017, 0.003620036292529966,
-    -0.001959301182027991, -0.0013036905370547604, 0.0009801010926769223,
-    0.00032899128259714165, -0.000332859791479963, -7.938864413212529e-05,
-    8.973602622473246e-05, 7.439768401124127e-06, -1.0940942765515701e-05,
-)
-# fmt: on
-
-
 @with_slope(_erfinv_slope)
 def erfinv_of_single(y: Expr) -> Expr:
     """Within a relative 4e-12, where ``y`` is no nearer to 1 than a float32 can be."""
-    ratio = series(24 / (8 - log(fma(-y, y, 1))) - 2, _ERFINV_RATIO)
+    ratio = series(24 / (8 - log(fma(-y, y, 1))) - 2, coefficients.ERFINV[float64])
     return y * where(fabs(y) == 1, math.inf, ratio)
 
 
