@@ -26,12 +26,14 @@ from kernels_cpu.jit.native import (
     skip,
 )
 from kernels_cpu.jit.vectors import Vector, VectorEmitter
+from kernels_cpu.loader import cpu_features
 from kernels_cpu.window_abi import VECTOR_BYTES
 from numbagrad.backend import dtypes
 from numbagrad.backend.dtypes import DType
 from numbagrad.backend.llvm import Value, call
 
 _INT = ir.IntType(32)
+_PIECE_BYTES = 16
 _read_side, _read_axis = reader(abi.Side), reader(abi.SideAxis)
 _SIDE_WORDS, _AXIS_WORDS = len(abi.Side._fields), len(abi.SideAxis._fields)
 
@@ -91,6 +93,45 @@ class _Mover(VectorEmitter):
                 rows[i + bit] = self.shuffle(*pair, [pick + bit for pick in low])
         return rows
 
+    def move_in_pieces(self, lines: list[Value], spots: list[Value], bias: Value | None) -> None:
+        """Transposes a square from the lines to the spots, or with a ``bias`` the other way.
+
+        It goes by pieces that fit in a few registers. Loads and stores of 16 bytes do the part of
+        the work that would otherwise cross a register's halves.
+        """
+        builder, dtype, n = self.builder, self.dtype, _PIECE_BYTES // self.dtype.itemsize
+        narrow, wide = VectorEmitter(builder, n), VectorEmitter(builder, 2 * n)
+
+        def interleaved(rows: list[Value]) -> list[Value]:
+            for _ in range(n.bit_length() - 1):
+                rows = [
+                    wide.shuffle(
+                        x, y, [h + at + i // 2 + i % 2 * 2 * n for h in (0, n) for i in range(n)]
+                    )
+                    for x, y in zip(rows[: n // 2], rows[n // 2 :], strict=True)
+                    for at in (0, n // 2)
+                ]
+            return rows
+
+        def shifted(addresses: list[Value], elements: int) -> list[Value]:
+            return [builder.add(x, WORD(elements * dtype.itemsize)) for x in addresses]
+
+        for channel in reversed(range(0, self.lanes, 2 * n)):
+            for pixel in range(0, self.lanes, n):
+                halves = shifted(lines[channel : channel + 2 * n], pixel)
+                wholes = shifted(spots[pixel : pixel + n], channel)
+                if bias is None:
+                    parts = [narrow.load(x, dtype)[0] for x in halves]
+                    rows = [wide.shuffle(parts[i], parts[i + n], range(2 * n)) for i in range(n)]
+                    for address, row in zip(wholes, interleaved(rows), strict=True):
+                        wide.store(address, dtype, [row])
+                    continue
+                added = wide.shuffle(bias, bias, range(channel, channel + 2 * n))
+                rows = interleaved([builder.fadd(wide.load(x, dtype)[0], added) for x in wholes])
+                for i in reversed(range(2 * n)):
+                    row, at = rows[i % n], i // n * n
+                    narrow.store(halves[i], dtype, [narrow.shuffle(row, row, range(at, at + n))])
+
     def spots(self, box: Value, first: Value, length: Value, width: Value, gap: Value) -> Value:
         """Where the pixels from ``first`` on lie, if ``gap`` bytes follow each ``width`` of them.
 
@@ -122,6 +163,9 @@ def _run_transposer(dtype: DType, inward: bool) -> Native:
         mover = _Mover(builder, dtype)
         lanes, last = mover.lanes, builder.sub(channels, WORD(1))
         with cgutils.for_range_slice(builder, WORD(0), length, WORD(lanes)) as (first, _):
+            # Masks are slow on some CPUs, so the last square overlaps the one before if it can.
+            latest = builder.sub(length, WORD(lanes))
+            first = builder.select(builder.icmp_unsigned("<", latest, first), latest, first)
             start = builder.add(image, builder.mul(first, WORD(dtype.itemsize)))
             # Lanes beyond the last channel repeat it.
             lines = [
@@ -133,12 +177,15 @@ def _run_transposer(dtype: DType, inward: bool) -> Native:
 
             # Stores go backwards, so that a repeat is overwritten by what it repeats.
             def move(count: Value | None) -> None:
+                added = None if inward else builder.extract_value(bias, 0)
+                if count is None and "avx512f" not in cpu_features():
+                    mover.move_in_pieces(lines, spots, added)
+                    return
                 if inward:
                     pixels = mover.transposed([mover.load_first(line, count) for line in lines])
                     for spot, pixel in zip(spots[::-1], pixels[::-1], strict=True):
                         mover.store_first(spot, None, pixel)
                     return
-                added = builder.extract_value(bias, 0)
                 pixels = [builder.fadd(mover.load_first(spot, None), added) for spot in spots]
                 for line, values in zip(lines[::-1], mover.transposed(pixels)[::-1], strict=True):
                     mover.store_first(line, count, values)
