@@ -134,6 +134,37 @@ class WeightGradJob(NamedTuple):
     product_at: int
 
 
+class RunsJob(NamedTuple):
+    """For channels that stay apart and lie side by side, which need no scratch.
+
+    An item is a run of a sample. Followed by a sample's runs.
+    """
+
+    items: int
+    task_items: int
+    runs: int
+    pixel_bytes: int
+    source_sample: int  # strides between samples
+    target_sample: int
+    source_step: int  # and between the pixels of a run
+    target_step: int
+    source_pace: int  # the bytes to prefetch for each vector of the target
+    has_bias: int
+    weight_bytes: int
+
+
+class Run(NamedTuple):
+    """Pixels of a row that have the same terms: pairs of offsets into the source and the weight."""
+
+    source: int
+    target: int
+    pixels: int
+    terms_at: int
+    terms: int
+    source_ahead: int  # where prefetching starts, from the run's first pixel
+    target_ahead: int
+
+
 # Winograd's method evaluates at 0, at infinity, and at plus and minus these two. Of simple
 # fractions they lose the least; the usual 1 and 2 lose several times as much.
 POINTS = (0.625, 1.5)

@@ -7,6 +7,7 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from kernels_cpu import window_runs
 from kernels_cpu.map import plan_map
 from kernels_cpu.window_abi import VECTOR_BYTES
 from kernels_cpu.window_blocks import Cut, cut_slide, cut_weight_grad
@@ -41,6 +42,10 @@ def _plan_fitted(convolution: Convolution) -> Kernel | None:
     backward, cutter = wanted is Role.IMAGE, cut_weight_grad if wanted is Role.WEIGHT else cut_slide
     source, target = (features, image) if backward else (image, features)
     problem = problem_of(windows, groups, source, target, backward)
+    if problem and window_runs.suits(problem, target, source):
+        if wanted is Role.WEIGHT:
+            return window_runs.plan_weight_grad(problem, weight, image, features)
+        return window_runs.plan_filtering(problem, target, source, weight, bias, backward)
     if not (cut := problem and _quickest(problem, image.dtype, cutter)):
         return None
     if wanted is Role.WEIGHT:
@@ -142,16 +147,25 @@ def plan_convolution(convolution: Convolution) -> Kernel | None:
     return _plan_on_copies(plan, output, inputs, dense=weight_at)
 
 
+def _plan_pooling(
+    problem: Problem | None, kind: str, targets: Sequence[Layout], sources: Sequence[Layout]
+) -> Kernel | None:
+    if problem is None:
+        return None
+    alike = all(x.strides == side[0].strides for side in (targets, sources) for x in side)
+    if alike and window_runs.suits(problem, targets[0], sources[0]):
+        return window_runs.plan_pooling(problem, kind, targets, sources)
+    cut = cut_slide(problem, len(sources), len(targets))
+    return cut and plan_slide(cut, kind, targets, sources)
+
+
 def plan_max_pool(
     windows: Windows, pooled: Layout, winners: Layout, image: Layout
 ) -> Kernel | None:
     def plan(output: Layout, source: Layout) -> Kernel | None:
         problem = problem_of(windows, source.shape[1], source, output)
-        cut = problem and cut_slide(problem, targets=2)
-        if not cut:
-            return None
-        slide = plan_slide(cut, "maximum", [output, winners], [source])
-        return lambda *args: slide(*args[:2], *args[4:], *args[2:4])
+        slide = _plan_pooling(problem, "maximum", [output, winners], [source])
+        return slide and (lambda *args: slide(*args[:2], *args[4:], *args[2:4]))
 
     # The winners go last, where the copies leave them alone.
     kernel = _plan_on_copies(plan, pooled, [image])
@@ -163,7 +177,6 @@ def plan_max_pool_grad(
 ) -> Kernel | None:
     def plan(output: Layout, *sources: Layout) -> Kernel | None:
         problem = problem_of(windows, output.shape[1], sources[0], output, backward=True)
-        cut = problem and cut_slide(problem, sources=2)
-        return cut and plan_slide(cut, "spread", [output], sources)
+        return _plan_pooling(problem, "spread", [output], sources)
 
     return _plan_on_copies(plan, image, [grad, winners])

@@ -102,7 +102,7 @@ class _Spread(_Maximum):
         return [builder.select(won, builder.fadd(total, self.read(a)), total)]
 
 
-_TILES = {"matrix": _Tile, "depthwise": _Depthwise, "maximum": _Maximum, "spread": _Spread}
+TILES = {"matrix": _Tile, "depthwise": _Depthwise, "maximum": _Maximum, "spread": _Spread}
 
 
 def _word(builder: Any, words: Value, pair: Value, part: int) -> Value:
@@ -165,7 +165,7 @@ def _panel_multiplier(dtype: DType, kind: str, shapes: Shapes) -> Native:
     @emitted(types.void)
     def multiply(builder: Any, vectors: Value, rows: Value, *args: Value) -> None:
         """All the rows, in tiles that are so many ``vectors`` wide."""
-        tile = _TILES[kind](builder, dtype, *args[:2])
+        tile = TILES[kind](builder, dtype, *args[:2])
         for width, heights in enumerate(shapes, start=1):
             with builder.if_then(builder.icmp_signed("==", vectors, WORD(width))):
                 row = WORD(0)
@@ -180,7 +180,7 @@ def _panel_multiplier(dtype: DType, kind: str, shapes: Shapes) -> Native:
 
 def build(dtype: DType, kind: str, shapes: Shapes) -> bytes:
     """Sets ``vectors`` vectors of each row of C, or ``adds`` to them. A and C lie in scratch."""
-    multiply, lanewise = _panel_multiplier(dtype, kind, shapes), _TILES[kind].lanewise
+    multiply, lanewise = _panel_multiplier(dtype, kind, shapes), TILES[kind].lanewise
     widest, tallest = len(shapes), shapes[-1][0]
 
     def product(

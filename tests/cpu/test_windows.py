@@ -55,6 +55,11 @@ def test_float64_is_never_approximated(rng, methods):
     assert methods == [False] * 3
 
 
+@pytest.mark.parametrize("name", ["depthwise", "depthwise last, long rows"])
+def test_depthwise_convolution_in_float64(name, rng):
+    check_convolution(rng, *CONVOLUTIONS[name], dtype="float64", tolerance=1e-13)
+
+
 @pytest.mark.parametrize("name", POOLINGS)
 def test_max_pool(name, rng):
     check_max_pool(rng, *POOLINGS[name])

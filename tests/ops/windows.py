@@ -161,6 +161,17 @@ CONVOLUTIONS = {
         (18, 1, 5, 5),
         {"stride": 2, "padding": 2, "groups": 18, "data_format": "NHWC"},
     ),
+    "depthwise last, long rows": (
+        (3, 11, 75, 37),
+        (37, 1, 3, 2),
+        {"stride": [1, 3], "padding": [4, 1, 0, 2], "dilation": [2, 1], "groups": 37}
+        | {"data_format": "NHWC"},
+    ),
+    "depthwise last 3-D": (
+        (2, 5, 6, 7, 16),
+        (16, 1, 2, 3, 3),
+        {"stride": [2, 1, 2], "padding": 1, "groups": 16, "data_format": "NDHWC"},
+    ),
     "small groups": ((2, 36, 7, 6), (54, 2, 3, 3), {"padding": 1, "groups": 18}),
     "small groups 1-D": ((2, 64, 21), (32, 4, 3), {"stride": 2, "groups": 16}),
     "multiplier": (
@@ -175,6 +186,7 @@ POOLINGS = {
     "2x2": ((2, 19, 8, 34), 2, {}),
     "overlapping": ((2, 33, 13, 11), 3, {"stride": 2, "padding": 1}),
     "last": ((2, 7, 9, 18), [2, 3], {"stride": [3, 1], "data_format": "NHWC"}),
+    "overlapping last": ((2, 7, 43, 35), 3, {"stride": 2, "padding": 1, "data_format": "NHWC"}),
     "3-D": ((1, 3, 5, 6, 7), 2, {"ceil_mode": True}),
 }
 
