@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,6 +20,7 @@ from numbagrad.backend.sweep_frame import Frame
 
 # These choose between orders of summation: changing one changes results.
 _FEW_GROUPS, _LONG_ROW, _LONG_COLUMN = 16, 1 << 17, 512
+_WIDEST_STRIP, _TALL = 64, 4  # in columns; and the least ratio of its height to that
 _BLOCKS, _BLOCK_ELEMENTS, _LEAST_BLOCK, _MOST_BLOCK = 256, 1 << 13, 16, 128  # for sums across
 
 _ROW_TILE_BYTES = 1 << 13  # of an operand: all of them stay in the first-level cache
@@ -29,10 +31,13 @@ _COLUMN_TILE_BYTES = 1 << 18
 
 
 def plan_sweep(sweep: Sweep, frame: Frame) -> Kernel | None:
+    if _is_in_strips(sweep, frame):
+        frame = frame._replace(rows=False)
     members, rows = frame.segments * frame.length, frame.rows
     if rows and frame.outer * frame.groups < _FEW_GROUPS and members > _LONG_ROW:
         return None  # passes can share a group among threads
-    if not rows and members > _LONG_COLUMN:
+    has_few_tasks = frame.outer == 1 or frame.groups < _FEW_GROUPS
+    if not rows and frame.length == 1 and members > _LONG_COLUMN and has_few_tasks:
         return None
     if sweep.schedule()[0].summed and (not rows or frame.segments > 1):
         return None
@@ -58,9 +63,22 @@ def plan_sweep(sweep: Sweep, frame: Frame) -> Kernel | None:
     return kernel
 
 
+def _is_in_strips(sweep: Sweep, frame: Frame) -> bool:
+    """Whether each group is a narrow strip of columns, as in a group norm with the channels last.
+
+    Its short rows would leave lanes idle, and be far apart in memory.
+    """
+    if not frame.rows or frame.length > _WIDEST_STRIP or frame.segments < _TALL * frame.length:
+        return False
+    pairs = zip(frame.strides, sweep.schedule()[0].grouped, strict=False)
+    return all(
+        shared or between == frame.length * along for (_, between, _, along), shared in pairs
+    )
+
+
 def _form(sweep: Sweep, frame: Frame, lanes: int) -> sweep_abi.SweepForm:
     (places, steps), rows = sweep.lower(lowered, parks=True), frame.rows
-    if (frame.length > 4 * lanes) if rows else (frame.groups > lanes):
+    if (frame.length > 4 * lanes) if rows else (frame.groups * frame.length > lanes):
         lanes *= 2  # two chains of additions, and half the loop's own work
     inner = [each[3 if rows else 1] for each in frame.strides]
     repeats = tuple(shared or not step for step, shared in zip(inner, places.grouped, strict=False))
@@ -73,7 +91,8 @@ def _form(sweep: Sweep, frame: Frame, lanes: int) -> sweep_abi.SweepForm:
     ]
     fetched = _shared_out(streams, places, steps) if rows else _at_first_use(streams, steps)
     brief = rows and frame.segments == 1 and frame.length <= sweep_abi.ROW_RUN * lanes
-    return sweep_abi.SweepForm(places, steps, repeats, fetched, lanes, rows, brief)
+    joins = not rows and frame.length > 1
+    return sweep_abi.SweepForm(places, steps, repeats, fetched, lanes, rows, brief, joins)
 
 
 def _job(form: sweep_abi.SweepForm, frame: Frame, itemsize: int) -> sweep_abi.SweepJob:
@@ -86,9 +105,12 @@ def _job(form: sweep_abi.SweepForm, frame: Frame, itemsize: int) -> sweep_abi.Sw
         run = max(1, sweep_abi.ROW_RUN // ceil_div(length, lanes))
         tile = max(1, min(_ROW_TILE_BYTES // (members * itemsize), _MOST_ROWS))
     else:
-        run, tile, share = sweep_abi.COLUMN_RUN, sweep_abi.MAX_TILE, round_up(share, 4 * lanes)
-        if len(visits) > 1:  # what is read again must stay in cache
-            tile = min(round_up(_COLUMN_TILE_BYTES // (members * itemsize), lanes), tile)
+        run = sweep_abi.COLUMN_RUN
+        whole = lanes // math.gcd(lanes, length)  # so many groups fill their vectors
+        tile, share = sweep_abi.MAX_TILE // length, round_up(share, max(4 * lanes // length, whole))
+        # What is read again should stay in cache. If it cannot, long streams are best.
+        if len(visits) > 1 and segments <= _LONG_COLUMN:
+            tile = min(round_up(_COLUMN_TILE_BYTES // (members * itemsize), whole), tile)
     block = min(share, groups)
     if form.places.summed:
         block = max(ceil_div(count, _BLOCKS), _BLOCK_ELEMENTS // length, _LEAST_BLOCK)

@@ -22,6 +22,7 @@ class SweepForm(NamedTuple):
     lanes: int
     rows: bool
     brief: bool  # a row is a single run, and needs only one loop
+    joins: bool  # a group is ``length`` neighbouring columns
 
 
 class SweepJob(NamedTuple):

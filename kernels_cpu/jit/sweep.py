@@ -6,8 +6,9 @@ shares lies in a slot in scratch memory, and is computed for a vector of groups 
 
 from __future__ import annotations
 
+import contextlib
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from numba import types
@@ -29,6 +30,7 @@ from kernels_cpu.jit.native import (
 from kernels_cpu.jit.ragged import RaggedEmitter, each, each_run
 from numbagrad.backend.dtypes import DType
 from numbagrad.backend.llvm import Value, scalar_type
+from numbagrad.backend.reducers import Reduction
 from numbagrad.backend.sweep import LoweredStep
 
 _read_job = reader(sweep_abi.SweepJob)
@@ -48,6 +50,7 @@ class _Tile:
         self.dtypes, self.grouped = form.places.dtypes, form.places.grouped
         self.vectors, self.single = RaggedEmitter(builder, form.lanes), RaggedEmitter(builder, 1)
         self.job = sweep_abi.SweepJob(*(self.word(words, at) for at in range(_JOB_WORDS)))
+        self.slots = builder.mul(self.count, self.job.length) if form.joins else self.count
         self.starts, self.between_groups, self.between_segments, self.ahead = [], [], [], []
         for place in range(self.places.operands):
             strides = [self.word(words, _JOB_WORDS + 5 * place + at) for at in range(5)]
@@ -75,6 +78,15 @@ class _Tile:
         address = self.moved(address, segment, self.between_segments[place])
         return self.moved(address, position, WORD(size))
 
+    @contextlib.contextmanager
+    def each_slot(self, group: Value) -> Iterator[Value]:
+        """A group of several columns has a slot for each."""
+        if not self.form.joins:
+            yield group
+            return
+        with each(self.builder, WORD(0), self.job.length) as column:
+            yield self.moved(column, group, self.job.length)
+
     def visit(self) -> None:
         self.exchange(range(self.places.outputs, self.places.operands))
         for step, fetched in zip(self.form.steps, self.form.fetched, strict=True):
@@ -91,18 +103,19 @@ class _Tile:
         """Copy the grouped inputs among these into their slots, and such outputs from theirs."""
         with each(self.builder, WORD(0), self.count) as group:
             for place in filter(self.grouped.__getitem__, places):
-                ends = self.slot(place, group), self.element(group, WORD(0), WORD(0), place)
-                source, target = ends if place < self.places.outputs else ends[::-1]
-                dtype = self.dtypes[place]
-                self.single.write(target, dtype, self.single.read(source, dtype))
+                dtype, element = self.dtypes[place], self.element(group, WORD(0), WORD(0), place)
+                with self.each_slot(group) as slot:
+                    ends = self.slot(place, slot), element
+                    source, target = ends if place < self.places.outputs else ends[::-1]
+                    self.single.write(target, dtype, self.single.read(source, dtype))
 
     def once(self, step: LoweredStep) -> None:
         builder, vectors, scalars = self.builder, self.vectors, []
         for at, dtype in enumerate(step.program.scalars):
             word = self.word(self.operands, self.places.operands + 2 * at)
             scalars.append([vectors.repeat(builder.bitcast(word, scalar_type(dtype)))])
-        with each(builder, WORD(0), self.count, vectors.lanes) as group:
-            mask = vectors.first_lanes(builder.sub(self.count, group))  # stale values may be slow
+        with each(builder, WORD(0), self.slots, vectors.lanes) as group:
+            mask = vectors.first_lanes(builder.sub(self.slots, group))  # stale values may be slow
             tensors = [
                 [vectors.read(self.slot(x, group), self.dtypes[x], mask)] for x in step.reads
             ]
@@ -202,7 +215,7 @@ class _Tile:
         def body(group: Value, mask: Value) -> None:
             shared, runs = self.shared(step, group), self.accumulators(step)
             with each(builder, top, bottom) as segment:
-                address = functools.partial(self.element, group, segment, WORD(0))
+                address = functools.partial(self.element, WORD(0), segment, group)
                 self.fetch(fetched, address)
                 self.evaluate(step, shared, runs, address, mask)
             for place, run in runs.items():
@@ -217,7 +230,22 @@ class _Tile:
                 vectors.write(self.slot(place, group), self.dtypes[place], result)
 
         with each_run(builder, self.job.segments, self.job.run_segments) as (top, bottom):
-            vectors.each_vector(WORD(0), self.count, body)
+            vectors.each_vector(WORD(0), self.slots, body)
+        if reduction and self.form.joins:
+            for place in filter(self.grouped.__getitem__, step.writes):
+                self.join(reduction, place)
+
+    def join(self, reduction: Reduction, place: int) -> None:
+        """From the total of each column to that of its group."""
+        builder, single, dtype = self.builder, self.single, self.dtypes[place]
+        with each(builder, WORD(0), self.count) as group:
+            total = cgutils.alloca_once_value(builder, single.apply(reduction.start_total))
+            with self.each_slot(group) as slot:
+                column = single.read(self.slot(place, slot), dtype)
+                builder.store(single.apply(reduction.carry, builder.load(total), column), total)
+            result = single.apply(reduction.finish, builder.load(total))
+            with self.each_slot(group) as slot:
+                single.write(self.slot(place, slot), dtype, result)
 
 
 def build(form: sweep_abi.SweepForm) -> bytes:

@@ -116,6 +116,17 @@ def test_group_norm(rng, channels_last):
     check_group_norm(rng, channels_last)
 
 
+@pytest.mark.parametrize(
+    ("batch", "pixels", "groups", "width"),
+    [(1, 45, 3, 5), (2, 530, 17, 3), (1, 50, 110, 10), (2, 260, 2, 64), (3, 600, 20, 1)],
+)
+def test_group_norm_of_strips_of_columns(rng, batch, pixels, groups, width):
+    def op(x, weight, bias):
+        return F.group_norm(x, groups, 1e-5, weight, bias, "NLC")
+
+    check_norm(rng, op, (batch, pixels, groups * width), (batch, pixels, groups, width), (1, 3), 2)
+
+
 def test_layer_norm_on_either_route(route, rng):
     check_layer_norm(rng, (37, 70))
 
