@@ -47,10 +47,14 @@ def _counts(sizes: Shape, output_size: Any) -> Shape:
 
 
 def _even_windows(sizes: Shape, counts: Shape) -> Windows | None:
-    pairs = list(zip(sizes, counts, strict=True))
-    if any(size % count for size, count in pairs):
-        return None
-    return tuple([Slide(size, count, size // count, size // count) for size, count in pairs])
+    """With one pixel to spare, as from 13 to 6, each window takes in the first of the next."""
+    windows = []
+    for size, count in zip(sizes, counts, strict=True):
+        stride, spare = divmod(size, count)
+        if spare > 1 or not stride:
+            return None
+        windows.append(Slide(size, count, stride + spare, stride))
+    return tuple(windows)
 
 
 def _adaptive_spans(size: int, count: int) -> _Spans:

@@ -135,23 +135,27 @@ _LOWEST = {
 }
 
 
-def window_sums(x: Tensor, windows: Windows, last: bool) -> Tensor:
-    """A convolution of each channel with ones."""
+def window_sums(x: Tensor, windows: Windows, last: bool, scale: float = 1.0) -> Tensor:
+    """A convolution of each channel with taps that all equal ``scale``."""
     channels = x._layout.shape[-1 if last else 1]
-    ones = filled(x._layout.dense((channels, 1, *(slide.taps for slide in windows))), 1)
+    taps = filled(x._layout.dense((channels, 1, *(slide.taps for slide in windows))), scale)
     if not channels:
         shape = image_shape(len(x), 0, [slide.count for slide in windows], last)
         return reshaped(x, shape)
-    return convolve(f"avg_pool{len(windows)}d", Role.FEATURES, windows, channels, last, x, ones)
+    return convolve(f"avg_pool{len(windows)}d", Role.FEATURES, windows, channels, last, x, taps)
 
 
 def window_means(
     x: Tensor, windows: Windows, last: bool, exclusive: bool = True, factor: float = 1.0
 ) -> Tensor:
     """Times ``factor``. A window with nothing to count gives 0."""
-    sums = window_sums(x.astype(dtypes.computed_in(x.dtype)), windows, last)
-    if all(not s.before and s.reach(s.count) <= s.size for s in windows):
-        return (sums / (tap_count(windows) / factor)).astype(x.dtype)
+    wide, taps = x.astype(dtypes.computed_in(x.dtype)), tap_count(windows)
+    whole = all(not s.before and s.reach(s.count) <= s.size for s in windows)
+    if whole and factor == 1 and taps.bit_count() == 1:  # exact, and saves a pass each way
+        return window_sums(wide, windows, last, 1 / taps).astype(x.dtype)
+    sums = window_sums(wide, windows, last)
+    if whole:
+        return (sums / (taps / factor)).astype(x.dtype)
     lengths = [[max(n, 1) for n in line] for line in _lengths(windows, padded=not exclusive)]
     means = sums / _for_each_window(x, last, lengths, sums.dtype)
     return (means if factor == 1 else means * factor).astype(x.dtype)
