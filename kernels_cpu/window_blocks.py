@@ -20,6 +20,8 @@ _SPARE_TASKS = 6  # a job takes as long as if it had this many more tasks, for t
 # Cycles for one vector.
 _MULTIPLY, _LANEWISE, _MOVE, _STORE, _FETCH, _TRANSFORM = 0.5, 1.0, 4.0, 1.5, 2.0, 3.0
 _RUN, _CALL = 60, 300  # for a run of neighbouring pixels, and for a block
+# A weight gradient's tile reads two lines for each pixel. More than these leave the first cache.
+_NEAR_DEPTH, _DISTANT = 200, 1.2
 
 
 class Block(NamedTuple):
@@ -148,6 +150,7 @@ def cut_weight_grad(problem: Problem) -> Cut | None:
     for block in _blocks(problem.walks):
         image, features = (_side_costs(problem, block, x) for x in (block.in_box, block.out_box))
         depth, blocks = math.prod(block.cells), math.prod(block.counts)
+        distance = 1 if depth <= _NEAR_DEPTH or problem.lanewise else _DISTANT
         for out_chunk in out_chunks:
             for in_chunk in in_chunks:
                 vectors, in_vectors = ceil_div(out_chunk, lanes), ceil_div(in_chunk, lanes)
@@ -158,7 +161,7 @@ def cut_weight_grad(problem: Problem) -> Cut | None:
                 if held > _MOST_VECTORS:
                     continue
                 each = _CALL + in_vectors * image.cycles + vectors * features.cycles
-                each += sums * (depth * _rate(problem, rows * terms, vectors) + _STORE)
+                each += sums * (depth * _rate(problem, rows * terms, vectors) * distance + _STORE)
                 each *= _crowding(held)
                 finish = 3 * _MOVE * vectors * rows * problem.taps + _CALL
                 finish += _TRANSFORM * sums * problem.winograd

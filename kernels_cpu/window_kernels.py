@@ -6,6 +6,8 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from kernels_cpu import window_abi as abi
 from kernels_cpu.launch import bind, task_count
 from kernels_cpu.loader import kernel_address
@@ -121,10 +123,15 @@ def plan_weight_grad(cut: Cut, weight: Layout, image: Layout, features: Layout) 
     made = job.area(cut.out_chunk, math.prod(job.inner_block.out_box))
     totals = job.area(cut.out_chunk, job.chunk * job.inner.taps)
     terms = job.pairs(*job.cell_corners()), math.prod(cut.block.cells)
-    phases = [
-        Phase(0, pixel, 0, job.pairs(offsets, at * VECTOR_BYTES), len(at) // job.chunk, *terms)
-        for pixel, offsets, at in job.cell_terms(read)
-    ]
+    phases = []
+    for pixel, offsets, at in job.cell_terms(read):
+        taps = len(at) // job.chunk
+        # In the order of memory, a tile's rows share cache lines. A short last chunk takes only
+        # the first rows, so its channels stay in front.
+        is_later = np.arange(len(at)) >= cut.problem.in_channels % job.chunk * taps
+        order = np.lexsort((offsets, is_later))
+        rows_at = job.pairs(offsets[order], at[order] * VECTOR_BYTES)
+        phases.append(Phase(0, pixel, 0, rows_at, taps, *terms))
     header = abi.WeightGradJob(
         *(cut.items, _task_items(cut.items, cut.work)),
         *(blocks, cut.slice_blocks, weight.nbytes, *_channels(cut)),

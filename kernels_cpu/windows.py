@@ -19,7 +19,7 @@ from numbagrad.backend.device import Kernel
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout, round_up
 from numbagrad.backend.staging import chained, plan_copy, with_copied_operand
-from numbagrad.backend.windows import Convolution, Role, Windows, in_three_axes, tap_count
+from numbagrad.backend.windows import Convolution, Role, Slide, Windows, in_three_axes, tap_count
 
 _WINOGRAD_CHANNELS, _WINOGRAD_GAIN = 16, 1.2  # the least for which its error is worth accepting
 
@@ -108,6 +108,19 @@ def _by_group(convolution: Convolution) -> Convolution:
     return Convolution(wanted, in_three_axes(windows)[1:], groups, *operands, bias)
 
 
+def _without_gaps(convolution: Convolution) -> Convolution:
+    """Along an axis with one tap, a view of just the pixels that are read needs no stride."""
+    if convolution.wanted is Role.IMAGE:
+        return convolution
+    image, windows = convolution.image, list(convolution.windows)
+    shape, strides = list(image.shape), list(image.strides)
+    for axis, slide in enumerate(windows):
+        if slide.taps == 1 and not slide.before and slide.reach(slide.count) <= slide.size:
+            windows[axis], shape[2 + axis] = Slide(slide.count, slide.count), slide.count
+            strides[2 + axis] *= slide.stride
+    return convolution._replace(windows=tuple(windows), image=image.strided(shape, strides))
+
+
 def _with_bias(kernel: Kernel, output: Layout, bias: Layout) -> Kernel:
     """For channels that ``_by_group`` has split, whose bias is not one for each lane."""
     column = bias.dense((*output.shape[1:3], 1, 1)).broadcast_to(output.shape)
@@ -128,6 +141,7 @@ def _adding(dtype: dtypes.DType) -> Formula:
 def plan_convolution(convolution: Convolution) -> Kernel | None:
     if _suits_matmul(convolution):
         return None
+    convolution = _without_gaps(convolution)
     regrouped = _by_group(convolution)
     wanted, windows, groups, *_ = regrouped
 
