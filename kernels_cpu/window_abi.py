@@ -165,6 +165,46 @@ class Run(NamedTuple):
     target_ahead: int
 
 
+PLANE_VECTOR_BYTES = 32  # of neighbouring pixels; it fixes the order of a weight gradient's sum
+
+
+class PlaneAxis(NamedTuple):
+    """What a kernel for planes is compiled for. The fields are those of a ``Walk``."""
+
+    in_step: int
+    extent: int
+    taps: int
+    phases: tuple[tuple[tuple[int, int], ...], ...]
+
+
+class PlanesJob(NamedTuple):
+    """For channels that stay apart and come first. An item is a channel of a sample.
+
+    Followed by masks: for each vector of cells in a row, one for each position that a cell reads,
+    and then one of the cells that exist.
+    """
+
+    items: int
+    task_items: int
+    channels: int
+    source_height: int
+    source_row: int  # in bytes, and likewise below
+    target_height: int
+    target_row: int
+    top: int  # rows of padding
+    left: int
+    margin: int  # how far beyond either end of a row its loads may reach
+    zeros_at: int  # a row of padding
+    has_bias: int
+
+
+def plane_lanes(lanes: int, in_step: int) -> list[int]:
+    """The cell in each lane. At a stride, this order keeps shuffles within 16 bytes."""
+    quarter = lanes // 4
+    quarters = (0, 2, 1, 3) if in_step == 2 else range(4)
+    return [at * quarter + i for at in quarters for i in range(quarter)]
+
+
 # Winograd's method evaluates at 0, at infinity, and at plus and minus these two. Of simple
 # fractions they lose the least; the usual 1 and 2 lose several times as much.
 POINTS = (0.625, 1.5)

@@ -22,7 +22,8 @@ from numbagrad.backend.reducers import SUM
 from numbagrad.backend.staging import chained, plan_copy
 
 # These fix the order of a weight gradient's sum: changing one changes results.
-_MOST_TAPS = 49  # the tables grow with their square, and larger windows repay the copy
+_MOST_TAPS, _MOST_GRAD_TAPS = 27, 9  # larger windows repay the copy
+_LEAST_GRAD_ROW = 16
 _RUN_PIXELS = 16
 _SLICES, _SLICE_PIXELS_PER_TAP = 256, 16
 
@@ -35,6 +36,12 @@ def suits(problem: Problem, target: Layout, source: Layout) -> bool:
     side_by_side = target.strides[1] == source.strides[1] == 1
     wide = target.shape[1] >= problem.lanes
     return problem.lanewise and side_by_side and wide and problem.taps <= _MOST_TAPS
+
+
+def suits_weight_grad(problem: Problem, features: Layout, image: Layout) -> bool:
+    """A run ends by adding to the gradient in memory, which short rows do not repay."""
+    pays = features.shape[-1] >= _LEAST_GRAD_ROW and problem.taps <= _MOST_GRAD_TAPS
+    return pays and suits(problem, features, image)
 
 
 class _Span(NamedTuple):

@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from kernels_cpu import window_runs
+from kernels_cpu import window_planes, window_runs
 from kernels_cpu.map import plan_map
 from kernels_cpu.window_abi import VECTOR_BYTES
 from kernels_cpu.window_blocks import Cut, cut_slide, cut_weight_grad
@@ -39,18 +39,26 @@ def _quickest(
 def _plan_fitted(convolution: Convolution) -> Kernel | None:
     """For operands that the kernels take as they are."""
     wanted, windows, groups, image, weight, features, bias = convolution
-    backward, cutter = wanted is Role.IMAGE, cut_weight_grad if wanted is Role.WEIGHT else cut_slide
+    backward = wanted is Role.IMAGE
     source, target = (features, image) if backward else (image, features)
     problem = problem_of(windows, groups, source, target, backward)
-    if problem and window_runs.suits(problem, target, source):
-        if wanted is Role.WEIGHT:
-            return window_runs.plan_weight_grad(problem, weight, image, features)
-        return window_runs.plan_filtering(problem, target, source, weight, bias, backward)
-    if not (cut := problem and _quickest(problem, image.dtype, cutter)):
+    if problem is None:
         return None
     if wanted is Role.WEIGHT:
-        return plan_weight_grad(cut, weight, image, features)
-    return plan_filtering(cut, target, source, weight, bias, backward)
+        operands = weight, image, features
+        if window_runs.suits_weight_grad(problem, features, image):
+            return window_runs.plan_weight_grad(problem, *operands)
+        if window_planes.suits(problem, features, image):
+            return window_planes.plan_weight_grad(problem, *operands)
+        cut = _quickest(problem, image.dtype, cut_weight_grad)
+        return cut and plan_weight_grad(cut, *operands)
+    filtering = target, source, weight, bias, backward
+    if window_runs.suits(problem, target, source):
+        return window_runs.plan_filtering(problem, *filtering)
+    if window_planes.suits(problem, target, source):
+        return window_planes.plan_filtering(problem, *filtering)
+    cut = _quickest(problem, image.dtype, cut_slide)
+    return cut and plan_filtering(cut, *filtering)
 
 
 def _suits_matmul(convolution: Convolution) -> bool:

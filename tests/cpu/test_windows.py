@@ -55,9 +55,26 @@ def test_float64_is_never_approximated(rng, methods):
     assert methods == [False] * 3
 
 
-@pytest.mark.parametrize("name", ["depthwise", "depthwise last, long rows"])
+@pytest.mark.parametrize(
+    "name", ["depthwise strided", "depthwise 5x5", "depthwise last, long rows"]
+)
 def test_depthwise_convolution_in_float64(name, rng):
     check_convolution(rng, *CONVOLUTIONS[name], dtype="float64", tolerance=1e-13)
+
+
+@pytest.mark.parametrize("data_format", ["NCHW", "NHWC"])
+@pytest.mark.parametrize("stride", [1, 2])
+def test_a_nan_stays_in_its_own_channel(data_format, stride):
+    """Vectors run past the ends of rows, and overlap at the ends of pixels."""
+    last = data_format == "NHWC"
+    odd = np.arange(19) % 2 == 1
+    values = np.ones((2, 19, 3, 35)) * np.where(odd, np.nan, 1)[:, None, None]
+    x = ng.to_tensor(np.moveaxis(values, 1, 3 if last else 1), "float32", stop_gradient=False)
+    weight = ng.to_tensor(np.ones((19, 1, 3, 3)), "float32", stop_gradient=False)
+    y = F.conv2d(x, weight, None, stride, 1, 1, 19, data_format)
+    for result in (y, *ng.grad(y, [x, weight], y)):
+        axis = 0 if result.shape == weight.shape else 3 if last else 1
+        assert (np.isnan(np.moveaxis(result.numpy(), axis, -1)) == odd).all()
 
 
 @pytest.mark.parametrize("name", POOLINGS)

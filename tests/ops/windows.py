@@ -156,6 +156,14 @@ CONVOLUTIONS = {
     ),
     "last": ((2, 9, 10, 19), (21, 19, 3, 2), {"stride": 2, "padding": 1, "data_format": "NHWC"}),
     "depthwise": ((2, 35, 12, 19), (35, 1, 3, 3), {"padding": 1, "groups": 35}),
+    "depthwise strided": ((2, 5, 11, 37), (5, 1, 3, 3), {"stride": 2, "padding": 1, "groups": 5}),
+    "depthwise narrow": (
+        (3, 4, 2, 7),
+        (4, 1, 2, 3),
+        {"stride": [2, 1], "padding": [3, 2, 4, 1], "dilation": [1, 2], "groups": 4},
+    ),
+    "depthwise 1-D": ((2, 3, 41), (3, 1, 4), {"stride": 2, "padding": 5, "groups": 3}),
+    "depthwise 5x5": ((2, 19, 9, 21), (19, 1, 5, 5), {"padding": 2, "groups": 19}),
     "depthwise last": (
         (2, 9, 8, 18),
         (18, 1, 5, 5),
