@@ -1,8 +1,9 @@
 """The records that the planners and kernels of convolution and pooling share.
 
-These kernels work on vectors of neighbouring channels, 64 bytes each. A task copies a box of an
-image into scratch as one such vector for each pixel, padding included. All that it then does is
-spelled out by tables of byte offsets, so no kernel knows of strides, dilation or axes.
+Most of these kernels work on vectors of neighbouring channels, 64 bytes each. A task copies a box
+of an image into scratch as one such vector for each pixel, padding included. All that it then does
+is spelled out by tables of byte offsets, so they know nothing of strides, dilation or axes. The
+kernels of a ``RunsJob`` or a ``PlanesJob`` read the images where they lie.
 
 A field that ends in ``_at`` is the position of another record among the job's words.
 """

@@ -6,6 +6,7 @@ neighbouring cells of a row, and masks clear what it reads beyond the row's ends
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -39,6 +40,11 @@ def suits(problem: Problem, target: Layout, source: Layout) -> bool:
     )
 
 
+def _rows(image: Layout) -> tuple[int, int]:
+    """How many a plane has, and the bytes of each."""
+    return math.prod(image.shape[2:-1]), image.shape[-1] * image.dtype.itemsize
+
+
 def _plan(problem: Problem, places: tuple[int, int, int], buffers: Sequence[Layout]) -> Kernel:
     """``places`` has the positions of the target, the source and the weight among the buffers."""
     target, source = buffers[places[0]], buffers[places[1]]
@@ -55,12 +61,7 @@ def _plan(problem: Problem, places: tuple[int, int, int], buffers: Sequence[Layo
     work = (target.nbytes + source.nbytes) * ceil_div(problem.taps, 4)
     job = PlanesJob(
         *(items, ceil_div(items, task_count(work)), source.shape[1]),
-        *(
-            n
-            for x in (source, target)
-            for n in (x.size // items // x.shape[-1], x.shape[-1] * size)
-        ),
-        *(down.before, across.before * size, margin),
+        *(*_rows(source), *_rows(target), down.before, across.before * size, margin),
         *(len(PlanesJob._fields) + len(masks), len(buffers) == 4),
     )
     axes = (PlaneAxis(x.in_step, x.extent, x.taps, x.phases) for x in (down, across))

@@ -81,6 +81,7 @@ def _job(
     count = math.prod(map(len, axes))
     tables_at = len(RunsJob._fields) + count * len(Run._fields)
     pixel_bytes = channels * target.dtype.itemsize
+    # Prefetching goes through both images in order, a window and a little more ahead.
     lead, done = _AHEAD + _dot([walk.extent - walk.before for walk in walks], read), 0
     runs: list[int] = []
     tables: list[int] = []
