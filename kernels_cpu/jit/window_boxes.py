@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -96,8 +97,8 @@ class _Mover(VectorEmitter):
     def move_in_pieces(self, lines: list[Value], spots: list[Value], bias: Value | None) -> None:
         """Transposes a square from the lines to the spots, or with a ``bias`` the other way.
 
-        It goes by pieces that fit in a few registers. Loads and stores of 16 bytes do the part of
-        the work that would otherwise cross a register's halves.
+        It goes by pieces that fit in a few registers. Loads of 16 bytes do the part of the work
+        that would otherwise cross a register's halves.
         """
         builder, dtype, n = self.builder, self.dtype, _PIECE_BYTES // self.dtype.itemsize
         narrow, wide = VectorEmitter(builder, n), VectorEmitter(builder, 2 * n)
@@ -116,21 +117,19 @@ class _Mover(VectorEmitter):
         def shifted(addresses: list[Value], elements: int) -> list[Value]:
             return [builder.add(x, WORD(elements * dtype.itemsize)) for x in addresses]
 
-        for channel in reversed(range(0, self.lanes, 2 * n)):
-            for pixel in range(0, self.lanes, n):
-                halves = shifted(lines[channel : channel + 2 * n], pixel)
-                wholes = shifted(spots[pixel : pixel + n], channel)
-                if bias is None:
-                    parts = [narrow.load(x, dtype)[0] for x in halves]
-                    rows = [wide.shuffle(parts[i], parts[i + n], range(2 * n)) for i in range(n)]
-                    for address, row in zip(wholes, interleaved(rows), strict=True):
-                        wide.store(address, dtype, [row])
-                    continue
-                added = wide.shuffle(bias, bias, range(channel, channel + 2 * n))
-                rows = interleaved([builder.fadd(wide.load(x, dtype)[0], added) for x in wholes])
-                for i in reversed(range(2 * n)):
-                    row, at = rows[i % n], i // n * n
-                    narrow.store(halves[i], dtype, [narrow.shuffle(row, row, range(at, at + n))])
+        sources, targets = (lines, spots) if bias is None else (spots, lines)
+        pieces = list(itertools.product(range(0, self.lanes, 2 * n), range(0, self.lanes, n)))
+        if bias is not None:  # finish each line at once, and a repeat before what it repeats
+            pieces.sort(key=lambda piece: -piece[1])
+        for source, target in pieces:
+            parts = [narrow.load(x, dtype)[0] for x in shifted(sources[source:][: 2 * n], target)]
+            rows = [wide.shuffle(parts[i], parts[i + n], range(2 * n)) for i in range(n)]
+            if bias is not None:
+                added = wide.shuffle(bias, bias, [*range(target, target + n)] * 2)
+                rows = [builder.fadd(row, added) for row in rows]
+            stores = zip(shifted(targets[target:][:n], source), interleaved(rows), strict=True)
+            for address, row in reversed(list(stores)):
+                wide.store(address, dtype, [row])
 
     def spots(self, box: Value, first: Value, length: Value, width: Value, gap: Value) -> Value:
         """Where the pixels from ``first`` on lie, if ``gap`` bytes follow each ``width`` of them.
