@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from numba import types
@@ -107,28 +108,37 @@ def tile_multiplier(dtype: DType, panel_bytes: int) -> Native:
     return multiply
 
 
-def transposer(dtype: DType) -> Native:
-    """``transpose(target, target_row, source, source_row)`` for ``2n`` rows of ``n`` elements.
+def transposed_piece(builder: Any, dtype: DType, addresses: Sequence[Value]) -> list[Value]:
+    """The ``n`` columns of the ``2n`` rows of ``n`` elements at these addresses.
 
     ``n`` elements make 16 bytes, within which shuffles are cheap on every CPU.
     """
     n = TRANSPOSE_BYTES // dtype.itemsize
+    narrow, wide = VectorEmitter(builder, n), VectorEmitter(builder, 2 * n)
 
     def interleaved(start: int) -> list[int]:
         return [half + start + i // 2 + i % 2 * 2 * n for half in (0, n) for i in range(n)]
+
+    loaded = [narrow.load(address, dtype)[0] for address in addresses]
+    rows = [wide.shuffle(loaded[i], loaded[i + n], range(2 * n)) for i in range(n)]
+    for _ in range(n.bit_length() - 1):
+        pairs = zip(rows[: n // 2], rows[n // 2 :], strict=True)
+        rows = [wide.shuffle(x, y, interleaved(at)) for x, y in pairs for at in (0, n // 2)]
+    return rows
+
+
+def transposer(dtype: DType) -> Native:
+    """``transpose(target, target_row, source, source_row)`` for one such piece."""
+    lanes = 2 * TRANSPOSE_BYTES // dtype.itemsize
 
     @emitted(types.void)
     def transpose(
         builder: Any, target: Value, target_row: Value, source: Value, row: Value
     ) -> None:
-        narrow, wide = VectorEmitter(builder, n), VectorEmitter(builder, 2 * n)
-        loaded = [narrow.load(moved(builder, source, (i, row)), dtype)[0] for i in range(2 * n)]
-        rows = [wide.shuffle(loaded[i], loaded[i + n], range(2 * n)) for i in range(n)]
-        for _ in range(n.bit_length() - 1):
-            pairs = zip(rows[: n // 2], rows[n // 2 :], strict=True)
-            rows = [wide.shuffle(x, y, interleaved(at)) for x, y in pairs for at in (0, n // 2)]
-        for i, vector in enumerate(rows):
-            wide.store(moved(builder, target, (i, target_row)), dtype, [vector])
+        rows = [moved(builder, source, (i, row)) for i in range(lanes)]
+        for i, column in enumerate(transposed_piece(builder, dtype, rows)):
+            address = moved(builder, target, (i, target_row))
+            VectorEmitter(builder, lanes).store(address, dtype, [column])
 
     return transpose
 

@@ -26,6 +26,7 @@ from kernels_cpu.jit.native import (
     reader,
     skip,
 )
+from kernels_cpu.jit.tiles import TRANSPOSE_BYTES, transposed_piece
 from kernels_cpu.jit.vectors import Vector, VectorEmitter
 from kernels_cpu.loader import cpu_features
 from kernels_cpu.window_abi import VECTOR_BYTES
@@ -34,7 +35,6 @@ from numbagrad.backend.dtypes import DType
 from numbagrad.backend.llvm import Value, call
 
 _INT = ir.IntType(32)
-_PIECE_BYTES = 16
 _read_side, _read_axis = reader(abi.Side), reader(abi.SideAxis)
 _SIDE_WORDS, _AXIS_WORDS = len(abi.Side._fields), len(abi.SideAxis._fields)
 
@@ -97,22 +97,10 @@ class _Mover(VectorEmitter):
     def move_in_pieces(self, lines: list[Value], spots: list[Value], bias: Value | None) -> None:
         """Transposes a square from the lines to the spots, or with a ``bias`` the other way.
 
-        It goes by pieces that fit in a few registers. Loads of 16 bytes do the part of the work
-        that would otherwise cross a register's halves.
+        It goes by pieces that fit in a few registers.
         """
-        builder, dtype, n = self.builder, self.dtype, _PIECE_BYTES // self.dtype.itemsize
-        narrow, wide = VectorEmitter(builder, n), VectorEmitter(builder, 2 * n)
-
-        def interleaved(rows: list[Value]) -> list[Value]:
-            for _ in range(n.bit_length() - 1):
-                rows = [
-                    wide.shuffle(
-                        x, y, [h + at + i // 2 + i % 2 * 2 * n for h in (0, n) for i in range(n)]
-                    )
-                    for x, y in zip(rows[: n // 2], rows[n // 2 :], strict=True)
-                    for at in (0, n // 2)
-                ]
-            return rows
+        builder, dtype, n = self.builder, self.dtype, TRANSPOSE_BYTES // self.dtype.itemsize
+        wide = VectorEmitter(builder, 2 * n)
 
         def shifted(addresses: list[Value], elements: int) -> list[Value]:
             return [builder.add(x, WORD(elements * dtype.itemsize)) for x in addresses]
@@ -122,12 +110,11 @@ class _Mover(VectorEmitter):
         if bias is not None:  # finish each line at once, and a repeat before what it repeats
             pieces.sort(key=lambda piece: -piece[1])
         for source, target in pieces:
-            parts = [narrow.load(x, dtype)[0] for x in shifted(sources[source:][: 2 * n], target)]
-            rows = [wide.shuffle(parts[i], parts[i + n], range(2 * n)) for i in range(n)]
+            rows = transposed_piece(builder, dtype, shifted(sources[source:][: 2 * n], target))
             if bias is not None:
-                added = wide.shuffle(bias, bias, [*range(target, target + n)] * 2)
-                rows = [builder.fadd(row, added) for row in rows]
-            stores = zip(shifted(targets[target:][:n], source), interleaved(rows), strict=True)
+                added = (wide.shuffle(bias, bias, [target + i] * 2 * n) for i in range(n))
+                rows = list(map(builder.fadd, rows, added))
+            stores = zip(shifted(targets[target:][:n], source), rows, strict=True)
             for address, row in reversed(list(stores)):
                 wide.store(address, dtype, [row])
 

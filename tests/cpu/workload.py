@@ -14,6 +14,18 @@ def digest(tensors):
     return hashlib.sha256(b"".join(x.numpy().tobytes() for x in tensors)).hexdigest()
 
 
+def channelwise_results(data_format):
+    """Depthwise convolution and group norm have kernels of their own for each format."""
+    shape = [9, 36, 29, 37] if data_format == "NCHW" else [9, 29, 37, 36]
+    x = nn.Parameter(ng.randn(shape))
+    model = nn.Sequential(
+        nn.Conv2D(36, 36, 3, 2, 1, groups=36, data_format=data_format),
+        nn.GroupNorm(12, 36, data_format=data_format),
+    )
+    y = model(x)
+    return [y, *ng.grad(y, [x, *model.parameters()], ng.randn(y.shape))]
+
+
 def training_digest():
     ng.seed(7)
     hidden = nn.LayerNorm(260), nn.GELU(), nn.Dropout(0.1), nn.BatchNorm1D(260)
@@ -38,6 +50,8 @@ def training_digest():
             *model.parameters(),
             images.grad,
             filters.grad,
+            *channelwise_results("NCHW"),
+            *channelwise_results("NHWC"),
             table.grad,
             x.sum(),
             x**1.7,

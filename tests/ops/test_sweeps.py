@@ -118,7 +118,7 @@ def test_group_norm(rng, channels_last):
 
 @pytest.mark.parametrize(
     ("batch", "pixels", "groups", "width"),
-    [(1, 45, 3, 5), (2, 530, 17, 3), (1, 50, 110, 10), (2, 260, 2, 64), (3, 600, 20, 1)],
+    [(1, 45, 3, 5), (2, 530, 17, 3), (1, 50, 110, 10), (2, 260, 2, 64), (8, 600, 20, 1)],
 )
 def test_group_norm_of_strips_of_columns(rng, batch, pixels, groups, width):
     def op(x, weight, bias):
