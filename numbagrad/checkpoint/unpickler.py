@@ -83,7 +83,9 @@ class Unpickler:
         self, file: IO[bytes], allowance: Allowance, room: Callable[[int], memoryview] | None
     ) -> None:
         self._file, self._allowance = file, allowance
-        self._room = room if isinstance(file, io.BufferedReader | io.BytesIO) else None
+        self._is_measurable = _is_measurable(file)
+        fills_buffers = type(file) in (io.BufferedReader, io.BytesIO)
+        self._room = room if self._is_measurable and fills_buffers else None
         self._stack: list[Any] = []
         self._marked: list[list[Any]] = []
         self._memo: dict[int, Any] = {}
@@ -118,7 +120,7 @@ class Unpickler:
         if len(first) == count:
             return first
         parts, left = [first] if first else [], count - len(first)
-        trusted = count > _CHUNK and getattr(file, "seekable", bool)()
+        trusted = count > _CHUNK and self._is_measurable
         if trusted and _bytes_left(file) < count:
             raise ValueError(_TRUNCATED)
         while left:
@@ -131,7 +133,7 @@ class Unpickler:
     def _bytes(self, count: int) -> bytes | memoryview:
         """In an array's state, its bytes follow its dtype and a flag."""
         of_array = len(self._stack) > 1 and isinstance(self._stack[-2], SavedDType)
-        if not (self._room and of_array and count >= _WORTH_PLACING and self._file.seekable()):
+        if not (self._room and of_array and count >= _WORTH_PLACING):
             return self._read(count)
         if _bytes_left(self._file) < count:
             raise ValueError(_TRUNCATED)
@@ -239,6 +241,11 @@ class Unpickler:
             return function.make(self._allowance, *arguments)
         at = self._allowance.file_bytes
         raise ValueError(f"it is damaged: byte {at} is {opcode!r}, which plain data never uses")
+
+
+def _is_measurable(file: IO[bytes]) -> bool:
+    """Other files can seek too, but a compressed one does so by reading everything again."""
+    return isinstance(getattr(file, "raw", file), io.FileIO | io.BytesIO) and file.seekable()
 
 
 def _bytes_left(file: IO[bytes]) -> int:

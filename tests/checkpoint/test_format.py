@@ -4,6 +4,7 @@ import collections
 import enum
 import io
 import pickle
+import tarfile
 
 import numpy as np
 import pytest
@@ -237,6 +238,18 @@ def test_large_bytes_that_a_file_uses_several_times_load_as_separate_values():
     for x in tensors:
         np.testing.assert_array_equal(x, LARGE)
         x.zero_()
+
+
+@pytest.mark.parametrize("mode", ["r:gz", "r|gz"])
+def test_a_member_of_an_archive_is_read_without_seeking(tmp_path, monkeypatch, mode):
+    saved = {"w": ng.to_tensor(LARGE), "larger": ng.zeros([300_000])}
+    ng.save(saved, tmp_path / "model")
+    with tarfile.open(tmp_path / "all.tgz", "w:gz") as archive:
+        archive.add(tmp_path / "model", "model")
+    with tarfile.open(tmp_path / "all.tgz", mode) as archive:
+        member = archive.extractfile(archive.next())
+        monkeypatch.setattr(member, "seek", None)  # going back would decompress it all again
+        assert described(ng.load(member)) == described(saved)
 
 
 def test_a_file_that_ends_within_a_large_array_is_refused():
