@@ -53,6 +53,7 @@ def pick(x: Tensor, found: Tensor, axis: int = -1) -> Tensor:
     """``take_along_axis``, for positions that are known to be in range."""
     shape = x._layout.shape
     rows = element_rows(shape, found, axis % len(shape))
+    rows = copy_of(rows) if rows is found else rows  # a user may get `found`, and change it
     return take_rows(x, rows, Axes(tuple(range(len(shape))), 0))
 
 

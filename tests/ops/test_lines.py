@@ -115,6 +115,22 @@ def test_running_extremes_and_their_last_positions(path, rng, dtype, axis):
         np.testing.assert_array_equal(found, np.maximum.accumulate(records, axis))
 
 
+@pytest.mark.parametrize(
+    ("op", "due"),
+    [
+        (lambda x: x.kthvalue(1, 0, keepdim=True), [0, 1, 0]),
+        (lambda x: x.median(0, keepdim=True, mode="min"), [0, 0, 1]),
+        (lambda x: x.cummin(0), [1, 2, 0]),
+    ],
+)
+def test_the_positions_in_a_vector_may_be_changed_before_backward(op, due):
+    x = ng.to_tensor([3.0, 1.0, 2.0], stop_gradient=False)
+    values, found = op(x)
+    found.zero_()
+    values.sum().backward()
+    assert x.grad.tolist() == due
+
+
 def check_middles(x):
     order, counts = np.argsort(x, -1, kind="stable"), (x == x).sum(1)
     lower, upper = (order[range(len(x)), rank] for rank in ((counts - 1) // 2, counts // 2))
