@@ -80,6 +80,7 @@ _rows = Pointwise("grid_sample", _tap_row, raw=3)
 _or_none = Pointwise("grid_sample", lambda row, none: where(row < 0, none, row))
 _weights = Pointwise("grid_sample", _tap_weight, raw=1)
 _weighted = Pointwise("grid_sample", lambda x, weight: x * weight)
+_or_nan = Pointwise("grid_sample", lambda x, weight: x + where(weight != weight, weight, 0))
 
 
 @named_in_errors
@@ -126,4 +127,6 @@ def grid_sample(
         pixels = reshaped(x.astype(working).moveaxis(1, -1), (height, channels))
         result = blend_rows("grid_sample", pixels, *(reshaped(t, bags).T for t in (rows, weights)))
         result = reshaped(result, (*sizes, channels)).moveaxis(-1, 1)
+        # A point that is nan names no row, and a bag never reads the weight of such a term.
+        result = _or_nan(result, weights.detach()[(0,) * rank][:, None])
     return result.astype(dtype).contiguous()

@@ -47,10 +47,12 @@ def test_upsampling_layers():
     assert nn.UpsamplingNearest2D(scale_factor=2)(x)[0, 0].tolist() == [[0, 0, 3, 3]] * 2
 
 
-def test_grid_sample_survives_wild_points():
+@pytest.mark.parametrize("channels", [1, 16])
+def test_grid_sample_survives_wild_points(channels):
+    x = ng.ones([1, channels, 2, 2])
     grid = ng.to_tensor([[[[math.inf, 0], [0, -1e30], [math.nan, 0]]]])
     for mode in ("border", "reflection", "zeros"):
-        found = F.grid_sample(ng.ones([1, 1, 2, 2]), grid, padding_mode=mode).flatten().tolist()
+        found = F.grid_sample(x, grid, padding_mode=mode)[0, -1, 0].tolist()
     assert found[:2] == [0, 0]
     assert math.isnan(found[2])
 
