@@ -19,7 +19,7 @@ from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout, Shape
 from numbagrad.backend.reducers import SUM
 from numbagrad.core.maps import PLAN_LIMIT, plan_map
-from numbagrad.core.tensor import Tensor, allocate
+from numbagrad.core.tensor import Tensor
 from numbagrad.ops.creation import positions
 from numbagrad.ops.labels import checked_labels
 from numbagrad.ops.pointwise import Pointwise
@@ -39,21 +39,25 @@ def _tally(dtype: DType) -> Formula:
 
 
 @functools.cache
-def _locating(dtype: DType) -> Formula:
-    def row(given: Expr, sample: Expr, ignored: Expr, classes: Expr, *sizes: Expr) -> Expr:
-        label, (pixels, height) = cast(given, int64), sizes
+def _locating(*tensors: DType) -> Formula:
+    """Of the labels and, where a sample has several, the samples' numbers."""
+
+    def row(given: Expr, *rest: Expr) -> Expr:
+        *numbers, ignored, classes, pixels, height = rest
+        label, sample = cast(given, int64), numbers[0] if numbers else index
         return where(label == ignored, height, index + (sample * (classes - 1) + label) * pixels)
 
-    return Formula.trace(row, [dtype, int64], [int64] * 4)
+    return Formula.trace(row, tensors, [int64] * 4)
 
 
 class _Locator:
     def __init__(self, shape: Shape, labels: Layout) -> None:
         self.sizes = shape[1], math.prod(shape[2:]), math.prod(shape)
-        self.samples = positions(allocate(labels.dense(())), shape[:1] + (1,) * (len(shape) - 2))
+        self.column = shape[:1] + (1,) * (len(shape) - 2) if len(shape) > 2 else None
+        inputs = [labels, labels.dense(self.column, int64)] if self.column else [labels]
         rows, count = labels.dense(dtype=int64), labels.dense((), dtypes.float64)
-        kernel = plan_map(_locating(labels.dtype), [rows], [labels, self.samples._layout])
-        self.locate = launcher(kernel, [rows], 2, 4)
+        kernel = plan_map(_locating(*(x.dtype for x in inputs)), [rows], inputs)
+        self.locate = launcher(kernel, [rows], len(inputs), 4)
         if labels.size:
             axes = range(len(labels.shape))
             self.tally = labels.device.plan_reduce(_tally(labels.dtype), SUM, count, [labels], axes)
@@ -66,7 +70,8 @@ class _Locator:
             device.download(found, 0, count)
             if math.isnan(count):
                 checked_labels((label == ignored).where(0, label), self.sizes[0])
-        return self.locate((label, self.samples), (ignored, *self.sizes)), int(count)
+        inputs = (label, positions(label, self.column)) if self.column else (label,)
+        return self.locate(inputs, (ignored, *self.sizes)), int(count)
 
 
 _locator = functools.lru_cache(PLAN_LIMIT)(_Locator)

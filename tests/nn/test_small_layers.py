@@ -1,6 +1,7 @@
 """Layers and options whose behaviour a row of the op table cannot state."""
 
 import math
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -55,6 +56,18 @@ def test_grid_sample_survives_wild_points(channels):
         found = F.grid_sample(x, grid, padding_mode=mode)[0, -1, 0].tolist()
     assert found[:2] == [0, 0]
     assert math.isnan(found[2])
+
+
+@pytest.mark.parametrize("pixels", [[], [2]])
+def test_nll_loss_keeps_no_tensor_for_each_size_of_batch(pixels):
+    x, label = ng.zeros([100_040, 2, *pixels]), ng.zeros([100_040, *pixels], "int64")
+    F.nll_loss(x[1:], label[1:])  # so that compiling is not measured
+    tracemalloc.start()
+    for size in range(100_000, 100_032):
+        F.nll_loss(x[:size], label[:size])
+    kept, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert kept < 10 << 20
 
 
 def test_parameters_of_small_layers():
