@@ -15,7 +15,13 @@ from bench.libraries import OURS
 from bench.training import Training
 from bench.worker import Worker, configure_children
 
-_ROUNDS, _TURN_SECONDS = 5, 0.15
+_ROUNDS, _TURN_SECONDS = 15, 0.1
+_COLUMNS = {
+    "one": "One thread",
+    "best": "The same, in their best turns",
+    "busy": "Beside a busy process",
+    "larger": "10x batch",
+}
 
 
 @contextlib.contextmanager
@@ -44,21 +50,23 @@ def ratios(case: Timed, workers: dict[str, Worker]) -> dict[str, float]:
 
     times = contest.in_turns([*cases, "busy"], _ROUNDS, turn)
     pairs = {name: zip(each, times["quiet"], strict=True) for name, each in times.items()}
-    return {name: statistics.median(a / b for a, b in each) for name, each in pairs.items()}
+    medians = {name: statistics.median(a / b for a, b in each) for name, each in pairs.items()}
+    # On a shared host, a neighbour is likelier to slow one of several cores than a single one.
+    return medians | {"best": min(times["one"]) / min(times["quiet"])}
 
 
 def main() -> None:
     cores, workers = machine.usable_cores(), {}
     cases = [*map(Training, suite.models()), kernels.product((2048, 2048), (2048, 2048))]
-    print(f"| Time over that on {cores} threads | One thread | Beside a busy process | 10x batch |")
-    print("|---" * 4 + "|")
+    print(f"| Time over that on {cores} threads | {' | '.join(_COLUMNS.values())} |")
+    print("|---" * (1 + len(_COLUMNS)) + "|")
     with contextlib.ExitStack() as stack:
         for name, threads in {"quiet": cores, "larger": cores, "one": 1}.items():
             configure_children(threads)
             workers[name] = stack.enter_context(Worker(OURS, "cpu", threads))
         for case in cases:
             found = ratios(case, workers)
-            cells = [f"{found[x]:.2f}" if x in found else "" for x in ("one", "busy", "larger")]
+            cells = [f"{found[x]:.2f}" if x in found else "" for x in _COLUMNS]
             print("|", " | ".join([case.name, *cells]), "|", flush=True)
 
 
