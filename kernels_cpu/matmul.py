@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import functools
 import math
 
 from kernels_cpu import abi, threads
 from kernels_cpu.deep_matmul import plan_deep_matmul
 from kernels_cpu.launch import bind, stack_words, task_count
 from kernels_cpu.loader import cpu_features, kernel_address
+from kernels_cpu.map import plan_map
 from kernels_cpu.thin_matmul import plan_thin_matmul
 from numbagrad.backend import dtypes
 from numbagrad.backend.device import Kernel
+from numbagrad.backend.expr import Expr, fma
+from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout, Shape, byte_strides, ceil_div, merge_axes, round_up
 from numbagrad.backend.staging import plan_matmul_by_reduction, plan_matmul_in
 
@@ -31,6 +35,8 @@ def plan_matmul(output: Layout, a: Layout, b: Layout, bias: Layout | None) -> Ke
     *batch, rows, columns = output.shape
     if output.dtype.kind is not dtypes.Kind.FLOAT or rows == columns == 1:
         return plan_matmul_by_reduction(output, a, b, bias)
+    if a.shape[-1] == 1:
+        return _plan_outer_product(output, a, b, bias)
     if special := plan_deep_matmul(output, a, b, bias) or plan_thin_matmul(output, a, b, bias):
         return special
 
@@ -50,6 +56,21 @@ def plan_matmul(output: Layout, a: Layout, b: Layout, bias: Layout | None) -> Ke
     buffers = [output, a, b] if bias is None else [output, a, b, bias]
     words = [*job, *stack_words(stack, strides)]
     return bind(function, words, tasks, buffers, lengthy=worthwhile > 1)
+
+
+@functools.cache
+def _one_term(dtype: dtypes.DType, operands: int) -> Formula:
+    def term(a: Expr, b: Expr, bias: Expr | None = None) -> Expr:
+        product = fma(a, b, 0)  # as in the tile, where -1 * 0 is +0
+        return product if bias is None else product + bias
+
+    return Formula.trace(term, [dtype] * operands)
+
+
+def _plan_outer_product(output: Layout, a: Layout, b: Layout, bias: Layout | None) -> Kernel:
+    """It only writes, and a map does that in the order of memory."""
+    inputs = [x.broadcast_to(output.shape) for x in (a, b, bias) if x is not None]
+    return plan_map(_one_term(output.dtype, len(inputs)), [output], inputs)
 
 
 def _cut(batches: int, sizes: Shape, itemsize: int, worthwhile: int) -> tuple[int, int]:

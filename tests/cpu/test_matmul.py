@@ -43,7 +43,7 @@ def test_broadcast_batches(dtype, rng):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize("depth", [1, 3, 16, 17, 128])
+@pytest.mark.parametrize("depth", [1, 2, 3, 16, 17, 128])
 def test_shallow_products_in_their_widest_blocks(dtype, depth, rng, monkeypatch):
     monkeypatch.setattr(threads, "DEFAULT_COUNT", 1)
     for columns in (4096, 8191):
