@@ -21,6 +21,7 @@ from numbagrad.backend.staging import plan_matmul_by_reduction, plan_matmul_in
 # What it costs to pack one element of B, and to fetch one of A, in multiply-adds.
 _PACK_COST, _FETCH_COST = 8, 4
 _MULTIPLIES_PER_WORK = 2
+_LONG_ROW = 256  # chooses between orders of summation: changing it changes results
 _MOST_WIDENING = 16  # keeps the gaps between a shallow slab's many panels within scratch
 
 
@@ -33,7 +34,7 @@ def plan_matmul(output: Layout, a: Layout, b: Layout, bias: Layout | None) -> Ke
     if output.dtype in dtypes.HALVES:
         return plan_matmul_in(dtypes.float32, output, a, b, bias)
     *batch, rows, columns = output.shape
-    if output.dtype.kind is not dtypes.Kind.FLOAT or rows == columns == 1:
+    if output.dtype.kind is not dtypes.Kind.FLOAT or _is_dot_products(output, a, b):
         return plan_matmul_by_reduction(output, a, b, bias)
     if a.shape[-1] == 1:
         return _plan_outer_product(output, a, b, bias)
@@ -56,6 +57,13 @@ def plan_matmul(output: Layout, a: Layout, b: Layout, bias: Layout | None) -> Ke
     buffers = [output, a, b] if bias is None else [output, a, b, bias]
     words = [*job, *stack_words(stack, strides)]
     return bind(function, words, tasks, buffers, lengthy=worthwhile > 1)
+
+
+def _is_dot_products(output: Layout, a: Layout, b: Layout) -> bool:
+    """Long rows times one vector: a reduction reads them in order, and transposes nothing."""
+    rows, columns = output.shape[-2:]
+    in_runs = a.strides[-1] == b.strides[-2] == 1 and a.shape[-1] >= _LONG_ROW
+    return columns == 1 and (rows == 1 or (in_runs and output.size == rows))
 
 
 @functools.cache

@@ -72,6 +72,15 @@ def test_a_deep_product_has_one_accurate_result_on_any_threads(monkeypatch):
     np.testing.assert_allclose(found[0], x.numpy().astype("float64") @ y.numpy(), rtol=2e-7)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64", "float16"])
+@pytest.mark.parametrize("shape", [(37, 255), (37, 256), (1, 5, 301), (3, 5, 301), (3, 40_001)])
+def test_long_rows_times_a_vector_with_a_bias(dtype, shape, rng):
+    a, b = (rng.integers(-1, 2, s).astype(dtype) for s in (shape, (shape[-1], 1)))
+    bias = np.array([7], dtype)
+    found = ng.nn.functional.linear(*map(ng.to_tensor, (a, b, bias)))
+    np.testing.assert_array_equal(found.numpy(), a.astype("float64") @ b + 7)
+
+
 def test_what_lies_beside_an_operand_never_leaks_in():
     x, y = ng.full([30, 30], float("nan")), ng.full([30, 30], float("nan"))
     x[:19, :13], y[:19, :21] = 1, 2
@@ -99,8 +108,9 @@ def test_a_few_rows_or_columns_have_the_bits_that_they_have_among_many(dtype, fe
         x, bias = ng.randn([9, depth], dtype), ng.randn([columns], dtype)
         y = ng.randn([columns, depth], dtype).T if transposed else ng.randn([depth, columns], dtype)
         assert linear(x[:few], y, bias).equal_all(linear(x, y, bias)[:few])
-        tall = linear(y.T, x.T[:, :few], bias[:few])
-        assert tall.equal_all(linear(y.T, x.T, bias[:9])[:, :few])
+        vectors = x.T.contiguous()  # one with no gaps would be a reduction's operand
+        tall = linear(y.T, vectors[:, :few], bias[:few])
+        assert tall.equal_all(linear(y.T, vectors, bias[:9])[:, :few])
     x, y = ng.randn([5, 1, 9, 70], dtype), ng.randn([1, 3, 70, 70], dtype)
     y = y.transpose([0, 1, 3, 2]) if transposed else y
     assert (x[:, :, :few] @ y).equal_all((x @ y)[:, :, :few])
