@@ -11,10 +11,8 @@ from typing import Any
 
 from kernels_cpu.abi import DEPTH_BLOCK
 from numbagrad.backend.device import Kernel
-from numbagrad.backend.formula import conversion
 from numbagrad.backend.layout import Layout, ceil_div, round_up
-from numbagrad.backend.reducers import SUM
-from numbagrad.backend.staging import chained
+from numbagrad.backend.staging import with_parts_added
 
 # These fix the order of a deep product's sums: changing one changes results.
 _FEWEST_SLICES, _MOST_SLICES, _ENOUGH_BATCHES = 8, 256, 64
@@ -54,6 +52,4 @@ def plan_deep_matmul(output: Layout, a: Layout, b: Layout, bias: Layout | None) 
             moved[2 * at + 1] += shift
         multiply_last(*moved)
 
-    products, total = output.dense((whole + 1, output.size)), output.dense((output.size,))
-    add = device.plan_reduce(conversion(output.dtype, output.dtype), SUM, total, [products], [0])
-    return chained(multiply, products, add)
+    return with_parts_added(multiply, output.dense((whole + 1, output.size)))

@@ -12,9 +12,8 @@ from kernels_cpu.loader import kernel_address
 from kernels_cpu.map import element_work, lowered
 from numbagrad.backend.device import Kernel
 from numbagrad.backend.dtypes import computed_in
-from numbagrad.backend.formula import conversion
 from numbagrad.backend.layout import Layout, ceil_div, round_up
-from numbagrad.backend.reducers import SUM
+from numbagrad.backend.staging import plan_total
 from numbagrad.backend.sweep import LoweredStep, Places, Sweep
 from numbagrad.backend.sweep_frame import Frame
 
@@ -145,8 +144,7 @@ def _at_first_use(
 
 def _with_summed_output(kernel: Kernel, place: int, parts: Layout) -> Kernel:
     """``kernel`` leaves a row of totals for each item; this adds those up."""
-    allocate, as_is, at = parts.device.allocate, conversion(parts.dtype, parts.dtype), 2 * place
-    add = parts.device.plan_reduce(as_is, SUM, parts.dense(parts.shape[1:]), [parts], [0])
+    allocate, add, at = parts.device.allocate, plan_total(parts), 2 * place
     _, nbytes = parts.span()
 
     def staged(*args: Any) -> None:

@@ -15,10 +15,8 @@ from kernels_cpu.window_abi import VECTOR_BYTES, Phase
 from kernels_cpu.window_blocks import Cut
 from kernels_cpu.window_jobs import Area, Job
 from numbagrad.backend.device import Kernel
-from numbagrad.backend.formula import conversion
 from numbagrad.backend.layout import Layout, byte_strides, ceil_div
-from numbagrad.backend.reducers import SUM
-from numbagrad.backend.staging import chained
+from numbagrad.backend.staging import with_parts_added
 
 _WORK_PER_CYCLE, _PACKING_CYCLES = 16, 8  # the latter for each vector
 
@@ -142,7 +140,4 @@ def plan_weight_grad(cut: Cut, weight: Layout, image: Layout, features: Layout) 
     )
     slices = weight.dense((ceil_div(blocks, cut.slice_blocks), weight.size))
     kernel = _bind(cut, "build_weight_grad", job.finished(*header), [slices, image, features])
-    if slices.shape[0] == 1:
-        return kernel
-    as_is, total = conversion(weight.dtype, weight.dtype), weight.dense((weight.size,))
-    return chained(kernel, slices, weight.device.plan_reduce(as_is, SUM, total, [slices], [0]))
+    return kernel if slices.shape[0] == 1 else with_parts_added(kernel, slices)

@@ -17,10 +17,8 @@ from kernels_cpu.loader import kernel_address
 from kernels_cpu.window_abi import PLANE_VECTOR_BYTES, PlaneAxis, PlanesJob, plane_lanes
 from kernels_cpu.window_problems import Problem
 from numbagrad.backend.device import Kernel
-from numbagrad.backend.formula import conversion
 from numbagrad.backend.layout import Layout, ceil_div, round_up
-from numbagrad.backend.reducers import SUM
-from numbagrad.backend.staging import chained
+from numbagrad.backend.staging import with_parts_added
 
 _MOST_TAPS = 9  # their weights or their sums stay in registers
 _LEAST_CELLS, _MOST_CELLS = 6, 1024  # in a row: to use the lanes, and to keep the masks near
@@ -85,7 +83,5 @@ def plan_filtering(
 
 def plan_weight_grad(problem: Problem, weight: Layout, image: Layout, features: Layout) -> Kernel:
     """Each sample gives a gradient of its own, and these are then added."""
-    samples, total = weight.dense((image.shape[0], weight.size)), weight.dense((weight.size,))
-    kernel = _plan(problem, (2, 1, 0), [samples, image, features])
-    as_is = conversion(weight.dtype, weight.dtype)
-    return chained(kernel, samples, weight.device.plan_reduce(as_is, SUM, total, [samples], [0]))
+    samples = weight.dense((image.shape[0], weight.size))
+    return with_parts_added(_plan(problem, (2, 1, 0), [samples, image, features]), samples)

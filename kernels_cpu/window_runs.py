@@ -16,10 +16,8 @@ from kernels_cpu.loader import kernel_address
 from kernels_cpu.window_abi import Run, RunsJob
 from kernels_cpu.window_problems import Problem, Walk
 from numbagrad.backend.device import Kernel
-from numbagrad.backend.formula import conversion
 from numbagrad.backend.layout import Layout, byte_strides, ceil_div, dense_strides
-from numbagrad.backend.reducers import SUM
-from numbagrad.backend.staging import chained, plan_copy
+from numbagrad.backend.staging import chained, plan_copy, with_parts_added
 
 # These fix the order of a weight gradient's sum: changing one changes results.
 _MOST_TAPS, _MOST_GRAD_TAPS = 27, 9  # larger windows repay the copy
@@ -164,5 +162,4 @@ def plan_weight_grad(problem: Problem, weight: Layout, image: Layout, features: 
     job = job._replace(task_items=ceil_div(job.items, wanted))
     slices = weight.dense((ceil_div(job.items, job.task_items), *packed.shape))
     kernel = _bind("weight_grad", job, words, [slices, image, features])
-    add = weight.device.plan_reduce(conversion(*[weight.dtype] * 2), SUM, packed, [slices], [0])
-    return chained(chained(kernel, slices, add), packed, plan_copy(seen, packed))
+    return chained(with_parts_added(kernel, slices), packed, plan_copy(seen, packed))
