@@ -216,10 +216,10 @@ def _progression(dtype: DType, scalar: DType) -> Formula:
     return Formula.trace(term, [], [scalar, scalar])
 
 
-def positions(like: Tensor, shape: Shape) -> Tensor:
-    """0, 1, 2 ... as int64 in ``shape``, on the place of ``like``."""
+def positions(like: Tensor, shape: Shape, step: int = 1) -> Tensor:
+    """0, 1, 2 ... times ``step``, as int64 in ``shape``, on the place of ``like``."""
     result = allocate(like._layout.dense(shape, dtypes.int64))
-    map_into(_progression(dtypes.int64, dtypes.int64), (result,), 0, 1)
+    map_into(_progression(dtypes.int64, dtypes.int64), (result,), 0, step)
     return result
 
 

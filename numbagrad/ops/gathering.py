@@ -10,15 +10,14 @@ from typing import Any
 
 from numbagrad.backend.dtypes import bool_, int64
 from numbagrad.backend.expr import Expr, where
-from numbagrad.backend.expr import index as own_position
-from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Shape, dense_strides
 from numbagrad.core.host import from_host
-from numbagrad.core.maps import filled, map_into
-from numbagrad.core.tensor import Tensor, allocate
+from numbagrad.core.maps import filled
+from numbagrad.core.tensor import Tensor
 from numbagrad.ops.advanced_indexing import Selection, row_major
 from numbagrad.ops.arguments import as_axis, broadcast_shapes, tensor_op
 from numbagrad.ops.conversion import operand_on
+from numbagrad.ops.creation import positions
 from numbagrad.ops.index_checks import checked_index
 from numbagrad.ops.pointwise import Pointwise
 from numbagrad.ops.rows import Axes, take_rows, true_positions
@@ -65,13 +64,6 @@ def select_by_coordinates(x: Tensor, index: Tensor) -> Selection:
 
 _moved_along = Pointwise("index", lambda start, position, stride: start + position * stride)
 _moved_by = Pointwise("index", lambda start, position: start + position)
-_MULTIPLES = Formula.trace(lambda step: own_position * step, [], [int64])
-
-
-def _multiples(like: Tensor, shape: Shape, step: int) -> Tensor:
-    result = allocate(like._layout.dense(shape, int64))
-    map_into(_MULTIPLES, (result,), step)
-    return result
 
 
 def element_rows(shape: Shape, found: Tensor, axis: int, sizes: Shape | None = None) -> Tensor:
@@ -82,7 +74,7 @@ def element_rows(shape: Shape, found: Tensor, axis: int, sizes: Shape | None = N
     starts, strides = None, dense_strides(shape)
     for other, size in enumerate(sizes or shape):
         if other != axis:  # these come first, so that only the last map is of the full size
-            line = _multiples(found, (size, *[1] * (len(shape) - other - 1)), strides[other])
+            line = positions(found, (size, *[1] * (len(shape) - other - 1)), strides[other])
             starts = line if starts is None else _moved_by(starts, line)
     if starts is None:
         return found
