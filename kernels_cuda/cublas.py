@@ -102,11 +102,10 @@ def plan_gemm(
     alpha, beta = (scalars[i:].ctypes.data_as(c_void_p) for i in (0, 1))  # these keep it alive
 
     def gemm(output_address: int, a_address: int, b_address: int) -> None:
-        context.activate()
         # cuBLAS is column-major, so it sees each matrix transposed: it computes C' = B' A'.
         with handle.lock:
-            status = handle.gemm(
-                handle.pointer, b.transposed, a.transposed, n, m, k,
+            status = context.call(
+                handle.gemm, handle.pointer, b.transposed, a.transposed, n, m, k,
                 alpha,
                 b_address, data_type, b.leading, b.batch_stride,
                 a_address, data_type, a.leading, a.batch_stride,
@@ -130,9 +129,12 @@ class _Handle:
         # One product may be several kernels that share the handle's workspace.
         self.lock = threading.Lock()
         self.pointer = c_void_p()
-        context.activate()
+        context.call(self._create, int(context.stream))
+
+    def _create(self, stream: int) -> None:
+        library = self._library
         self.check(library.cublasCreate_v2(ctypes.byref(self.pointer)))
-        self.check(library.cublasSetStream_v2(self.pointer, int(context.stream)))
+        self.check(library.cublasSetStream_v2(self.pointer, stream))
         self.check(library.cublasSetAtomicsMode(self.pointer, _ATOMICS_NOT_ALLOWED))
         mode = _MATH_DISALLOW_REDUCED_PRECISION_REDUCTION
         self.check(library.cublasSetMathMode(self.pointer, mode))

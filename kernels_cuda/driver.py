@@ -6,11 +6,13 @@ import atexit
 import importlib
 import os
 import threading
+from collections.abc import Callable
 from typing import Any
 
 INSTALL_HINT = 'To install it, run this in a checkout of numbagrad: pip install ".[cuda]"'
 
 _OLDEST_DRIVER = 13000  # an older driver cannot load what a CUDA 13 toolchain assembles
+_OLDEST_CAPABILITY = (7, 5)  # CUDA 13 compiles for nothing older
 _DRIVER_HINT = "Install NVIDIA's driver, release 580 or later, and check that nvidia-smi works."
 _FORKED = (
     "CUDA cannot be used in a process that was forked after CUDA was initialised. Start the "
@@ -38,35 +40,47 @@ class Context:
         self.forked = False
         self.accepts_frees = True  # finalizers must leave the driver alone once this is False
         self._device = self.check(api.cuDeviceGet(index))
+        self.capability = (
+            self._attribute("COMPUTE_CAPABILITY_MAJOR"),
+            self._attribute("COMPUTE_CAPABILITY_MINOR"),
+        )
+        if self.capability < _OLDEST_CAPABILITY:
+            raise CudaUnavailableError(
+                "gpu:{} has compute capability {}.{}, but numbagrad needs {}.{} or later. Use "
+                "another GPU, or the CPU.".format(index, *self.capability, *_OLDEST_CAPABILITY)
+            )
         if not self._attribute("MEMORY_POOLS_SUPPORTED"):
             raise CudaUnavailableError(
                 f"gpu:{index} has no stream-ordered memory pools, which numbagrad needs. "
                 "Use another GPU, or the CPU."
             )
-        self.capability = (
-            self._attribute("COMPUTE_CAPABILITY_MAJOR"),
-            self._attribute("COMPUTE_CAPABILITY_MINOR"),
-        )
         self.multiprocessors = self._attribute("MULTIPROCESSOR_COUNT")
-        self._handle = self.check(api.cuDevicePrimaryCtxRetain(self._device))
-        self._set_current = api.cuCtxSetCurrent
-        self.activate()
-        self.stream = self.check(api.cuStreamCreate(api.CUstream_flags.CU_STREAM_NON_BLOCKING))
+        self._handle = int(self.check(api.cuDevicePrimaryCtxRetain(self._device)))
+        self._get_current = api.cuCtxGetCurrent
+        flags = api.CUstream_flags.CU_STREAM_NON_BLOCKING
+        self.stream = self.check(self.call(api.cuStreamCreate, flags))
 
-    def activate(self) -> None:
-        """Make this the calling thread's context, as every driver call needs."""
+    def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Call a function with this as the thread's context, as the driver and cuBLAS need.
+
+        Other libraries take the thread's context for their current GPU, so it is put back.
+        """
         if self.forked:
             raise CudaUnavailableError(_FORKED)
-        # Remembering the current context would save little, and would be wrong as soon as another
-        # library in this process chose a device.
-        result = self._set_current(self._handle)
-        if result[0]:
-            self.check(result)
+        previous = int(self._get_current()[1] or 0)
+        if previous == self._handle:
+            return function(*arguments)
+        try:
+            self.check(self.api.cuCtxSetCurrent(self._handle))
+            return function(*arguments)
+        finally:
+            # To them, no context means gpu:0 anyway. Leaving that one makes later calls cheaper.
+            if previous or self.index:
+                self.api.cuCtxSetCurrent(previous)
 
     def synchronize(self) -> None:
         """Wait for all the work queued so far."""
-        self.activate()
-        self.check(self.api.cuStreamSynchronize(self.stream))
+        self.check(self.call(self.api.cuStreamSynchronize, self.stream))
 
     def check(self, result: tuple[Any, ...], action: str = "a CUDA call") -> Any:
         """The value in a driver call's result, if it has one. Raises if the call failed."""

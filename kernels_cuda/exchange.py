@@ -27,26 +27,25 @@ class BorrowedStorage(Storage):
     def __del__(self) -> None:
         # The owner knows nothing of our stream, and may reuse the memory at once.
         context = self.context
-        if context.accepts_frees:
-            _, previous = context.api.cuCtxGetCurrent()
-            context.activate()
-            context.api.cuStreamSynchronize(context.stream)  # the next call reports a fault
-            context.api.cuCtxSetCurrent(previous)
+        if context.accepts_frees:  # after a kernel's fault, the next call reports it
+            context.call(context.api.cuStreamSynchronize, context.stream)
 
 
 def index_holding(context: Context, address: int) -> int:
     api = context.api
-    context.activate()
     attribute = api.CUpointer_attribute.CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL
-    return int(context.check(api.cuPointerGetAttribute(attribute, address), "finding an array"))
+    result = context.call(api.cuPointerGetAttribute, attribute, address)
+    return int(context.check(result, "finding an array"))
 
 
 def order_streams(context: Context, first: int, then: int) -> None:
     """What ``then`` is given from now on waits for what ``first`` has. The host does not wait."""
-    if first == then:
-        return
+    if first != then:
+        context.call(_order_streams, context, first, then)
+
+
+def _order_streams(context: Context, first: int, then: int) -> None:
     api = context.api
-    context.activate()
     event = context.check(api.cuEventCreate(api.CUevent_flags.CU_EVENT_DISABLE_TIMING))
     try:
         context.check(api.cuEventRecord(event, first), "ordering two streams")
@@ -66,8 +65,8 @@ def device_array(context: Context, storage: Storage, offset: int, layout: Layout
         "typestr": layout.dtype.numpy,
         "data": (storage.buffer + offset, False),
     }
-    context.activate()  # Numba works on the device whose context is current
-    return cuda.from_cuda_array_interface(interface, owner=storage)
+    # Numba works on the device whose context is current.
+    return context.call(cuda.from_cuda_array_interface, interface, storage)
 
 
 def run_custom(context: Context, kernel: Any, arguments: Sequence[Any], size: int) -> None:
@@ -79,8 +78,9 @@ def run_custom(context: Context, kernel: Any, arguments: Sequence[Any], size: in
     order_streams(context, ours, _LEGACY_STREAM)
     try:
         if hasattr(kernel, "forall"):
-            launch = kernel[max(ceil_div(size, _BLOCK), _FEWEST_BLOCKS), _BLOCK]
+            blocks = max(ceil_div(size, _BLOCK), _FEWEST_BLOCKS)
+            launch = context.call(kernel.__getitem__, (blocks, _BLOCK))
         with row_stack():
-            launch(*arguments)
+            context.call(launch, *arguments)
     finally:  # whatever was launched must end before our pool reuses its operands
         order_streams(context, _LEGACY_STREAM, ours)

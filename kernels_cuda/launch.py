@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import struct
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -26,9 +27,8 @@ class Function:
         self.name = binary.entry
         self._parameters = binary.parameters
         action = f"loading {self.name}"
-        context.activate()
-        module = context.check(context.api.cuModuleLoadData(binary.image), action)
-        result = context.api.cuModuleGetFunction(module, self.name.encode())
+        module = context.check(context.call(context.api.cuModuleLoadData, binary.image), action)
+        result = context.call(context.api.cuModuleGetFunction, module, self.name.encode())
         self._handle = context.check(result, action)
 
     def launcher(
@@ -38,16 +38,19 @@ class Function:
 
         The kernel's last arguments may be given here as ``constants``, and are packed only once.
         """
-        grid_x, grid_y, grid_z = _three_axes("grid", grid, _LARGEST_GRID)
-        block_x, block_y, block_z = _three_axes("block", block, _LARGEST_BLOCK)
-        context, handle = self.context, self._handle
+        context = self.context
+        # All of cuLaunchKernel's arguments but the last two. The 0 is for dynamic shared memory.
+        launch_kernel = functools.partial(
+            context.call,
+            context.api.cuLaunchKernel,
+            self._handle,
+            *_three_axes("grid", grid, _LARGEST_GRID),
+            *_three_axes("block", block, _LARGEST_BLOCK),
+            0,
+            context.stream,
+        )
         # A launch takes an argument block from here and puts it back, so threads never share one.
         idle = [self._new_argument_block(constants)]
-        activate, stream, launch_kernel = (
-            context.activate,
-            context.stream,
-            context.api.cuLaunchKernel,
-        )
         pack_into = struct.Struct(
             self._parameters[: len(self._parameters) - len(constants)]
         ).pack_into
@@ -59,10 +62,7 @@ class Function:
                 taken = self._new_argument_block(constants)
             memory, pointers = taken
             pack_into(memory, 0, *arguments)
-            activate()
-            result = launch_kernel(
-                handle, grid_x, grid_y, grid_z, block_x, block_y, block_z, 0, stream, pointers, 0
-            )
+            result = launch_kernel(pointers, 0)
             idle.append(taken)  # the driver has copied the arguments
             if result[0]:
                 context.check(result, f"launching {self.name}")

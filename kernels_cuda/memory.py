@@ -1,7 +1,7 @@
 """Device memory: a stream-ordered pool for each device, and copies to and from the host.
 
 Memory may be freed while kernels that use it are still queued, because whatever reuses it is
-queued behind them on the same stream. So nothing here waits, except to read or to shrink.
+queued behind them on the same stream. So only a copy, or shrinking the pool, may wait.
 """
 
 from __future__ import annotations
@@ -70,8 +70,8 @@ class Pool:
         properties.allocType = api.CUmemAllocationType.CU_MEM_ALLOCATION_TYPE_PINNED
         properties.location.type = api.CUmemLocationType.CU_MEM_LOCATION_TYPE_DEVICE
         properties.location.id = context.index
-        context.activate()
-        self._handle = context.check(api.cuMemPoolCreate(properties), "creating a memory pool")
+        result = context.call(api.cuMemPoolCreate, properties)
+        self._handle = context.check(result, "creating a memory pool")
         # Otherwise the pool gives its memory back at each synchronisation.
         self._set("RELEASE_THRESHOLD", _UINT64_MAX)
 
@@ -113,13 +113,15 @@ class Pool:
             raise ValueError("only a C-contiguous array can be uploaded")
         storage = self.allocate(array.nbytes)
         if array.nbytes:
-            context = self.context
-            context.activate()
-            # The driver has staged pageable memory when this returns, so the array may change.
-            result = self._api.cuMemcpyHtoDAsync(
-                storage.buffer, array.ctypes.data, array.nbytes, context.stream
+            context, source = self.context, array.ctypes.data
+            result = context.call(
+                self._api.cuMemcpyHtoDAsync, storage.buffer, source, array.nbytes, context.stream
             )
             context.check(result, "copying to the device")
+            # The array may change once this returns. The driver has by now staged pageable
+            # memory, but it reads pinned memory only when the stream reaches the copy.
+            if self._is_pinned(source):
+                context.synchronize()
         return storage
 
     def download(self, storage: Storage, offset: int, array: NDArray[Any]) -> None:
@@ -127,10 +129,9 @@ class Pool:
         if not (array.flags.c_contiguous and array.flags.writeable):
             raise ValueError("only a writeable C-contiguous array can be downloaded into")
         if array.nbytes:
-            context = self.context
-            context.activate()
-            result = self._api.cuMemcpyDtoHAsync(
-                array.ctypes.data, storage.buffer + offset, array.nbytes, context.stream
+            context, source = self.context, storage.buffer + offset
+            result = context.call(
+                self._api.cuMemcpyDtoHAsync, array.ctypes.data, source, array.nbytes, context.stream
             )
             context.check(result, "copying from the device")
             context.synchronize()
@@ -139,7 +140,7 @@ class Pool:
         """Give back to the system the memory that no storage uses."""
         self._drop_spares()
         self.context.synchronize()  # a queued free has not happened yet
-        self.context.check(self._api.cuMemPoolTrimTo(self._handle, 0))
+        self.context.check(self.context.call(self._api.cuMemPoolTrimTo, self._handle, 0))
 
     def memory_allocated(self) -> int:
         """The bytes that live storages hold."""
@@ -166,6 +167,11 @@ class Pool:
         """Start that peak again from the present value."""
         self._set("RESERVED_MEM_HIGH", 0)
 
+    def _is_pinned(self, address: int) -> bool:
+        """Or managed. The driver refuses to describe any other memory of the host."""
+        attribute = self._api.CUpointer_attribute.CU_POINTER_ATTRIBUTE_MEMORY_TYPE
+        return not self.context.call(self._api.cuPointerGetAttribute, attribute, address)[0]
+
     def _take_from_driver(self, nbytes: int) -> int:
         address = self._try_driver(nbytes)
         if address is None:
@@ -173,7 +179,7 @@ class Pool:
             self.empty_cache()
             address = self._try_driver(nbytes)
         if address is None:
-            _, free, total = self._api.cuMemGetInfo()
+            _, free, total = self.context.call(self._api.cuMemGetInfo)
             raise MemoryError(
                 f"gpu:{self.context.index} is out of memory: {nbytes:,} bytes were asked for, "
                 f"{free:,} of {total:,} are free, and tensors hold {self._allocated:,}"
@@ -182,8 +188,8 @@ class Pool:
 
     def _try_driver(self, nbytes: int) -> int | None:
         context = self.context
-        context.activate()
-        result = self._api.cuMemAllocFromPoolAsync(nbytes, self._handle, context.stream)
+        allocate = self._api.cuMemAllocFromPoolAsync
+        result = context.call(allocate, nbytes, self._handle, context.stream)
         try:
             return int(context.check(result, "allocating memory"))
         except MemoryError:
@@ -192,13 +198,9 @@ class Pool:
     def _give_to_driver(self, address: int) -> None:
         context = self.context
         if context.accepts_frees:
-            # A finalizer can run between another device's activation and the call that needs it.
-            _, previous = self._api.cuCtxGetCurrent()
-            context.activate()
             # This fails only after a kernel's fault, which the next call reports where it can be
             # handled.
-            self._api.cuMemFreeAsync(address, context.stream)
-            self._api.cuCtxSetCurrent(previous)
+            context.call(self._api.cuMemFreeAsync, address, context.stream)
 
     def _drop_spares(self) -> None:
         spares, self._spares = self._spares, {}
@@ -212,15 +214,13 @@ class Pool:
                 self._give_to_driver(address)
 
     def _get(self, name: str) -> int:
-        self.context.activate()
-        result = self._api.cuMemPoolGetAttribute(self._handle, self._attribute(name))
-        return int(self.context.check(result))
+        context, get = self.context, self._api.cuMemPoolGetAttribute
+        return int(context.check(context.call(get, self._handle, self._attribute(name))))
 
     def _set(self, name: str, value: int) -> None:
-        self.context.activate()
+        context, put = self.context, self._api.cuMemPoolSetAttribute
         wrapped = self._api.cuuint64_t(value)
-        result = self._api.cuMemPoolSetAttribute(self._handle, self._attribute(name), wrapped)
-        self.context.check(result)
+        context.check(context.call(put, self._handle, self._attribute(name), wrapped))
 
     def _attribute(self, name: str) -> Any:
         return getattr(self._api.CUmemPool_attribute, f"CU_MEMPOOL_ATTR_{name}")

@@ -23,6 +23,7 @@ def __cuda_array_interface__(x: Tensor) -> dict[str, Any]:
         raise RuntimeError("a tensor that gets gradients cannot be exported; use detach()")
     if layout.dtype is bfloat16:
         raise TypeError("__cuda_array_interface__ cannot describe bfloat16; use DLPack")
+    layout.device.synchronize()  # PyTorch ignores "stream", and its own stream is not known
     return {
         "version": 3,
         "shape": layout.shape,

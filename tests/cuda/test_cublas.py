@@ -46,12 +46,12 @@ def test_products(stays_on_device, pool, dtype, transposed, accumulate, b_batch)
     np.testing.assert_array_equal(c.astype(complex), expected)
 
 
-def test_each_device_has_its_own_handle(driver):
+def test_each_device_has_its_own_handle(choose_gpu):
     for index in (0, 1, 0):
         pool, out = Pool(get_context(index)), np.zeros(1)
         x, y = pool.upload(np.array([3.0])), pool.allocate(8)
         gemm = plan_gemm(pool.context, dtypes.float64, (1, 1, 1, 1), *[Matrices(1)] * 3)
-        get_context(1 - index).activate()
+        choose_gpu(1 - index)
         gemm(y.buffer, x.buffer, x.buffer)
         pool.download(y, 0, out)
         assert out[0] == 9

@@ -4,8 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+import numbagrad as ng
 from kernels_cuda import CudaUnavailableError, device_count
-from kernels_cuda.driver import get_context
+from kernels_cuda.driver import Context, get_context
 from tests.emulator import environment_without_emulator
 
 ASK_FOR_A_GPU = """
@@ -51,6 +52,29 @@ def test_with_an_old_driver(driver, monkeypatch):
     assert device_count() == 0
     with pytest.raises(CudaUnavailableError, match=r"supports CUDA 12\.4, but .* needs CUDA 13"):
         get_context(0)
+
+
+def test_with_an_old_gpu(driver, context, monkeypatch):
+    monkeypatch.setattr(driver.gpus[1], "capability", (7, 0))
+    with pytest.raises(CudaUnavailableError, match=r"capability 7\.0, but .* needs 7\.5"):
+        Context(context.api, 1)
+
+
+@pytest.mark.parametrize("theirs", [0, 1])
+def test_other_libraries_keep_their_current_gpu(driver, choose_gpu, theirs):
+    choose_gpu(theirs)
+    x = ng.to_tensor([[1.0, 2], [3, 4]], place=f"gpu:{1 - theirs}")
+    assert ng.from_dlpack((x @ x + x).__dlpack__()).tolist() == [[8, 12], [18, 26]]
+    assert driver.current_gpu() is driver.gpus[theirs]
+
+
+def test_a_thread_without_a_context_is_not_left_on_a_later_gpu(driver):
+    def work():
+        get_context(1).synchronize()
+        return int(get_context(1).api.cuCtxGetCurrent()[1] or 0)
+
+    with ThreadPoolExecutor(1) as thread:
+        assert thread.submit(work).result() == 0
 
 
 def test_a_new_thread_needs_no_preparation(driver, context):

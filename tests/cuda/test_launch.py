@@ -40,9 +40,9 @@ def test_a_cubin_for_another_device_is_refused(driver, context):
         Function(context, ECHO.binary((8, 0)))
 
 
-def test_a_launch_is_one_driver_call(driver, pool):
+def test_a_launch_is_one_driver_call(driver, pool, choose_gpu):
     launch, out = load(pool.context, ECHO).launcher(1, 1), pool.allocate(40)
-    get_context(1).activate()
+    choose_gpu(1)
     before = driver.calls.copy()
     launch(out.buffer, 0, 0, 0, 0, 0)
     assert driver.calls - before == {"cuLaunchKernel": 1}

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 from kernels_cuda import memory
-from kernels_cuda.driver import get_context
 from kernels_cuda.memory import NO_SPARES_VARIABLE, Pool
 from numbagrad.backend.device import Storage
 from numbagrad.backend.dtypes import TENSOR_DTYPES
@@ -60,6 +59,15 @@ def test_only_a_download_waits(driver, pool):
     assert (driver.synchronisations, driver.host_copies) == (waits, copies + 1)
     pool.download(storage, 0, np.empty(4))
     assert (driver.synchronisations, driver.host_copies) == (waits + 1, copies + 2)
+
+
+def test_an_upload_from_pinned_memory_waits(driver, pool):
+    array, context = np.zeros(1000), pool.context
+    context.check(context.call(context.api.cuMemHostRegister, array.ctypes.data, array.nbytes, 0))
+    waits = driver.synchronisations
+    pool.upload(array[5:])
+    context.check(context.call(context.api.cuMemHostUnregister, array.ctypes.data))
+    assert driver.synchronisations == waits + 1
 
 
 def test_a_small_block_is_reused_without_the_driver(driver, pool):
@@ -116,10 +124,10 @@ def test_spares_and_garbage_make_room(driver, pool, monkeypatch):
     assert pool.allocate(4 * MIB).nbytes == 4 * MIB
 
 
-def test_a_finalizer_keeps_the_current_context(driver, pool):
+def test_a_finalizer_keeps_the_current_context(driver, pool, choose_gpu):
     storage = pool.allocate(2 * MIB)
     before = driver.gpus[0].used
-    get_context(1).activate()
+    choose_gpu(1)
     del storage
     assert driver.gpus[0].used == before - 2 * MIB
     assert driver.current_gpu() is driver.gpus[1]

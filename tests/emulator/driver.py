@@ -23,7 +23,7 @@ _INVALID_CONTEXT, _NO_BINARY_FOR_GPU, _INVALID_HANDLE, _NOT_FOUND = 201, 209, 40
 _ILLEGAL_ADDRESS, _NOT_SUPPORTED, _UNKNOWN = 700, 801, 999
 _MULTIPROCESSORS, _MAJOR, _MINOR, _POOLS_SUPPORTED = 16, 75, 76, 115
 _RELEASE_THRESHOLD, _RESERVED_CURRENT, _RESERVED_HIGH = 4, 5, 6
-_DEVICE_ORDINAL = 9
+_MEMORY_TYPE, _DEVICE_ORDINAL, _HOST_MEMORY = 2, 9, 1
 _DEFAULT_STREAMS = (0, 1, 2)
 
 _PARAMETER_TYPES = {"p": c_uint64, "i": c_int, "u": c_uint, "s": c_char_p}
@@ -99,6 +99,7 @@ class Driver:
         self._contexts = [self._handle_for(gpu) for gpu in gpus]
         self._pools: list[_Pool] = []
         self._pool_of: dict[int, _Pool] = {}
+        self._pinned: dict[int, int] = {}  # sizes, by address
 
     @property
     def synchronisations(self) -> int:
@@ -234,8 +235,20 @@ class Driver:
         self.lookup(event, _Event)
         del self._objects[event]
 
+    @_models("cuMemHostRegister", "ppu")
+    def _pin(self, address: int, nbytes: int, flags: int) -> None:
+        self._pinned[address] = nbytes
+
+    @_models("cuMemHostUnregister", "p")
+    def _unpin(self, address: int) -> None:
+        del self._pinned[address]
+
     @_models("cuPointerGetAttribute", "pip")
     def _get_pointer_attribute(self, out: int, attribute: int, address: int) -> None:
+        pinned = any(0 <= address - start < nbytes for start, nbytes in self._pinned.items())
+        if pinned and attribute == _MEMORY_TYPE:
+            put(out, _HOST_MEMORY, c_int)
+            return
         holders = [gpu for gpu in self.gpus if gpu.holds(address)]
         if attribute != _DEVICE_ORDINAL or not holders:
             raise RefusedError(_INVALID_VALUE, f"{address:#x} has no attribute {attribute}")

@@ -20,7 +20,15 @@ from tests.emulator import ROOT, install, on_hardware
 from tests.emulator.driver import Driver
 from tests.emulator.machine import get_driver
 
-__all__ = ["context", "driver", "gpu_count", "pool", "run_python", "stays_on_device"]
+__all__ = [
+    "choose_gpu",
+    "context",
+    "driver",
+    "gpu_count",
+    "pool",
+    "run_python",
+    "stays_on_device",
+]
 
 
 @pytest.fixture(scope="session")
@@ -58,6 +66,18 @@ def stays_on_device(gpu_count: int) -> Callable[[], contextlib.AbstractContextMa
 @pytest.fixture(scope="session")
 def context(gpu_count: int) -> Context:
     return get_context(0)
+
+
+@pytest.fixture
+def choose_gpu(driver: Driver, context: Context) -> Iterator[Callable[[int], None]]:
+    """Makes a GPU the thread's current one, as another library would."""
+
+    def choose(index: int) -> None:
+        api = context.api
+        api.cuCtxSetCurrent(context.check(api.cuDevicePrimaryCtxRetain(index)))
+
+    yield choose
+    choose(0)
 
 
 @pytest.fixture(scope="session")  # a real pool holds address space for as long as its process

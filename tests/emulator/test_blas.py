@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from kernels_cuda import CudaError, cublas
-from kernels_cuda.driver import get_context
 
 pytestmark = pytest.mark.usefixtures("driver")
 
@@ -81,7 +80,7 @@ def test_a_wrong_setting_is_refused(gemm, setter, value, message):
         gemm()
 
 
-def test_the_handle_needs_its_own_context(gemm):
-    get_context(1).activate()
+def test_the_handle_needs_its_own_context(gemm, choose_gpu):
+    choose_gpu(1)
     with pytest.raises(CudaError, match="context is not current"):
         gemm()

@@ -147,8 +147,8 @@ def test_a_copy_past_the_end(pool):
         pool.download(pool.allocate(16), 1, np.empty(16, "uint8"))
 
 
-def test_a_call_needs_its_context_to_be_current(context):
-    get_context(1).activate()
+def test_a_call_needs_its_context_to_be_current(context, choose_gpu):
+    choose_gpu(1)
     with pytest.raises(CudaError, match="stream's context is not current"):
         context.check(context.api.cuStreamSynchronize(context.stream))
     context.api.cuCtxSetCurrent(0)
