@@ -5,9 +5,12 @@ VENV ?= .venv
 RUN ?= $(VENV)/bin/python
 
 # A machine with a GPU often has the packages and no network. Then nothing is installed.
+# Pure-Python wheels that it lacks are imported from the folder WHEELS.
 ifneq ($(filter test-gpu bench-gpu,$(MAKECMDGOALS)),)
+WHEELS ?= wheels
+export PYTHONPATH := $(subst $() ,:,$(strip $(abspath . $(wildcard $(WHEELS)/*-none-any.whl)) $(PYTHONPATH)))
 WANTED = numba_cuda platformdirs ml_dtypes $(if $(filter test-gpu,$(MAKECMDGOALS)),xdist scipy mpmath sklearn matplotlib tqdm,torch)
-RUN := $(or $(shell $(PYTHON) -c "import sys, importlib.util as u; all(map(u.find_spec, sys.argv[1:])) and print(sys.executable)" $(WANTED)),$(RUN))
+RUN := $(or $(shell PYTHONPATH="$(PYTHONPATH)" $(PYTHON) -c "import sys, importlib.util as u; all(map(u.find_spec, sys.argv[1:])) and print(sys.executable)" $(WANTED)),$(RUN))
 endif
 ifeq ($(RUN),$(VENV)/bin/python)
 needs = $(patsubst %,$(VENV)/.has-%,$(1))
@@ -29,6 +32,7 @@ test-full: $(call needs,test mpi $(CUDA))
 	$(RUN) -m pytest -n auto --dist worksteal --full $(ARGS)
 
 test-gpu: $(call needs,test cuda cublas)
+	$(RUN) -m numbagrad info
 	NUMBAGRAD_TEST_HARDWARE=1 $(RUN) -m pytest -n auto --maxprocesses 16 --dist worksteal -rs -m gpu $(ARGS)
 
 test-packages:
@@ -38,6 +42,7 @@ bench: $(call needs,bench)
 	$(RUN) -m bench $(ARGS)
 
 bench-gpu: $(call needs,bench cuda cublas)
+	$(RUN) -m numbagrad info
 	$(RUN) -m bench --device gpu $(ARGS)
 
 lint: $(call needs,lint)

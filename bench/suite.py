@@ -64,15 +64,17 @@ def models(shrink: int = 1) -> list[Model]:
 
 
 def gpu_groups(shrink: int = 1) -> list[Group]:
-    # Only the last shape is sure to overflow the GPU's cache, so it alone measures bandwidth.
-    *shapes, huge = shrunk([(1024, 1024), (4001, 4099), (8192, 8192)], shrink)
+    # Only the larger shape is sure to overflow the GPU's cache, so it alone measures bandwidth.
+    odd, huge = shrunk([(4001, 4099), (8192, 8192)], shrink)
     copy = Expression(f"copy {label(huge)}", "a.clone()", {"a": Input(huge)})
     return [
         Group("dispatch", _dispatch(), [Speedup(1.0)]),
         Group("training", [Training(model) for model in models(shrink)], turn_seconds=0.1),
         Group("matmul", kernels.matmul([128, 512, 777, 1024, 2048, 4096], shrink)),
         Group("bandwidth", kernels.pointwise(huge), [ShareOfCopy(0.85)], copy=copy),
-        Group("pointwise", [case for shape in shapes for case in kernels.pointwise(shape)]),
+        Group("pointwise", kernels.pointwise(odd)),
+        Group("kernels", kernels.with_backward(odd)),
+        Group("others", layers.on_images(shrink) + layers.on_matrices(shrink)),
     ]
 
 

@@ -14,7 +14,7 @@ from numbagrad.core.back_ends import plug_ins
 from numbagrad.core.place import device_at
 from numbagrad.version import full_version
 
-_PACKAGES = ("numba", "llvmlite", "numpy", "ml_dtypes", "numba-cuda")
+_PACKAGES = ("numba", "llvmlite", "numpy", "ml_dtypes", "numba-cuda", "cuda-core", "cuda-bindings")
 
 
 def _version(package: str) -> str:
