@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from bench.cases import Expression, Input
-from bench.kernels import Shape, label, shrunk
+from bench.kernels import Shape, label, product, shrunk
 
 _BATCH = 16
 
@@ -47,6 +47,22 @@ def on_images(shrink: int) -> list[Expression]:
         _case("bilinear upsampling", "interpolate(a, scale_factor=2, mode='bilinear')", a=odd),
         _case("grid sample", "grid_sample(a, b, align_corners=True)", a=odd, b=grid),
     ]
+
+
+def in_each_precision(shrink: int) -> list[Expression]:
+    """The layers for which a GPU has tensor cores, without them and with them."""
+    heads = Input((max(8 // shrink, 1), max(1024 // shrink, 4), 12, 64), requires_grad=True)
+    singles = [
+        product(*shrunk([(4096, 1024), (1024, 4096)], shrink)),
+        _convolution(_image(max(64 // shrink, 1), 128, 28), 128, 3, 1),
+        _case("causal attention", "attention(a, b, c)", a=heads, b=heads, c=heads),
+    ]
+
+    def halved(case: Expression) -> Expression:
+        inputs = {name: replace(x, dtype="bfloat16") for name, x in case.inputs.items()}
+        return replace(case, name=f"bfloat16 {case.name}", inputs=inputs, tolerance=2e-2)
+
+    return [*singles, *map(halved, singles)]
 
 
 def on_matrices(shrink: int) -> list[Expression]:

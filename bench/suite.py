@@ -71,6 +71,7 @@ def gpu_groups(shrink: int = 1) -> list[Group]:
         Group("dispatch", _dispatch(), [Speedup(1.0)]),
         Group("training", [Training(model) for model in models(shrink)], turn_seconds=0.1),
         Group("matmul", kernels.matmul([128, 512, 777, 1024, 2048, 4096], shrink)),
+        Group("precision", layers.in_each_precision(shrink)),
         Group("bandwidth", kernels.pointwise(huge), [ShareOfCopy(0.85)], copy=copy),
         Group("pointwise", kernels.pointwise(odd)),
         Group("kernels", kernels.with_backward(odd)),

@@ -29,6 +29,7 @@ class PaddleApi(Library):
             "matmul_nt": functools.partial(paddle.matmul, transpose_y=True),
             "affine": functional.linear,
             "tanh_gelu": functools.partial(functional.gelu, approximate=True),
+            "attention": functools.partial(functional.scaled_dot_product_attention, is_causal=True),
             "gather": paddle.gather,
             "hsigmoid_loss": functional.hsigmoid_loss,
             "row_medians": lambda x: paddle.median(x, 1, mode="min")[0],

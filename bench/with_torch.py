@@ -30,10 +30,16 @@ class Torch(Library):
             "matmul_nt": lambda a, b: a @ b.T,
             "affine": lambda x, weight, bias: torch.addmm(bias, x, weight),
             "tanh_gelu": functools.partial(torch.nn.functional.gelu, approximate="tanh"),
+            "attention": self._attention,
             "gather": lambda x, rows: x.index_select(0, rows),
             "row_medians": lambda x: x.median(1)[0],
             "drop_gradient": lambda x: setattr(x, "grad", None),
         }
+
+    def _attention(self, *operands: Any) -> Any:
+        """Causal, of ``[batch, length, heads, width]``."""
+        attend = self._nn.functional.scaled_dot_product_attention
+        return attend(*(x.transpose(1, 2) for x in operands), is_causal=True).transpose(1, 2)
 
     def tensor(
         self, array: np.ndarray, requires_grad: bool = False, dtype: str | None = None
