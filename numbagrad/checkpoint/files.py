@@ -1,22 +1,17 @@
-"""``save`` and ``load``: the choice of format, and saves that go on in the background."""
+"""``save`` and ``load``: their arguments, and the choice of format."""
 
 from __future__ import annotations
 
-import atexit
 import errno
 import os
-import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import IO, Any, TypeAlias
 
-from numbagrad.checkpoint import paddle_format
-from numbagrad.checkpoint.atomic import replace_file
+from numbagrad.checkpoint import background, paddle_format
+from numbagrad.checkpoint.atomic import Writer, replace_files
 from numbagrad.core.errors import named_in_errors
 
 PathOrFile: TypeAlias = "str | os.PathLike[str] | IO[bytes]"
-
-_latest: threading.Thread | None = None  # each background save waits for the one before it
-_failures: list[Exception] = []
 
 
 def _path_of(path: Any, method: str, safetensors: bool) -> str | None:
@@ -30,32 +25,38 @@ def _path_of(path: Any, method: str, safetensors: bool) -> str | None:
     return None
 
 
-def _plan_save(
-    obj: Any, path: Any, protocol: int, safetensors: bool, snapshot: bool
-) -> Callable[[], None]:
-    if protocol not in (2, 3, 4):
-        raise ValueError(f"protocol must be 2, 3 or 4, got {protocol!r}")
-    name = _path_of(path, "write", safetensors)
-    if name is not None and (not os.path.basename(name) or os.path.isdir(name)):
+def _target(name: str) -> str:
+    """Absolute, since the working directory may change before a background save begins."""
+    if not os.path.basename(name) or os.path.isdir(name):
         raise ValueError(f"path must name a file, but {name!r} is a folder")
-    target = os.path.join(os.getcwd(), name or "")
-    if safetensors or target.endswith(".safetensors"):
+    return name if os.path.isabs(name) else os.path.join(os.getcwd(), name)
+
+
+def _plan_file(obj: Any, name: str, protocol: int, safetensors: bool, snapshot: bool) -> Writer:
+    if safetensors or name.endswith(".safetensors"):
         from numbagrad.checkpoint import safetensors_format
 
-        write_tensors = safetensors_format.plan_write(obj)
-        return lambda: replace_file(target, write_tensors)
+        return safetensors_format.plan_write(obj)
     dump = paddle_format.plan_write(obj, protocol, snapshot)
 
     def write(draft: str) -> None:
         with open(draft, "wb") as file:
             dump(file)
 
-    return lambda: dump(path) if name is None else replace_file(target, write)
+    return write
 
 
-def _wait_for(thread: threading.Thread | None) -> None:
-    if thread is not None:
-        thread.join()
+def _plan_save(
+    obj: Any, path: Any, protocol: int, safetensors: bool, snapshot: bool
+) -> Callable[[], None]:
+    if protocol not in (2, 3, 4):
+        raise ValueError(f"protocol must be 2, 3 or 4, got {protocol!r}")
+    name = _path_of(path, "write", safetensors)
+    if name is None:
+        dump = paddle_format.plan_write(obj, protocol, snapshot)
+        return lambda: dump(path)
+    writers = {_target(name): _plan_file(obj, name, protocol, safetensors, snapshot)}
+    return lambda: replace_files(writers)
 
 
 @named_in_errors
@@ -77,8 +78,18 @@ def save(
     if use_binary_format:
         raise ValueError("use_binary_format=True is not supported")
     write = _plan_save(obj, path, pickle_protocol or protocol, safetensors, snapshot=False)
-    _wait_for(_latest)
+    background.wait()
     write()
+
+
+def save_together(objects: Mapping[str, Any]) -> None:
+    """``save`` each object to its path. After an error or Ctrl-C, all are old or all are new."""
+    writers = {
+        _target(path): _plan_file(obj, path, 4, safetensors=False, snapshot=False)
+        for path, obj in objects.items()
+    }
+    background.wait()
+    replace_files(writers)
 
 
 @named_in_errors
@@ -90,42 +101,14 @@ def async_save(
     With ``sync_other_task``, earlier ones are waited for first, so only one copy is in memory. If
     a save fails, the next ``async_save`` or ``clear_async_save_task_queue`` raises its error.
     """
-    global _latest
     if sync_other_task:
-        _wait_for(_latest)
-    write, before = _plan_save(obj, path, protocol, False, snapshot=True), _latest
-
-    def work() -> None:
-        _wait_for(before)
-        try:
-            write()
-        except Exception as error:
-            _failures.append(error)
-
-    thread = threading.Thread(target=work, name="numbagrad-save", daemon=False)
-    failed_earlier = bool(_failures)  # this save's own failure must not race with its return
-    thread.start()
-    _latest = thread
-    if failed_earlier:
-        _raise_failure()
-
-
-def _raise_failure() -> None:
-    if _failures:
-        error = _failures.pop(0)
-        error.add_note("This happened in an earlier async_save.")
-        while _failures:
-            error.add_note(f"A later one failed too: {_failures.pop(0)}")
-        raise error
+        background.wait()
+    background.submit(_plan_save(obj, path, protocol, False, snapshot=True))
 
 
 def clear_async_save_task_queue() -> None:
     """Wait for every ``async_save``, and raise the error of one that failed."""
-    _wait_for(_latest)
-    _raise_failure()
-
-
-atexit.register(_raise_failure)
+    background.finish()
 
 
 def load(
@@ -141,7 +124,7 @@ def load(
     ``keep_name_table`` a state dict keeps the entry that lists its tensors' names. A file that is
     damaged, foreign or unsafe raises ValueError.
     """
-    _wait_for(_latest)
+    background.wait()
     name = _path_of(path, "read", safetensors)
     if name is not None and not os.path.exists(name) and os.path.exists(f"{name}.pdparams"):
         raise FileNotFoundError(errno.ENOENT, "No such file; add the ending .pdparams", name)

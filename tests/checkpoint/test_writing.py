@@ -105,3 +105,62 @@ def test_a_background_failure_is_raised_once(path):
 def test_a_process_finishes_its_background_saves(tmp_path, run_python):
     run_python(f"import numbagrad; numbagrad.async_save([7], {str(tmp_path / 'last')!r})")
     assert ng.load(tmp_path / "last") == [7]
+
+
+def test_an_exit_handler_may_save_in_the_background(tmp_path, run_python):
+    run_python(f"""if True:
+        import atexit, os, time, numbagrad
+        os.fsync = lambda descriptor: time.sleep(0.2)
+        atexit.register(lambda: numbagrad.async_save([7], {str(tmp_path / "last")!r}))
+    """)
+    assert ng.load(tmp_path / "last") == [7]
+
+
+@pytest.fixture
+def gate(monkeypatch):
+    """Background saves stand still before their rename, until this is set."""
+    opened = threading.Event()
+    main = threading.current_thread()
+    monkeypatch.setattr(os, "fsync", lambda _: threading.current_thread() is main or opened.wait())
+    yield opened
+    opened.set()
+
+
+@posix
+def test_a_background_save_keeps_its_turn_after_ctrl_c(path, gate):
+    ng.async_save({"w": ng.zeros([1])}, path)
+    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.1)
+        with pytest.raises(KeyboardInterrupt):
+            ng.clear_async_save_task_queue()
+    finally:
+        signal.signal(signal.SIGALRM, before)
+    threading.Timer(0.1, gate.set).start()
+    ng.save({"newer": ng.ones([1])}, path)
+    assert gate.is_set()
+    assert list(ng.load(path)) == ["newer"]
+
+
+@posix
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_leaves_background_saves_to_its_parent(path, gate):
+    ng.async_save({"new": ng.ones([1])}, path)
+    if not (child := os.fork()):
+        try:
+            signal.alarm(20)
+            os._exit(list(ng.load(path, return_numpy=True)) != ["w"])
+        finally:
+            os._exit(2)
+    assert os.waitpid(child, 0)[1] == 0
+    gate.set()
+    assert list(ng.load(path)) == ["new"]
+
+
+@posix
+def test_an_absolute_path_needs_no_working_directory(path, monkeypatch):
+    path.with_name("gone").mkdir()
+    monkeypatch.chdir(path.with_name("gone"))
+    path.with_name("gone").rmdir()
+    ng.save({"w": ng.zeros([1])}, path)
+    assert ng.load(path)["w"].tolist() == [0]
