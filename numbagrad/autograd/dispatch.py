@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import Any
 
 from numbagrad.autograd.mode import is_recording
 from numbagrad.autograd.nodes import record
 from numbagrad.autograd.op import Op, Scalars, Tensors
+from numbagrad.backend.memo import keep as keep
 from numbagrad.core.interception import in_use, intercept
-from numbagrad.core.maps import PLAN_LIMIT
 from numbagrad.core.place import Place
 from numbagrad.core.tensor import Tensor
 
@@ -35,17 +35,7 @@ def _proceed(op: Op, inputs: Tensors, scalars: Scalars) -> Any:
     return result
 
 
-AnyOp = TypeVar("AnyOp", bound=Op)
 Plans = dict[Any, Op]  # by the layouts and settings that they were planned for
-
-
-def keep(plans: dict[Any, AnyOp], key: Hashable, op: AnyOp) -> AnyOp:
-    """Memoise a planned op."""
-    if len(plans) >= PLAN_LIMIT:
-        plans.clear()
-    plans[key] = op
-    return op
-
 
 _plans: Plans = {}
 

@@ -12,6 +12,7 @@ from numbagrad.backend.dtypes import DType, Kind
 from numbagrad.backend.expr import cast
 from numbagrad.backend.formula import Formula, conversion
 from numbagrad.backend.layout import Layout
+from numbagrad.backend.memo import memoised
 from numbagrad.core.dtype import SCALAR_KINDS
 from numbagrad.core.tensor import Tensor, allocate
 
@@ -31,7 +32,7 @@ def plan_map(formula: Formula, outputs: Sequence[Layout], inputs: Sequence[Layou
     return first.device.plan_map(formula, outputs, [x.broadcast_to(first.shape) for x in inputs])
 
 
-@functools.lru_cache(PLAN_LIMIT)
+@memoised
 def _planned(formula: Formula, *layouts: Layout) -> Kernel:
     count = len(formula.outputs)
     return plan_map(formula, layouts[:count], layouts[count:])

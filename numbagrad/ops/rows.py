@@ -23,7 +23,8 @@ from numbagrad.backend.dtypes import Kind, bool_, int64
 from numbagrad.backend.expr import Expr, cast, index, where
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout, Shape, merge_axes
-from numbagrad.core.maps import PLAN_LIMIT, copy_of, filled, map_into
+from numbagrad.backend.memo import memoised
+from numbagrad.core.maps import copy_of, filled, map_into
 from numbagrad.core.tensor import Tensor, allocate, tensor_over
 from numbagrad.ops.creation import positions
 from numbagrad.ops.index_checks import as_vector
@@ -48,12 +49,12 @@ class Axes(NamedTuple):
 FIRST = Axes((0,), 0)
 
 
-@functools.lru_cache(PLAN_LIMIT)
+@memoised
 def _scatterer(table: Layout, values: Layout, rows: Layout, add: bool) -> Kernel:
     return table.device.plan_scatter(table, values, rows, add)
 
 
-@functools.lru_cache(PLAN_LIMIT)
+@memoised
 def _direct_scatterer(table: Layout, values: Layout, rows: Layout, add: bool) -> Kernel | None:
     return table.device.plan_direct_scatter(table, values, rows, add)
 
@@ -70,7 +71,7 @@ class _Table(NamedTuple):
     renumbering: tuple[int, ...] = ()  # the scalars of `_renumbering`
 
 
-@functools.lru_cache(PLAN_LIMIT)
+@memoised
 def _table(x: Layout, indexed: tuple[int, ...]) -> _Table:
     rest = x.permuted([axis for axis in range(len(x.shape)) if axis not in indexed])
     sizes, (strides,) = merge_axes([x.shape[a] for a in indexed], [[x.strides[a] for a in indexed]])
@@ -116,12 +117,12 @@ def _check_places(x: Tensor, *others: Tensor) -> None:
             raise different_places(x.place, other.place)
 
 
-@functools.lru_cache(PLAN_LIMIT)
+@memoised
 def _sorter(keys: Layout, bound: int) -> Callable[..., tuple[Tensor, Tensor]]:
     return launcher(keys.device.plan_sort(keys, bound), [keys, keys], 1)
 
 
-@functools.lru_cache(PLAN_LIMIT)
+@memoised
 def _scanner(counts: Layout) -> Callable[..., Tensor]:
     return launcher(counts.device.plan_scan(counts), [counts.dense(dtype=int64)], 1)
 
@@ -136,7 +137,7 @@ def sort_rows(rows: Tensor, height: int) -> tuple[Tensor, Tensor]:
     return sort_keys(as_vector(rows), height + 1)
 
 
-@functools.lru_cache(PLAN_LIMIT)
+@memoised
 def bag_launcher(bags: Bags) -> Callable[..., Tensor] | None:
     """``launch(inputs, ())``, if the device has the kernel."""
     kernel, (output, *inputs) = bags.table.device.plan_bags(bags), bags.operands
@@ -146,7 +147,7 @@ def bag_launcher(bags: Bags) -> Callable[..., Tensor] | None:
 WIDE_ROW = 16  # elements, from which on a kernel for bags has whole vectors to add
 
 
-@functools.lru_cache(PLAN_LIMIT)
+@memoised
 def _spreader(shape: Shape, rows: Layout, values: Layout) -> Callable[..., Tensor] | None:
     """Adds sorted rows to zeros in one pass, with the bits of a fill and a scatter."""
     table, width = values.dense(shape), math.prod(shape[1:])
@@ -165,12 +166,12 @@ def _scatter_sorted(table: Tensor, values: Tensor, rows: Tensor, order: Tensor, 
     kernel(*[part for x in (table, values, rows, order) for part in (x._storage, x._offset)])
 
 
-@functools.lru_cache(PLAN_LIMIT)
+@memoised
 def _stretched(values: Layout, shape: Shape, rows: Shape, axes: Axes) -> Layout:
     return values.broadcast_to(axes.taken(shape, rows))
 
 
-@functools.lru_cache(PLAN_LIMIT)
+@memoised
 def _ready_scatterer(
     target: Layout, rows: Layout, values: Layout, axes: Axes, add: bool
 ) -> Kernel | None:
