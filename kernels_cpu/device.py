@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kernels_cpu import abi, loader, memory, threads
+from kernels_cpu import abi, memory, processor, threads
 from kernels_cpu.along_axis import plan_order, plan_running
 from kernels_cpu.attention import plan_attention, plan_attention_gradient
 from kernels_cpu.bags import plan_bags
@@ -65,9 +65,9 @@ class CpuDevice(Device):
     plan_sweep = staticmethod(plan_sweep)
 
     def describe(self) -> dict[str, str]:
-        features = sorted(filter(_ARITHMETIC.match, loader.cpu_features()))
+        features = sorted(filter(_ARITHMETIC.match, processor.cpu_features()))
         return {
-            "processor": loader.cpu_name(),
+            "processor": processor.cpu_name(),
             "features": " ".join(features) or "none beyond the baseline",
             "threads": str(threads.get_count()),
             "memory": f"{memory.pool.installed / 2**30:.1f} GiB",

@@ -10,15 +10,19 @@ import ctypes
 import functools
 import importlib
 import itertools
-import os
+import sys
 from collections.abc import Hashable
 
 import llvmlite
 from llvmlite import binding
 
+from kernels_cpu.processor import cpu_features as cpu_features
 from numbagrad.backend import cache
 from numbagrad.backend.fetching import Fetch
+from numbagrad.backend.shortage import require_room
 
+_SETTINGS = "kernels_cpu.jit.settings"
+_LINKER_BYTES = 4 << 20
 _library_numbers = itertools.count()
 
 
@@ -28,42 +32,20 @@ def immortalise(thing: object) -> None:
 
 
 @functools.cache
-def cpu_features() -> frozenset[str]:
-    """The instruction sets that Numba compiles for."""
-    listed = os.environ.get("NUMBA_CPU_FEATURES")
-    if listed is None and os.environ.get("NUMBA_CPU_NAME") != "generic":
-        try:
-            listed = binding.get_host_cpu_features().flatten()
-        except RuntimeError:  # LLVM cannot tell on some systems
-            listed = ""
-    features = {name[1:] for name in (listed or "").split(",") if name.startswith("+")}
-    if os.environ.get("NUMBA_ENABLE_AVX") == "0":
-        features = {name for name in features if not name.startswith(("avx", "f16c", "fma"))}
-    return frozenset(features)
-
-
-def cpu_name() -> str:
-    """The processor that Numba compiles for."""
-    return os.environ.get("NUMBA_CPU_NAME") or str(binding.get_host_cpu_name())
-
-
-def converts_float16() -> bool:
-    """Whether the CPU has instructions for that."""
-    return "f16c" in cpu_features() or binding.get_process_triple().startswith(("aarch64", "arm64"))
-
-
-@functools.cache
 def _toolchain() -> str:
     numba = cache.package_stamp("numba", "_version.py")
     machine = binding.get_process_triple(), binding.get_host_cpu_name(), sorted(cpu_features())
-    return repr((numba, llvmlite.__version__, machine))
+    return repr((numba, llvmlite.__version__, machine, cache.source_digest(_SETTINGS)))
 
 
 @functools.cache
 def _linker() -> binding.LLJIT:
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()
-    linker = binding.create_lljit_compiler(suppress_errors=True)
+    # The older linker may put a kernel's sections further apart than Arm's instructions reach.
+    # llvmlite has no other on Windows.
+    newer = sys.platform != "win32"
+    linker = binding.create_lljit_compiler(use_jit_link=newer, suppress_errors=True)
     immortalise(linker)
     return linker
 
@@ -77,13 +59,15 @@ def kernel_address(module: str, builder: str, *arguments: Hashable) -> int:
     name = f"kernels_cpu.jit.{module}"
 
     def build() -> bytes:
-        code: bytes = getattr(importlib.import_module(name), builder)(*arguments)
+        with importlib.import_module(_SETTINGS).our_settings():
+            code: bytes = getattr(importlib.import_module(name), builder)(*arguments)
         return code
 
     with Fetch(f"cpu-{module}") as fetch, cache.compiler_lock:
         ingredients = [_toolchain(), cache.source_digest(name), builder, repr(arguments)]
         entry = fetch.load_or_build(ingredients, build)
         symbol, code = entry.split(b"\0", 1)
+        require_room(_LINKER_BYTES, "loading a kernel")
         # A library of its own, because Numba's symbols are unique only within one process.
         parts = binding.JITLibraryBuilder().add_object_img(code).add_current_process()
         parts.export_symbol(symbol.decode())

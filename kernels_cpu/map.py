@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 from kernels_cpu import abi
 from kernels_cpu.launch import bind, stack_words, task_count
-from kernels_cpu.loader import converts_float16, kernel_address
+from kernels_cpu.loader import kernel_address
+from kernels_cpu.processor import converts_float16
 from numbagrad.backend.device import Kernel
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout, byte_strides, ceil_div, merge_axes, round_up

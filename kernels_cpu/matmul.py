@@ -8,8 +8,9 @@ import math
 from kernels_cpu import abi, threads
 from kernels_cpu.deep_matmul import plan_deep_matmul
 from kernels_cpu.launch import bind, stack_words, task_count
-from kernels_cpu.loader import cpu_features, kernel_address
+from kernels_cpu.loader import kernel_address
 from kernels_cpu.map import plan_map
+from kernels_cpu.processor import cpu_features
 from kernels_cpu.thin_matmul import plan_thin_matmul
 from numbagrad.backend import dtypes
 from numbagrad.backend.device import Kernel

@@ -6,7 +6,8 @@ import math
 
 from kernels_cpu import threads
 from kernels_cpu.launch import bind, stack_words, task_count
-from kernels_cpu.loader import cpu_features, kernel_address
+from kernels_cpu.loader import kernel_address
+from kernels_cpu.processor import cpu_features
 from kernels_cpu.thin_abi import MAX_ROWS, MAX_SPAN_BYTES, ThinJob
 from numbagrad.backend.device import Kernel
 from numbagrad.backend.layout import Layout, byte_strides, ceil_div, merge_axes, round_up

@@ -9,6 +9,7 @@ from __future__ import annotations
 from numba import types
 
 from kernels_cpu import abi
+from kernels_cpu.jit.float_modes import restore_modes, use_standard_modes
 from kernels_cpu.jit.native import (
     WORDS,
     Native,
@@ -116,11 +117,13 @@ def run_tasks(
         start_workers(pool, threads)
 
     thread_state = _release_gil() if lengthy else 0
+    modes = use_standard_modes()
     if parallel:
         run_in_parallel(pool, function, job, operands, tasks, scratch)
     else:
         for task in range(tasks):
             call_kernel(function, job, operands, task, scratch)
+    restore_modes(modes)
     if lengthy:
         _take_gil(thread_state)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import config, njit, types
+from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
@@ -39,8 +39,6 @@ def object_code(signature: Any, function: Callable[..., Any], for_c: bool = Fals
     It is for ``call_kernel``, unless ``for_c``. Then its helpers must be ``inlined``, so that LLVM
     sees that nothing raises and drops the C wrapper's calls into Numba.
     """
-    if config.DISABLE_JIT:
-        raise RuntimeError("numbagrad's kernels cannot run with NUMBA_DISABLE_JIT set")
     compiler = njit(signature, no_cfunc_wrapper=not for_c, forceinline=for_c, **_OPTIONS)
     (compiled,) = compiler(function).overloads.values()
     _, _, (code, _) = compiled.library.serialize_using_object_code()

@@ -9,7 +9,7 @@ from typing import Any
 
 from llvmlite import binding, ir
 
-from kernels_cpu.loader import cpu_features
+from kernels_cpu.processor import cpu_features
 from numbagrad.backend.llvm import Parts, Value
 
 

@@ -13,6 +13,7 @@ from llvmlite import binding, ir
 from numba import types
 
 from kernels_cpu import abi
+from kernels_cpu.jit.float_modes import use_standard_modes
 from kernels_cpu.jit.native import (
     WORDS,
     Native,
@@ -86,6 +87,7 @@ def new_scratch() -> Native:
 
 def build_worker() -> bytes:
     def work(worker: Native) -> None:
+        use_standard_modes()  # a thread starts with those of its parent
         pool, polls = words_at(worker[abi.POOL]), 0
         while True:
             wanted = worker[abi.RANK] < _load(pool, abi.THREAD_LIMIT)

@@ -24,6 +24,7 @@ from types import FrameType
 import platformdirs
 
 from numbagrad.backend.import_time import IMPORT_TIME
+from numbagrad.backend.shortage import require_room
 
 # Held while compiling or linking. LLVM is not thread-safe, and a child forked in the middle of a
 # compilation would inherit locks that nobody releases.
@@ -36,6 +37,7 @@ if hasattr(os, "register_at_fork"):
     )
 
 _NOT_ABOUT_CODE = ("NUMBA_CACHE_DIR", "NUMBA_NUM_THREADS", "NUMBA_THREADING_LAYER")
+_COMPILER_BYTES = 96 << 20  # Numba and a large kernel take some 60 MiB; LLVM aborts without them
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _PACKAGES = Path(__file__).parents[2]
 _IMPORT = re.compile(r"^from ((?:numbagrad|kernels_\w+)[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
@@ -58,6 +60,7 @@ def load_or_build(label: str, ingredients: Iterable[str], build: Callable[[], by
             entry = path.read_bytes()
             if entry[:_CHECKSUM_BYTES] == _checksum(key, entry[_CHECKSUM_BYTES:]):
                 return entry[_CHECKSUM_BYTES:]
+        require_room(_COMPILER_BYTES, "compiling a kernel")
         _announce_compilation()
         with _interrupt_deferred():
             payload = build()

@@ -6,12 +6,12 @@ A literal takes the type of what it meets, which keeps ``x * 0.5`` in float32.
 
 from __future__ import annotations
 
-import weakref
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NoReturn, TypeAlias
 
 from numbagrad.backend import dtypes
 from numbagrad.backend.dtypes import DType, Kind
+from numbagrad.backend.weak import WeakValues
 
 Operand: TypeAlias = "Expr | complex"
 
@@ -84,7 +84,7 @@ class Expr:
     __hash__ = object.__hash__
 
 
-_interned: weakref.WeakValueDictionary[object, Expr] = weakref.WeakValueDictionary()
+_interned = WeakValues[object, Expr]()
 
 Gradient = Callable[..., "Operand | Sequence[Operand | None] | None"]
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-import weakref
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from numbagrad.backend.dtypes import DType
+from numbagrad.backend.weak import WeakValues
 
 if TYPE_CHECKING:
     from numbagrad.backend.device import Device
@@ -106,7 +106,7 @@ class Layout:
         return low * self.dtype.itemsize, high * self.dtype.itemsize
 
 
-_interned: weakref.WeakValueDictionary[object, Layout] = weakref.WeakValueDictionary()
+_interned = WeakValues[object, Layout]()
 
 
 def dense_strides(shape: Sequence[int]) -> Shape:

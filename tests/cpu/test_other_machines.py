@@ -18,8 +18,8 @@ machine = binding.Target.from_triple("aarch64-unknown-linux-gnu").create_target_
 serialize = CPUCodeLibrary.serialize_using_object_code
 
 def also_for_arm(library):
-    # The one instruction that the kernels choose by architecture, when no extension is on.
-    text = library.get_llvm_str().replace("llvm.x86.sse2.pause", "pause")
+    # The instructions that the kernels choose by architecture, when no extension is on.
+    text = re.sub(r"llvm.x86.sse2?.(pause|stmxcsr|ldmxcsr)", r"\1", library.get_llvm_str())
     assert "llvm.x86" not in text and " asm " not in text
     module = binding.parse_assembly(re.sub(r'"target-(cpu|features)"="[^"]*"', "", text))
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
