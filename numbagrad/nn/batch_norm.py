@@ -25,6 +25,8 @@ _KERNELS = {"hard_sigmoid": "hardsigmoid", "hard_swish": "hardswish", "logsigmoi
 class _RunningNorm(Layer):
     """The parameters of a batch norm, which are float32 in place of a half type."""
 
+    _state_parameters = ("_mean", "_variance")
+
     def __init__(
         self,
         size: int,
@@ -40,6 +42,7 @@ class _RunningNorm(Layer):
             self.create_parameter([size], ParamAttr(name, Constant(start), trainable=False))
             for name, start in zip(running_names, (0.0, 1.0), strict=True)
         )
+        self._freeze_state_parameters()
 
 
 class _BatchNormBase(_RunningNorm):
@@ -99,7 +102,7 @@ class BatchNorm1D(_BatchNormBase):
 class BatchNorm2D(_BatchNormBase):
     """``functional.batch_norm`` of images, with a ``weight`` and ``bias`` of its own.
 
-    The running statistics are the frozen parameters ``_mean`` and ``_variance``.
+    The running statistics are the parameters ``_mean`` and ``_variance``, which stay frozen.
     """
 
     _ranks = (4,)

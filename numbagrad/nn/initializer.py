@@ -247,7 +247,7 @@ class _Scaled(Initializer):
 
     def _values(self, param: Tensor) -> Tensor:
         std = self._std(*_fans(param._layout.shape)) if param.size else 0.0
-        bound = math.sqrt(3) * std
+        bound = math.sqrt(1.5 if param.is_complex() else 3) * std  # two parts share the variance
         return _uniform(param, -bound, bound) if self._is_uniform else _normal(param, 0.0, std)
 
 

@@ -10,7 +10,7 @@ import warnings
 from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
 from types import SimpleNamespace
-from typing import Any, ParamSpec, Protocol, Self, TypeAlias, TypeVar
+from typing import Any, ClassVar, ParamSpec, Protocol, Self, TypeAlias, TypeVar
 
 from numbagrad.autograd.mode import no_grad
 from numbagrad.backend.dtypes import DType, Kind
@@ -21,7 +21,7 @@ from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.nn.layer_hooks import Hook, HookRemoveHelper, Hooks, call_with_hooks
 from numbagrad.nn.layer_state import IncompatibleKeys, compare_keys, copy_state, gather_state
 from numbagrad.nn.layer_tree import LayerTree
-from numbagrad.nn.parameter import AttrLike, Initializes, new_parameter, plan_move
+from numbagrad.nn.parameter import AttrLike, Initializes, never_train, new_parameter, plan_move
 from numbagrad.ops.conversion import destination
 from numbagrad.utils import unique_name
 
@@ -51,6 +51,8 @@ class Layer(LayerTree):
     # For a layer that owns nothing, and never calls __init__.
     _forward_pre_hooks: Hooks = None  # type: ignore[assignment]
     _forward_post_hooks: Hooks = None  # type: ignore[assignment]
+    # The names of parameters that hold state, and stay frozen when the layer is unfrozen.
+    _state_parameters: ClassVar[Sequence[str]] = ()
     # Paddle's model zoos ask this for the dtype of the parameters that they create.
     _helper = SimpleNamespace(get_default_dtype=get_default_dtype)
 
@@ -62,6 +64,14 @@ class Layer(LayerTree):
         self._dtype = dtype_or_default(dtype).name
         self._forward_pre_hooks, self._forward_post_hooks = OrderedDict(), OrderedDict()
         self._state_dict_hooks: Hooks = OrderedDict()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._freeze_state_parameters()
+
+    def _freeze_state_parameters(self) -> None:
+        found = (self._parameters.get(name) for name in self._state_parameters)
+        never_train(*(x for x in found if x is not None))
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
         """What calling the layer computes."""
@@ -211,7 +221,7 @@ class Layer(LayerTree):
         self.clear_gradients(not set_to_none)
 
     def requires_grad_(self, requires_grad: bool = True) -> Self:
-        """Make every parameter that can have a gradient trainable, or freeze them all."""
+        """Make the weights trainable, or freeze them all. Running statistics stay frozen."""
         for param in self.parameters():
             param.trainable = requires_grad and param.dtype.kind >= Kind.FLOAT
         return self

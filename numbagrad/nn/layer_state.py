@@ -11,6 +11,7 @@ from numbagrad.backend.dtypes import bfloat16
 from numbagrad.core.tensor import Tensor
 from numbagrad.nn.parameter import plan_move
 from numbagrad.ops.creation import to_tensor
+from numbagrad.ops.dlpack import from_dlpack
 
 if TYPE_CHECKING:
     from numbagrad.nn.layer import Layer
@@ -66,6 +67,9 @@ def copy_state(own: Mapping[str, Tensor], given: Mapping[str, Any], assign: bool
 def _converted(key: str, x: Tensor, value: Any, assign: bool) -> Tensor:
     if isinstance(value, np.ndarray) and value.dtype == np.uint16 and x.is_floating_point():
         value = value.view(bfloat16.numpy)  # as Paddle hands bfloat16 to NumPy
+    elif hasattr(value, "__dlpack__") and not isinstance(value, Tensor | np.ndarray):
+        # Another library's tensor, which cannot pass through NumPy if it is bfloat16.
+        value = from_dlpack(value.detach() if hasattr(value, "detach") else value)
     like = value if assign and isinstance(value, Tensor) and value.is_floating_point() else x
     try:
         copy = to_tensor(value, like.dtype, like.place)

@@ -223,6 +223,8 @@ class SpectralNorm(Layer):
     leaves as they are. ``nn.utils.spectral_norm`` improves its estimate from call to call.
     """
 
+    _state_parameters = ("weight_u", "weight_v")
+
     def __init__(
         self,
         weight_shape: Ints,
@@ -242,6 +244,7 @@ class SpectralNorm(Layer):
             self.create_parameter([size], ParamAttr(initializer=Normal(), trainable=False))
             for size in (shape[self._dim], math.prod(shape) // shape[self._dim])
         )
+        self._freeze_state_parameters()
 
     def forward(self, x: Tensor) -> Tensor:
         if x.shape != self._weight_shape:

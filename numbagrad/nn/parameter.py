@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextvars import ContextVar
 from copy import copy as shallow_copy
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from numbagrad.autograd.accumulator import conform
 from numbagrad.autograd.mode import no_grad
@@ -42,6 +42,7 @@ class Parameter(Tensor):
     do_model_average = True
     is_distributed = False
     persistable = True
+    _never_trained = False
 
     def __init__(self, data: Tensor | None = None, requires_grad: bool = True) -> None:
         data = zeros([0]) if data is None else data
@@ -73,8 +74,27 @@ class Parameter(Tensor):
     def trainable(self, trainable: bool) -> None:
         self.stop_gradient = not trainable
 
+    if not TYPE_CHECKING:
+
+        @Tensor.stop_gradient.setter
+        def stop_gradient(self, stop):
+            Tensor.stop_gradient.fset(self, stop or self._never_trained)
+
+        @Tensor.requires_grad.setter
+        def requires_grad(self, required):
+            self.stop_gradient = not required
+
     def __repr__(self) -> str:
         return f"Parameter containing:\n{super().__repr__()}"
+
+
+def never_train(*parameters: Parameter) -> None:
+    """Freeze these for good, so that a loop that unfreezes a model passes over them.
+
+    They are state, such as running statistics, which Paddle lists among the parameters.
+    """
+    for parameter in parameters:
+        parameter._never_trained = parameter.stop_gradient = True
 
 
 class _LazyParameter(Parameter):
@@ -204,7 +224,7 @@ def new_parameter(
         settings.initializer
         or global_initializer(is_bias)
         or default_initializer
-        or (Constant() if is_bias or layout.dtype.kind is not Kind.FLOAT else XavierUniform())
+        or (Constant() if is_bias or layout.dtype.kind < Kind.FLOAT else XavierUniform())
     )
     if not _is_lazy.get():
         lazy.initialize()

@@ -11,7 +11,7 @@ from numbagrad.core.errors import blame
 from numbagrad.core.tensor import Tensor
 from numbagrad.nn.initializer import Constant, Uniform
 from numbagrad.nn.layer import Layer
-from numbagrad.nn.parameter import AttrLike, ParamAttr, Parameter
+from numbagrad.nn.parameter import AttrLike, ParamAttr, Parameter, never_train
 from numbagrad.ops import cells
 from numbagrad.ops.arguments import as_int, one_of
 from numbagrad.ops.creation import full
@@ -101,9 +101,11 @@ class StandardCell(RNNCellBase):
     def _parameter(self, shape: list[int], attr: AttrLike) -> Parameter:
         """An ``attr`` of False freezes it, at 1 for a weight and at 0 for a bias."""
         is_bias, bound = len(shape) == 1, 1 / math.sqrt(self.hidden_size)
-        if attr is False:
+        if is_absent := attr is False:
             attr = ParamAttr(initializer=Constant(float(not is_bias)), trainable=False)
         made: Parameter = self.create_parameter(shape, attr, None, is_bias, Uniform(-bound, bound))
+        if is_absent and is_bias:
+            never_train(made)
         return made
 
     @property
@@ -125,7 +127,8 @@ class StandardCell(RNNCellBase):
 
     def _check_weights(self) -> None:
         """The user may have replaced them."""
-        rows, shapes = self._cell.gates * self.hidden_size, [x._layout.shape for x in self._weights]
+        rows, weights = self._cell.gates * self.hidden_size, self._weights
+        shapes = [None if x is None else x._layout.shape for x in weights]
         features = shapes[0][-1] if shapes[0] else self.input_size
         expected = [(rows, features), (rows, self.proj_size or self.hidden_size), (rows,), (rows,)]
         if shapes != expected:
