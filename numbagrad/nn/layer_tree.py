@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import weakref
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator, MutableMapping
+from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from typing import TYPE_CHECKING, Any, cast
 
 from numbagrad.core.errors import named_in_errors
@@ -41,15 +41,26 @@ class _Members(dict[str, Any]):
     def __setitem__(self, name: str, member: Any) -> None:
         self._attributes(name)[name] = member
         super().__setitem__(name, member)
+        self._changed(name)
 
     def __delitem__(self, name: str) -> None:
         super().__delitem__(name)
         self._attributes(name).pop(name, None)
+        self._changed(name)
 
     def pop(self, name: str, *default: Any) -> Any:
-        if name in self:
-            self._attributes(name).pop(name, None)
-        return super().pop(name, *default)
+        if name not in self:
+            return super().pop(name, *default)
+        member = self[name]
+        del self[name]
+        return member
+
+    def _changed(self, name: str) -> None:
+        owner = self._owner()
+        if owner is not None and name in owner._member_aliases:
+            other, alias = owner._member_aliases[name]
+            if (layer := other()) is not None:
+                _mirror(owner, name, layer, alias)
 
     if not TYPE_CHECKING:  # dict's own would bypass the methods above
         popitem, clear = MutableMapping.popitem, MutableMapping.clear
@@ -57,6 +68,38 @@ class _Members(dict[str, Any]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return OrderedDict, (), None, None, iter(self.items())
+
+
+class _Aliases(dict[str, tuple["weakref.ref[LayerTree]", str]]):
+    """For a member's name, another layer and its name for that member. A copy starts empty."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Aliases, ()
+
+
+def _mirror(source: LayerTree, name: str, target: LayerTree, alias: str) -> None:
+    """Make ``alias`` in ``target`` what ``name`` is in ``source``, or else delete it."""
+    if name not in source._buffers:
+        target._non_persistable_buffer_names_set.discard(alias)
+    elif alias not in target._buffers:
+        target._non_persistable_buffer_names_set.add(alias)
+    vars(target).pop(alias, None)
+    for kind in ("_parameters", "_buffers"):
+        # dict's own methods, since ours would mirror the change back.
+        if name in vars(source)[kind]:
+            vars(target)[alias] = member = vars(source)[kind][name]
+            dict.__setitem__(vars(target)[kind], alias, member)
+        else:
+            dict.pop(vars(target)[kind], alias, None)
+
+
+def alias_members(first: LayerTree, name: str, second: LayerTree, alias: str) -> None:
+    """From now on, setting or deleting the tensor under either name does so under the other.
+
+    A pickle or a copy does not keep the link, so whoever makes it renews it in ``__setstate__``.
+    """
+    vars(first).setdefault("_member_aliases", _Aliases())[name] = weakref.ref(second), alias
+    vars(second).setdefault("_member_aliases", _Aliases())[alias] = weakref.ref(first), name
 
 
 def _joined(prefix: str, name: str) -> str:
@@ -82,6 +125,7 @@ class LayerTree:
     _parameters: dict[str, Parameter | None]
     _sub_layers: dict[str, Layer | None]
     _buffers: dict[str, Tensor | None]
+    _member_aliases: Mapping[str, tuple[weakref.ref[LayerTree], str]] = {}
 
     def __init__(self) -> None:
         vars(self).update({kind: _Members(self) for kind in _KINDS})

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from numbagrad.core.errors import blame
 from numbagrad.core.tensor import Tensor
 from numbagrad.nn.containers import LayerList
 from numbagrad.nn.layer import Layer
+from numbagrad.nn.layer_tree import alias_members
 from numbagrad.nn.parameter import AttrLike
 from numbagrad.nn.rnn_cells import GRUCell, LSTMCell, SimpleRNNCell, StandardCell
 from numbagrad.ops.arguments import as_int, as_real, one_of
+from numbagrad.ops.cells import Weights
 from numbagrad.ops.creation import positions
 from numbagrad.ops.dropout import dropout
 from numbagrad.ops.joining import concat, stack, unbind
@@ -61,9 +63,47 @@ def _run_whole(
 
 
 def _is_plain(cell: Layer) -> bool:
-    """Whether calling it does no more than the built-in step."""
-    hooked = cell._forward_pre_hooks or cell._forward_post_hooks or "forward" in vars(cell)
-    return type(cell) in (SimpleRNNCell, LSTMCell, GRUCell) and not hooked
+    """Whether it takes the built-in step, with the weights that it holds now."""
+    changed = cell._forward_pre_hooks or "forward" in vars(cell)
+    return type(cell) in (SimpleRNNCell, LSTMCell, GRUCell) and not changed
+
+
+def _with_finite_padding(live: Tensor, x: Tensor) -> Tensor:
+    """A gradient of 0 times a nan or an inf is nan. Other padding stays, for Paddle's outputs."""
+    if not (x.is_floating_point() or x.is_complex()):
+        return x
+    kept = live.reshape([*x.shape[:2], *[1] * (x.ndim - 2)]) | x.isfinite()
+    result: Tensor = kept.where(x, 0)
+    return result
+
+
+def _run_steps(
+    cell: Any, reverse: bool, inputs: Any, states: Any, live: Tensor | None, options: dict[str, Any]
+) -> tuple[list[Any], Any]:
+    """Each step's output of any cell on time-major inputs, and its final states."""
+    outputs, order = [], -1 if reverse else 1
+    streams = map_structure(lambda x: iter(each_step(x)[::order]), inputs)
+    for time in range(len(flatten(inputs)[0]))[::order]:
+        output, new = cell(map_structure(next, streams), states, **options)
+        if live is not None:
+            new = map_structure(functools.partial(choose_rows, live[time, :, 0]), new, states)
+        outputs.append(output)
+        states = new
+    return outputs[::order], states
+
+
+def _run_level(
+    cell: StandardCell, reverse: bool, x: Tensor, states: Any, live: Tensor | None
+) -> list[Tensor]:
+    """``_run_whole``, also for a cell that must be called, such as one under ``weight_norm``."""
+    if _is_plain(cell):
+        return _run_whole(cell, reverse, x, states, live)
+    if states is None:
+        states = cell.get_initial_states(x, batch_dim_idx=1)
+    elif len(states) == 1:
+        (states,) = states
+    outputs, states = _run_steps(cell, reverse, x, states, live, {})
+    return [stack(outputs), *flatten(states)]
 
 
 def _unroll(
@@ -87,26 +127,23 @@ def _unroll(
     if any(len(x) != len(first) for x in flatten(inputs)):
         raise ValueError("the inputs of a recurrent layer must have the same number of steps")
     live = _live_steps(first, lengths)
-    if first is inputs and first.ndim == 3 and live is None and not options and _is_plain(cell):
+    is_simple = first is inputs and first.ndim == 3 and live is None and not options
+    if is_simple and _is_plain(cell) and not cell._forward_post_hooks:
         output, *finals = _run_whole(cell, reverse, first, states, None)
         return _time_first(output, time_major), tuple(finals) if finals[1:] else finals[0]
 
-    outputs, order = [], -1 if reverse else 1
-    streams = map_structure(lambda x: iter(each_step(x)[::order]), inputs)
-    for time in range(len(first))[::order]:
-        output, new = cell(map_structure(next, streams), states, **options)
-        if live is not None:
-            new = map_structure(functools.partial(choose_rows, live[time, :, 0]), new, states)
-        outputs.append(output)
-        states = new
-    return map_structure(lambda *xs: stack(xs, int(not time_major)), *outputs[::order]), states
+    if live is not None:
+        inputs = map_structure(functools.partial(_with_finite_padding, live), inputs)
+    outputs, states = _run_steps(cell, reverse, inputs, states, live, options)
+    return map_structure(lambda *xs: stack(xs, int(not time_major)), *outputs), states
 
 
 class RNN(Layer):
     """Runs any ``cell`` over ``[batch, steps, ...]``, or ``[steps, batch, ...]`` if ``time_major``.
 
     It gives ``(outputs, final_states)``. Beyond a sample's ``sequence_length`` its states stay as
-    they are. Inputs, outputs and states may be nests, and further keywords go to the cell.
+    they are, and a nan or inf in its inputs counts as 0. Inputs, outputs and states may be nests,
+    and further keywords go to the cell.
     """
 
     def __init__(self, cell: Layer, is_reverse: bool = False, time_major: bool = False) -> None:
@@ -152,7 +189,11 @@ class BiRNN(Layer):
 
 
 class _Stacked(LayerList):
-    """Layers of built-in cells, in one direction or both."""
+    """Layers of built-in cells, in one direction or both.
+
+    Each of the cells' parameters has a second, flat name here, such as ``weight_hh_l0``. Setting
+    or deleting it under either name does so under both.
+    """
 
     def __init__(
         self,
@@ -166,7 +207,7 @@ class _Stacked(LayerList):
         *attrs: AttrLike,
     ) -> None:
         super().__init__()
-        name, kinds = type(self).__name__, ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
+        name, kinds = type(self).__name__, Weights._fields
         one_of(f"{name}: direction", direction, ("forward", "bidirect", "bidirectional"))
         if as_int(f"{name}: num_layers", num_layers) < 1:
             raise ValueError(f"{name}: num_layers must be positive, got {num_layers}")
@@ -185,17 +226,39 @@ class _Stacked(LayerList):
             width = len(cells) * (cells[0].proj_size or hidden_size)
         self.proj_size, self.state_components = cells[0].proj_size, cells[0]._cell.states
 
-        # Each parameter has a second, flat name. They are dealt out in order, as in Paddle's
-        # checkpoints, even where a projection or a frozen bias puts them out of step.
+        self._flat_names = self._deal_flat_names(
+            [kind for kind in kinds if "weight" in kind or options[f"{kind}_attr"] is not False]
+        )
+        for flat_name, (cell, kind) in self._flat_names.items():
+            setattr(self, flat_name, getattr(cell, kind))
+        self._link_flat_names()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_flat_names" not in state:  # an older pickle
+            kinds = [kind for kind in Weights._fields if f"{kind}_l0" in state]
+            self._flat_names = self._deal_flat_names(kinds)
+        self._link_flat_names()
+
+    def _deal_flat_names(self, kinds: Sequence[str]) -> dict[str, tuple[Layer, str]]:
+        """For each flat name, a cell and its own name for that parameter.
+
+        They are dealt out in order, as in Paddle's checkpoints, even where a projection or a frozen
+        bias puts them out of step.
+        """
         flat_names = [
             f"{kind}_l{layer}{suffix}"
-            for layer in range(num_layers)
+            for layer in range(self.num_layers)
             for suffix in ("", "_reverse")[: self.num_directions]
             for kind in kinds
-            if kind.startswith("weight") or options[f"{kind}_attr"] is not False
         ]
-        for flat_name, parameter in zip(flat_names, self.parameters(), strict=False):
-            setattr(self, flat_name, parameter)
+        own_names = [*Weights._fields, *["weight_ho"] * bool(self.proj_size)]
+        held = [(cell, name) for layer in self for cell in layer.children() for name in own_names]
+        return dict(zip(flat_names, held, strict=False))
+
+    def _link_flat_names(self) -> None:
+        for flat_name, (cell, kind) in self._flat_names.items():
+            alias_members(self, flat_name, cell, kind)
 
     def flatten_parameters(self) -> None:
         """A hint that changes nothing: the weights need no common buffer here."""
@@ -216,11 +279,13 @@ class _Stacked(LayerList):
             raise ValueError(f"expected inputs with 3 axes, got shape {inputs.shape}")
         x, states = _time_first(inputs, self.time_major), iter(self._states_of_cells(initial))
         live, finals = _live_steps(x, lengths), []
+        if live is not None:  # a nan in the padding would reach the weights' gradients
+            x = live.where(x, 0)
         for depth, layer in enumerate(self):
             if depth and self.dropout:
                 x = dropout(x, self.dropout, training=self.training)
-            x, cells = x.contiguous(), enumerate(layer.children())
-            runs = [_run_whole(cell, bool(at), x, next(states), live) for at, cell in cells]
+            x, cells = x.contiguous(), enumerate(layer._sub_layers.values())
+            runs = [_run_level(cell, bool(at), x, next(states), live) for at, cell in cells]
             x = concat([run[0] for run in runs], -1) if runs[1:] else runs[0][0]
             finals += [run[1:] for run in runs]
         last = tuple(stack(parts) for parts in zip(*finals, strict=True))
@@ -298,7 +363,8 @@ class GRU(_Stacked):
 
     It takes ``[batch, steps, input_size]``, or steps first if ``time_major``, and gives ``(outputs,
     final_states)``. States are ``[num_layers * directions, batch, hidden_size]``. Beyond a sample's
-    ``sequence_length`` its outputs are 0, and its states stay as they are.
+    ``sequence_length`` its inputs are not read, its outputs are 0, and its states stay as they are.
+    A weight such as ``weight_hh_l0`` may be tied, replaced or computed, as in any other layer.
     """
 
     def __init__(

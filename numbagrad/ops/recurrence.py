@@ -188,7 +188,7 @@ def _product(a: Tensor, b: Tensor, *bias: Tensor, lead: tuple[int, ...] = ()) ->
     return result
 
 
-class _Recurrence(Op):
+class Recurrence(Op):
     """Of contiguous ``x``, weights, initial states and perhaps ``live``, in float32 or float64.
 
     It gives each step's output and the final states; then, for backward alone, the history of each
@@ -344,5 +344,5 @@ def run_cell(
         else each.astype(wide).contiguous()
         for each in operands
     ]
-    results = dispatch(_Recurrence, operands + ([] if live is None else [live]), cell, reverse)
+    results = dispatch(Recurrence, operands + ([] if live is None else [live]), cell, reverse)
     return [x if dtype is wide else x.astype(dtype) for x in results[: 1 + cell.states]]

@@ -1,5 +1,8 @@
 import copy
 import itertools
+import pickle
+import weakref
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -151,6 +154,95 @@ def test_parameters_have_flat_and_nested_names():
     frozen = nn.GRUCell(2, 3, bias_ih_attr=False).bias_ih
     assert frozen.stop_gradient
     assert not frozen.any()
+
+
+def tie(layer):
+    layer.weight_hh_l0 = layer.weight_ih_l0
+
+
+def replace(layer):
+    layer.weight_hh_l0 = layer.create_parameter([16, 4])
+
+
+def replace_in_cell(layer):
+    layer[0].cell.weight_hh = layer.create_parameter([16, 4])
+
+
+def drop_weights(layer):
+    layer.raw = layer._parameters.pop("weight_hh_l0")
+    layer.weight_hh_l0 = layer.raw * 0.5
+
+
+def normalise(layer):
+    nn.utils.weight_norm(layer, "weight_hh_l0").weight_hh_l0_g.set_value(ng.full([16], 2.0))
+
+
+def normalise_in_cell(layer):
+    nn.utils.weight_norm(layer[0].cell, "weight_hh").weight_hh_g.set_value(ng.full([16], 2.0))
+
+
+def normalise_and_undo(layer):
+    normalise(layer)
+    nn.utils.remove_weight_norm(layer, "weight_hh_l0")
+
+
+def pickled(layer):
+    return pickle.loads(pickle.dumps(layer))
+
+
+@pytest.mark.parametrize("origin", [lambda layer: layer, copy.deepcopy, pickled])
+@pytest.mark.parametrize(
+    "change",
+    [tie, replace, replace_in_cell, drop_weights, normalise, normalise_in_cell, normalise_and_undo],
+)
+def test_a_changed_weight_is_used_and_the_old_one_is_gone(origin, change):
+    layer, plain, x = origin(nn.LSTM(4, 4)), nn.LSTM(4, 4), ng.randn([2, 5, 4])
+    before = layer(x)[0].numpy()
+    change(layer)
+    outputs = layer(x)[0]
+    assert layer.weight_hh_l0 is layer[0].cell.weight_hh
+    for name, parameter in plain.named_parameters():
+        parameter.set_value(getattr(layer, name))
+    np.testing.assert_allclose(outputs.numpy(), plain(x)[0].numpy(), atol=1e-6)
+    assert not np.allclose(outputs.numpy(), before)
+    outputs.sum().backward()
+    assert all(parameter.grad is not None for parameter in layer.parameters())
+    assert {*map(id, layer.state_dict().values())} == {*map(id, layer.parameters())}
+    assert pickled(layer)(x)[0].equal_all(outputs)
+
+
+def test_a_layer_is_freed_without_the_collector():
+    dropped = weakref.ref(nn.GRU(2, 2))
+    assert dropped() is None
+
+
+def test_an_lstm_that_release_0_1_pickled():
+    layer, x, outputs = pickle.loads((Path(__file__).parent / "lstm-0.1.pickle").read_bytes())
+    np.testing.assert_allclose(layer(x)[0].numpy(), outputs.numpy(), atol=1e-6)
+    layer.weight_ih_l1_reverse = new = layer.create_parameter([8, 4])
+    assert layer[1].cell_bw.weight_ih is new
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: nn.LSTM(3, 4, 2, "bidirect"),
+        lambda: nn.LSTM(3, 4, proj_size=2),
+        lambda: nn.BiRNN(nn.LSTMCell(3, 4), nn.LSTMCell(3, 4)),
+    ],
+    ids=["fused", "projected", "cells"],
+)
+def test_nan_and_inf_in_the_padding_reach_nothing(make):
+    def run(padding):
+        x = ng.to_tensor(np.where(live, data, np.float32(padding)), stop_gradient=False)
+        results = layer(x, None, ng.to_tensor(LENGTHS))
+        for_x, *for_weights = gradients(results, [x, *layer.parameters()])
+        return [*(y.numpy() for y in flatten(results)), for_x * live, *for_weights]
+
+    layer, data = make(), ng.randn([3, 5, 3]).numpy()
+    live = (np.arange(5) < np.array(LENGTHS)[:, None])[..., None]
+    for found, expected in zip(run([np.nan, np.inf, -np.inf]), run(0), strict=True):
+        np.testing.assert_array_equal(found, expected)
 
 
 class Tally(nn.RNNCellBase):
