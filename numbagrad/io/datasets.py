@@ -93,7 +93,7 @@ class ChainDataset(IterableDataset[Any]):
         self.datasets = _listed(self, datasets, streams=True)
 
     def __iter__(self) -> Iterator[Any]:
-        return itertools.chain.from_iterable(self.datasets)
+        return (sample for dataset in self.datasets for sample in dataset)
 
 
 class ConcatDataset(Dataset[T]):

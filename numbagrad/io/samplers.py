@@ -24,10 +24,15 @@ def at_least(minimum: int, owner: object, what: str, value: Any) -> int:
     return number
 
 
-def in_batches(items: Iterator[Any], size: int, drop_last: bool) -> Iterator[list[Any]]:
-    while batch := list(itertools.islice(items, size)):
-        if len(batch) == size or not drop_last:
-            yield batch
+def one_pass(items: Iterable[T]) -> Iterator[T]:
+    """``iter(items)``, but safe from an iterator that rewinds at its end or in ``__iter__``."""
+    return (item for item in items)
+
+
+def in_batches(items: Iterable[Any], size: int, drop_last: bool) -> Iterator[list[Any]]:
+    rest = one_pass(items)
+    batches = iter(lambda: list(itertools.islice(rest, size)), [])
+    return (batch for batch in batches if len(batch) == size or not drop_last)
 
 
 class Sampler(Generic[T]):
@@ -166,7 +171,7 @@ class BatchSampler(Sampler[list[int]]):
         return samples // self.batch_size if self.drop_last else -(-samples // self.batch_size)
 
     def __iter__(self) -> Iterator[list[int]]:
-        return in_batches(iter(self.sampler), self.batch_size, self.drop_last)
+        return in_batches(self.sampler, self.batch_size, self.drop_last)
 
     def __len__(self) -> int:
         return self._batches_in(len(self.sampler))
@@ -176,6 +181,7 @@ class DistributedBatchSampler(BatchSampler):
     """This rank's batches. The first samples are repeated, if need be, to give all ranks as many.
 
     Every rank must shuffle alike, so the order depends on ``epoch`` alone, which a pass advances.
+    ``Model.fit`` draws it from the first rank's ``seed``.
     """
 
     def __init__(

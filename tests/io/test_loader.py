@@ -1,5 +1,6 @@
 """The loader, in one process and with workers."""
 
+import itertools
 import multiprocessing
 import os
 import random
@@ -199,6 +200,93 @@ def test_an_exception_arrives_in_turn_with_its_traceback(error, seen):
 def test_a_stray_stop_iteration_does_not_end_the_pass_quietly(workers):
     with pytest.raises(RuntimeError, match="StopIteration"):
         list(io.DataLoader(Samples(lambda at: next(iter(()))), num_workers=workers))
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+@pytest.mark.parametrize(("error", "seen"), [(OSError, OSError), (StopIteration, RuntimeError)])
+def test_a_pass_goes_on_after_a_bad_sample(workers, error, seen):
+    def fail_at_two(at):
+        if at == 2:
+            raise error
+        return at
+
+    batches = iter(io.DataLoader(Samples(fail_at_two), batch_size=2, num_workers=workers))
+    assert next(batches).tolist() == [0, 1]
+    with pytest.raises(seen):
+        next(batches)
+    assert listed(batches) == [[4, 5], [6, 7]]
+
+
+def test_a_kept_traceback_keeps_no_workers():
+    before = set(multiprocessing.active_children())
+    with pytest.raises(ZeroDivisionError) as caught:
+        list(io.DataLoader(Samples(lambda at: 1 // (at - 1)), num_workers=1))
+    assert caught.tb is not None
+    assert set(multiprocessing.active_children()) <= before
+
+
+class Inverses(io.IterableDataset):
+    def __iter__(self):
+        return (1 // at for at in (1, 0, 1))
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_a_stream_that_failed_does_not_pass_for_finished(workers):
+    batches = iter(io.DataLoader(Inverses(), num_workers=workers))
+    next(batches)
+    with pytest.raises(ZeroDivisionError):
+        next(batches)
+    for _ in range(2):
+        with pytest.raises(RuntimeError, match="cannot go on after ZeroDivisionError"):
+            next(batches)
+
+
+class Rewinding(io.IterableDataset):
+    """Its own iterator, which starts again at its end and in ``__iter__``."""
+
+    def __init__(self, items):
+        self.items = items
+
+    def __iter__(self):
+        self.left = list(self.items)
+        return self
+
+    def __next__(self):
+        if not self.left:
+            iter(self)
+            raise StopIteration
+        return self.left.pop(0)
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_an_iterator_that_rewinds_is_read_once(workers):
+    def load(dataset, **options):
+        return listed(itertools.islice(io.DataLoader(dataset, num_workers=workers, **options), 9))
+
+    due = [[0, 1], [2, 3], [4]]
+    assert load(Rewinding(range(5)), batch_size=2) == due
+    assert load(Rewinding(range(5)), batch_size=2, drop_last=True) == due[:2]
+    assert load(range(5), batch_sampler=Rewinding(due)) == due
+    by_twos = io.BatchSampler(sampler=Rewinding(range(5)), batch_size=2)
+    assert load(range(5), batch_sampler=by_twos) == due
+
+
+def test_persistent_workers_keep_no_mode_or_setting_after_it_ends():
+    def modes(at):
+        product = ng.ones([2, 2]) @ ng.ones([2, 2])
+        return product.dtype.name, ng.is_grad_enabled(), ng.autograd.is_anomaly_enabled()
+
+    options = {"batch_size": None, "num_workers": 1, "persistent_workers": True}
+    loader = io.DataLoader(Samples(modes, 1), **options)
+    with ng.amp.auto_cast(dtype="bfloat16"), ng.no_grad(), ng.autograd.detect_anomaly():
+        list(loader)
+    assert list(loader) == [["float32", True, False]]
+    try:
+        ng.autograd.set_detect_anomaly(True)
+        assert list(loader) == [["float32", True, True]]
+    finally:
+        ng.autograd.set_detect_anomaly(False)
+    assert list(loader) == [["float32", True, False]]
 
 
 def test_failures_outside_the_dataset_are_reported():

@@ -15,6 +15,24 @@ from numbagrad.ops.creation import to_tensor
 
 
 @dataclasses.dataclass
+class BadBatch:
+    """Takes the place of a batch that could not be made. The pass can go on after it."""
+
+    error: Exception
+
+
+def attempt(make: Callable[[Any], Any], source: Any) -> Any:
+    """``make(source)``, or a ``BadBatch``."""
+    try:
+        try:
+            return make(source)
+        except StopIteration as stop:  # a loop would take it for the end of the pass
+            raise RuntimeError("DataLoader: making a batch raised StopIteration") from stop
+    except Exception as error:
+        return BadBatch(error)
+
+
+@dataclasses.dataclass
 class Fetcher:
     dataset: Any
     collate: Callable[[Any], Any] | None
@@ -30,11 +48,12 @@ class Fetcher:
         return self._collated([dataset[at] for at in indices] if self.batched else dataset[indices])
 
     def stream(self) -> Iterator[Any]:
-        samples = iter(self.dataset)
+        """An exception in the dataset ends this, since it ends a generator."""
+        samples = self.dataset
         if self.batch_size is not None:
             samples = in_batches(samples, self.batch_size, self.drop_last)
         for each in samples:
-            yield self._collated(each)
+            yield attempt(self._collated, each)
 
 
 def row_fetcher(dataset: Any) -> Callable[[Any], list[Any]] | None:

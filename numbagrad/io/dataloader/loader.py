@@ -5,14 +5,14 @@ from __future__ import annotations
 import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from numbagrad.core.place import PlaceLike, as_place, default_place
 from numbagrad.io.dataloader.collate import as_tensors, default_collate_fn
-from numbagrad.io.dataloader.fetching import Fetcher, row_fetcher
+from numbagrad.io.dataloader.fetching import BadBatch, Fetcher, attempt, row_fetcher
 from numbagrad.io.datasets import IterableDataset
 from numbagrad.io.randomness import seed_for_pass, shuffler
-from numbagrad.io.samplers import BatchSampler, at_least
+from numbagrad.io.samplers import BatchSampler, at_least, one_pass
 from numbagrad.ops.arguments import as_real
 
 if TYPE_CHECKING:
@@ -28,6 +28,9 @@ class DataLoader:
     ``num_workers`` processes make the batches, up to ``prefetch_factor`` ahead each, in the same
     order. Each calls ``worker_init_fn(id)`` once. They last for one pass, unless
     ``persistent_workers``. A ``timeout`` other than 0 is the most seconds to wait for a batch.
+
+    An exception in making a batch is raised when that batch is due, and the pass can go on with the
+    next. If a stream, a sampler or a worker fails, each further ``next`` raises RuntimeError.
 
     ``feed_list`` and ``return_list``, which are for static graphs, and the hints
     ``use_buffer_reader``, ``reader_buffer_size`` and ``use_shared_memory``, have no effect.
@@ -105,13 +108,13 @@ class DataLoader:
         if self._is_stream:
             return _Pass(self, fetcher.stream())
         fetch = rows or fetcher.fetch
-        return _Pass(self, (fetch(indices) for indices in requests))
+        return _Pass(self, (attempt(fetch, indices) for indices in requests))
 
     def _requests(self) -> Iterator[Any]:
         if self._is_stream:
             return itertools.repeat(None)
         if self.batch_sampler is not None:
-            return iter(cast(Iterable[Any], self.batch_sampler))
+            return one_pass(self.batch_sampler)
         count = len(self.dataset)
         return iter(shuffler().permutation(count).tolist() if self._shuffle else range(count))
 
@@ -141,12 +144,27 @@ class DataLoader:
 class _Pass:
     def __init__(self, loader: DataLoader, batches: Iterator[Any]) -> None:
         self._loader, self._batches = loader, batches
+        self._broken_by: str | None = None
 
     def __iter__(self) -> _Pass:
         return self
 
     def __next__(self) -> Any:
-        return as_tensors(next(self._batches), self._loader.places[0])
+        if self._broken_by is not None:
+            raise RuntimeError(f"DataLoader: this pass cannot go on after {self._broken_by}")
+        try:
+            batch = next(self._batches)
+        except StopIteration:
+            raise
+        except BaseException as error:
+            self._broken_by = repr(error)
+            raise
+        if not isinstance(batch, BadBatch):
+            return as_tensors(batch, self._loader.places[0])
+        try:
+            raise batch.error
+        finally:
+            del batch.error, self  # or the traceback would keep the workers alive
 
     def __len__(self) -> int:
         return len(self._loader)

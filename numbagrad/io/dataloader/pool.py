@@ -19,6 +19,7 @@ import weakref
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from numbagrad.core import flags
 from numbagrad.core.dtype import get_default_dtype
 from numbagrad.io.dataloader import channel
 from numbagrad.io.dataloader.fetching import Fetcher
@@ -89,7 +90,7 @@ class Pool:
             for number in range(count):
                 ours, theirs = channel.connected_pair()
                 _loader_ends.add(ours)
-                settings = (theirs, fetcher, number, count, initialise, get_default_dtype())
+                settings = (theirs, fetcher, number, count, initialise)
                 process = context.Process(target=work, args=settings, daemon=True)
                 with theirs:
                     process.start()
@@ -141,8 +142,9 @@ class Pool:
         with self._closed_on_error():
             while self._awaited:  # of a pass that was left early
                 self._collect(timeout)
+            settings = get_default_dtype(), dict(flags._values)
             for worker in self._workers:
-                self._send(worker, NewPass(seed + worker.number))
+                self._send(worker, NewPass(seed + worker.number, *settings))
             for worker in self._workers * ahead:
                 self._ask(worker, requests)
 

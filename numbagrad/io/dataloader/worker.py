@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import contextvars
 import dataclasses
 import enum
 import os
@@ -20,11 +21,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from numbagrad.core.dtype import set_default_dtype
+from numbagrad.core.flags import set_flags
 from numbagrad.core.place import CPUPlace, set_default_place
 from numbagrad.core.random_state import default_generator
 from numbagrad.device.threads import set_num_threads
 from numbagrad.io.dataloader import channel
-from numbagrad.io.dataloader.fetching import Fetcher
+from numbagrad.io.dataloader.fetching import BadBatch, Fetcher, attempt
 from numbagrad.io.datasets import IterableDataset
 
 
@@ -42,6 +44,8 @@ class NewPass(NamedTuple):
     """The one request that gets no answer. Any other is the indices of a batch."""
 
     seed: int
+    default_dtype: str
+    flags: dict[str, bool]
 
 
 class Answer(enum.Enum):
@@ -101,7 +105,17 @@ def work(
     number: int,
     count: int,
     initialise: Callable[[int], object] | None,
-    default_dtype: str,
+) -> None:
+    # A forked thread never leaves the blocks that it was forked in, such as auto_cast or no_grad.
+    contextvars.Context().run(_serve, end, fetcher, number, count, initialise)
+
+
+def _serve(
+    end: socket.socket,
+    fetcher: Fetcher,
+    number: int,
+    count: int,
+    initialise: Callable[[int], object] | None,
 ) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the loader to handle
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a forked handler is the main process's business
@@ -110,20 +124,27 @@ def work(
     for task, box in ((_listen, requests), (_speak, answers)):
         threading.Thread(target=task, args=(end, box), daemon=True).start()
     set_default_place(CPUPlace())
-    set_default_dtype(default_dtype)
     set_num_threads(1)
     is_stream, stream = isinstance(fetcher.dataset, IterableDataset), fetcher.stream()
+    dtype, flags = None, None
     while True:
         try:
             request = channel.decode(requests.get())
             if isinstance(request, NewPass):
                 _seed(WorkerInfo(number, count, fetcher.dataset, request.seed))
+                # Only changes are passed on, so that what worker_init_fn has set stays.
+                if dtype != request.default_dtype:
+                    set_default_dtype(dtype := request.default_dtype)
+                if flags != request.flags:
+                    set_flags(flags := request.flags)
                 stream = fetcher.stream()
                 if initialise is not None:
                     initialise(number)
                     initialise = None
                 continue
-            batch = next(stream, Answer.ENDED) if is_stream else fetcher.fetch(request)
+            batch = next(stream, Answer.ENDED) if is_stream else attempt(fetcher.fetch, request)
+            if isinstance(batch, BadBatch):
+                batch = BadBatch(_failure(number, batch.error))
             answer = (Answer.ENDED, None) if batch is Answer.ENDED else (Answer.BATCH, batch)
             # A dataset may write into the same array again while this batch waits to be sent.
             answers.put([bytes(part) for part in channel.encode(answer)])
