@@ -31,8 +31,9 @@ def say(text: str, end: str = "\n") -> None:
 class Callback:
     """The base class: override the events of interest. ``self.model`` is the running ``Model``.
 
-    After a batch, ``logs`` holds ``step``, ``batch_size``, that batch's ``loss`` as a list, and
-    each metric over the pass so far. Set ``self.model.stop_training`` to end a fit after the epoch.
+    After a batch, ``logs`` holds ``step``, ``batch_size``, the ``loss`` as a list, and each metric.
+    They cover the pass so far, except that a training loss is the latest batch's. Set
+    ``self.model.stop_training`` to end a fit after the current batch.
     """
 
     model: Model

@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from numbagrad import nn
+from numbagrad.core import interception
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.tensor import Tensor
 from numbagrad.hapi.model_summary import blank_input
+from numbagrad.hapi.products import ProductCounter, convolution_cost, transposed_cost
 from numbagrad.hapi.trial import check_layer, own_parameter_count, shapes_of, table, watch
+from numbagrad.nn.rnn_cells import StandardCell
 
 
 def _convolution(layer: Any, x: Tensor, y: Tensor) -> int:
-    return math.prod(layer.weight.shape[1:]) + (layer.bias is not None)
+    return convolution_cost(layer.weight, layer.bias)
 
 
 def _transposed(layer: Any, x: Tensor, y: Tensor) -> int:
-    channels, _, *kernel = layer.weight.shape
-    return int(channels // layer._groups * math.prod(kernel) + (layer.bias is not None))
+    return transposed_cost(layer.weight, layer.bias, layer._groups)
 
 
 def _adaptive_mean(layer: Any, x: Tensor, y: Tensor) -> int:
@@ -56,26 +59,46 @@ def flops(
 ) -> int:
     """Print and return the operations of one forward pass; a multiply-add counts as one.
 
-    Only layers without sublayers count, and the kinds that have no rule are named. ``custom_ops``
-    gives a class a ``rule(layer, inputs, output)``, which adds to ``layer.total_ops``.
+    A layer with no rule of Paddle's counts the matrix products, convolutions, attention and
+    recurrences that it runs. If it has none of those and no sublayers, its kind is named.
+    ``custom_ops`` gives a class a ``rule(layer, inputs, output)``, which adds to
+    ``layer.total_ops`` what the layer computes outside its sublayers.
     """
     check_layer(net)
     rows: list[Sequence[Any]] = []
     uncounted: set[str] = set()
+    custom = custom_ops or {}
+    products = [0]  # of each layer that is running, outside its sublayers
+
+    def add_products(cost: int) -> None:
+        products[-1] += cost
+
+    def begin(layer: nn.Layer, inputs: tuple[Any, ...]) -> None:
+        products.append(0)
 
     def count(layer: nn.Layer, inputs: tuple[Any, ...], output: Any) -> None:
-        kind, cost = type(layer), 0
-        if custom_ops and kind in custom_ops:
-            cost = _by_custom_rule(custom_ops[kind], layer, inputs, output)
+        kind, cost = type(layer), products[-1]
+        if kind in custom:
+            cost = _by_custom_rule(custom[kind], layer, inputs, output)
         elif kind in _RULES:
             cost = int(output.size) * _RULES[kind](layer, inputs[0], output)
-        else:
+        elif not cost and not layer.sublayers():
             uncounted.add(kind.__name__)
+        products.pop()  # last, since a custom rule may itself multiply
+        if layer.sublayers() and not cost:
+            return
         shapes = shapes_of(inputs[0] if inputs else None), shapes_of(output)
         rows.append((layer.full_name(), *shapes, own_parameter_count(layer), cost))
 
-    leaves = [layer for layer in net.sublayers(include_self=True) if not layer.sublayers()]
-    watch(net, [blank_input(input_size)], leaves, count)
+    # A hook on a built-in cell would make its recurrence run, and be listed, a step at a time.
+    layers = [x for x in net.sublayers() if type(x) in custom or not isinstance(x, StandardCell)]
+    layers, counter = [net, *layers], ProductCounter(add_products)
+    with contextlib.ExitStack() as undo:
+        for layer in layers:
+            undo.callback(layer.register_forward_pre_hook(begin, prepend=True).remove)
+        interception.attach(counter)
+        undo.callback(interception.detach, counter)
+        watch(net, [blank_input(input_size)], layers, count)
     if print_detail:
         print(table([("Layer Name", "Input Shape", "Output Shape", "Params", "Flops"), *rows]))
     if uncounted:

@@ -13,13 +13,23 @@ import numpy as np
 
 from numbagrad import distributed
 from numbagrad.core.dtype import DTypeLike
+from numbagrad.core.random_state import default_generator
+from numbagrad.core.tensor import Tensor
 from numbagrad.hapi.callback import Callback, Folder, LRScheduler, ModelCheckpoint, positive
 from numbagrad.hapi.model_summary import InputSize, ModelSummary, summary
 from numbagrad.hapi.plateaus import EarlyStopping
 from numbagrad.hapi.progress import ProgBarLogger
 from numbagrad.hapi.steps import Steps
-from numbagrad.io import DataLoader, Dataset, DistributedBatchSampler, IterableDataset
+from numbagrad.io import (
+    DataLoader,
+    Dataset,
+    DistributedBatchSampler,
+    IterableDataset,
+    TensorDataset,
+)
+from numbagrad.io.randomness import shuffler
 from numbagrad.nn import Layer
+from numbagrad.ops.creation import to_tensor
 from numbagrad.static import InputSpec
 from numbagrad.utils.nests import flatten, listed
 
@@ -31,6 +41,10 @@ Specs: TypeAlias = InputSpec | Sequence[InputSpec] | Mapping[str, InputSpec] | N
 def _batches(
     data: Any, batch_size: int, workers: int, shuffle: bool = False, drop_last: bool = False
 ) -> Iterable[Any]:
+    if hasattr(data, "__array__") and not isinstance(data, Dataset):
+        rows = data if isinstance(data, Tensor) else np.asarray(data)
+        if isinstance(rows, Tensor) or rows.dtype != object:  # objects are ready batches
+            data = TensorDataset([rows])
     if isinstance(data, IterableDataset):
         return DataLoader(data, batch_size=batch_size, drop_last=drop_last, num_workers=workers)
     if isinstance(data, Dataset):
@@ -46,6 +60,30 @@ def _length(batches: Any, limit: int | None = None) -> int | None:
         return min(len(batches), limit or len(batches))
     except (TypeError, ValueError):  # a stream
         return None
+
+
+def _reshuffle(batches: Any) -> None:
+    """Draw the next pass's order from the random state; the first rank's, if there are several."""
+    sampler, ranks = getattr(batches, "batch_sampler", None), distributed.get_world_size()
+    if type(sampler) is DistributedBatchSampler and sampler.shuffle and sampler.nranks == ranks:
+        drawn = to_tensor(shuffler(default_generator).randint(1 << 30), place="cpu")
+        distributed.broadcast(drawn, 0)
+        sampler.set_epoch(int(drawn))
+
+
+class _LossOverPass:
+    """The batches' losses: their total if each is a sum, or else their mean, weighted by size."""
+
+    def __init__(self, loss: Any) -> None:
+        self._adds = getattr(loss, "reduction", None) == "sum"
+        self._totals, self._samples = np.zeros(1), 0
+
+    def add(self, losses: list[float], size: int) -> list[float]:
+        if size:  # the mean of an empty batch is nan
+            self._totals = self._totals + np.multiply(losses, 1 if self._adds else size)
+            self._samples += size
+        divisor = 1 if self._adds else self._samples
+        return (self._totals / divisor).tolist() if self._samples else losses
 
 
 def _notify(callbacks: list[Callback], event: str, *arguments: Any) -> None:
@@ -97,10 +135,11 @@ class Model(Steps):
     ) -> None:
         """Train, and evaluate on ``eval_data`` after the first epoch and every ``eval_freq``.
 
-        Data is a ``Dataset``, or a source of ready batches such as a ``DataLoader``. A pair of
-        batch sizes is for training and evaluation. ``num_iters``, a number of batches, replaces
-        ``epochs``, or only limits them if the data has no length. A ``ProgBarLogger``, a
-        ``ModelCheckpoint`` and an ``LRScheduler`` join ``callbacks``, unless it has their kind.
+        Data is a ``Dataset``, an array with a sample in each row, or a source of ready batches such
+        as a ``DataLoader``. A pair of batch sizes is for training and evaluation. ``num_iters``, a
+        number of batches, replaces ``epochs``, or only limits them if the data has no length. A
+        ``ProgBarLogger``, a ``ModelCheckpoint`` and an ``LRScheduler`` join ``callbacks``, unless
+        it has their kind.
         """
         self._trainers()
         sizes = listed(batch_size)
@@ -120,16 +159,20 @@ class Model(Steps):
             if held_out is None:
                 warnings.warn("fit: EarlyStopping does nothing without eval_data", stacklevel=2)
         self.stop_training, logs = False, {}
+        self._clear_gradients()  # an interrupted fit may have left some
         _notify(chosen, "train_begin", None)
         for epoch in range(epochs):
+            if left == 0 or self._must_stop():
+                break
+            _reshuffle(batches)
             _notify(chosen, "epoch_begin", epoch, None)
+            if self._must_stop():
+                break
             logs = self._run("train", batches, chosen, left, accumulate)[0]
             left = left and left - logs["step"] - 1
             _notify(chosen, "epoch_end", epoch, logs)
             if held_out is not None and epoch % eval_freq == 0:
                 self._assess("eval", held_out, chosen)
-            if self.stop_training or left == 0:
-                break
         _notify(chosen, "train_end", logs)
         distributed.barrier()  # so that every rank finds what the first has saved
 
@@ -143,7 +186,11 @@ class Model(Steps):
         callbacks: Callbacks = None,
         num_iters: int | None = None,
     ) -> dict[str, Any]:
-        """Each metric over the data, by name; as in Paddle, ``"loss"`` is the last batch's."""
+        """The ``"loss"`` and each metric over all the data, by name.
+
+        The batches' losses are averaged, weighted by their sizes. Those of a layer with
+        ``reduction="sum"`` are added.
+        """
         limit = None if num_iters is None else positive("evaluate: num_iters", num_iters)
         batches = _batches(eval_data, batch_size, num_workers)
         logs = self._assess("eval", batches, self._enlist(callbacks, log_freq, verbose), limit)[0]
@@ -171,6 +218,14 @@ class Model(Steps):
     ) -> ModelSummary:
         """``summary`` of the network, by default for the ``inputs`` that describe it."""
         return summary(self.network, input_size or self._inputs or None, dtype)
+
+    def _must_stop(self) -> bool:
+        """Whether any rank has set ``stop_training``, since all must end together."""
+        if self._replica is not None:
+            votes = to_tensor(int(self.stop_training), place="cpu")
+            distributed.all_reduce(votes)
+            self.stop_training = bool(votes)
+        return self.stop_training
 
     def _result_names(self) -> list[str]:
         names = [name for metric in self._metrics for name in listed(metric.name())]
@@ -222,7 +277,7 @@ class Model(Steps):
         sampler, seen = getattr(batches, "batch_sampler", None), 0
         ranks = sampler.nranks if isinstance(sampler, DistributedBatchSampler) else 1
         shared = len(sampler.dataset) if sampler and ranks > 1 and mode != "train" else None
-        update = True
+        update, loss = True, _LossOverPass(self._loss)
         self._reset_metrics()
         for step, batch in enumerate(itertools.islice(batches, limit)):
             fields = flatten(batch)
@@ -236,13 +291,17 @@ class Model(Steps):
                     logs |= self._named(self.train_batch(inputs, labels, update))
                 elif mode == "eval":
                     logs |= self._named(self.eval_batch(inputs, labels))
+                    if self._loss is not None:
+                        logs["loss"] = loss.add(logs["loss"], size)
                 else:
                     outputs.append(self.predict_batch(inputs))
             finally:
                 self._unseen, seen = None, seen + size
             logs |= {"step": step, "batch_size": size}
             _notify(callbacks, f"{mode}_batch_end", step, logs)
-        if not update:  # a stream's last batch was not known for the last
+            if mode == "train" and self._must_stop():
+                break
+        if not update:  # the last batch was not known for the last
             self._update()
         self._reset_metrics()
         if not logs and mode != "predict":

@@ -4,13 +4,32 @@ from __future__ import annotations
 
 import math
 import os
+import re
 import warnings
 
 import numpy as np
 
 from numbagrad.hapi.callback import Callback, Folder, Logs, say
+from numbagrad.metric import Accuracy, Auc, Precision, Recall
 from numbagrad.ops.arguments import one_of
 from numbagrad.optimizer import lr
+from numbagrad.utils.nests import listed
+
+
+def _names(anywhere: str, as_words: str) -> re.Pattern[str]:
+    parts, words = ("|".join(names.split()) for names in (anywhere, as_words))
+    return re.compile(f"{parts}|(?<![a-z])({words})(?![a-z])")
+
+
+_LOWER_IS_BETTER = _names(
+    "loss error perplexity entropy distance divergence brier",
+    "err cost r?mse r?msle mae s?mape nll ppl [wc]er eer fid ece fpr fnr kld?",
+)
+_HIGHER_IS_BETTER = _names(
+    "acc auc precision recall sensitivity specificity score similarity reward correlation",
+    "f1 fbeta m?ap auroc auprc roc prec [mf]?iou m?dice p?snr ssim bleu rougel? r2 ndcg mrr hits? "
+    "mcc kappa tpr tnr corr pearsonr? spearmanr? em",
+)
 
 
 class _Watcher(Callback):
@@ -21,13 +40,30 @@ class _Watcher(Callback):
         self.monitor, self.patience, self.verbose = monitor, patience, verbose
         self.mode = one_of(f"{type(self).__name__}: mode", mode, ["auto", "min", "max"])
         self.min_delta = abs(min_delta)
-        self._sign = 1 if mode == "max" or (mode == "auto" and "acc" in monitor) else -1
         self._restart()
 
+    def _direction(self) -> int | None:
+        """1 if higher is better, -1 if lower is, and None if nothing tells."""
+        if self.mode != "auto":
+            return 1 if self.mode == "max" else -1
+        if _LOWER_IS_BETTER.search(self.monitor.lower()):  # first, for names such as dice_loss
+            return -1
+        if _HIGHER_IS_BETTER.search(self.monitor.lower()):
+            return 1
+        metrics = self.model._metrics if hasattr(self, "model") else []
+        standard = (x for x in metrics if isinstance(x, Accuracy | Auc | Precision | Recall))
+        return 1 if any(self.monitor in listed(x.name()) for x in standard) else None
+
     def _restart(self) -> None:
+        self._sign = self._direction() or -1
         self.best, self.wait, self._epoch = -self._sign * math.inf, 0, 0
 
     def on_train_begin(self, logs: Logs = None) -> None:
+        if self._direction() is None:
+            message = f"cannot tell whether a higher {self.monitor!r} is better, and assumes not"
+            warnings.warn(
+                f"{type(self).__name__} {message}; pass mode='min' or 'max'", stacklevel=4
+            )
         self._restart()
 
     def on_epoch_begin(self, epoch: int, logs: Logs = None) -> None:
@@ -56,7 +92,8 @@ class EarlyStopping(_Watcher):
     """Ends a fit once ``patience`` evaluations in a row have not improved ``monitor``.
 
     To improve is to beat the best so far, or ``baseline``, by more than ``min_delta``. In mode
-    ``"auto"``, more is better for a name with ``acc`` in it, and less for any other. With
+    ``"auto"``, higher is better for the built-in metrics and for names such as ``f1`` or ``miou``,
+    and lower for losses and errors; any other name is minimised, with a warning. With
     ``save_best_model`` and a ``save_dir`` for the fit, the best is saved as ``best_model``.
     """
 

@@ -88,7 +88,7 @@ class _Progress:
 
 
 class ProgBarLogger(Callback):
-    """Prints the latest batch's loss, and the metrics over the pass so far.
+    """Prints the loss and the metrics.
 
     ``verbose`` is 0 for silence; 1 for a bar, of which a log file gets only the last state; 2 for
     a line every ``log_freq`` steps; 3 for those lines with the time spent on reading data.

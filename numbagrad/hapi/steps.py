@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from numbagrad import amp, distributed
 from numbagrad.autograd.mode import no_grad
 from numbagrad.backend import dtypes
-from numbagrad.checkpoint.files import load, save
+from numbagrad.checkpoint.files import load, save_together
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.tensor import Tensor
 from numbagrad.distributed.parallel import DataParallel
@@ -149,11 +149,13 @@ class Steps:
         return self._results(losses, judged)
 
     def _update(self) -> None:
-        optimizer = self._trainers()[0]
-        self._scaler.step(optimizer)
+        self._scaler.step(self._trainers()[0])
         self._scaler.update()
+        self._clear_gradients()
+
+    def _clear_gradients(self) -> None:
         self.network.clear_gradients()
-        optimizer.clear_grad()  # it may also train the loss's own parameters
+        self._trainers()[0].clear_grad()  # it may also train the loss's own parameters
 
     @no_grad()
     def eval_batch(self, inputs: Any, labels: Any = None) -> Any:
@@ -169,6 +171,7 @@ class Steps:
     def save(self, path: str | os.PathLike[str], training: bool = True) -> None:
         """Write ``path.pdparams``, and ``.pdopt`` and ``.pdscaler`` where there is such state.
 
+        They replace the old files together: after an error or Ctrl-C, all are old or all are new.
         Only the first rank writes. ``training=False``, Paddle's export of a static graph, raises.
         """
         if not training:
@@ -177,10 +180,12 @@ class Steps:
         if not os.path.basename(stem):
             raise ValueError(f"Model.save: path must end in a name, got {stem!r}")
         if distributed.get_rank() == 0:
-            save(self.network.state_dict(), f"{stem}.pdparams")
+            states: dict[str, Any] = {f"{stem}.pdparams": self.network.state_dict()}
             for suffix, owner in {".pdopt": self._optimizer, ".pdscaler": self._scaler}.items():
-                if owner is not None and (state := owner.state_dict()):
-                    save(state, stem + suffix)
+                state = {} if owner is None else owner.state_dict()
+                if state or os.path.exists(stem + suffix):  # old state would not suit these weights
+                    states[stem + suffix] = state
+            save_together(states)
 
     def load(
         self,
@@ -212,4 +217,5 @@ class Steps:
         ]
         self.network.load_state_dict(saved, strict=False)
         for owner, state in states:
-            owner.load_state_dict(state)
+            if state:
+                owner.load_state_dict(state)

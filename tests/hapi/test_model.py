@@ -66,13 +66,80 @@ def test_evaluate_and_predict():
     scores = X @ weight + bias
     losses = np.log(np.exp(scores).sum(1)) - scores[range(10), Y[:, 0]]
     assert model.evaluate(DATA, 4) == {
-        "loss": [pytest.approx(losses[8:].mean(), rel=1e-5)],
+        "loss": [pytest.approx(losses.mean(), rel=1e-5)],
         "acc": np.mean(scores.argmax(1) == Y[:, 0]),
     }
     assert [len(part) for part in model.predict(DATA, 4)[0]] == [4, 4, 2]
     np.testing.assert_allclose(model.predict(DATA, 4, stack_outputs=True)[0], scores, atol=1e-5)
     (loss,), (accuracy,) = model.eval_batch(X, Y)
     assert (loss, accuracy) == pytest.approx((losses.mean(), np.mean(scores.argmax(1) == Y[:, 0])))
+
+
+@pytest.mark.parametrize("reduction", ["mean", "sum"])
+def test_the_loss_of_an_evaluation_is_the_same_for_any_batch_size(reduction):
+    model, loss = ng.Model(nn.Linear(4, 2)), nn.CrossEntropyLoss(reduction=reduction)
+    model.prepare(loss=loss)
+    whole = loss(model.network(DATA[:][0]), DATA[:][1]).item()
+    for size in (3, 4, 10):
+        assert model.evaluate(DATA, size, verbose=0)["loss"] == [pytest.approx(whole, rel=1e-5)]
+
+
+@pytest.mark.parametrize("rows", [X, ng.to_tensor(X)], ids=["array", "tensor"])
+def test_an_array_has_a_sample_in_each_row(rows, capsys):
+    model = prepared()
+    assert [part.shape for part in model.predict(rows, 4)[0]] == [(4, 2), (4, 2), (2, 2)]
+    assert "Predict samples: 10\n" in capsys.readouterr().out
+    (scores,) = model.predict(rows, stack_outputs=True)
+    np.testing.assert_allclose(scores, model.predict_batch(X)[0], atol=1e-6)
+
+
+@pytest.mark.parametrize("own_sampler", [False, True])
+def test_the_order_of_each_epoch_follows_the_random_state(own_sampler):
+    def order(seed, *fits):
+        read = []
+
+        class Noting(ng.io.Dataset):
+            def __len__(self):
+                return len(X)
+
+            def __getitem__(self, at):
+                read.append(at)
+                return X[at], Y[at]
+
+        data, model = Noting(), prepared()
+        if own_sampler:
+            sampler = ng.io.DistributedBatchSampler(data, 10, shuffle=True)
+            data = ng.io.DataLoader(data, batch_sampler=sampler)
+        ng.seed(seed)
+        for epochs in fits:
+            model.fit(data, batch_size=10, epochs=epochs, verbose=0)
+        return read
+
+    first = order(1, 2)
+    assert first == order(1, 2) == order(1, 1, 1) != order(2, 2)
+    assert first[:10] != first[10:]
+    assert sorted(first[:10]) == list(range(10))
+
+
+@pytest.mark.parametrize(
+    ("event", "trained", "judged"),
+    [("train_begin", 0, 0), ("epoch_begin", 0, 0), ("train_batch_end", 1, 3), ("epoch_end", 3, 3)],
+)
+def test_no_batch_is_trained_after_stop_training(event, trained, judged):
+    model, stop, seen = prepared(), callbacks.Callback(), []
+    model.network.register_forward_pre_hook(lambda layer, _: seen.append(layer.training))
+    setattr(stop, f"on_{event}", lambda *_: setattr(model, "stop_training", True))
+    model.fit(DATA, DATA, 4, epochs=3, callbacks=stop, verbose=0)
+    assert seen == [True] * trained + [False] * judged
+
+
+def test_a_fit_ignores_the_gradients_that_an_interrupted_one_left():
+    net = nn.Linear(4, 2)
+    clean, interrupted = prepared(copy.deepcopy(net)), prepared(net)
+    interrupted.train_batch(X, 1 - Y, update=False)
+    for model in clean, interrupted:
+        model.fit(DATA, batch_size=4, shuffle=False, verbose=0)
+    assert values(interrupted) == values(clean)
 
 
 def test_fields_go_to_the_network_as_its_forward_or_the_specs_say():
@@ -117,6 +184,33 @@ def test_a_loaded_model_goes_on_with_the_same_bits(tmp_path, level):
     assert model.predict_batch(X)[0].dtype == np.float32
 
 
+def test_a_save_that_fails_at_its_second_file_changes_neither(tmp_path):
+    resource = pytest.importorskip("resource")
+    model = prepared(nn.Linear(4, 1000))
+    model.train_batch(X, Y)
+    model.save(tmp_path / "a")
+    before = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+    model.train_batch(X, Y)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (len(before["a.pdparams"]) + 100, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            model.save(tmp_path / "a")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_new_weights_are_not_paired_with_an_old_optimizer_state(tmp_path):
+    old, new, resumed = prepared(), ng.Model(nn.Linear(4, 2)), prepared()
+    old.train_batch(X, Y)
+    old.save(tmp_path / "a")
+    new.save(tmp_path / "a")
+    resumed.load(tmp_path / "a")
+    assert values(resumed) == values(new)
+    assert not resumed._optimizer.state_dict()
+
+
 def test_a_mismatch_loads_nothing_unless_it_is_skipped(tmp_path):
     source, target = (prepared(nn.Sequential(nn.Linear(4, 2), nn.Linear(2, n))) for n in (2, 3))
     source.save(tmp_path / "a")
@@ -149,6 +243,32 @@ def test_early_stopping(tmp_path, settings, epochs):
     stop = callbacks.EarlyStopping(**settings)
     assert len(rates_when_losses_are([5, 4, 4, 3, 9, 9, 1], stop, save_dir=tmp_path)) == epochs
     assert (tmp_path / "best_model.pdparams").exists() == ("baseline" not in settings)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", [callbacks.EarlyStopping, callbacks.ReduceLROnPlateau])
+@pytest.mark.parametrize(
+    ("names", "best"),
+    [
+        ("acc_top5 auc precision recall val_F1 mAP mIoU dice psnr r2 ranking", 3),
+        ("loss dice_loss accumulated_error RMSE val_mae mape wer perplexity", 1),
+    ],
+)
+def test_auto_knows_which_way_is_better(kind, names, best):
+    model = prepared()
+    model.prepare(model._optimizer, metrics=ng.metric.Auc(name="ranking"))
+    for name in names.split():
+        watcher = kind(name, verbose=0)
+        watcher.set_model(model)
+        watcher.on_train_begin()
+        for result in 2, 1, 3:
+            watcher.on_eval_end({name: result})
+        assert watcher.best == best, name
+
+
+def test_auto_says_when_it_cannot_tell():
+    with pytest.warns(UserWarning, match="cannot tell whether a higher 'fit' is better"):
+        callbacks.EarlyStopping("fit").on_train_begin()
 
 
 def test_the_rate_falls_on_a_plateau_then_rests_and_has_a_floor():

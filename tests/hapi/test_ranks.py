@@ -24,6 +24,9 @@ model.save = lambda path: (time.sleep(0.2 * (rank == 0)), save(path))  # a slow 
 folder = pathlib.Path(sys.argv[1], f"saved by {ranks}")
 model.fit(train, odd, 4 // ranks, epochs=2, save_dir=folder, save_freq=2)
 model.load(folder / "final")
+stop = ng.callbacks.Callback()  # of the last rank alone
+stop.on_train_batch_end = lambda *_: setattr(model, "stop_training", rank == ranks - 1)
+model.fit(train, batch_size=4 // ranks, epochs=2, callbacks=stop, verbose=0)
 results = model.evaluate(odd, 4 // ranks, verbose=0)
 (scores,) = model.predict(odd, 4 // ranks, stack_outputs=True, verbose=0)
 numbers = [*results["loss"], results["acc"], *scores.ravel().tolist()]

@@ -5,6 +5,7 @@ import pytest
 
 import numbagrad as ng
 from numbagrad import nn
+from numbagrad.nn import functional as F
 from numbagrad.static import InputSpec
 
 
@@ -68,6 +69,46 @@ def test_flops(capsys):
     assert "rule: Flatten, Tanh" in capsys.readouterr().out
     assert ng.flops(net, [1, 2, 4, 4], {nn.Tanh: per_element}, print_detail=True) == 208 + 16
     assert not hasattr(net[1], "total_ops")
+
+
+class Applying(nn.Layer):
+    def __init__(self, function):
+        super().__init__()
+        self.function, self.linear = function, nn.Linear(4, 4)
+
+    def forward(self, x):
+        return self.function(x), self.linear(x)
+
+
+@pytest.mark.parametrize(
+    ("function", "cost"),
+    [
+        (lambda x: x @ x.transpose([0, 2, 1]), 2 * 6 * 6 * 4),
+        (lambda x: ng.matmul(x, x, transpose_x=True), 2 * 4 * 4 * 6),
+        (lambda x: ng.einsum("bik,bjk->bij", x, x), 2 * 6 * 6 * 4),
+        (lambda x: F.linear(x, ng.zeros([4, 5])), 2 * 6 * 5 * 4),
+        (lambda x: x[0].dot(x[1]), 6 * 4),
+        (lambda x: F.conv1d(x, ng.zeros([5, 6, 3]), ng.zeros([5])), 2 * 5 * 2 * (6 * 3 + 1)),
+        (lambda x: F.conv1d_transpose(x, ng.zeros([6, 1, 3]), groups=2), 2 * 2 * 6 * (3 * 3)),
+        (lambda x: F.scaled_dot_product_attention(*[x.unsqueeze(2)] * 3), 2 * 2 * 6 * 6 * 4),
+    ],
+)
+def test_flops_counts_the_products_of_functions_beside_those_of_layers(function, cost):
+    assert ng.flops(Applying(function), [2, 6, 4]) == cost + 2 * 6 * 4 * 4
+
+
+@pytest.mark.parametrize("need_weights", [False, True], ids=["fused", "composite"])
+def test_flops_of_attention(need_weights):
+    layer = nn.MultiHeadAttention(8, 2, need_weights=need_weights)
+    assert ng.flops(layer, [3, 10, 8]) == 3 * (4 * 10 * 8 * 8 + 2 * 10 * 10 * 8)
+
+
+def test_flops_of_recurrent_layers(capsys):
+    step = 4 * 4 * (3 + 4)
+    assert ng.flops(nn.LSTM(3, 4, direction="bidirect"), [2, 5, 3]) == 2 * 2 * 5 * step
+    assert ng.flops(nn.RNN(nn.LSTMCell(3, 4)), [2, 5, 3]) == 2 * 5 * step
+    assert ng.flops(nn.LSTMCell(3, 4), [2, 3]) == 2 * step
+    assert "Counted as zero" not in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("size", [None, (None, None), (0, 4)])
