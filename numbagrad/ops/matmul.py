@@ -12,14 +12,14 @@ import numpy as np
 from numbagrad.autograd.dispatch import dispatch
 from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.backend import dtypes
-from numbagrad.backend.layout import Layout
+from numbagrad.backend.layout import Layout, Shape
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.host import from_host
 from numbagrad.core.maps import copy_of, filled
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops.arguments import broadcast_shapes, tensor_op
 from numbagrad.ops.pointwise import NUMBER, Pointwise, with_operator
-from numbagrad.ops.views import reshaped
+from numbagrad.ops.views import permuted, reshaped
 
 __all__ = ["bmm", "dot", "matmul", "mm", "mv"]
 
@@ -27,6 +27,27 @@ __all__ = ["bmm", "dot", "matmul", "mm", "mv"]
 def _flipped(x: Layout, flip: bool) -> Layout:
     rank = len(x.shape)
     return x.permuted([*range(rank - 2), rank - 1, rank - 2]) if flip else x
+
+
+def _folded_axes(operand: Shape, batch: Shape, depth: int) -> tuple[int, ...]:
+    """The batch axes that repeat an operand, if a gradient for each sample would be large.
+
+    The two factors of that gradient have ``depth`` elements for each of its rows and its columns.
+    """
+    *own, rows, columns = (1,) * (len(batch) + 2 - len(operand)) + operand
+    if rows * columns <= (rows + columns) * depth:
+        return ()
+    return tuple(axis for axis, size in enumerate(batch) if size != own[axis])
+
+
+def _folded(x: Tensor, axes: tuple[int, ...], rank: int, depth_is_last: bool) -> Tensor:
+    """With ``rank`` axes, of which the given ones are moved into the depth, and that last."""
+    shape = (1,) * (rank - x.ndim) + x._layout.shape
+    kept = [axis for axis in range(rank - 2) if axis not in axes]
+    side, depth = (rank - 2, rank - 1) if depth_is_last else (rank - 1, rank - 2)
+    sizes = [shape[axis] for axis in (*kept, side)]
+    moved = permuted(reshaped(x, shape), [*kept, side, *axes, depth])
+    return reshaped(moved, (*sizes, math.prod(shape[axis] for axis in (*axes, depth))))
 
 
 class _Matmul(Op):
@@ -40,6 +61,11 @@ class _Matmul(Op):
         self.flip_x, self.flip_y = flip_x, flip_y
         a, b = _flipped(x, flip_x), _flipped(y, flip_y)
         batch = broadcast_shapes([a.shape[:-2], b.shape[:-2]])
+        self.shapes = x.shape, y.shape
+        self.folded = (
+            _folded_axes(a.shape, batch, b.shape[-1]),
+            _folded_axes(b.shape, batch, a.shape[-2]),
+        )
         self.output = x.dense((*batch, a.shape[-2], b.shape[-1]))
         if bias is not None and bias.shape != b.shape[-1:]:
             raise ValueError(f"the bias must have shape [{b.shape[-1]}], got {list(bias.shape)}")
@@ -62,14 +88,23 @@ class _Matmul(Op):
             saved = {position: x.conj() for position, x in saved.items()}
         flip_x, flip_y, for_x, for_y = self.flip_x, self.flip_y, None, None
         if wanted[0] and flip_x:
-            for_x = dispatch(_Matmul, (saved[1], grad), flip_y, True)
+            for_x = self._gradient(0, saved[1], grad, flip_y, True)
         elif wanted[0]:
-            for_x = dispatch(_Matmul, (grad, saved[1]), False, not flip_y)
+            for_x = self._gradient(0, grad, saved[1], False, not flip_y)
         if wanted[1] and flip_y:
-            for_y = dispatch(_Matmul, (grad, saved[0]), True, flip_x)
+            for_y = self._gradient(1, grad, saved[0], True, flip_x)
         elif wanted[1]:
-            for_y = dispatch(_Matmul, (saved[0], grad), not flip_x, False)
+            for_y = self._gradient(1, saved[0], grad, not flip_x, False)
         return for_x, for_y, grad
+
+    def _gradient(self, position: int, a: Tensor, b: Tensor, flip_a: bool, flip_b: bool) -> Any:
+        """An operand's. A sum over the samples that share it is part of the product's own sum."""
+        axes = self.folded[position]
+        if not axes:
+            return dispatch(_Matmul, (a, b), flip_a, flip_b)
+        rank = len(self.output.shape)
+        factors = _folded(a, axes, rank, not flip_a), _folded(b, axes, rank, flip_b)
+        return reshaped(dispatch(_Matmul, factors, False, True), self.shapes[position])
 
 
 def product(
