@@ -15,6 +15,11 @@ from numbagrad.core.tensor import Tensor, method
 TensorOrMany = Tensor | Sequence[Tensor]
 OptionalGrads = Tensor | Sequence[Tensor | None] | None
 
+_UNUSED = (
+    "does not affect the outputs (they must be computed from that very tensor, "
+    "and any grad() on the way needs create_graph=True)"
+)
+
 
 def as_tensors(caller: str, argument: str, given: Any, optional: bool = False) -> list[Any]:
     """A tensor or a sequence of them, as a list."""
@@ -106,15 +111,18 @@ def grad(
         cut={x._edge for x in stopped},
     )
     if not allow_unused:  # checked first, so that the graph is still whole
-        _require_used(edges, walk.useful or ())
+        require_used("grad", edges, walk.useful or (), "None")
     walk.run()
     if not allow_unused:
-        _require_used(edges, walk.found)
+        require_used("grad", edges, walk.found, "None")
     return [walk.found.get(edge) for edge in edges]
 
 
-def _require_used(edges: list[Node | None], used: Any) -> None:
+def require_used(caller: str, edges: list[Node | None], used: Any, otherwise: str) -> None:
+    """``otherwise`` is what ``allow_unused`` would give."""
     for position, edge in enumerate(edges):
         if edge not in used:
-            why = "has stop_gradient=True" if edge is None else "does not affect the outputs"
-            raise ValueError(f"grad: input {position} {why}; pass allow_unused=True to get None")
+            why = "has stop_gradient=True" if edge is None else _UNUSED
+            raise ValueError(
+                f"{caller}: input {position} {why}; pass allow_unused=True to get {otherwise}"
+            )

@@ -6,7 +6,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from numbagrad.autograd.backward_mode import TensorOrMany, as_tensors, grad
+from numbagrad.autograd.backward_mode import TensorOrMany, as_tensors, grad, require_used
+from numbagrad.autograd.engine import reachable
 from numbagrad.autograd.mode import GradMode, is_recording
 from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Tensor
@@ -62,27 +63,46 @@ def _is_batched(caller: str, batch_axis: int | None) -> bool:
     return batch_axis is not None
 
 
-def jacobian(ys: TensorOrMany, xs: TensorOrMany, batch_axis: int | None = None) -> Any:
+def _require_connected(caller: str, ys: list[Tensor], xs: list[Tensor]) -> None:
+    """Zeros for an input that the graph never met would hide a copy, or a missing graph."""
+    edges = [x._edge for x in xs]
+    if None not in edges:  # `_jacobians` refuses a stopped input
+        oldest = min((edge.trace_id for edge in edges), default=0)
+        roots = [y._edge for y in ys if y._edge is not None]
+        require_used(caller, edges, set(reachable(roots, (), oldest)), "zeros")
+
+
+def jacobian(
+    ys: TensorOrMany, xs: TensorOrMany, batch_axis: int | None = None, *, allow_unused: bool = False
+) -> Any:
     """``d ys / d xs``, of shape ``ys.shape + xs.shape``; for sequences, tuples indexed ``[y][x]``.
 
     With ``batch_axis=0`` each sample must depend on its own inputs alone, and the batch axis comes
-    once: ``[B, M]`` and ``[B, N]`` give ``[B, M, N]``.
+    once: ``[B, M]`` and ``[B, N]`` give ``[B, M, N]``. An input that no output was computed from
+    raises ValueError, or gives zeros with ``allow_unused``.
     """
     batched, inputs = _is_batched("jacobian", batch_axis), as_tensors("jacobian", "xs", xs)
     outputs = as_tensors("jacobian", "ys", ys)
+    if not allow_unused:
+        _require_connected("jacobian", outputs, inputs)
     return _like(ys, [_like(xs, _jacobians("jacobian", y, inputs, batched)) for y in outputs])
 
 
-def hessian(ys: Tensor, xs: TensorOrMany, batch_axis: int | None = None) -> Any:
+def hessian(
+    ys: Tensor, xs: TensorOrMany, batch_axis: int | None = None, *, allow_unused: bool = False
+) -> Any:
     """The second derivatives of one number, or with ``batch_axis=0`` of one for each sample.
 
-    Its shape is ``xs.shape + xs.shape``; for a sequence, tuples indexed ``[x][x]``.
+    Its shape is ``xs.shape + xs.shape``; for a sequence, tuples indexed ``[x][x]``. An input that
+    ``ys`` was not computed from raises ValueError, or gives zeros with ``allow_unused``.
     """
     batched, inputs = _is_batched("hessian", batch_axis), as_tensors("hessian", "xs", xs)
     if not isinstance(ys, Tensor):
         raise TypeError(f"hessian: ys must be a Tensor, got {type(ys).__name__}")
     if math.prod(ys._layout.shape[batched:]) != 1:
         raise ValueError(f"hessian: ys must hold one number a sample, got shape {ys.shape}")
+    if not allow_unused:
+        _require_connected("hessian", [ys], inputs)
     with GradMode(True):
         slopes = _jacobians("hessian", ys._reshaped(ys._layout.shape[:batched]), inputs, batched)
     return _like(xs, [_like(xs, _jacobians("hessian", y, inputs, batched)) for y in slopes])

@@ -35,6 +35,30 @@ def test_an_empty_output_has_an_empty_jacobian():
     check(jacobian(x[:0], x), np.zeros((0, 2)))
 
 
+@pytest.mark.parametrize("derivative", [jacobian, hessian])
+def test_an_input_that_the_output_never_met_is_refused(derivative):
+    x = leaf([1, 2])
+    y, copy = (x * x).sum(), x.clone()
+    with pytest.raises(ValueError, match=f"{derivative.__name__}: input 1 does not affect"):
+        derivative(y, [x, copy])
+    assert not derivative(y, copy, allow_unused=True).numpy().any()
+
+
+def test_the_hessian_of_a_linear_function_is_zero():
+    x = leaf([1, 2, 3])
+    check(hessian(linear(x).sum(), x), np.zeros((3, 3)))
+
+
+@pytest.mark.parametrize("derivative", [ng.grad, jacobian, hessian])
+def test_a_forgotten_create_graph_is_named(derivative):
+    x = leaf([2])
+    square = x * x
+    (slope,) = ng.grad(square, x)
+    for output in slope, slope * leaf([3]), slope * square:
+        with pytest.raises((ValueError, RuntimeError), match="create_graph=True"):
+            derivative(output, x)
+
+
 def test_a_hessian_has_a_block_for_each_pair_of_inputs():
     x, y = leaf([1, 2]), leaf(3)
     (xx, xy), (yx, yy) = hessian((x * x * y).sum(), [x, y])
