@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-import functools
+from typing import Any
 
 from numbagrad.autograd.mode import is_recording
-from numbagrad.autograd.nodes import LeafNode
-from numbagrad.autograd.selected_rows import SelectedRows, SparseGrad, selected_rows_of, with_value
+from numbagrad.autograd.nodes import LOCKS, LeafNode, grad_locks
+from numbagrad.autograd.partial import PartialGrad
+from numbagrad.autograd.selected_rows import SparseGrad, selected_rows_of, sparse_sum, with_value
 from numbagrad.backend.addition import addition
 from numbagrad.backend.device import Kernel
 from numbagrad.backend.layout import Layout
-from numbagrad.core.maps import PLAN_LIMIT, copy_of, plan_map
+from numbagrad.backend.memo import memoised
+from numbagrad.core.maps import copy_of, plan_map
 from numbagrad.core.place import place_of
 from numbagrad.core.tensor import Tensor, base_of
 
@@ -29,7 +31,18 @@ def conform(grad: Tensor, layout: Layout) -> Tensor:
     return grad
 
 
-@functools.lru_cache(PLAN_LIMIT)
+def conform_any(grad: Tensor | PartialGrad, layout: Layout) -> Tensor | PartialGrad:
+    """``conform``, for whatever an op gives."""
+    if not isinstance(grad, PartialGrad):
+        return conform(grad, layout)
+    if grad._layout.device is not layout.device or grad._layout.shape != layout.shape:
+        return conform(grad.dense(), layout)
+    if grad._layout.dtype is layout.dtype:
+        return grad
+    return PartialGrad(layout.dense(), [(at, x.astype(layout.dtype)) for at, x in grad.pieces])
+
+
+@memoised
 def _adder(total: Layout, grad: Layout) -> Kernel:
     return plan_map(addition(total.dtype), [total], [total, grad])
 
@@ -42,15 +55,24 @@ def duplicate(grad: Tensor) -> Tensor:
     return grad.clone() if is_recording() else copy_of(grad)
 
 
-def accumulate(total: Tensor, grad: Tensor, total_is_ours: bool, grad_is_ours: bool) -> Tensor:
+def add_into(total: Tensor, grad: Tensor) -> None:
+    """Outside the graph. The two must not overlap."""
+    storage, offset = total._storage, total._offset
+    _adder(total._layout, grad._layout)(
+        storage, offset, storage, offset, grad._storage, grad._offset
+    )
+
+
+def accumulate(total: Any, grad: Any, total_is_ours: bool, grad_is_ours: bool) -> Any:
     """Their sum, which nobody else can see; if possible, in the memory of one that is ours."""
+    if type(total) is PartialGrad or type(grad) is PartialGrad:
+        return _accumulate_partial(total, grad, total_is_ours, grad_is_ours)
     if is_recording():
         return total + grad
     if type(total) is SparseGrad or type(grad) is SparseGrad:
         held, new = selected_rows_of(total), selected_rows_of(grad)
         if held is not None and new is not None:
-            rows, value = held._rows._followed_by(new._rows), held.value._followed_by(new.value)
-            return SparseGrad(SelectedRows(rows, value, held.height()).merged())
+            return sparse_sum(held, new, total._layout)
         if (sparse := held or new) is not None:
             dense, ours = (grad, grad_is_ours) if held else (total, total_is_ours)
             if not (ours and _fills_its_storage(dense)):
@@ -59,25 +81,45 @@ def accumulate(total: Tensor, grad: Tensor, total_is_ours: bool, grad_is_ours: b
             return dense
     if not (total_is_ours and total._layout.contiguous):
         return total + grad
-    storage, offset = total._storage, total._offset
-    _adder(total._layout, grad._layout)(
-        storage, offset, storage, offset, grad._storage, grad._offset
-    )
+    add_into(total, grad)
     return total
 
 
-def add_to_leaf(leaf: LeafNode, grad: Tensor, ours: bool) -> None:
-    """Join the sum of one pass to the leaf's ``.grad``."""
-    old = leaf.grad
-    if old is None or (leaf.cleared and not old._storage.version):
-        leaf.grad = grad if ours and _fills_its_storage(grad) else duplicate(grad)
-        leaf.cleared = False
-        return
-    if type(old) is type(grad) is Tensor and grad._storage is old._storage:
-        grad = copy_of(grad)
-    leaf.grad, leaf.cleared = accumulate(old, grad, True, ours), False
-    if leaf.grad is old:
-        old._storage.version += 1
+def _accumulate_partial(total: Any, grad: Any, total_is_ours: bool, grad_is_ours: bool) -> Any:
+    if type(total) is PartialGrad:
+        if type(grad) is PartialGrad and is_recording():
+            total.pieces += grad.pieces  # one op will add them all, with one copy of the whole
+            return total
+        if type(grad) is not Tensor or is_recording():
+            return accumulate(total.dense(), grad, True, grad_is_ours)
+        total, grad, total_is_ours = grad, total, grad_is_ours
+    if selected_rows_of(total) is not None:
+        return accumulate(total, grad.dense(), total_is_ours, True)
+    if is_recording():
+        return PartialGrad(grad._layout, grad.pieces, total)
+    if not (total_is_ours and total._layout.contiguous):
+        total = copy_of(total)
+    ((region, value),) = grad.pieces
+    region.add_into(total, copy_of(value) if value._storage is total._storage else value)
+    return total
+
+
+def add_to_leaf(leaf: LeafNode, grad: Any, ours: bool) -> None:
+    """Join the sum of one pass to the leaf's ``.grad``, which other threads may add to as well."""
+    with grad_locks[leaf.trace_id % LOCKS]:
+        old = leaf.grad
+        if old is None or (leaf.cleared and not old._storage.version):
+            if type(grad) is PartialGrad:
+                grad = grad.dense()
+            elif not (ours and _fills_its_storage(grad)):
+                grad = duplicate(grad)
+            leaf.grad, leaf.cleared = grad, False
+            return
+        if type(old) is type(grad) is Tensor and grad._storage is old._storage:
+            grad = copy_of(grad)
+        leaf.grad, leaf.cleared = accumulate(old, grad, True, ours), False
+        if leaf.grad is old:
+            old._storage.version += 1
 
 
 def _fills_its_storage(grad: Tensor) -> bool:

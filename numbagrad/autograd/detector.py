@@ -151,7 +151,8 @@ class Detector(Interceptor):
         since = next_trace_id()
         result = self._as_a_whole(proceed, name, node, args)
         grad = node.grad if result is None else result  # a leaf keeps its sum
-        mark(tensors_in(grad), called_here(name), since)
+        made = self._as_a_whole(tensors_in, grad)  # to look at a sparse sum works it out
+        mark(made, called_here(name), since)
         if not node.is_internal and (fault := self._fault_in(grad)):
             place = "" if type(node) is LeafNode else _place("recorded", origin_of(node))
             raise _anomaly(f"{_CHORES[name]} {_tensor_at(node)} gave", *fault, place)

@@ -13,10 +13,11 @@ from contextvars import ContextVar
 from heapq import heappop, heappush
 from typing import Any
 
-from numbagrad.autograd.accumulator import accumulate, add_to_leaf, conform, duplicate
+from numbagrad.autograd.accumulator import accumulate, add_to_leaf, conform_any, duplicate
 from numbagrad.autograd.mode import GradMode
 from numbagrad.autograd.nodes import LeafNode, Node, OpNode, OutputNode
 from numbagrad.autograd.op import Grads
+from numbagrad.autograd.partial import PartialGrad
 from numbagrad.core.interception import Chore, as_written, in_use, intercept
 from numbagrad.core.tensor import Tensor
 
@@ -89,6 +90,9 @@ class BackwardPass:
             while heap:
                 node = heappop(heap)[1]
                 grad = pending.pop(node)
+                if type(grad) is PartialGrad and not self._takes_partial(node, grad):
+                    grad = _chore("conform", node, PartialGrad.dense, grad)
+                    self.shared.discard(node)
                 if self.targets is not None:
                     self._visit_for_targets(node, grad)
                     continue
@@ -105,6 +109,12 @@ class BackwardPass:
                         add_to_leaf(node, grad, ours=node not in self.shared)
                     for hook in node.reduce_hooks:
                         hook()
+
+    def _takes_partial(self, node: Node, grad: PartialGrad) -> bool:
+        is_seen = node.hooks or (self.targets is not None and node in self.targets)
+        if is_seen or grad.start is not None or len(grad.pieces) > 1:
+            return False
+        return node.op.takes_partial if type(node) is OpNode else type(node) is LeafNode
 
     def _visit_for_targets(self, node: Node, grad: Any) -> None:
         assert self.targets is not None
@@ -143,9 +153,9 @@ class BackwardPass:
             if edge is not None and wanted[position] and (part := grads[position]) is not None:
                 if part._layout is not edge.layout:
                     if in_use:
-                        part = _chore("conform", edge, conform, part, edge.layout)
+                        part = _chore("conform", edge, conform_any, part, edge.layout)
                     else:
-                        part = conform(part, edge.layout)
+                        part = conform_any(part, edge.layout)
                 ours = not all_shared and (
                     part._storage is not storage
                     # A view of the incoming gradient is handed on only if it has one heir.
@@ -161,7 +171,7 @@ class BackwardPass:
         restored = {} if node.saved == [] else node.restore(self.create_graph)
         return node.op.backward(grad, wanted, restored, node.scalars)
 
-    def _send(self, node: Node, grad: Tensor, ours: bool) -> None:
+    def _send(self, node: Node, grad: Tensor | PartialGrad, ours: bool) -> None:
         total = self.pending.get(node)
         if total is None:
             self.pending[node] = grad

@@ -6,6 +6,8 @@ No node refers to a tensor that refers to it, so a graph is freed by reference c
 from __future__ import annotations
 
 import itertools
+import os
+import threading
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from typing import Any
@@ -19,6 +21,20 @@ from numbagrad.core.tensor import Tensor, tensor_over
 
 next_trace_id = itertools.count(1).__next__
 _FLOAT = Kind.FLOAT
+
+# Threads take turns at a node's `.grad`, by the lock that its trace id picks. With a fixed number
+# of locks, a forked child can replace those that its parent's other threads were holding.
+LOCKS = 61
+grad_locks: list[threading.RLock] = []
+
+
+def _renew_locks() -> None:
+    grad_locks[:] = [threading.RLock() for _ in range(LOCKS)]
+
+
+_renew_locks()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_locks)
 
 
 def changed_error(name: str, layout: Layout, saved: int, found: int) -> RuntimeError:
@@ -74,7 +90,9 @@ class Node:
 
     def visible_grad(self) -> Tensor | None:
         if self.cleared and self.grad is None:
-            self.grad = filled(self.layout.dense(), 0)
+            with grad_locks[self.trace_id % LOCKS]:
+                if self.cleared and self.grad is None:
+                    self.grad = filled(self.layout.dense(), 0)
         return self.grad
 
 
@@ -102,7 +120,8 @@ class OpNode(Node):
         if self.saved is None:
             raise RuntimeError(
                 f"backward: the graph was already used, and what {self.op.name} saved is freed; "
-                "pass retain_graph=True to the earlier backward() or grad()"
+                "pass retain_graph=True to the earlier backward() or grad(), or create_graph=True "
+                "to a grad() whose result is differentiated"
             )
         restored = {}
         for position, storage, offset, layout, version in self.saved:

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from numbagrad.autograd.launching import launcher
 from numbagrad.backend.device import Kernel
 from numbagrad.backend.layout import Layout
 from numbagrad.core.tensor import Tensor
 
+if TYPE_CHECKING:
+    from numbagrad.autograd.partial import PartialGrad
+
 Tensors = Sequence[Tensor]
 Scalars = Sequence[Any]
 Wanted = tuple[bool, ...]  # for each input, whether it needs a gradient
-Grads = Sequence[Tensor | None]
+Grads: TypeAlias = "Sequence[Tensor | PartialGrad | None]"
 
 
 class Op:
@@ -23,6 +26,9 @@ class Op:
 
     # Whether code outside the engine may hold on to what `backward` returns.
     shares_grads = False
+
+    # Whether `backward` may be given a `PartialGrad` of one value. Any op may return one.
+    takes_partial = False
 
     # By `wanted` and the gradient's layout: `gradient_launcher`s that do what an unrecorded call
     # of `backward` would.

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from numbagrad.autograd.nodes import LeafNode, Node, OpNode, OutputNode
+from numbagrad.autograd.partial import PartialGrad
 from numbagrad.autograd.selected_rows import selected_rows_of
 from numbagrad.core.tensor import Tensor, base_of
 
@@ -61,9 +62,14 @@ def flattened(given: Any, depth: int = 4) -> Iterator[Any]:
 
 
 def tensors_in(given: Any) -> list[Tensor]:
-    """Each tensor; of a sparse gradient its values, since to look at the whole would make it."""
-    tensors = (x for x in flattened(given) if isinstance(x, Tensor))
-    return [x if (sparse := selected_rows_of(x)) is None else sparse.value for x in tensors]
+    """Each tensor; of a sparse or partial gradient its values, since the whole is not made yet."""
+    tensors = []
+    for x in flattened(given):
+        if isinstance(x, Tensor):
+            tensors.append(x if (sparse := selected_rows_of(x)) is None else sparse.value)
+        elif isinstance(x, PartialGrad):
+            tensors.append(x.pieces[-1][1])  # the others were seen when they came
+    return tensors
 
 
 def mark(tensors: Iterable[Tensor], origin: Origin, since: int) -> None:

@@ -7,7 +7,10 @@ from typing import Any
 from numpy.typing import NDArray
 
 from numbagrad.backend.device import Storage
-from numbagrad.core.tensor import Tensor, method
+from numbagrad.backend.layout import Layout
+from numbagrad.core.interception import as_written
+from numbagrad.core.maps import copy_into, copy_of
+from numbagrad.core.tensor import Tensor, allocate, method, tensor_over
 
 
 class SelectedRows:
@@ -48,6 +51,71 @@ class SelectedRows:
         return f"SelectedRows(height={self._height}, rows={self.rows()}, value={self._value!r})"
 
 
+class _Sum(SelectedRows):
+    """Merged rows, which are worked out from the first ``count`` terms when someone looks.
+
+    Merging at each addition would make the gradient of many lookups quadratic in their number.
+    """
+
+    def __init__(self, terms: list[SelectedRows], count: int, size: int, height: int) -> None:
+        self._terms, self._count, self._size = terms, count, size  # the size counts their rows
+        self._height, self._is_merged = height, True
+        self._found: SelectedRows | None = None
+
+    def _total(self) -> SelectedRows:
+        if self._found is None:
+            terms = self._terms[: self._count]
+            rows, value = _joined([x._rows for x in terms]), _joined([x.value for x in terms])
+            self._found = as_written(SelectedRows(rows, value, self._height).merged)
+        return self._found
+
+    @property
+    def _rows(self) -> Tensor:  # type: ignore[override]
+        return self._total()._rows
+
+    @property
+    def _value(self) -> Tensor:  # type: ignore[override]
+        return self._total()._value
+
+    def is_extensible(self) -> bool:
+        """Whether its terms end their list, and nobody has written to their total."""
+        is_changed = self._found is not None and self._found.value._storage.version
+        return len(self._terms) == self._count and not is_changed
+
+
+def _joined(parts: list[Tensor]) -> Tensor:
+    """Not ``concat``, which would keep a plan for every list of lengths."""
+    first = parts[0]._layout
+    whole, offset = allocate(first.dense((sum(map(len, parts)), *first.shape[1:]))), 0
+    for part in parts:
+        copy_into(tensor_over(whole._storage, offset, part._layout.dense()), part)
+        offset += part._layout.nbytes
+    return whole
+
+
+def _as_term(x: SelectedRows) -> SelectedRows:
+    """Whoever holds ``x`` may write to its value before the sum is worked out."""
+    return SelectedRows(x._rows, copy_of(x.value), x.height())
+
+
+_FEW_ROWS = 1024
+
+
+def sparse_sum(held: SelectedRows, new: SelectedRows, layout: Layout) -> SparseGrad:
+    """The sum of two gradients of ``layout``, with sorted, distinct rows."""
+    # Terms are merged whenever their rows have doubled, which bounds both time and memory.
+    if (
+        isinstance(held, _Sum)
+        and held.is_extensible()
+        and held._size < 2 * len(held._terms[0]._rows) + _FEW_ROWS
+    ):
+        terms, size = held._terms, held._size
+    else:
+        terms, size = [_as_term(held)], len(held._rows)
+    terms.append(_as_term(new))
+    return SparseGrad(_Sum(terms, len(terms), size + len(new._rows), held.height()), layout)
+
+
 class SparseGrad(Tensor):
     """A gradient that is held as ``SelectedRows``.
 
@@ -57,9 +125,11 @@ class SparseGrad(Tensor):
 
     __slots__ = ("_dense", "_dense_from", "_selected")
 
-    def __init__(self, selected: SelectedRows) -> None:
-        value = selected.value._layout
-        self._layout = value.dense((selected.height(), *value.shape[1:]))
+    def __init__(self, selected: SelectedRows, layout: Layout | None = None) -> None:
+        if layout is None:
+            value = selected.value._layout
+            layout = value.dense((selected.height(), *value.shape[1:]))
+        self._layout = layout
         self._offset, self._edge, self._selected = 0, None, selected
         self._dense: Storage | None = None
         self._dense_from = -1  # the version of the value

@@ -11,7 +11,7 @@ from numbagrad.backend.layout import Layout, Shape
 from numbagrad.backend.reducers import SUM
 from numbagrad.core.tensor import Tensor, method
 from numbagrad.ops.formula_ops import Reduce
-from numbagrad.ops.joining import concat, stack
+from numbagrad.ops.joining import stack
 from numbagrad.ops.rows import add_rows, add_rows_into, merge_rows
 
 
@@ -40,11 +40,6 @@ def _spread_rows(values: Tensor, rows: Tensor, height: int) -> Tensor:
 @method()
 def _add_rows_(target: Tensor, rows: Tensor, values: Tensor) -> None:
     add_rows_into(target, rows, values)
-
-
-@method()
-def _followed_by(x: Tensor, y: Tensor) -> Tensor:
-    return concat([x, y])
 
 
 @method()

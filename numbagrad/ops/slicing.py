@@ -10,7 +10,7 @@ from numbagrad.autograd.dispatch import run
 from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.backend.layout import Layout
 from numbagrad.core.tensor import Tensor
-from numbagrad.ops.views import Put, Window, view_of
+from numbagrad.ops.views import Window, view_gradient, view_of
 
 # An int picks from the next axis, a range slices it, and None adds an axis.
 Pick = int | range | None
@@ -67,6 +67,7 @@ class _Slice(Op):
     """Not memoised: a loop over positions would make a plan for each."""
 
     name = "slice"
+    takes_partial = True
 
     def __init__(self, picks: Sequence[Pick], x: Layout) -> None:
         self.picks, self.input = picks, x
@@ -75,9 +76,12 @@ class _Slice(Op):
         _, part, shift = window_of(self.input, self.picks)
         return view_of(inputs[0], part, shift)
 
-    def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
-        window = window_of(self.input.dense(), self.picks)
-        return (run(Put(window, keeps=False, writes=True), (grad,)),)
+    def backward(self, grad: Any, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
+        whole = self.input if self.input.contiguous else self.input.dense()
+        return (view_gradient(grad, whole, self._find),)
+
+    def _find(self, x: Layout) -> Window:
+        return window_of(x, self.picks)
 
 
 def sliced(x: Tensor, picks: Sequence[Pick]) -> Tensor:

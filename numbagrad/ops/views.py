@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-import functools
 import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from numbagrad.autograd.accumulator import add_into
 from numbagrad.autograd.dispatch import dispatch, run
 from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted
+from numbagrad.autograd.partial import PartialGrad
 from numbagrad.backend.layout import Layout, Shape, merge_axes
-from numbagrad.core.maps import PLAN_LIMIT, copy_into, copy_of, fill
+from numbagrad.backend.memo import memoised
+from numbagrad.core.maps import copy_into, copy_of, fill
 from numbagrad.core.tensor import Tensor, allocate, base_of, method, tensor_over
 
 
@@ -37,6 +39,7 @@ def views_of(base: Tensor) -> list[Tensor]:
 
 class _Reshape(Op):
     name = "reshape"
+    takes_partial = True
 
     def __init__(self, shape: Shape, x: Layout) -> None:
         self.input_shape, self.output = x.shape, x.dense(shape)
@@ -52,8 +55,14 @@ class _Reshape(Op):
             return tensor_over(copy_of(inputs[0])._storage, 0, self.output)
         return view_of(inputs[0], self.view)
 
-    def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
+    def backward(self, grad: Any, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
+        if type(grad) is PartialGrad:
+            whole = self.output.dense(self.input_shape)
+            return (view_gradient(grad, whole, self._find, needs_contiguous=True),)
         return (reshaped(grad, self.input_shape),)
+
+    def _find(self, x: Layout) -> Window:
+        return Window(x, x.dense(self.output.shape), 0)
 
 
 @method("_reshaped")
@@ -93,15 +102,22 @@ def restrided(x: Tensor, shape: Shape) -> Tensor:
 
 class _Permute(Op):
     name = "transpose"
+    takes_partial = True
 
     def __init__(self, axes: tuple[int, ...], x: Layout) -> None:
-        self.output, self.inverse = x.permuted(axes), tuple(map(axes.index, range(len(axes))))
+        self.input, self.output = x, x.permuted(axes)
+        self.axes, self.inverse = axes, tuple(map(axes.index, range(len(axes))))
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
         return view_of(inputs[0], self.output)
 
-    def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
+    def backward(self, grad: Any, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
+        if type(grad) is PartialGrad:
+            return (view_gradient(grad, self.input.dense(), self._find),)
         return (permuted(grad, self.inverse),)
+
+    def _find(self, x: Layout) -> Window:
+        return Window(x, x.permuted(self.axes), 0)
 
 
 def permuted(x: Tensor, axes: Sequence[int]) -> Tensor:
@@ -140,7 +156,7 @@ class Window(NamedTuple):
 _LARGE_WINDOW, _LONG_RUN = 1 << 15, 64
 
 
-@functools.lru_cache(PLAN_LIMIT)
+@memoised
 def _surroundings(window: Window) -> list[Window]:
     """Windows that cover the rest of the frame; where that is cheaper, this one too."""
     frame, part, shift = window
@@ -169,10 +185,58 @@ def _inside(x: Tensor, window: Window) -> Tensor:
     return tensor_over(x._storage, x._offset + window.shift, window.part)
 
 
+Finder = Callable[[Layout], Window]  # where a view lies in its input, given that one's layout
+
+_DEEPEST = 8  # views of views; the cost of finding each grows with the depth
+
+
+class _ViewRegion(NamedTuple):
+    """The elements of a view of a view, and so on."""
+
+    path: tuple[Finder, ...]
+    needs_contiguous: bool  # of the layout that the path starts from
+
+    def window(self, frame: Layout) -> Window:
+        part, shift = frame, 0
+        for find in self.path:
+            _, part, step = find(part)
+            shift += step
+        return Window(frame, part, shift if part.size else 0)
+
+    def spread(self, value: Tensor, layout: Layout) -> Tensor:
+        result: Tensor = run(Put(self.window(layout), keeps=False, writes=True), (value,))
+        return result
+
+    def add_into(self, total: Tensor, value: Tensor) -> None:
+        add_into(_inside(total, self.window(total._layout)), value)
+
+    def taken_from(self, whole: Tensor) -> Tensor:
+        result: Tensor = run(Take(self.window(whole._layout)), (whole,))
+        return result
+
+
+def view_gradient(
+    grad: Tensor | PartialGrad, whole: Layout, find: Finder, needs_contiguous: bool = False
+) -> PartialGrad:
+    """The gradient, as a contiguous ``whole``, of a tensor whose view has gradient ``grad``."""
+    if isinstance(grad, PartialGrad):
+        ((inner, value),) = grad.pieces
+        if (
+            isinstance(inner, _ViewRegion)
+            and len(inner.path) < _DEEPEST
+            and (not inner.needs_contiguous or find(whole).part.contiguous)
+        ):
+            region = _ViewRegion((find, *inner.path), needs_contiguous or inner.needs_contiguous)
+            return PartialGrad(whole, [(region, value)])
+        grad = grad.dense()
+    return PartialGrad(whole, [(_ViewRegion((find,), needs_contiguous), grad)])
+
+
 class Take(Op):
     """The elements in a window."""
 
     name = "slice"
+    takes_partial = True
 
     def __init__(self, window: Window) -> None:
         self.window = window
@@ -181,8 +245,16 @@ class Take(Op):
         (x,), (frame, part, shift) = inputs, self.window
         return view_of(x if x._layout is frame else copy_of(x, frame), part, shift)
 
-    def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
-        return (run(Put(self.window, keeps=False, writes=True), (grad,)),)
+    def backward(self, grad: Any, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
+        if self.window.frame.contiguous:
+            return (view_gradient(grad, self.window.frame, self._find, needs_contiguous=True),)
+        dense = grad.dense() if type(grad) is PartialGrad else grad
+        return (run(Put(self.window, keeps=False, writes=True), (dense,)),)
+
+    def _find(self, x: Layout) -> Window:
+        frame, part, shift = self.window
+        start = shift // frame.dtype.itemsize
+        return Window(x, x.strided(part.shape, part.strides), start * x.dtype.itemsize)
 
 
 class Put(Op):
@@ -230,15 +302,17 @@ class Put(Op):
 
 class _Windowed(Op):
     name = "slice"
+    takes_partial = True
 
     def __init__(self, find: Callable[..., Window], settings: Shape, x: Layout) -> None:
-        self.window, self.in_grad = find(x, *settings), find(x.dense(), *settings)
+        self.find: Finder = lambda layout: find(layout, *settings)
+        self.window, self.whole = self.find(x), x.dense()
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
         return view_of(inputs[0], self.window.part, self.window.shift)
 
-    def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
-        return (run(Put(self.in_grad, keeps=False, writes=True), (grad,)),)
+    def backward(self, grad: Any, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
+        return (view_gradient(grad, self.whole, self.find),)
 
 
 def windowed(x: Tensor, find: Callable[..., Window], *settings: int) -> Tensor:
