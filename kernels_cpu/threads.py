@@ -10,6 +10,7 @@ import sys
 from kernels_cpu import abi
 from kernels_cpu.loader import immortalise, kernel_address
 from numbagrad.backend.device import BoundsError
+from numbagrad.backend.quotas import usable_threads
 
 
 def _default_count() -> int:
@@ -17,7 +18,7 @@ def _default_count() -> int:
         if not setting.strip().isdecimal() or int(setting) < 1:
             raise ValueError(f"NUMBA_NUM_THREADS must be a positive integer, not {setting!r}")
         return int(setting)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return usable_threads()
 
 
 # Plans are cut for this many threads. It never changes a result.
