@@ -17,6 +17,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from numbagrad.backend import shortage
 from numbagrad.backend.device import Device, Storage
 from numbagrad.backend.dtypes import DType
 from numbagrad.backend.expr import Expr
@@ -97,6 +98,9 @@ def forget_all() -> None:
     """Drop every entry."""
     _small.clear()
     _large.clear()
+
+
+shortage.releases.append(forget_all)
 
 
 def bytes_held() -> int:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 from ctypes import c_char_p, c_int32, c_int64, c_uint8, c_uint16, c_uint32, c_uint64, c_void_p
 from typing import Any
 
@@ -92,14 +93,12 @@ def contents(capsule: object) -> Managed:
 class Claim:
     """Uses up a capsule, and gives the memory back to its producer when it dies."""
 
-    _deleter: Any = None
+    # Each has its own finalizer, which is C: one in Python could swallow Ctrl-C.
+    __slots__ = ("__del__",)
 
     def __init__(self, capsule: object) -> None:
         managed = contents(capsule)
-        self._address = ctypes.addressof(managed)
+        deleter, address = managed.deleter, ctypes.addressof(managed)
         _rename(capsule, managed.used_name)
-        self._deleter = managed.deleter
-
-    def __del__(self) -> None:
-        if self._deleter:
-            self._deleter(self._address)
+        if deleter:
+            self.__del__ = functools.partial(deleter, address)
