@@ -38,7 +38,7 @@ class Channel:
         self.link, self.number, self.rank, self.size = link, number, link.rank, link.size
         self.others = [(link.rank + step) % link.size for step in range(1, link.size)]
         self._tag = number and 1 + (number - 1) % _TAGS
-        self._queue: queue.SimpleQueue[Callable[[], None] | None] | None = None
+        self._queue: queue.SimpleQueue[Callable[[], object]] | None = None
         self._latest: Future[Any] | None = None
         self._awaited = False  # the program has nothing else to do
         self._given_up = False
@@ -48,8 +48,8 @@ class Channel:
         if self._queue is None:
             self._queue = queue.SimpleQueue()
             name = f"numbagrad-channel-{self.number}"
-            threading.Thread(target=_serve, args=[self._queue], name=name, daemon=True).start()
-            weakref.finalize(self, self._queue.put, None)
+            end = weakref.ref(self, self._queue.put)  # joins the queue when this channel dies
+            threading.Thread(target=_serve, args=[self._queue, end], name=name, daemon=True).start()
         future: Future[R] = Future()
         self._latest = future
         self._queue.put(functools.partial(_fulfil, future, work, args))
@@ -145,8 +145,8 @@ def _length(header: bytearray) -> int:
     return int.from_bytes(header[:_LENGTH_BYTES])
 
 
-def _serve(waiting: queue.SimpleQueue[Callable[[], None] | None]) -> None:
-    while (work := waiting.get()) is not None:
+def _serve(waiting: queue.SimpleQueue[Callable[[], object]], end: object) -> None:
+    while (work := waiting.get()) is not end:
         work()
         del work  # it holds its channel, whose end is this thread's
 

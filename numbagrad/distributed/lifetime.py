@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import atexit
-import os
 import platform
 from collections import Counter
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
+from numbagrad.backend.quotas import CpuQuota, cpu_quota, usable_cores
 from numbagrad.core import job
 from numbagrad.core.place import device_at
 from numbagrad.distributed.channel import Channel
@@ -20,17 +20,17 @@ def join_job() -> Channel:
     channel = Channel(Link())
     job.stop_all_ranks = channel.link.abort
     atexit.register(_leave, channel)
-    places = channel.run(channel.meet, "init_parallel_env", (platform.node(), _usable_cores()))
-    machine, cores = places[channel.rank]
+    ours = platform.node(), usable_cores(), cpu_quota()
+    places = channel.run(channel.meet, "init_parallel_env", ours)
+    machine, cores, quota = places[channel.rank]
+    neighbours = [place for place in places if place[0] == machine]
+    threads = fair_share(cores, [theirs for _, theirs, _ in neighbours])
+    if quota is not None:
+        sharing = sum(theirs == quota for _, _, theirs in neighbours)
+        threads = max(1, min(threads, int(CpuQuota(*quota).cores / sharing)))
     cpu: Any = device_at("cpu")
-    cpu.suggest_num_threads(fair_share(cores, [theirs for at, theirs in places if at == machine]))
+    cpu.suggest_num_threads(threads)
     return channel
-
-
-def _usable_cores() -> list[int]:
-    if hasattr(os, "sched_getaffinity"):
-        return sorted(os.sched_getaffinity(0))
-    return list(range(os.cpu_count() or 1))
 
 
 def fair_share(cores: Sequence[int], of_each_rank: Sequence[Sequence[int]]) -> int:

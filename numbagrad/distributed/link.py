@@ -30,19 +30,25 @@ class Link:
             from mpi4py import MPI
         except (ImportError, RuntimeError) as error:
             raise ImportError(
-                f"init_parallel_env: this is one of {job.size()} ranks, which need mpi4py and an "
-                f"MPI library; install 'numbagrad[mpi]' ({error})"
+                f"init_parallel_env: this is one of {job.size() or 'several'} ranks, which need "
+                f"mpi4py and an MPI library; install 'numbagrad[mpi]' ({error})"
             ) from error
         finally:
             faulthandler.cancel_dump_traceback_later()
+        if MPI.Query_thread() < MPI.THREAD_SERIALIZED:
+            raise RuntimeError(
+                "init_parallel_env: gradients travel in a thread of their own, so MPI must be "
+                "started with the thread level 'serialized', or mpi4py's default, 'multiple'"
+            )
         self._mpi, self._lock, self._process = MPI, threading.Lock(), os.getpid()
         self._comm = MPI.COMM_WORLD.Dup()  # apart from any messages of the user's
         self.rank, self.size = self._comm.rank, self._comm.size
-        if (self.rank, self.size) != (job.rank(), job.size()):
+        if (self.rank, self.size) != (job.rank(), job.size() or self.size):
             raise RuntimeError(
-                f"init_parallel_env: mpiexec started {job.size()} ranks, but MPI sees {self.size}; "
-                "use the mpiexec of the MPI library that mpi4py loads"
+                f"init_parallel_env: the launcher started {job.size() or 'several'} ranks, but MPI "
+                f"sees {self.size}; use the mpiexec of the MPI library that mpi4py loads"
             )
+        job.learn_size(self.size)
         self.is_broken = False  # another rank may be waiting for what will never come
         self._transfers: list[list[Any]] = []  # MPI uses their memory, even if nobody waits
 

@@ -11,7 +11,6 @@ import contextlib
 import functools
 import itertools
 import reprlib
-import weakref
 import zlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -19,6 +18,7 @@ from typing import Any
 
 from numbagrad.autograd.engine import BackwardPass, outermost_pass
 from numbagrad.autograd.nodes import LeafNode
+from numbagrad.backend.weak import WeakValues
 from numbagrad.core.place import device_at
 from numbagrad.core.tensor import Tensor
 from numbagrad.distributed.buckets import average, into_buckets, on_device
@@ -26,8 +26,8 @@ from numbagrad.distributed.channel import Channel
 from numbagrad.distributed.world import is_initialized, main_channel
 
 _numbers = itertools.count(1)
-_reducers: weakref.WeakSet[Reducer] = weakref.WeakSet()
-_channels: weakref.WeakValueDictionary[int, Channel] = weakref.WeakValueDictionary()
+_reducers: WeakValues[int, Reducer] = WeakValues()  # by id
+_channels = WeakValues[int, Channel]()
 
 Means = list[Tensor | None]
 
@@ -56,10 +56,10 @@ class Reducer:
         self._round: _Round | None = None
         self._hooks: dict[LeafNode, Callable[[], None]] = {}
         ours = set(map(id, parameters.values()))
-        for earlier in list(_reducers):
+        for earlier in _reducers.values():
             if ours.issuperset(map(id, earlier.parameters.values())):
                 earlier._retire()
-        _reducers.add(self)
+        _reducers[id(self)] = self
         self.watch()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -77,7 +77,7 @@ class Reducer:
     def _retire(self) -> None:
         for leaf, own in self._hooks.items():
             leaf.reduce_hooks = [hook for hook in leaf.reduce_hooks if hook is not own]
-        _reducers.discard(self)
+        _reducers.pop(id(self))
 
     def _on_gradient(self, leaf: LeafNode) -> None:
         if not self.enabled:

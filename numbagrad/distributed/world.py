@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import TYPE_CHECKING
 
 from numbagrad.core import job
@@ -36,10 +37,18 @@ def init_parallel_env(nccl_config: None = None) -> Group | None:
     global _world
     if nccl_config is not None:
         raise ValueError("nccl_config must be None: ranks talk through MPI")
-    if _world is None and job.size() > 1:
+    if counted := job.unconnectable():
+        warnings.warn(
+            f"{counted} says that this is one of several processes, but each will train alone. "
+            "To train together, start them with mpiexec or srun --mpi=pmix",
+            RuntimeWarning,
+            stacklevel=3,
+        )
+    if _world is None and job.size() != 1:
         from numbagrad.distributed.lifetime import join_job
 
-        _world = Group(join_job())
+        channel = join_job()
+        _world = Group(channel) if channel.size > 1 else None
     return _world
 
 
@@ -64,17 +73,19 @@ def get_rank(group: Group | None = None) -> int:
 def get_world_size(group: Group | None = None) -> int:
     """How many processes train together: 1 without ``mpiexec``."""
     _check_group(group)
-    return job.size()
+    if job.size() is None:  # some launchers tell only MPI
+        if job.is_child():
+            raise RuntimeError("call distributed.init_parallel_env() before starting processes")
+        init_parallel_env()
+    return job.size() or 1
 
 
 def main_channel(caller: str, group: Group | None = None) -> Channel | None:
     """The channel for all that happens in the program's order; None in a process that is alone."""
     _check_group(group)
-    if _world is not None:
-        return _world._channel
-    if job.size() > 1:
+    if get_world_size() > 1 and _world is None:
         raise RuntimeError(f"{caller}: call distributed.init_parallel_env() first")
-    return None
+    return None if _world is None else _world._channel
 
 
 class ParallelEnv:

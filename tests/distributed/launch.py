@@ -21,9 +21,9 @@ needs_mpi = pytest.mark.skipif(
 )
 
 
-def mpiexec(ranks, *arguments, **environment):
+def mpiexec(ranks, *arguments, options=(), **environment):
     """Run Python with these arguments. Its output ends only when every rank has."""
-    command = [MPIEXEC, "-n", str(ranks), sys.executable, *map(str, arguments)]
+    command = [MPIEXEC, *options, "-n", str(ranks), sys.executable, *map(str, arguments)]
     settings = {name: text for name, text in {**os.environ, **environment}.items() if text}
     pipes = dict.fromkeys(("stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(
