@@ -5,6 +5,7 @@ accepted, and has no effect.
 """
 
 # ruff: noqa: F401, F403
+import sys as _sys
 import typing as _typing
 from math import e, inf, nan, pi
 
@@ -80,6 +81,10 @@ from numbagrad.ops.norms import group_norm, layer_norm
 from numbagrad.reader import batch
 from numbagrad.tensor import *
 from numbagrad.version import full_version as __version__
+
+# Checked after the imports, since one of them may have turned the GIL on.
+if not getattr(_sys, "_is_gil_enabled", lambda: True)():
+    raise ImportError("numbagrad needs the GIL; on free-threaded Python, set PYTHON_GIL=1")
 
 newaxis = None
 

@@ -74,3 +74,15 @@ for threads in (1, 3, 3, 3):
 )
 def test_another_librarys_floating_point_modes_change_no_result_and_are_kept(run_python):
     assert run_python(OTHER_MODES, NUMBA_NUM_THREADS="3").split() == ["True"] * 4
+
+
+def test_python_without_the_gil_is_refused(run_python):
+    code = """
+        import sys
+        sys._is_gil_enabled = lambda: False
+        try:
+            import numbagrad
+        except ImportError as error:
+            print(error)
+    """
+    assert "PYTHON_GIL=1" in run_python(code)
