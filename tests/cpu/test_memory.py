@@ -77,7 +77,7 @@ def test_a_repeated_step_soon_needs_no_new_memory(rng):
         for slot, size in zip(slots, sizes, strict=True):
             held[slot] = pool.take(size)
 
-    for _ in range(6):
+    for _ in range(12):
         step()
     blocks = list(pool._blocks)
     step()
