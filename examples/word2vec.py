@@ -5,8 +5,9 @@ python examples/word2vec.py [--text book.txt] [--steps 300] [WORD ...]
 
 import argparse
 import collections
+import functools
 import itertools
-import re
+import unicodedata
 from pathlib import Path
 
 import numbagrad as paddle
@@ -19,6 +20,23 @@ TEMPLATES = [
     ("a|one", "cat|dog|fox|horse", "eats|wants|smells", "bread|rice|cheese|fruit"),
     ("the|our", "baker|pilot|nurse|farmer", "visits|leaves|loves", "rome|oslo|lima|cairo"),
 ]
+# These scripts leave no spaces between words, so each character counts as one.
+UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR")
+
+
+@functools.cache
+def spaced(character: str) -> str:
+    category = unicodedata.category(character)
+    if category == "Cf" and character != "\N{ZERO WIDTH SPACE}":
+        return ""  # soft hyphens and joiners lie within words, unseen
+    if category[0] not in "LMN":  # unlike \w, this keeps the marks that many scripts use as vowels
+        return " "
+    return f" {character} " if unicodedata.name(character, "").startswith(UNSPACED) else character
+
+
+def split_words(text: str) -> list[str]:
+    """The same for any case, and any way to compose a letter."""
+    return "".join(map(spaced, unicodedata.normalize("NFKC", text).casefold())).split()
 
 
 def toy_text() -> str:
@@ -30,16 +48,22 @@ def toy_text() -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("words", nargs="*", default=["cat", "rome"], help="show their neighbours")
-    parser.add_argument("--text", type=Path, help="a text file; default: made-up sentences")
+    parser.add_argument(
+        "--text", type=Path, help="a text file in UTF-8; default: made-up sentences"
+    )
     parser.add_argument("--steps", type=int, default=300)
     parser.add_argument("--device", default=paddle.get_device(), help="cpu, gpu or gpu:N")
     args = parser.parse_args()
     paddle.set_device(args.device)
     paddle.seed(0)
 
-    text = args.text.read_text(encoding="utf-8") if args.text else toy_text()
-    words = re.findall(r"\w+", text.lower())
+    try:
+        words = split_words(args.text.read_text(encoding="utf-8") if args.text else toy_text())
+    except (OSError, UnicodeError) as error:
+        parser.error(f"cannot read {args.text} as UTF-8 text: {error}")
     vocabulary = [word for word, _ in collections.Counter(words).most_common()]
+    if len(words) <= 2 * WINDOW or len(vocabulary) < 2:
+        parser.error(f"the text needs at least {2 * WINDOW + 1} words, and not all the same")
     numbers = {word: number for number, word in enumerate(vocabulary)}
     tokens = paddle.to_tensor([numbers[word] for word in words])
 
@@ -60,10 +84,14 @@ def main() -> None:
             print(f"step {step}: loss {loss.item():.3f}")
 
     directions = F.normalize(vectors.weight.detach())
+    text = f" {' '.join(words)} "
     for word in args.words:
-        if word in numbers:
-            _, nearest = (directions @ directions[numbers[word]]).topk(min(4, len(vocabulary)))
-            print(f"{word}:", *(vocabulary[at] for at in nearest.tolist()[1:]))
+        parts = split_words(word)  # "well-known" has two, and their vectors are added
+        if parts and f" {' '.join(parts)} " in text:
+            own = [numbers[part] for part in parts]
+            closeness = directions @ directions[own].sum(0)
+            _, nearest = closeness.topk(min(3 + len(own), len(vocabulary)))
+            print(f"{word}:", *[vocabulary[at] for at in nearest.tolist() if at not in own][:3])
         else:
             print(f"{word} is not in the text")
 

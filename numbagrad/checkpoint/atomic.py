@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import functools
 import os
 import stat
 from collections.abc import Callable, Iterator, Mapping
+from typing import IO
 
-Writer = Callable[[str], None]
+Writer = Callable[[IO[bytes]], None]
 
 
 def replace_files(writers: Mapping[str, Writer]) -> None:
@@ -21,7 +23,8 @@ def replace_files(writers: Mapping[str, Writer]) -> None:
         for path, write in writers.items():
             old = os.stat(path) if os.path.exists(path) else None
             if old is not None and not stat.S_ISREG(old.st_mode):
-                write(path)  # a pipe or a device must not be replaced, and a folder is an error
+                with open(path, "wb") as file:  # a pipe or a device must not be replaced
+                    write(file)
                 continue
             if old is not None and not os.access(path, os.W_OK):
                 raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
@@ -39,19 +42,21 @@ def replace_files(writers: Mapping[str, Writer]) -> None:
         raise
     for folder in {*map(os.path.dirname, drafts)}:
         with contextlib.suppress(OSError):
-            _flush(folder, os.O_RDONLY)  # makes the new names survive a power cut
+            _flush(folder)  # makes the new names survive a power cut
 
 
 def _fill(draft: str, write: Writer, old: os.stat_result | None) -> None:
-    os.close(os.open(draft, os.O_CREAT | os.O_EXCL, 0o666 if old is None else 0o600))
-    mode = (old or os.stat(draft)).st_mode
-    write(draft)
-    _flush(draft, os.O_RDWR)
+    mode = 0o666 if old is None else 0o600
+    with open(draft, "xb", opener=functools.partial(os.open, mode=mode)) as file:
+        write(file)
+        file.flush()
+        os.fsync(file.fileno())
+    if old is None:
+        return
     with contextlib.suppress(OSError, AttributeError):  # not on every system or file system
-        if old is not None:
-            os.chown(draft, old.st_uid, old.st_gid)
+        os.chown(draft, old.st_uid, old.st_gid)
     with contextlib.suppress(OSError):
-        os.chmod(draft, stat.S_IMODE(mode))
+        os.chmod(draft, stat.S_IMODE(old.st_mode))
 
 
 def _rename(drafts: Mapping[str, str]) -> None:
@@ -102,8 +107,8 @@ def _discard(path: str) -> None:
         os.unlink(path)
 
 
-def _flush(path: str, flags: int) -> None:
-    descriptor = os.open(path, flags)
+def _flush(folder: str) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:

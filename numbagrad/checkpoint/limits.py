@@ -6,12 +6,14 @@ import math
 from typing import Any
 
 from numbagrad.backend.layout import MAX_RANK
+from numbagrad.checkpoint.source import Source
 
 MAX_DEPTH = 100  # of containers within containers
 MAX_ARRAY_BYTES = 1 << 40
 MAX_KEY_ITEMS = 64  # in a tuple that is a key, at all depths
 MAX_EXPANSION = 64  # of the file's size, by values that it uses more than once
 FREE_EXPANSION = 64 << 20
+_KEY_PACKAGES = ("builtins", "numpy", "pathlib", "datetime")
 
 
 def check_depth(depth: int) -> None:
@@ -35,13 +37,13 @@ def checked_key(key: Any) -> Any:
     """Python hashes a tuple by unguarded recursion, and huge integers can be made to collide."""
     parts = [key]
     for part in parts:
-        if isinstance(part, tuple | frozenset):
+        if type(part) in (tuple, frozenset):
             if len(parts) + len(part) > MAX_KEY_ITEMS + 1:
                 raise ValueError(f"a key has more than {MAX_KEY_ITEMS} items")
             parts.extend(part)
         elif isinstance(part, int) and part.bit_length() > 64:
             raise ValueError("a key is an integer of more than 64 bits")
-        elif type(part).__module__ not in ("builtins", "numpy"):
+        elif type(part).__module__.partition(".")[0] not in _KEY_PACKAGES:
             raise ValueError("a key is an array, or some other thing that is not a plain value")
     return key
 
@@ -49,10 +51,10 @@ def checked_key(key: Any) -> Any:
 class Allowance:
     """Keeps a small file from asking for much memory by naming one value many times."""
 
-    def __init__(self) -> None:
-        self.file_bytes = self._spent = 0
+    def __init__(self, source: Source) -> None:
+        self._source, self._spent = source, 0
 
     def spend(self, nbytes: int) -> None:
         self._spent += nbytes
-        if self._spent > MAX_EXPANSION * self.file_bytes + FREE_EXPANSION:
+        if self._spent > MAX_EXPANSION * self._source.position + FREE_EXPANSION:
             raise ValueError(f"it would expand to more than {MAX_EXPANSION} times its size")

@@ -2,13 +2,11 @@
 
 A dict of tensors holds bare arrays, and a table of the tensors' names. In anything else a tensor is
 the pair ``(name, array)``. A file with neither is taken to mean a tensor by every array. bfloat16
-is stored as uint16.
+is stored as uint16; the dtype of an array that was no tensor says which of the two it is.
 """
 
 from __future__ import annotations
 
-import pickle
-import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Mapping
 from typing import IO, Any
@@ -16,69 +14,63 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from numbagrad.backend.device import Storage
-from numbagrad.backend.dtypes import BY_NAME, TENSOR_DTYPES, bfloat16, uint8
-from numbagrad.backend.layout import Layout
-from numbagrad.checkpoint.constructors import PLAIN_DTYPE, SavedArray, Unfinished
+from numbagrad.backend.dtypes import bfloat16
+from numbagrad.checkpoint import objects, pickler
+from numbagrad.checkpoint.constructors import (
+    BYTES_PER_ITEM,
+    PLAIN_DTYPE,
+    Global,
+    SavedArray,
+    SavedDType,
+    SavedObject,
+)
 from numbagrad.checkpoint.limits import Allowance, check_depth, checked_key, checked_shape
+from numbagrad.checkpoint.pickler import Array, Call, Name, dtype_call
+from numbagrad.checkpoint.source import Source
 from numbagrad.checkpoint.unpickler import Unpickler
-from numbagrad.core import host
-from numbagrad.core.place import device_at
-from numbagrad.core.sharing import lend
-from numbagrad.core.tensor import Tensor, allocate, tensor_over
-from numbagrad.ops.creation import to_tensor
+from numbagrad.checkpoint.values import TENSOR_DTYPE_NAMES, Rooms, Values
+from numbagrad.core.tensor import Tensor
 
 NAME_TABLE = "StructuredToParameterName@@"
 PARTS_TABLE = "UnpackBigParamInfor@@"
 MAX_PART_BYTES = (1 << 30) - 1  # before protocol 4, a larger array is saved in parts
 
 _SCALARS: tuple[Any, ...] = (type(None), bool, int, float, complex, str, bytes)
-_TENSOR_DTYPES = {dtype.name for dtype in TENSOR_DTYPES}
-
-
-class _Values:
-    """A tensor's array. Unless ``now``, it is fetched when its turn comes to be written."""
-
-    def __init__(self, x: Tensor, now: bool) -> None:
-        self.name, self.nbytes = x.name, x._layout.size * x.element_size()
-        self._source = host.numpy(x) if now else x
-
-    def array(self) -> NDArray[Any]:
-        source = self._source
-        return _stored(host.numpy(source) if isinstance(source, Tensor) else source)
-
-
-def _stored(array: NDArray[Any]) -> NDArray[Any]:
-    return array.view(np.uint16) if array.dtype.name == "bfloat16" else array
 
 
 def plan_write(obj: Any, protocol: int, snapshot: bool) -> Callable[[IO[bytes]], None]:
     """Check all of ``obj`` now. With ``snapshot``, later changes to it do not reach the file."""
-    pairs: list[tuple[str, _Values]] = []
+    tensors = 0
 
     def plain(value: Any, where: str, depth: int) -> Any:
+        nonlocal tensors
         if type(value) in _SCALARS:
             return value
         if isinstance(value, Tensor):
-            checked_shape(value._layout.shape, value.element_size())
-            values = _Values(value, snapshot)
-            pairs.append((values.name, values))
-            return pairs[-1]
-        if isinstance(value, np.ndarray | np.generic) and not isinstance(value, str | bytes):
-            return _plain_array(value, where, snapshot)
+            tensors += 1
+            return value.name, Array(Values(value, snapshot), marked=False)
+        if isinstance(value, np.ndarray | np.generic | np.dtype) and not isinstance(
+            value, str | bytes
+        ):
+            return _plain_numpy(value, where, snapshot)
         for kind in _SCALARS[2:]:
             if isinstance(value, kind):  # such as a member of an IntEnum
                 return kind(*value.__getnewargs__())
-        check_depth(depth + 1)
         if isinstance(value, Mapping):
+            check_depth(depth + 1)
             return (OrderedDict if isinstance(value, OrderedDict) else dict)(
                 (checked_key(plain(k, where, depth)), plain(v, f"{where}[{k!r}]", depth + 1))
                 for k, v in value.items()
             )
         for kind in (list, tuple, set, frozenset):
             if isinstance(value, kind):
+                check_depth(depth + 1)
                 items = (plain(x, f"{where}[{at}]", depth + 1) for at, x in enumerate(value))
                 return kind(items if kind in (list, tuple) else map(checked_key, items))
+        other = objects.to_save(value, lambda parts: plain(parts, where, depth + 1))
+        if other is not None:
+            check_depth(depth + 2)  # as loading counts: the object, and its parts
+            return other
         advice = "its state_dict()" if hasattr(value, "state_dict") else "it as a dict or a string"
         raise TypeError(
             f"{where} is a {type(value).__name__}, which could not be loaded without running code; "
@@ -89,71 +81,41 @@ def plan_write(obj: Any, protocol: int, snapshot: bool) -> Callable[[IO[bytes]],
     if isinstance(saved, dict):
         names = {key: saved[key][0] for key, x in obj.items() if isinstance(x, Tensor)}
         others_are_dicts = all(key in names or isinstance(x, dict) for key, x in saved.items())
-        if len(names) == len(pairs) and others_are_dicts:
+        if len(names) == tensors and others_are_dicts:
             saved = {key: x[1] if key in names else x for key, x in saved.items()}
             saved[NAME_TABLE] = names
             if protocol < 4:
                 _split_large(saved)
-    return lambda file: _Pickler(file, protocol).dump(saved)
+    return lambda file: pickler.dump(saved, file, protocol)
 
 
-def _plain_array(value: Any, where: str, snapshot: bool) -> Any:
-    array = _stored(np.array(value, copy=snapshot or None))
-    if not PLAIN_DTYPE.fullmatch(array.dtype.__reduce__()[1][0]):
-        raise TypeError(f"{where} has dtype {array.dtype}; arrays may hold only numbers or text")
-    checked_shape(array.shape, array.itemsize)
-    return array[()] if isinstance(value, np.generic) and array.dtype == value.dtype else array
+def _plain_numpy(value: Any, where: str, snapshot: bool) -> Any:
+    dtype = value if isinstance(value, np.dtype) else value.dtype
+    code = dtype.str[1:] if dtype.kind != "U" else f"U{dtype.itemsize // 4}"
+    if not (PLAIN_DTYPE.fullmatch(code) or dtype.name == "bfloat16"):
+        raise TypeError(f"{where} has dtype {dtype}; arrays may hold only numbers or text")
+    if isinstance(value, np.ndarray):
+        return Array(Values(value, snapshot), marked=True)
+    if isinstance(value, np.dtype):
+        return dtype_call(dtype, marked=True)
+    if dtype.name != "bfloat16":
+        return value
+    parts = dtype_call(dtype, marked=True), np.asarray(value).tobytes()
+    return Call(Name("numpy._core.multiarray", "scalar"), parts)
 
 
 def _split_large(saved: dict[Any, Any]) -> None:
-    for key, value in list(saved.items()):
-        if isinstance(value, _Values) and value.nbytes > MAX_PART_BYTES:
-            array = saved.pop(key).array()
-            flat, step = array.reshape(-1), MAX_PART_BYTES // array.itemsize
-            starts = enumerate(range(0, flat.size, step))
-            parts = {f"{key}@@.{number}": flat[at : at + step] for number, at in starts}
+    for key, array in list(saved.items()):
+        if isinstance(array, Array) and array.values.nbytes > MAX_PART_BYTES:
+            whole = saved.pop(key).values
+            flat, step = whole.source.reshape([-1]), MAX_PART_BYTES // whole.dtype.itemsize
+            parts = {
+                f"{key}@@.{number}": Array(Values(flat[at : at + step]), marked=False)
+                for number, at in enumerate(range(0, len(flat), step))
+            }
             saved.update(parts)
-            entry = {"OriginShape": array.shape, "slices": list(parts)}
+            entry = {"OriginShape": whole.shape, "slices": list(parts)}
             saved.setdefault(PARTS_TABLE, {})[key] = entry
-
-
-class _Pickler(pickle.Pickler):
-    def __init__(self, file: IO[bytes], protocol: int) -> None:
-        super().__init__(file, protocol)
-        self.fast = True  # a memo would keep a copy of every tensor until the end
-
-    def reducer_override(self, obj: Any) -> Any:
-        return obj.array().__reduce__() if isinstance(obj, _Values) else NotImplemented
-
-
-def as_loaded(array: NDArray[Any], return_numpy: bool, name: str | None = None) -> Any:
-    """A tensor, if it is wanted and has such a dtype."""
-    if return_numpy or array.dtype.name not in _TENSOR_DTYPES:
-        return array if array.flags.owndata else array.copy()
-    x = to_tensor(array)
-    if name:
-        x.name = name
-    return x
-
-
-class _Rooms:
-    """Tensor memory that arrays are read straight into. One tensor may then keep each piece."""
-
-    def __init__(self) -> None:
-        self._unclaimed = weakref.WeakValueDictionary[int, Storage]()  # by address
-
-    def make(self, nbytes: int) -> memoryview:
-        room = allocate(Layout(device_at("cpu"), uint8, (nbytes,)))
-        array = lend(room, uint8.numpy)
-        self._unclaimed[array.ctypes.data] = room._storage
-        return array.data
-
-    def claim(self, values: NDArray[Any]) -> Tensor | None:
-        if not values.flags.c_contiguous or values.dtype.name not in _TENSOR_DTYPES:
-            return None
-        storage = self._unclaimed.pop(values.ctypes.data, None)
-        layout = Layout(device_at("cpu"), BY_NAME[values.dtype.name], values.shape)
-        return None if storage is None else tensor_over(storage, 0, layout)
 
 
 def _is_pair(value: Any) -> bool:
@@ -161,13 +123,15 @@ def _is_pair(value: Any) -> bool:
 
 
 def _children(value: Any) -> Iterable[Any]:
+    if isinstance(value, SavedObject):
+        return value.parts
     return value.values() if isinstance(value, dict) else value
 
 
 class _Restorer:
     """Turns what was unpickled into what was saved."""
 
-    def __init__(self, allowance: Allowance, return_numpy: bool, rooms: _Rooms) -> None:
+    def __init__(self, allowance: Allowance, return_numpy: bool, rooms: Rooms) -> None:
         self._allowance, self._return_numpy, self._rooms = allowance, return_numpy, rooms
         self._heights: dict[int, int] = {}
         self._restored: dict[int, Any] = {}
@@ -181,9 +145,9 @@ class _Restorer:
         if isinstance(value, SavedArray) and value.values is not None:
             self._allowance.spend(value.values.nbytes * (id(value) in self._uses))
             self._uses[id(value)] = self._uses.get(id(value), 0) + 1
-        elif isinstance(value, Unfinished):
-            raise ValueError("it holds a class, a dtype or half an array in place of a value")
-        if not isinstance(value, dict | list | tuple):
+        elif isinstance(value, SavedArray):
+            raise ValueError("it holds half an array")
+        if not isinstance(value, dict | list | tuple | SavedObject):
             return 0
         if id(value) not in self._heights:
             check_depth(depth + 1)
@@ -205,51 +169,66 @@ class _Restorer:
 
     def tensor(self, saved: SavedArray, name: str | None) -> Any:
         values = self._take(saved)
-        if values.dtype == np.uint16 and (name is not None or not self._return_numpy):
+        if saved.may_be_bfloat16 and (name is not None or not self._return_numpy):
             values = values.view(bfloat16.numpy)
-        x = self._rooms.claim(values)
-        if x is None:
-            return as_loaded(values, self._return_numpy, name)
-        if name:
-            x.name = name
-        return x
+        return self._rooms.loaded(values, name)
 
     def restore(self, value: Any) -> Any:
         if _is_pair(value):
             name, saved = value
-            if self.pairs_are_tensors and saved.values.dtype.name in (*_TENSOR_DTYPES, "uint16"):
+            fits = saved.may_be_bfloat16 or saved.values.dtype.name in TENSOR_DTYPE_NAMES
+            if self.pairs_are_tensors and fits:
                 return self.tensor(saved, name)
             return name, self._take(saved).copy()
         if isinstance(value, SavedArray):
             bare = self.bare_arrays_are_tensors
             return self.tensor(value, None) if bare else self._take(value).copy()
-        if not isinstance(value, dict | list | tuple):
+        if isinstance(value, SavedDType):
+            return value.dtype
+        if isinstance(value, Global):
+            return value.name
+        if not isinstance(value, dict | list | tuple | SavedObject):
             return bytes(value) if isinstance(value, memoryview) else value
         if id(value) not in self._restored:
             items: Any = [self.restore(child) for child in _children(value)]
-            items = zip(value, items, strict=True) if isinstance(value, dict) else items
-            self._restored[id(value)] = type(value)(items)
+            if isinstance(value, SavedObject):
+                self._restored[id(value)] = self._made(value, objects.Parts(*items))
+            else:
+                items = zip(value, items, strict=True) if isinstance(value, dict) else items
+                self._restored[id(value)] = type(value)(items)
         return self._restored[id(value)]
+
+    def _made(self, saved: SavedObject, parts: objects.Parts) -> Any:
+        """Its parts are copied, and many objects may name the same large one."""
+        states = parts.state[:4] if type(parts.state) is tuple else [parts.state]
+        for part in (parts.arguments, *parts.arguments[:1], *states):
+            if isinstance(part, dict | list | tuple | str | bytes):
+                self._allowance.spend(BYTES_PER_ITEM * len(part))
+        try:
+            return saved.make(parts)
+        except (TypeError, LookupError, AttributeError, ArithmeticError) as error:
+            raise ValueError(f"a {saved.name} in it is damaged") from error
 
 
 def _join_large(saved: dict[Any, Any], allowance: Allowance) -> None:
     try:
         for key, entry in saved.pop(PARTS_TABLE).items():
-            parts = [saved.pop(checked_key(name)).values for name in entry["slices"]]
+            arrays = [saved.pop(checked_key(name)) for name in entry["slices"]]
+            parts = [array.values for array in arrays]
             if len({part.dtype for part in parts}) != 1:
                 raise TypeError("the parts differ in dtype")
             allowance.spend(sum(part.nbytes for part in parts))
             shape = checked_shape(entry["OriginShape"], parts[0].itemsize)
             saved[key] = SavedArray(allowance)
             saved[key].values = np.concatenate(parts, axis=None).reshape(shape)
+            saved[key].may_be_bfloat16 = arrays[0].may_be_bfloat16
     except (AttributeError, LookupError, TypeError) as error:
         raise ValueError("the parts of a large tensor do not fit together") from error
 
 
-def read(file: IO[bytes], return_numpy: bool, keep_name_table: bool) -> Any:
-    allowance, rooms = Allowance(), _Rooms()
-    stays_here = not return_numpy and device_at() is device_at("cpu")
-    saved = Unpickler(file, allowance, rooms.make if stays_here else None).load()
+def read(source: Source, return_numpy: bool, keep_name_table: bool) -> Any:
+    allowance, rooms = Allowance(source), Rooms(return_numpy)
+    saved = Unpickler(source, allowance, rooms.make).load()
     if isinstance(saved, dict) and PARTS_TABLE in saved:
         _join_large(saved, allowance)
     restorer = _Restorer(allowance, return_numpy, rooms)

@@ -1,61 +1,113 @@
-"""Flat dicts of tensors, through the safetensors library."""
+"""Flat dicts of tensors, as safetensors.
+
+That library reads them. It could write only from whole arrays on the host, so that is done here:
+the size of a JSON header, the header, and then the elements of each tensor.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from typing import Any
+import contextlib
+import json
+import struct
+from collections.abc import Callable, Iterator, Mapping
+from typing import IO, Any
 
 import ml_dtypes  # noqa: F401  (it teaches NumPy the name "bfloat16", by which the library asks)
 import numpy as np
 import safetensors
-import safetensors.numpy
 
 from numbagrad.checkpoint.limits import checked_shape
-from numbagrad.checkpoint.paddle_format import as_loaded
-from numbagrad.core import host
+from numbagrad.checkpoint.values import Rooms, Values, array_over
 from numbagrad.core.tensor import Tensor
 
+_CODES = {
+    **{"bool": "BOOL", "bfloat16": "BF16", "complex64": "C64"},
+    **{f"float{bits}": f"F{bits}" for bits in (16, 32, 64)},
+    **{f"int{bits}": f"I{bits}" for bits in (8, 16, 32, 64)},
+    **{f"uint{bits}": f"U{bits}" for bits in (8, 16, 32, 64)},
+}
+_DTYPES = {code: np.dtype(name) for name, code in _CODES.items()}
+_METADATA = "__metadata__"
+_MAX_HEADER_BYTES = 100_000_000  # the library reads no more
 
-def plan_write(obj: Any) -> Callable[[str], None]:
-    """Copy the values now; the result writes them to a path."""
+
+def _values(key: Any, value: Any, snapshot: bool) -> Values:
+    if not isinstance(key, str) or key == _METADATA:
+        raise TypeError(f"safetensors cannot have the key {key!r}")
+    if not isinstance(value, Tensor | np.ndarray):
+        raise TypeError(f"safetensors holds only tensors, but {key} is a {type(value).__name__}")
+    if value.dtype.name not in _CODES:
+        raise TypeError(f"safetensors has no {value.dtype.name}, which is the dtype of {key}")
+    if isinstance(value, np.ndarray) and not value.dtype.isnative:
+        value = value.astype(value.dtype.name)
+    return Values(value, snapshot)
+
+
+def plan_write(obj: Any, metadata: Any, snapshot: bool) -> Callable[[IO[bytes]], None]:
+    """Check all of ``obj`` now. With ``snapshot``, later changes to it do not reach the file."""
     if not isinstance(obj, Mapping):
         raise TypeError(f"safetensors holds a dict of tensors, got {type(obj).__name__}")
-    arrays = {}
-    for key, value in obj.items():
-        if not isinstance(key, str) or key == "__metadata__":
-            raise TypeError(f"safetensors cannot have the key {key!r}")
-        if not isinstance(value, Tensor | np.ndarray):
-            raise TypeError(
-                f"safetensors holds only tensors, but {key} is a {type(value).__name__}"
-            )
-        arrays[key] = host.numpy(value) if isinstance(value, Tensor) else np.array(value, order="C")
-        dtype = arrays[key].dtype
-        if (dtype.kind not in "biufc" and dtype.name != "bfloat16") or dtype.itemsize > 8:
-            raise TypeError(f"safetensors has no {dtype.name}, which is the dtype of {key}")
+    header: dict[str, Any] = {}
+    if metadata is not None:
+        texts = [*metadata, *metadata.values()] if isinstance(metadata, Mapping) else [None]
+        if not all(isinstance(text, str) for text in texts):
+            raise TypeError(f"metadata must be a dict of strings, got {metadata!r:.60}")
+        header[_METADATA] = dict(metadata)
+    entries = [(key, _values(key, value, snapshot)) for key, value in obj.items()]
+    entries.sort(key=lambda entry: -entry[1].dtype.itemsize)  # so that each is aligned
+    end = 0
+    for key, values in entries:
+        start, end = end, end + values.nbytes
+        code = _CODES[values.dtype.name]
+        header[key] = {"dtype": code, "shape": values.shape, "data_offsets": (start, end)}
+    text = json.dumps(header, ensure_ascii=False, separators=(",", ":")).encode()
+    text += b" " * (-len(text) % 8)
+    if len(text) > _MAX_HEADER_BYTES:
+        raise ValueError("the keys and metadata exceed the 100 MB that safetensors allows")
 
-    def write(path: str) -> None:
-        try:
-            safetensors.numpy.save_file(arrays, path)
-        except safetensors.SafetensorError as error:
-            raise OSError(str(error)) from None
+    def write(file: IO[bytes]) -> None:
+        file.write(struct.pack("<Q", len(text)) + text)
+        for _, values in entries:
+            for block in values.blocks():
+                file.write(block)
 
     return write
 
 
-def read(path: str, return_numpy: bool) -> dict[str, Any]:
-    with open(path, "rb") as file:
-        if not file.read(1):
-            raise ValueError("it is empty")
-    state = {}
+@contextlib.contextmanager
+def _explained() -> Iterator[None]:
     try:
-        with safetensors.safe_open(path, "numpy") as opened:
-            for key in sorted(opened.keys()):
-                checked_shape(opened.get_slice(key).get_shape(), 1)
-                array = opened.get_tensor(key)
-                array = array.view(np.uint8) != 0 if array.dtype == bool else array
-                state[key] = as_loaded(np.asarray(array), return_numpy)
+        yield
     except safetensors.SafetensorError as error:
         raise ValueError(f"it is truncated, damaged, or not a safetensors file ({error})") from None
-    except (AttributeError, TypeError) as error:
-        raise ValueError(f"it holds a dtype that is not supported ({error})") from None
+
+
+def _dtype(key: str, code: str) -> np.dtype[Any]:
+    if code not in _DTYPES:
+        raise ValueError(f"it holds a dtype that is not supported ({key} is {code})")
+    return _DTYPES[code]
+
+
+def read_file(path: str, return_numpy: bool) -> dict[str, Any]:
+    """A tensor at a time."""
+    state, rooms = {}, Rooms(return_numpy)
+    with _explained(), safetensors.safe_open(path, "numpy") as opened:
+        for key in sorted(opened.keys()):
+            entry = opened.get_slice(key)
+            checked_shape(entry.get_shape(), _dtype(key, entry.get_dtype()).itemsize)
+            array = opened.get_tensor(key)
+            array = array.view(np.uint8) != 0 if array.dtype == bool else array
+            state[key] = rooms.loaded(np.asarray(array))
+    return state
+
+
+def read_bytes(data: bytes, return_numpy: bool) -> dict[str, Any]:
+    with _explained():
+        entries = dict(safetensors.deserialize(data))
+    del data
+    state, rooms = {}, Rooms(return_numpy)
+    for key in sorted(entries):
+        entry = entries.pop(key)
+        dtype = _dtype(key, entry["dtype"])
+        state[key] = rooms.loaded(array_over(entry["data"], dtype, entry["shape"]))
     return state

@@ -7,28 +7,17 @@ bytes of its arrays.
 
 from __future__ import annotations
 
-import io
-import struct
 import sys
 from collections.abc import Callable
-from typing import IO, Any
+from typing import Any
 
-from numbagrad.checkpoint.constructors import Global, SavedDType, Unfinished, find_global
+from numbagrad.checkpoint.constructors import Global, SavedDType, SavedObject, Unfinished
 from numbagrad.checkpoint.limits import Allowance, check_depth, checked_key
+from numbagrad.checkpoint.source import Source
 
-_CHUNK = 1 << 20
 _WORTH_PLACING = 1 << 16  # fewer bytes are as soon copied
+_OBJECT_BYTES = 300  # roughly
 _SLACK = 8  # an array's own pickle nests too; the exact depth is checked once all is read
-_TRUNCATED = "it is truncated: the data ends too soon"
-_FOREIGN = {
-    b"PK": "a zip archive, as torch.save and numpy.savez write",
-    b"\x93NUMPY": "a NumPy .npy file",
-    b"\x1f\x8b": "a gzip archive",
-    b"\x89HDF": "an HDF5 file",
-    b"version h": "a Git LFS pointer, whose contents were not fetched",
-    b"<": "a web page",
-    b"\0" * 9: "zeros, or a tensor in Paddle's binary format",
-}
 
 
 def _text(data: bytes) -> str:
@@ -76,29 +65,23 @@ _SKIPPED = {b"\x80": 1, b"\x95": 8}  # the protocol, and the length of a frame
 class Unpickler:
     """It reads no further than the pickle's end, so several may follow one another in a stream.
 
-    Given ``room``, it may read a large array's bytes into ``room(count)``, and use that for them.
+    It may read a large array's bytes into ``room(count)``, and use that for them.
     """
 
     def __init__(
-        self, file: IO[bytes], allowance: Allowance, room: Callable[[int], memoryview] | None
+        self, source: Source, allowance: Allowance, room: Callable[[int], memoryview]
     ) -> None:
-        self._file, self._allowance = file, allowance
-        self._is_measurable = _is_measurable(file)
-        fills_buffers = type(file) in (io.BufferedReader, io.BytesIO)
-        self._room = room if self._is_measurable and fills_buffers else None
+        self._source, self._allowance, self._room = source, allowance, room
+        self._read, self._number = source.read, source.number
         self._stack: list[Any] = []
         self._marked: list[list[Any]] = []
         self._memo: dict[int, Any] = {}
         self._tuples: dict[int, tuple[int, Any]] = {}  # the height of each, which is kept alive
 
     def load(self) -> Any:
-        opcode = self._file.read(1)
-        if not isinstance(opcode, bytes):
-            raise TypeError("the file must be opened in binary mode")
-        if not opcode:
-            raise ValueError("it is empty")
-        if opcode not in b"\x80c":  # "c" begins the oldest pickles of code; let its name be told
-            raise ValueError(_foreign(opcode + self._file.read(8)))
+        opcode = self._read(1)
+        if opcode == b"c":  # before protocol 2, nothing that begins so can be read
+            raise Global(self._line(), self._line()).refusal()
         try:
             while opcode != b".":
                 self._run(opcode)
@@ -106,50 +89,23 @@ class Unpickler:
             if len(self._stack) != 1 or self._marked:
                 raise IndexError("expected one value at the end")
         except (TypeError, LookupError, AttributeError, ArithmeticError, UnicodeError) as error:
-            raise ValueError(f"it is damaged near byte {self._allowance.file_bytes}") from error
+            raise ValueError(f"it is damaged near byte {self._source.position}") from error
         finally:
             self._memo.clear()
             self._tuples.clear()
         return self._stack.pop()
 
-    def _read(self, count: int) -> bytes:
-        """No more is allocated than the file turns out to have."""
-        file = self._file
-        self._allowance.file_bytes += count
-        first = (file.read(count) or b"") if 0 < count <= _CHUNK else b""
-        if len(first) == count:
-            return first
-        parts, left = [first] if first else [], count - len(first)
-        trusted = count > _CHUNK and self._is_measurable
-        if trusted and _bytes_left(file) < count:
-            raise ValueError(_TRUNCATED)
-        while left:
-            parts.append(file.read(left if trusted else min(left, _CHUNK)))
-            if not parts[-1]:
-                raise ValueError(_TRUNCATED)
-            left -= len(parts[-1])
-        return b"".join(parts)
-
     def _bytes(self, count: int) -> bytes | memoryview:
         """In an array's state, its bytes follow its dtype and a flag."""
         of_array = len(self._stack) > 1 and isinstance(self._stack[-2], SavedDType)
-        if not (self._room and of_array and count >= _WORTH_PLACING):
-            return self._read(count)
-        if _bytes_left(self._file) < count:
-            raise ValueError(_TRUNCATED)
-        data = self._room(count)
-        if self._file.readinto(data) != count:  # type: ignore[attr-defined]
-            raise ValueError(_TRUNCATED)
-        self._allowance.file_bytes += count
-        return data
+        if of_array and count >= _WORTH_PLACING:
+            return self._source.read_into(self._room, count)
+        return self._read(count)
 
     def _recall(self, key: int) -> Any:
         if isinstance(self._memo[key], memoryview):  # its second use may be as plain bytes
             self._memo[key] = bytes(self._memo[key])
         return self._memo[key]
-
-    def _number(self, form: str) -> Any:
-        return struct.unpack(form, self._read(struct.calcsize(form)))[0]
 
     def _line(self) -> str:
         line = b""
@@ -167,9 +123,12 @@ class Unpickler:
         return items
 
     def _top(self, kind: type) -> Any:
-        if not isinstance(self._stack[-1], kind):
+        top = self._stack[-1]
+        if isinstance(top, SavedObject) and kind in (dict, list):
+            return top.parts.entries if kind is dict else top.parts.items
+        if not isinstance(top, kind):
             raise TypeError(f"expected a {kind.__name__}")
-        return self._stack[-1]
+        return top
 
     def _run(self, opcode: bytes) -> None:
         if opcode == b"\x94":
@@ -193,8 +152,7 @@ class Unpickler:
             items = self._pop_marked()
             self._top(set).update(map(checked_key, items))
         elif opcode == b"b":  # BUILD
-            state = self._top(tuple)
-            self._stack.pop()
+            state = self._stack.pop()
             self._top(Unfinished).build(state)
         else:
             value = self._value(opcode)
@@ -230,33 +188,17 @@ class Unpickler:
         if opcode == b"\x91":
             return frozenset(map(checked_key, self._pop_marked()))
         if opcode == b"c":
-            return find_global(self._line(), self._line())
+            return Global(self._line(), self._line())
         if opcode == b"\x93":
-            return find_global(*self._pop(2))
-        if opcode == b"R":  # REDUCE
+            return Global(*self._pop(2))
+        if opcode in b"R\x81":  # REDUCE calls a global, and NEWOBJ makes an instance of one
             arguments = self._top(tuple)
-            function, _ = self._pop(2)
-            if not isinstance(function, Global) or len(arguments) > 4:
-                raise TypeError("expected a global and its few arguments")
-            return function.make(self._allowance, *arguments)
-        at = self._allowance.file_bytes
+            self._stack.pop()
+            function = self._top(Global)
+            self._stack.pop()
+            self._allowance.spend(_OBJECT_BYTES)
+            if opcode == b"R":
+                return function.call(self._allowance, arguments)
+            return SavedObject(function.name, arguments)
+        at = self._source.position
         raise ValueError(f"it is damaged: byte {at} is {opcode!r}, which plain data never uses")
-
-
-def _is_measurable(file: IO[bytes]) -> bool:
-    """Other files can seek too, but a compressed one does so by reading everything again."""
-    return isinstance(getattr(file, "raw", file), io.FileIO | io.BytesIO) and file.seekable()
-
-
-def _bytes_left(file: IO[bytes]) -> int:
-    here = file.tell()
-    end = file.seek(0, io.SEEK_END)
-    file.seek(here)
-    return end - here
-
-
-def _foreign(head: bytes) -> str:
-    kind = next((kind for start, kind in _FOREIGN.items() if head.startswith(start)), None)
-    if head[8:] == b"{":
-        kind = "a safetensors file; give it that ending, or pass safetensors=True"
-    return "it is not a checkpoint" + (f", but seems to be {kind}" if kind else "")

@@ -3,9 +3,15 @@
 ``python -m tests.checkpoint.samples LIBRARY FOLDER`` writes a set with ``paddle`` or ``numbagrad``.
 """
 
+import argparse
+import collections
+import datetime
+import decimal
 import importlib
 import sys
-from pathlib import Path
+import types
+import uuid
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import numpy as np
 
@@ -31,6 +37,18 @@ def nested(library):
         ("epoch", 1): 1 << 70,
         "tags": {"naïve"},
     }
+
+
+def settings(library):
+    zone = datetime.timezone(datetime.timedelta(hours=-3), "west")
+    return argparse.Namespace(
+        data=types.SimpleNamespace(folder=PurePosixPath("/a/b/c/d/e"), log=PureWindowsPath("C:/x")),
+        times=[datetime.datetime(2020, 2, 29, 1, tzinfo=zone), datetime.time(7)],
+        losses={datetime.date(2020, 1, 2): collections.deque([0.5, 0.25], 10)},
+        dtypes=[getattr(library, name) for name in DTYPES] + [np.dtype("i2")],
+        run=uuid.UUID(int=1 << 100),
+        rest=[range(1, 9, 2), slice(3), decimal.Decimal("0.1"), bytearray(b"\xff"), np.str_("")],
+    )
 
 
 class Training:
@@ -64,6 +82,11 @@ def write(library, folder):
         library.save(every_dtype(library), f"{folder}/dtypes{protocol}.pdparams", protocol)
         library.save(nested(library), f"{folder}/nested{protocol}.pdparams", protocol)
     library.save(library.to_tensor(VALUES), f"{folder}/single.pdtensor")
+    library.seed(7)
+    state = {"w": library.to_tensor(VALUES), "settings": settings(library)}
+    library.save({**state, "random": library.get_rng_state()}, f"{folder}/run.pdparams")
+    wide = library.to_tensor(np.arange(200, dtype="int16").reshape(1, 200))
+    library.save(wide, f"{folder}/binary.pdtensor", use_binary_format=True)
 
 
 if __name__ == "__main__":

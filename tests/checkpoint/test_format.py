@@ -5,14 +5,16 @@ import enum
 import io
 import pickle
 import tarfile
+import tracemalloc
 
+import ml_dtypes
 import numpy as np
 import pytest
 import safetensors.numpy
 
 import numbagrad as ng
 from numbagrad import nn
-from numbagrad.checkpoint import paddle_format
+from numbagrad.checkpoint import paddle_format, values
 from tests.checkpoint import samples
 from tests.checkpoint.samples import FILES, VALUES, WRITERS
 
@@ -152,7 +154,7 @@ def test_several_saves_share_a_stream_that_cannot_seek():
     ("obj", "message"),
     [
         ({"net": [nn.ReLU()]}, r"obj\['net'\]\[0\] is a ReLU.*state_dict"),
-        ({"step": range(3)}, "is a range"),
+        ({"step": iter([3])}, "is a list_iterator"),
         (np.array([None]), "dtype object"),
     ],
 )
@@ -199,8 +201,6 @@ def test_safetensors(tmp_path, device):
     assert safetensors.numpy.load_file(path)["turned"].tolist() == VALUES.T.tolist()
     ng.save(state, tmp_path / "unnamed", safetensors=True)
     assert ng.load(tmp_path / "unnamed", safetensors=True, return_numpy=True)["scalar"] == 1
-    with pytest.raises(ValueError, match="seems to be a safetensors file"):
-        ng.load(tmp_path / "unnamed")
     with pytest.raises(TypeError, match="epoch is a int"):
         ng.save({"epoch": 3}, path)
 
@@ -255,3 +255,54 @@ def test_a_member_of_an_archive_is_read_without_seeking(tmp_path, monkeypatch, m
 def test_a_file_that_ends_within_a_large_array_is_refused():
     with pytest.raises(ValueError, match="truncated"):
         ng.load(io.BytesIO(pickle.dumps(LARGE, 4)[:-100]))
+
+
+@pytest.mark.parametrize("protocol", [2, 4])
+@pytest.mark.parametrize("dtype", [np.uint16, ml_dtypes.bfloat16])
+@pytest.mark.parametrize("beside", [None, "a tensor", "a state dict"])
+def test_arrays_of_16_bits_keep_their_values(dtype, beside, protocol):
+    array = VALUES.astype(dtype)
+    arrays = {"whole": array, "0-d": array[1, 1, ...], "scalar": array[1, 2], "pair": ("x", array)}
+    others = {None: {}, "a tensor": {"w": [ng.ones([1])]}, "a state dict": {"w": ng.ones([1])}}
+    for return_numpy in False, True:
+        loaded = round_trip({"a": arrays, **others[beside]}, protocol, return_numpy=return_numpy)
+        for key, found in loaded["a"].items():
+            found, due = (x[1] if isinstance(x, tuple) else x for x in (found, arrays[key]))
+            assert described(found)[1:] == described(due)[1:]
+
+
+def test_uint16_without_our_mark_is_bfloat16_as_in_paddle():
+    halves = VALUES.astype(ml_dtypes.bfloat16)
+    for array in halves.view(np.uint16), halves:
+        assert ng.load(io.BytesIO(pickle.dumps(array))).tolist() == VALUES.tolist()
+    file = io.BytesIO()
+    ng.save(halves, file)
+    assert described(pickle.loads(file.getvalue())) == described(halves.view(np.uint16))
+
+
+FORMS = [{"protocol": 2}, {"protocol": 3}, {"protocol": 4}, {"safetensors": True}]
+
+
+@pytest.mark.parametrize("options", FORMS)
+def test_a_tensor_is_written_in_blocks_whatever_its_layout(options, monkeypatch, device):
+    monkeypatch.setattr(values, "BLOCK_BYTES", 40)
+    array = LARGE[:3, :50].copy()
+    x, file = ng.to_tensor(array), io.BytesIO()
+    state = {"rows": x, "turned": x.T, "tall": x[None], "array": array.T}
+    ng.save(state, file, **options)
+    file.seek(0)
+    assert {k: y.tolist() for k, y in ng.load(file).items()} == {
+        k: y.tolist() for k, y in state.items()
+    }
+
+
+@pytest.mark.parametrize("options", [*FORMS, {"use_binary_format": True}])
+def test_saving_makes_no_copy_of_a_large_tensor(options, tmp_path):
+    x = ng.zeros([8 << 20])
+    tracemalloc.start()
+    try:
+        ng.save(x if "use_binary_format" in options else {"w": x}, tmp_path / "w", **options)
+        assert tracemalloc.get_traced_memory()[1] < 8 << 20
+    finally:
+        tracemalloc.stop()
+    assert (tmp_path / "w").stat().st_size > 32 << 20

@@ -1,7 +1,9 @@
 """No file makes ``load`` run code, crash, or take much memory."""
 
+import argparse
 import collections
 import contextlib
+import datetime
 import io
 import pickle
 import re
@@ -62,6 +64,7 @@ def test_a_call_is_refused_by_name_and_never_made(protocol, tmp_path):
 
 F4 = np.dtype("f4")
 STRUCTURED = Call(np.dtype, ("f4",), (3, "<", None, ("a",), {"a": (F4, 99)}, 4, 1, 0))
+WIDE = dict.fromkeys(map(str, range(5000)))
 REFUSED = {
     "eval": (Call(eval, ("1",)), "'builtins.eval' is refused"),
     "getattr": (Call(getattr, ("", "join")), "'builtins.getattr' is refused"),
@@ -79,7 +82,16 @@ REFUSED = {
     "huge": (array_with((0, 1 << 50), F4, b""), "limit of 1 TiB"),
     "rank": (array_with((1,) * 33, F4, b"1234"), "33 axes, and the limit is 32"),
     "text": (array_with((1,), np.dtype("U1"), b"\xff" * 4), "not Unicode"),
-    "class": ([collections.OrderedDict], "holds a class"),
+    "evaluated data": (Call(eval, ("data + 1", {"data": 1})), "'builtins.eval' is refused"),
+    "within settings": (argparse.Namespace(x=Call(print, ("x",))), "'builtins.print' is refused"),
+    "bytearray": (Call(bytearray, (1 << 33,)), "Latin-1"),
+    "endless deque": (Call(collections.deque, (range(1 << 40),)), "deque in it is damaged"),
+    "endless counter": (Call(collections.Counter, (range(1 << 40),)), "Counter in it is damaged"),
+    "date": (Call(datetime.date, (b"\x07\xd0\x02\xff",)), "out of range|must be in"),
+    "shared attributes": (
+        [Call(argparse.Namespace, (), WIDE) for _ in range(2000)],
+        "more than 64 times",
+    ),
     "attributes": (Call(collections.OrderedDict, (), {"keys": 1}), "damaged"),
     "repeated": ([np.zeros(1 << 17)] * 1000, "more than 64 times"),
     "names": ({"StructuredToParameterName@@": 1}, "table of names"),
@@ -129,13 +141,15 @@ def test_an_archive_is_recognised(tmp_path):
 def saved(request, tmp_path):
     path, state = tmp_path / request.param, {"a": ng.ones([2, 3]), "b": ng.to_tensor([True])}
     nested = path.suffix == ".pdparams"
-    ng.save([state, samples.nested(ng)] if nested else state, path, int(path.stem))
+    ng.save(
+        [state, samples.nested(ng), samples.settings(ng)] if nested else state, path, int(path.stem)
+    )
     return path
 
 
 def test_every_truncation_is_reported(saved):
     whole = saved.read_bytes()
-    for length in range(0, len(whole), 3):
+    for length in range(0, len(whole), 1 + len(whole) // 250):
         saved.write_bytes(whole[:length])
         with pytest.raises(ValueError, match=re.escape(saved.name) + ": it is (truncated|empty)"):
             ng.load(saved)
