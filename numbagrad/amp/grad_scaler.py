@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -96,7 +97,12 @@ class GradScaler:
     ``incr_every_n_steps`` good steps in a row, and by ``decr_ratio`` after
     ``decr_every_n_nan_or_inf`` skipped ones in a row. With ``enable=False`` nothing is scaled or
     checked. It works on every place, and for every dtype of gradient.
+
+    If Ctrl-C or an error cuts ``unscale_`` or ``step`` short, the next ``scale`` begins a new
+    iteration. The old one counts only if an optimizer stepped, or a gradient overflowed.
     """
+
+    _cut_short = False
 
     def __init__(
         self,
@@ -128,6 +134,8 @@ class GradScaler:
         wide = dtypes.computed_in(var._layout.dtype)
         if not self._enable:
             return var
+        if self._cut_short:
+            self.update()
         scaled = var.astype(wide) * self._schedule.scale
         anomaly.forget_overflow()
         if scaled._edge is not None and self._schedule.scale > 1:
@@ -145,7 +153,13 @@ class GradScaler:
                 "update()"
             )
         grads = [grad for _, grad in _gradients(optimizer)]
-        self._overflowed[optimizer] = check_and_unscale(grads, self._schedule.scale)
+        record = functools.partial(self._overflowed.__setitem__, optimizer)
+        try:
+            check_and_unscale(grads, self._schedule.scale, record)
+        except BaseException:
+            self._cut_short = True
+            raise
+        self._cut_short = False
 
     def step(self, optimizer: Optimizer) -> None:
         """Unscale the gradients unless that was done, and step if they are all finite."""
@@ -157,21 +171,35 @@ class GradScaler:
                 "GradScaler: step() has already been called on this optimizer since the last "
                 "update()"
             )
-        if optimizer not in self._overflowed:
-            self.unscale_(optimizer)
-        if not self._overflowed[optimizer]:
-            optimizer.step()
+        steps = getattr(optimizer, "_steps", 0)  # a wrapper may not count them
+        try:
+            if optimizer not in self._overflowed:
+                self.unscale_(optimizer)
+            if not self._overflowed[optimizer]:
+                optimizer.step()
+            self._note_step(optimizer)
+        except BaseException:
+            self._cut_short = True
+            if getattr(optimizer, "_steps", 0) != steps:
+                self._note_step(optimizer)
+            raise
+        self._cut_short = False
+
+    def _note_step(self, optimizer: Optimizer) -> None:
         if self._schedule.use_dynamic_loss_scaling:
             self._stepped.add(optimizer)
         else:
-            del self._overflowed[optimizer]  # a fixed scale needs no update()
+            self._overflowed.pop(optimizer, None)  # a fixed scale needs no update()
 
     def update(self) -> None:
         """End an iteration and adapt the scale. It was a bad one if any optimizer overflowed."""
-        if self._schedule.use_dynamic_loss_scaling and self._overflowed:
-            self._schedule = self._schedule.after_step(any(self._overflowed.values()))
-        self._overflowed.clear()
-        self._stepped.clear()
+        abandoned, self._cut_short = self._cut_short and not self._stepped, True
+        schedule, overflowed = self._schedule, any(self._overflowed.values())
+        if schedule.use_dynamic_loss_scaling and self._overflowed and (overflowed or not abandoned):
+            schedule = schedule.after_step(overflowed)
+        # No call lies between these assignments, and so no KeyboardInterrupt.
+        self._schedule, self._overflowed, self._stepped = schedule, {}, set()
+        self._cut_short = False
         anomaly.forget_overflow()
 
     def minimize(
@@ -181,8 +209,12 @@ class GradScaler:
 
         Returns an empty list, where a static graph has its ops, and the (parameter, grad) pairs.
         """
-        self.step(optimizer)
-        self.update()
+        try:
+            self.step(optimizer)
+            self.update()
+        except KeyboardInterrupt:
+            self._cut_short = True
+            raise
         return [], _gradients(optimizer)
 
     def state_dict(self) -> dict[str, Any]:

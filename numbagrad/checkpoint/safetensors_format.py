@@ -7,6 +7,7 @@ the size of a JSON header, the header, and then the elements of each tensor.
 from __future__ import annotations
 
 import contextlib
+import io
 import json
 import struct
 from collections.abc import Callable, Iterator, Mapping
@@ -53,10 +54,12 @@ def plan_write(obj: Any, metadata: Any, snapshot: bool) -> Callable[[IO[bytes]],
         if not all(isinstance(text, str) for text in texts):
             raise TypeError(f"metadata must be a dict of strings, got {metadata!r:.60}")
         header[_METADATA] = dict(metadata)
-    entries = [(key, _values(key, value, snapshot)) for key, value in obj.items()]
-    entries.sort(key=lambda entry: -entry[1].dtype.itemsize)  # so that each is aligned
+    entries = {key: _values(key, value, snapshot) for key, value in obj.items()}
+    header.update(dict.fromkeys(entries))  # the order of an optimizer's state tells whose it is
+    widest_first = sorted(entries, key=lambda key: -entries[key].dtype.itemsize)  # to be aligned
     end = 0
-    for key, values in entries:
+    for key in widest_first:
+        values = entries[key]
         start, end = end, end + values.nbytes
         code = _CODES[values.dtype.name]
         header[key] = {"dtype": code, "shape": values.shape, "data_offsets": (start, end)}
@@ -67,8 +70,8 @@ def plan_write(obj: Any, metadata: Any, snapshot: bool) -> Callable[[IO[bytes]],
 
     def write(file: IO[bytes]) -> None:
         file.write(struct.pack("<Q", len(text)) + text)
-        for _, values in entries:
-            for block in values.blocks():
+        for key in widest_first:
+            for block in entries[key].blocks():
                 file.write(block)
 
     return write
@@ -88,11 +91,17 @@ def _dtype(key: str, code: str) -> np.dtype[Any]:
     return _DTYPES[code]
 
 
+def _keys(file: IO[bytes]) -> list[str]:
+    """In the header's order, which the library drops. It has checked the header by now."""
+    (length,) = struct.unpack("<Q", file.read(8))
+    return [key for key in json.loads(file.read(length)) if key != _METADATA]
+
+
 def read_file(path: str, return_numpy: bool) -> dict[str, Any]:
     """A tensor at a time."""
     state, rooms = {}, Rooms(return_numpy)
-    with _explained(), safetensors.safe_open(path, "numpy") as opened:
-        for key in sorted(opened.keys()):
+    with _explained(), safetensors.safe_open(path, "numpy") as opened, open(path, "rb") as file:
+        for key in _keys(file):
             entry = opened.get_slice(key)
             checked_shape(entry.get_shape(), _dtype(key, entry.get_dtype()).itemsize)
             array = opened.get_tensor(key)
@@ -104,9 +113,10 @@ def read_file(path: str, return_numpy: bool) -> dict[str, Any]:
 def read_bytes(data: bytes, return_numpy: bool) -> dict[str, Any]:
     with _explained():
         entries = dict(safetensors.deserialize(data))
+    keys = _keys(io.BytesIO(data))
     del data
     state, rooms = {}, Rooms(return_numpy)
-    for key in sorted(entries):
+    for key in keys:
         entry = entries.pop(key)
         dtype = _dtype(key, entry["dtype"])
         state[key] = rooms.loaded(array_over(entry["data"], dtype, entry["shape"]))

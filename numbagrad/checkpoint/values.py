@@ -28,13 +28,15 @@ class Values:
     """What is to be written. Unless ``snapshot``, it is fetched when its turn comes."""
 
     def __init__(self, x: Tensor | NDArray[Any], snapshot: bool = False) -> None:
-        self.dtype = x.dtype.numpy if isinstance(x, Tensor) else x.dtype
-        self.shape = checked_shape(tuple(x.shape), self.dtype.itemsize)
-        self.nbytes = math.prod(self.shape) * self.dtype.itemsize
+        self.source: Tensor | NDArray[Any]
         if isinstance(x, Tensor):
-            self.source: Tensor | NDArray[Any] = host.numpy(x) if snapshot else x.detach()
+            self.dtype = x.dtype.numpy
+            self.shape = checked_shape(x._layout.shape, self.dtype.itemsize)
+            self.source = host.numpy(x) if snapshot else x.detach()
         else:
+            self.dtype, self.shape = x.dtype, checked_shape(x.shape, x.itemsize)
             self.source = np.array(x, copy=snapshot or None)
+        self.nbytes = math.prod(self.shape) * self.dtype.itemsize
 
     def blocks(self) -> Iterator[bytes]:
         """The elements in row-major order, a few at a time."""

@@ -13,9 +13,9 @@ from numbagrad.backend.layout import Layout, Shape
 from numbagrad.core.maps import filled, map_into
 from numbagrad.core.tensor import Tensor, allocate
 from numbagrad.optimizer.adam import betas
-from numbagrad.optimizer.clip import sum_of_squares
 from numbagrad.optimizer.groups import Clip, Decay, Group, Parameters, Rate
 from numbagrad.optimizer.optimizer import Optimizer, call_with
+from numbagrad.optimizer.totals import joint_norm
 from numbagrad.optimizer.update import Slope, State, Step, Update, blend, update_formula
 
 
@@ -80,10 +80,10 @@ def _nadam(grad: Expr, param: Expr, mean: Expr, square: Expr, *scalars: Expr) ->
 
 
 class NAdam(_TwoMoments):
-    """Adam with Nesterov momentum, which rises towards ``beta1`` (Dozat, 2016).
+    """Adam with Nesterov momentum, which rises towards ``beta1`` (Dozat, 2016)."""
 
-    As in Paddle, the rise ends after about 2,500 steps in float32, when ``0.96 ** t`` underflows.
-    """
+    # Paddle's state holds the step as `0.96 ** t`. That stops short of underflow, and this goes on.
+    _later_counters = ("steps_beyond_decay_pow",)
 
     def __init__(
         self,
@@ -112,14 +112,19 @@ class NAdam(_TwoMoments):
         return {"momentum_decay_pow": 1, "beta2_pow": 1, "mu_product": 1}
 
     def _update(self, group: Group, step: Step) -> Update:
-        (beta1, beta2), (fade, power, product) = betas(group, step), step.counters
-        fade, power = step.rounded(fade * 0.96), step.rounded(power * beta2)
-        now, then = (beta1 * (1 - 0.5 * x ** group["momentum_decay"]) for x in (fade, fade * 0.96))
+        (beta1, beta2), (fade, power, product, *later) = betas(group, step), step.counters
+        if fade > 1e-30:
+            fade = step.rounded(fade * 0.96)
+        else:
+            later = [step.rounded(sum(later) + 1)]
+        power, decay = step.rounded(power * beta2), group["momentum_decay"]
+        gap = 0.5 * 0.96 ** (sum(later) * decay)
+        now, then = (beta1 * (1 - gap * x**decay) for x in (fade, fade * 0.96))
         product, root = step.rounded(product * now), math.sqrt(1 - power)
         shares = then / (1 - product * then), (1 - now) / (1 - product)
         sizes = [step.rate * root * share for share in shares]
         scalars = *sizes, 1 - beta1, 1 - beta2, group["epsilon"] * root
-        return Update(_nadam, scalars, (fade, power, product))
+        return Update(_nadam, scalars, (fade, power, product, *later))
 
 
 def _radam(grad: Expr, param: Expr, mean: Expr, square: Expr, *scalars: Expr) -> list[Expr]:
@@ -180,10 +185,10 @@ def _lamb_direction(
 
 
 def _lamb(grad: Expr, param: Expr, mean: Expr, square: Expr, *rest: Expr) -> list[Expr]:
-    param_squares, direction_squares, rate, *scalars = rest
+    param_norm, direction_norm, rate, *scalars = rest
     direction, mean, square = _lamb_direction(grad, param, mean, square, rate, *scalars)
-    defined = (param_squares > 0) & (direction_squares > 0)
-    trust = where(defined, maths.sqrt(param_squares / direction_squares), 1)
+    defined = (param_norm > 0) & (direction_norm > 0)
+    trust = where(defined, param_norm / direction_norm, 1)
     return [param - rate * trust * direction, mean, square]
 
 
@@ -264,5 +269,5 @@ class Lamb(Optimizer):
             operands[0] = weight.detach().astype(wide.dtype)
             map_into(formula, [*trial, *operands], *scalars)
             measured = [operands[0], trial[0]]
-        squares = [sum_of_squares([x]) for x in measured] or [filled(wide.dense(()), 0)] * 2
-        return call_with(state, update, slope, scalars, state.written(param), [grad, *squares])
+        norms = [joint_norm([x]) for x in measured] or [filled(wide.dense(()), 0)] * 2
+        return call_with(state, update, slope, scalars, state.written(param), [grad, *norms])

@@ -8,91 +8,41 @@ from collections.abc import Sequence
 
 from numbagrad.autograd.selected_rows import SparseGrad, selected_rows_of, with_value
 from numbagrad.backend import dtypes, maths
-from numbagrad.backend.device import Call, Device, Kernel
-from numbagrad.backend.dtypes import DType, Kind
-from numbagrad.backend.expr import Expr, cast, imag, real
-from numbagrad.backend.formula import Formula, conversion
+from numbagrad.backend.device import Call, Kernel
+from numbagrad.backend.dtypes import DType
+from numbagrad.backend.expr import Expr, cast
+from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
-from numbagrad.backend.reducers import SUM
-from numbagrad.core.maps import PLAN_LIMIT, copy_of, fill, filled, map_call, map_into, plan_map
+from numbagrad.backend.memo import memoised
+from numbagrad.core.maps import fill, map_call, map_into, plan_map
 from numbagrad.core.place import place_of
 from numbagrad.core.tensor import Tensor, allocate
 from numbagrad.ops.arguments import as_real
 from numbagrad.optimizer.groups import Pairs
+from numbagrad.optimizer.totals import joint_norm, widest
 
 __all__ = ["ClipGradByGlobalNorm", "ClipGradByNorm", "ClipGradByValue"]
 
-# Short enough to be summed in one pass, so that the passes of all tensors can be one launch.
-_BLOCK = 8192
 _TOTAL = dtypes.float64
+_FACTOR = Formula.trace(lambda norm, limit: limit / maths.maximum(norm, limit), [_TOTAL], [_TOTAL])
 
 
-@functools.cache
-def _squaring(dtype: DType) -> Formula:
-    def square(x: Expr) -> Expr:
-        x = cast(x, dtypes.computed_in(dtype))
-        return real(x) * real(x) + imag(x) * imag(x) if dtype.kind is Kind.COMPLEX else x * x
-
-    return Formula.trace(square, [dtype])
-
-
-@functools.lru_cache(PLAN_LIMIT)
-def _block_sums(x: Layout) -> list[tuple[Kernel, int, int]]:
-    """Kernels that sum the squares of each block, with their offsets and their output bytes."""
-    whole, rest = divmod(x.size, _BLOCK)
-    parts = []
-    for start, blocks, length in (0, whole, _BLOCK), (whole * _BLOCK, 1, rest):
-        if blocks and length:
-            sums, source = x.dense((blocks,), _TOTAL), x.dense((blocks, length))
-            kernel = x.device.plan_reduce(_squaring(x.dtype), SUM, sums, [source], [1])
-            parts.append((kernel, start * x.dtype.itemsize, sums.nbytes))
-    return parts
-
-
-@functools.lru_cache(PLAN_LIMIT)
-def _adder(device: Device, count: int) -> tuple[Kernel, Layout]:
-    total, sums = Layout(device, _TOTAL, ()), Layout(device, _TOTAL, (count,))
-    return device.plan_reduce(conversion(_TOTAL, _TOTAL), SUM, total, [sums], [0]), total
-
-
-def sum_of_squares(tensors: Sequence[Tensor]) -> Tensor:
-    """Of all the elements of tensors on one device, as a float64 there."""
-    device = tensors[0]._layout.device
-    count = sum([-(-x._layout.size // _BLOCK) for x in tensors])
-    if not count:
-        return filled(Layout(device, _TOTAL, ()), 0)
-    sums, at = device.allocate(count * _TOTAL.itemsize), 0
-    calls: list[Call] = []
-    for given in tensors:
-        x = given if given._layout.contiguous else copy_of(given)
-        for kernel, start, nbytes in _block_sums(x._layout):
-            calls.append((kernel, sums, at, x._storage, x._offset + start))
-            at += nbytes
-    device.launch_all(calls)
-    add, layout = _adder(device, count)
-    total = allocate(layout)
-    add(total._storage, 0, sums, 0)
-    return total
-
-
-_FACTOR = Formula.trace(
-    lambda squares, limit: limit / maths.maximum(maths.sqrt(squares), limit), [_TOTAL], [_TOTAL]
-)
-
-
-def _factor(squares: Tensor, limit: float) -> Tensor:
-    factor = allocate(squares._layout)
-    map_into(_FACTOR, (factor, squares), limit) if limit else fill(factor, 0)
+def _factor(tensors: Sequence[Tensor], limit: float) -> Tensor:
+    factor = joint_norm(tensors)
+    map_into(_FACTOR, (factor, factor), limit) if limit else fill(factor, 0)
     return factor
 
 
 @functools.cache
 def _scaling(dtype: DType) -> Formula:
-    wide = dtypes.computed_in(dtype)
-    return Formula.trace(lambda x, by: cast(cast(x, wide) * cast(by, wide), dtype), [dtype, _TOTAL])
+    def scaled(x: Expr, factor: Expr) -> Expr:
+        x = widest(x)  # the factor may be too small for float32
+        return cast(cast(x * cast(factor, x.dtype), dtypes.computed_in(dtype)), dtype)
+
+    return Formula.trace(scaled, [dtype, _TOTAL])
 
 
-@functools.lru_cache(PLAN_LIMIT)
+@memoised
 def _scaler(x: Layout) -> Kernel:
     return plan_map(_scaling(x.dtype), [x], [x, x.dense((), _TOTAL)])
 
@@ -196,7 +146,7 @@ class ClipGradByNorm(_ClipEach):
         self.clip_norm = _as_limit(self, clip_norm)
 
     def _clipping(self, clipped: Tensor, values: Tensor) -> Call:
-        factor = _factor(sum_of_squares([values]), self.clip_norm)
+        factor = _factor([values], self.clip_norm)
         return map_call(_scaling(values.dtype), (clipped, values, factor))
 
     def __repr__(self) -> str:
@@ -206,8 +156,8 @@ class ClipGradByNorm(_ClipEach):
 class ClipGradByGlobalNorm(_Clip):
     """Scales all gradients alike, in place, so that their joint norm is at most ``clip_norm``.
 
-    An optimizer clips each group of parameters by itself. ``group_name`` and ``auto_skip_clip``
-    change no result.
+    In an optimizer, the norm is over all the groups that have this object as their ``grad_clip``.
+    ``group_name`` and ``auto_skip_clip`` change no result.
     """
 
     def __init__(
@@ -218,17 +168,9 @@ class ClipGradByGlobalNorm(_Clip):
 
     def _dygraph_clip(self, params_grads: Pairs) -> list[tuple[Tensor, Tensor]]:
         pairs = [pair for pair in params_grads if pair[1] is not None]
-        by_device: dict[Device, dict[int, Tensor]] = {}
-        for param, grad in pairs:
-            if getattr(param, "need_clip", True):
-                by_device.setdefault(grad._layout.device, {})[id(grad)] = grad_values(grad)
-        if not by_device:
-            return pairs
-        squares, *others = [sum_of_squares([*each.values()]) for each in by_device.values()]
-        for other in others:
-            squares = squares + other.to(squares.place)
-        tensors = [x for each in by_device.values() for x in each.values()]
-        scale_in_place(tensors, _factor(squares, self.clip_norm))
+        grads = {id(x): grad_values(x) for param, x in pairs if getattr(param, "need_clip", True)}
+        if tensors := [*grads.values()]:
+            scale_in_place(tensors, _factor(tensors, self.clip_norm))
         return pairs
 
     def __repr__(self) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from numbagrad.core.tensor import Tensor
@@ -27,6 +27,19 @@ def as_rate(value: Any, what: str = "learning_rate", below: float = math.inf) ->
     if not 0 <= number < below:
         raise ValueError(f"{what} must be in [0, {below}), got {number}")
     return number
+
+
+def as_learning_rate(value: Any, parameters: Any) -> Rate:
+    if isinstance(value, LRScheduler):
+        return value
+    if isinstance(value, list | tuple | Mapping | Iterator) or hasattr(value, "parameters"):
+        raise TypeError(
+            f"the first argument is learning_rate, a number or a scheduler, but got "
+            f"{type(value).__name__}; give the parameters as parameters=model.parameters()"
+        )
+    if parameters is None:
+        raise TypeError("parameters must be a list, given as in parameters=model.parameters()")
+    return as_rate(value)
 
 
 def regularizer_of(decay: Decay) -> WeightDecayRegularizer:

@@ -86,7 +86,10 @@ class LBFGS(Optimizer):
         return self._flat([zeros_like(x) if grad is None else grad.to_dense() for x, grad in pairs])
 
     def _move(self, origin: Tensor, direction: Tensor, distance: float) -> None:
-        values, start = origin + direction * distance, 0
+        self._place(origin + direction * distance)
+
+    def _place(self, values: Tensor) -> None:
+        start = 0
         for param in self._parameter_list:
             if not param.stop_gradient:
                 param.copy_(values[start : start + param.size].reshape(param.shape))
@@ -118,6 +121,7 @@ class LBFGS(Optimizer):
         """Minimise the loss, and give its first value.
 
         ``closure()`` clears the gradients, computes the loss, calls ``backward``, and returns it.
+        After Ctrl-C or an error, the parameters and the history are those of the last whole step.
         """
         if not callable(closure):
             raise TypeError(f"step: closure must be callable, got {type(closure).__name__}")
@@ -128,10 +132,25 @@ class LBFGS(Optimizer):
             with enable_grad(), rewriting(autocast):
                 return closure()
 
-        with no_grad(), rewriting(None):
-            return self._minimise(evaluate)
+        state: dict[str, Any] = dict(self.state)
+        origin: Tensor | None = None
 
-    def _minimise(self, evaluate: Callable[[], Tensor]) -> Tensor:
+        def begin_step() -> Tensor:
+            nonlocal state, origin
+            state, origin = dict(self.state), self._flat(self._parameter_list)
+            return origin
+
+        try:
+            with no_grad(), rewriting(None):
+                return self._minimise(evaluate, begin_step)
+        except BaseException:
+            self.state = state
+            if origin is not None:
+                with no_grad(), rewriting(None):
+                    self._place(origin)
+            raise
+
+    def _minimise(self, evaluate: Callable[[], Tensor], begin_step: Callable[[], Tensor]) -> Tensor:
         state = self.state
         state.setdefault("n_iter", 0)
         budget = state.setdefault("func_evals", 0) + self.max_eval
@@ -146,6 +165,7 @@ class LBFGS(Optimizer):
         for remaining in reversed(range(self.max_iter)):
             if _largest(grad) <= self.tolerance_grad:
                 break
+            origin = begin_step()
             distance = self.get_lr() * (1 if "d" in state else min(1, 1 / float(grad.abs().sum())))
             direction = self._direction(grad)
             state.update(d=direction, alpha=distance, prev_flat_grad=grad, prev_loss=loss)
@@ -153,7 +173,7 @@ class LBFGS(Optimizer):
             start = Point(0.0, loss, _dot(grad, direction), grad)
             if not start.slope <= -self.tolerance_change:
                 break
-            origin, reach = self._flat(self._parameter_list), _largest(direction)
+            reach = _largest(direction)
             if self.line_search_fn is not None:
                 along = functools.partial(probe, origin, direction)
                 distance, loss, _, grad = strong_wolfe(along, start, distance, reach)

@@ -22,13 +22,16 @@ from numbagrad.optimizer.groups import (
     Clip,
     Decay,
     Group,
+    Pairs,
     Parameters,
     Rate,
     as_groups,
+    as_learning_rate,
     as_rate,
     as_setting,
     regularizer_of,
 )
+from numbagrad.optimizer.launching import launch_whole, settle
 from numbagrad.optimizer.scheduler import LRScheduler
 from numbagrad.optimizer.update import Counters, Slope, State, Step, Update, row_call
 
@@ -63,7 +66,9 @@ class Optimizer:
 
     # An optimizer declares its state with `_slots` and `_counters`, and its maths with `_update`.
     _decays_by_itself = False  # `weight_decay` is then no regularizer
+    _later_counters: tuple[str, ...] = ()  # which `_update` may come to add after the others
     _multi_precision = False
+    _steps = 0  # it has grown if, and only if, a step was taken
     _grad_clip = setting("grad_clip")
 
     def __init__(
@@ -85,8 +90,8 @@ class Optimizer:
         self, rate: Rate, parameters: Any, multi_precision: bool = False, **settings: Any
     ) -> None:
         try:
+            self._learning_rate = as_learning_rate(rate, parameters)
             self._param_groups = as_groups(parameters, settings, self._decays_by_itself)
-            self._learning_rate = rate if isinstance(rate, LRScheduler) else as_rate(rate)
         except (TypeError, ValueError) as error:
             blame(error, type(self).__name__)
             raise
@@ -95,6 +100,7 @@ class Optimizer:
         self._multi_precision = bool(multi_precision)
 
     def __getstate__(self) -> dict[str, Any]:
+        settle()
         return {**vars(self), "_states": [self._states[id(x)] for x in self._parameter_list]}
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
@@ -164,6 +170,7 @@ class Optimizer:
 
     def state_dict(self) -> dict[str, Any]:
         """A copy of the state under Paddle's keys, with the scheduler's as ``"LR_Scheduler"``."""
+        settle()
         return saving.state_dict_of(self)
 
     def set_state_dict(self, state_dict: Mapping[str, Any]) -> None:
@@ -187,7 +194,8 @@ class Optimizer:
     def step(self) -> None:
         """Update each parameter that has a gradient and is not stopped.
 
-        If memory runs out, no parameter or state changes, though gradients may have been clipped.
+        After Ctrl-C, the step was taken whole or not at all. If memory runs out, no parameter or
+        state changes. In both cases gradients may have been clipped.
         """
         self._step([group["params"] for group in self._param_groups])
 
@@ -229,29 +237,25 @@ class Optimizer:
         """All that needs memory comes before the first write."""
         calls: defaultdict[Device, list[Call]] = defaultdict(list)
         done: list[tuple[Storage, State, Counters]] = []
-        all_pairs = []
+        grouped, all_pairs, clips = [], [], False
         for group, members in zip(self._param_groups, params, strict=True):
             pairs = []
             for param in members:
                 if param._edge is not None and (grad := param._edge.visible_grad()) is not None:
                     pairs.append((param, grad))
-            clipped = pairs if group["grad_clip"] is None else group["grad_clip"](pairs)
-            self._prepare(group, clipped, calls, done)
+            grouped.append((group, pairs))
             all_pairs += pairs
-        apart = len({each[0] for each in done}) == len(done)
-        try:
-            for device, batch in calls.items():
-                if apart:
-                    device.launch_all(batch)
-                else:  # parameters that share memory are updated in order
-                    Device.launch_all(device, batch)
-        except MemoryError:
-            done = []
-            raise
-        finally:  # Ctrl-C during the launch is raised when that has finished
+            clips |= group["grad_clip"] is not None
+        for group, clipped in _clipped(grouped) if clips else grouped:
+            self._prepare(group, clipped, calls, done)
+
+        def commit() -> None:
             for storage, state, counters in done:
                 storage.version = state.version = storage.version + 1
                 state.counters = counters
+            self._steps += 1
+
+        launch_whole(calls, len({each[0] for each in done}) == len(done), commit)
         return all_pairs
 
     def _prepare(
@@ -319,6 +323,22 @@ class Optimizer:
             for name, first in self._slots(group).items()
         }
         state.follow(param, slots, self._multi_precision and layout.dtype in dtypes.HALVES)
+
+
+def _clipped(grouped: Sequence[tuple[Group, Pairs]]) -> Sequence[tuple[Group, Pairs]]:
+    """Each ``grad_clip`` gets the gradients of all its groups at once, for a global norm's sake."""
+    if len(grouped) == 1:
+        ((group, pairs),) = grouped
+        return [(group, group["grad_clip"](pairs))]
+    shared: dict[int, tuple[Clip, list[tuple[Tensor, Tensor]]]] = {}
+    for group, pairs in grouped:
+        shared.setdefault(id(group["grad_clip"]), (group["grad_clip"], []))[1].extend(pairs)
+    new = {
+        id(pair[0]): pair
+        for clip, pairs in shared.values()
+        for pair in (pairs if clip is None else clip(pairs))
+    }
+    return [(group, [new[id(x)] for x, _ in pairs if id(x) in new]) for group, pairs in grouped]
 
 
 def call_with(

@@ -60,7 +60,8 @@ def state_dict_of(optimizer: Optimizer) -> dict[str, Any]:
             masters[name], prefix = copy_of(state.master), f"{name}_fp32_master_0"
         shape, dtype = optimizer._counter_form(param._layout)
         slots = dict(zip(optimizer._slots(group), map(copy_of, state.slots or ()), strict=True))
-        for counter, value in zip(optimizer._counters(group), state.counters, strict=True):
+        counters = *optimizer._counters(group), *optimizer._later_counters
+        for counter, value in zip(counters, state.counters, strict=False):
             slots[counter] = filled(param._layout.dense(shape, dtype), value)
         for slot, tensor in slots.items():
             tensor.name = f"{prefix}_{slot}_0"
@@ -73,7 +74,7 @@ def state_dict_of(optimizer: Optimizer) -> dict[str, Any]:
 def restore(optimizer: Optimizer, state_dict: Mapping[str, Any]) -> None:
     named, saved = _by_name(optimizer), _by_saved_name(optimizer, state_dict)
     states = {identity: State() for identity in optimizer._states}
-    for old, new in _matched(saved, named).items():
+    for old, new in _matched(optimizer, saved, named).items():
         param, group = named[new]
         states[id(param)] = _state(optimizer, group, param._layout, old, saved[old])
     restore_scheduler(optimizer, state_dict)
@@ -97,7 +98,7 @@ def _by_saved_name(optimizer: Optimizer, state_dict: Mapping[str, Any]) -> dict[
         slot
         for group in optimizer._param_groups
         for slot in (*optimizer._slots(group), *optimizer._counters(group))
-    }
+    } | {*optimizer._later_counters}
     pattern = re.compile(rf"(.+?)(?:_fp32_master_\d+)?_({'|'.join(sorted(known))})_\d+")
     saved: dict[str, _Entries] = collections.defaultdict(dict)
     for key, value in state_dict.items():
@@ -114,7 +115,7 @@ def _by_saved_name(optimizer: Optimizer, state_dict: Mapping[str, Any]) -> dict[
 
 
 def _matched(
-    saved: Mapping[str, _Entries], named: Mapping[str, tuple[Tensor, Group]]
+    optimizer: Optimizer, saved: Mapping[str, _Entries], named: Mapping[str, tuple[Tensor, Group]]
 ) -> dict[str, str]:
     """For the names in a state dict, those of the parameters that they stand for."""
     trained = [name for name, (param, _) in named.items() if not param.stop_gradient]
@@ -123,10 +124,7 @@ def _matched(
     halves = [name for name in trained if named[name][0].dtype in dtypes.HALVES]
     for candidates in (trained, list(named), halves):
         if len(candidates) == len(saved):
-            old, new = _numbered(saved), _numbered(candidates)
-            if [entry[0] for entry in old] == [entry[0] for entry in new]:
-                return {first[2]: second[2] for first, second in zip(old, new, strict=True)}
-            return dict(zip(saved, candidates, strict=True))
+            return _in_order(saved, candidates, _was_sorted(optimizer, saved))
     stranger = next(entries for name, entries in saved.items() if name not in named)
     raise ValueError(
         f"{next(iter(stranger.values()))[0]!r} names no parameter of this optimizer, and the state "
@@ -135,9 +133,34 @@ def _matched(
     )
 
 
-def _numbered(names: Iterable[str]) -> list[tuple[str, list[int], str]]:
-    """Sorted by kind and then in the order of their making, whatever order a file had."""
-    return sorted((re.sub(r"\d+", "", x), [*map(int, re.findall(r"\d+", x))], x) for x in names)
+def _in_order(saved: Mapping[str, _Entries], names: list[str], was_sorted: bool) -> dict[str, str]:
+    """A state dict lists the parameters as its optimizer did, unless it has been reordered.
+
+    That shows in the kinds of its names, or in sorted keys. What is then left to go by is the order
+    in which the parameters of each kind were made.
+    """
+    if _kinds(saved) != _kinds(names) or was_sorted:
+        old, new = sorted(saved, key=_making), sorted(names, key=_making)
+        if _kinds(old) == _kinds(new):
+            return dict(zip(old, new, strict=True))
+    return dict(zip(saved, names, strict=True))
+
+
+def _was_sorted(optimizer: Optimizer, saved: Mapping[str, _Entries]) -> bool:
+    """The keys of a few layers may be sorted by chance, if the optimizer's slots are."""
+    group = optimizer._param_groups[0]
+    slots = [*optimizer._slots(group), *optimizer._counters(group)]
+    keys = [x[slot][0] for x in saved.values() for slot in x if slot != _MASTERS]
+    return keys == sorted(keys) and slots != sorted(slots)
+
+
+def _kinds(names: Iterable[str]) -> list[str]:
+    return [_making(name)[0] for name in names]
+
+
+def _making(name: str) -> tuple[str, list[int]]:
+    """The kind of a generated name, and its numbers."""
+    return re.sub(r"\d+", "", name), [*map(int, re.findall(r"\d+", name))]
 
 
 def _state(
@@ -158,7 +181,8 @@ def _state(
     slots = [tensor(x, optimizer._slot_layout(x, group, param)) for x in optimizer._slots(group)]
     form = param.dense(*optimizer._counter_form(param))
     counters = []
-    for counter, first in optimizer._counters(group).items():
+    later = {counter: 0 for counter in optimizer._later_counters if counter in entries}
+    for counter, first in {**optimizer._counters(group), **later}.items():
         values = tensor(counter, form)
         counters.append(values.flatten()[0].item() if values.size else first)
     master = tensor(_MASTERS, param.dense(dtype=dtypes.float32)) if _MASTERS in entries else None

@@ -49,12 +49,12 @@ class LRScheduler:
 
     def step(self, epoch: int | None = None) -> None:
         """Move to the next epoch, or to the given one."""
-        before = self.last_epoch
-        self.last_epoch = before + 1 if epoch is None else epoch
+        before = vars(self).copy()
         try:
+            self.last_epoch = self.last_epoch + 1 if epoch is None else epoch
             self._set(self.get_lr())
         except BaseException:
-            self.last_epoch = before
+            vars(self).update(before)
             raise
 
     def _set(self, rate: float) -> None:

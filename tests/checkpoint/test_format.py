@@ -306,3 +306,9 @@ def test_saving_makes_no_copy_of_a_large_tensor(options, tmp_path):
     finally:
         tracemalloc.stop()
     assert (tmp_path / "w").stat().st_size > 32 << 20
+
+
+def test_a_sparse_gradient_is_saved_whole():
+    table = nn.Embedding(3, 1, sparse=True)
+    table(ng.to_tensor([1])).backward()
+    assert round_trip(table.weight.grad).tolist() == [[0], [1], [0]]

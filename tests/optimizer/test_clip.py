@@ -52,3 +52,52 @@ def test_bad_limits():
         nn.ClipGradByValue(-1)
     with pytest.raises(ValueError, match="ClipGradByGlobalNorm: clip_norm"):
         nn.ClipGradByGlobalNorm(float("nan"))
+
+
+def test_the_global_norm_is_over_the_groups_that_share_the_clip():
+    params = [nn.Parameter(ng.zeros([1])) for _ in range(4)]
+    for param, grad in zip(params, [30.0, 7.0, 40.0, 9.0], strict=True):
+        param.grad = ng.to_tensor([grad])
+    groups = [{"params": [param]} for param in params]
+    groups[1]["grad_clip"], groups[3]["grad_clip"] = nn.ClipGradByGlobalNorm(2), None
+    SGD(1.0, groups, grad_clip=nn.ClipGradByGlobalNorm(1)).step()
+    assert (-ng.concat(params)).tolist() == pytest.approx([0.6, 2, 0.8, 9])
+
+
+def by_function(order):
+    def clip(limit, pairs):
+        nn.utils.clip_grad_norm_([param for param, _ in pairs], limit, order)
+        return pairs
+
+    return clip
+
+
+@pytest.mark.parametrize(
+    ("clip", "order"),
+    [
+        (lambda limit, pairs: nn.ClipGradByNorm(limit)(pairs), 2),
+        (lambda limit, pairs: nn.ClipGradByGlobalNorm(limit)(pairs), 2),
+        *((by_function(order), order) for order in (2, 40, np.inf)),
+    ],
+)
+@pytest.mark.parametrize(
+    ("dtype", "size", "limit"),
+    [
+        *(("float32", 8e37, 1e-10), ("float32", 1e-30, 1e-31), ("float32", 1e-30, 1e-20)),
+        *(("float32", 0, 1), ("float64", 1e300, 1), ("float64", 1e-300, 1e-301)),
+    ],
+)
+def test_gradients_whose_powers_are_out_of_range(clip, order, dtype, size, limit):
+    param, direction = nn.Parameter(ng.zeros([2], dtype)), np.array([3.0, -4.0])
+    param.grad = ng.to_tensor(direction * size, dtype)
+    ((_, clipped),) = clip(limit, [(param, param.grad)])
+    due = direction * min(size, limit / np.linalg.norm(direction, order))
+    np.testing.assert_allclose(clipped.numpy(), due, rtol=2e-6)
+
+
+def test_the_norm_is_joined_across_places_and_dtypes(device):
+    params = [nn.Parameter(x) for x in (ng.zeros([1]), ng.zeros([1], "complex128").cpu())]
+    params[0].grad = ng.to_tensor([12e30])
+    params[1].grad = ng.to_tensor([3e30 + 4e30j], "complex128", "cpu")
+    assert nn.utils.clip_grad_norm_(params, 13).item() == pytest.approx(13e30)
+    assert [x.grad.item() for x in params] == pytest.approx([12, 3 + 4j], rel=1e-5)

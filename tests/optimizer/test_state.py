@@ -1,8 +1,10 @@
 """State dicts, pickles and copies of optimizers."""
 
 import copy
+import io
 import pickle
 
+import numpy as np
 import pytest
 
 import numbagrad as ng
@@ -101,3 +103,69 @@ def test_the_state_of_another_model_is_refused():
     train(model, optimizer, 1)
     with pytest.raises(ValueError, match="names no parameter"):
         Adam(parameters=nn.Linear(2, 2).parameters()).set_state_dict(optimizer.state_dict())
+
+
+def made_in(order, kind, bias):
+    """An optimizer for layers that were made in this order."""
+    layers = {at: nn.Linear(1, 1, bias_attr=bias) for at in order}
+    return kind(0.1, parameters=[x for at in sorted(layers) for x in layers[at].parameters()])
+
+
+def stepped(optimizer):
+    for at, param in enumerate(optimizer._parameter_list):
+        param.grad = ng.full(param.shape, at + 1.0)
+    optimizer.step()
+    return optimizer.state_dict()
+
+
+def values(optimizer):
+    return [x.tolist() for x in optimizer.state_dict().values()]
+
+
+@pytest.mark.parametrize("kind", [Adam, ng.optimizer.Momentum, ng.optimizer.Adadelta])
+@pytest.mark.parametrize("bias", [None, False])
+@pytest.mark.parametrize("orders", [([1, 2, 0], [0, 1, 2]), ([0, 1, 2], [2, 0, 1])])
+def test_state_follows_the_order_of_the_parameters(kind, bias, orders):
+    first, second = (made_in(order, kind, bias) for order in orders)
+    for safetensors in False, True:
+        file = io.BytesIO()
+        ng.save(stepped(first), file, safetensors=safetensors)
+        second.set_state_dict(ng.load(io.BytesIO(file.getvalue())))
+        assert values(second) == values(first)
+
+
+@pytest.mark.parametrize("bias", [None, False])
+def test_sorted_keys_are_matched_in_the_order_of_making(bias):
+    with unique_name.guard():
+        first, second = (made_in(range(12), Adam, bias) for _ in range(2))
+    second.set_state_dict(dict(sorted(stepped(first).items())))
+    assert values(second) == values(first)
+
+
+def test_nadams_momentum_goes_on_rising():
+    """Under a gradient that flips its sign at each step, the step's size shows the momentum."""
+
+    def build():
+        weight = nn.Parameter(ng.zeros([1]))
+        return weight, ng.optimizer.NAdam(1.0, parameters=[weight])
+
+    (weight, optimizer), grads = build(), [ng.ones([1]), -ng.ones([1])]
+    for step in range(6000):
+        if step == 4000:
+            state, (weight, optimizer) = optimizer.state_dict(), build()
+            optimizer.set_state_dict(state)
+        weight.grad, before = grads[step % 2], weight.item()
+        optimizer.step()
+    momentum = 0.9 * (1 - 0.5 * 0.96 ** (6000 * 0.004))
+    due = momentum * 0.1 / 1.9 + 1 - momentum
+    np.testing.assert_allclose(weight.item() - before, due, rtol=1e-3)
+
+
+@pytest.mark.parametrize("rest", [(), (0.1,)])
+def test_parameters_in_the_place_of_the_learning_rate(rest):
+    layer = nn.Linear(1, 1)
+    for given in layer.parameters(), iter(layer.parameters()), layer:
+        with pytest.raises(TypeError, match=r"Adam: .*learning_rate.*parameters=model"):
+            Adam(given, *rest)
+    with pytest.raises(TypeError, match="parameters=model"):
+        Adam(0.1, layer.parameters())

@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Iterable
 
 from numbagrad.autograd.mode import no_grad
-from numbagrad.backend.dtypes import computed_in, real_part
+from numbagrad.backend import maths
+from numbagrad.backend.dtypes import computed_in, float64, real_part
+from numbagrad.backend.expr import Expr, where
+from numbagrad.backend.formula import Formula
 from numbagrad.core.errors import named_in_errors
-from numbagrad.core.tensor import Tensor
+from numbagrad.core.maps import map_into
+from numbagrad.core.tensor import Tensor, allocate
 from numbagrad.ops.arguments import as_real
 from numbagrad.ops.creation import zeros
 from numbagrad.ops.joining import stack
-from numbagrad.optimizer.clip import grad_values, scale_in_place, sum_of_squares
+from numbagrad.optimizer.clip import grad_values, scale_in_place
+from numbagrad.optimizer.totals import joint_norm
 
 
 def _gradients(parameters: Iterable[Tensor] | Tensor) -> list[Tensor]:
@@ -23,19 +29,19 @@ def _gradients(parameters: Iterable[Tensor] | Tensor) -> list[Tensor]:
 
 def _norm(grads: list[Tensor], order: float) -> Tensor:
     """In float64, on the first one's place."""
-    first = grads[0].place
-    if order == 2:
-        places = dict.fromkeys(x.place for x in grads)
-        squares = [sum_of_squares([x for x in grads if x.place == it]).to(first) for it in places]
-        return stack(squares).sum().sqrt()
-    sizes = (x.abs() for x in grads)
-    if order == math.inf:
-        return stack([x.max().to(first, "float64") for x in sizes]).max()
-    if order == 0:  # as the norm of the norms, it counts the gradients that are not all zero
-        return stack([(x != 0).any().to(first, "float64") for x in sizes]).sum()
-    return stack([(x.astype("float64") ** order).sum().to(first) for x in sizes]).sum() ** (
-        1 / order
-    )
+    if order:
+        return joint_norm(grads, order)
+    # As the norm of the norms, order 0 counts the gradients that are not all zero.
+    return stack([(x != 0).any().to(grads[0].place, "float64") for x in grads]).sum()
+
+
+@functools.cache
+def _shrinking() -> Formula:
+    def factor(norm: Expr, limit: Expr) -> Expr:
+        padded = norm + 1e-6 * maths.minimum(norm, 1)  # a fixed margin would swamp a small norm
+        return where(padded <= limit, 1, limit / padded)
+
+    return Formula.trace(factor, [float64], [float64])
 
 
 @named_in_errors
@@ -47,7 +53,7 @@ def clip_grad_norm_(
 ) -> Tensor:
     """Scale all gradients alike so that their joint norm is at most ``max_norm``.
 
-    The factor is ``min(1, max_norm / (norm + 1e-6))``. Returns the norm from before.
+    The factor is ``min(1, max_norm / (norm + 1e-6 * min(norm, 1)))``. Returns the norm from before.
     """
     limit, order = as_real("max_norm", max_norm), float(norm_type)
     if not (limit >= 0 and order >= 0):
@@ -59,7 +65,9 @@ def clip_grad_norm_(
         norm = _norm(grads, order)
         if error_if_nonfinite and not math.isfinite(norm):
             raise RuntimeError(f"clip_grad_norm_: the gradients' norm is {norm.item()}")
-        scale_in_place(grads, (limit / (norm + 1e-6)).clip(max=1.0))
+        factor = allocate(norm._layout)
+        map_into(_shrinking(), (factor, norm), limit)
+        scale_in_place(grads, factor)
         return norm.astype(real_part(computed_in(grads[0].dtype)))
 
 
