@@ -88,12 +88,57 @@ def test_categorical_samples_and_entropy_take_the_softmax():
         assert stats.chisquare(np.bincount(draws), 5000 * due).pvalue > 1e-4
 
 
-def test_categorical_probs_are_shares_of_the_sum():
-    ours, shares = Categorical(LOGITS), LOGITS / LOGITS.sum(-1, keepdims=True)
-    np.testing.assert_allclose(ours.probs(ng.to_tensor([2, 0])), shares[:, [2, 0]])
-    np.testing.assert_allclose(
-        ours.log_prob(ng.to_tensor([[2], [0]])).exp()[:, 0], shares[[0, 1], [2, 0]]
-    )
+@pytest.mark.parametrize("batch", [(), (1,), (3,), (2, 3)])
+@pytest.mark.parametrize("shape", [(), (3,), (2, 1), (0,)])
+def test_categorical_gives_the_probability_of_each_of_its_samples(batch, shape, rng):
+    logits = rng.normal(size=(*batch, 3))
+    ours, chances = Categorical(logits), scipy.special.softmax(logits, -1)
+    sample = ours.sample(shape)
+    due = (chances * (sample.numpy()[..., None] == np.arange(3))).sum(-1)
+    np.testing.assert_allclose(ours.probs(sample).numpy(), due, strict=True)
+    np.testing.assert_allclose(ours.log_prob(sample).numpy(), np.log(due), strict=True)
+
+
+def test_categorical_looks_up_lists_of_positions():
+    ours, chances = Categorical(LOGITS), scipy.special.softmax(LOGITS, -1)
+    np.testing.assert_allclose(ours.probs(ng.to_tensor([2, 0, 2])), chances[:, [2, 0, 2]])
+    np.testing.assert_allclose(ours.probs(ng.to_tensor([[2], [0]]))[:, 0], chances[[0, 1], [2, 0]])
+    np.testing.assert_allclose(ours.probs(1), chances[:, 1])
+    with pytest.raises(IndexError):
+        ours.probs(ng.to_tensor([3, 0]))
+    with pytest.raises(ValueError, match="3 categories"):
+        ours.kl_divergence(Categorical(LOGITS[:, :1]))
+
+
+def test_the_gradient_of_a_categorical_log_prob():
+    logits = ng.to_tensor(LOGITS, stop_gradient=False)
+    (slope,) = ng.grad(Categorical(logits).log_prob(ng.to_tensor([2, 0])), logits)
+    np.testing.assert_allclose(slope, np.eye(3)[[2, 0]] - scipy.special.softmax(LOGITS, -1))
+
+
+def test_bernoulli_keeps_rare_and_certain_events():
+    chances = [0, 2**-40, 1]
+    ours = Bernoulli(chances)
+    assert ours.mean.tolist() == chances
+    assert ours.log_prob(1)[1].item() == pytest.approx(np.log(2**-40))
+    assert np.isfinite(ours.log_prob([1, 1, 0]).numpy()).all()
+    np.testing.assert_allclose(ours.entropy(), 0, atol=1e-9)
+    with pytest.raises(ValueError, match="from 0 to 1"):
+        Bernoulli([0.5, 2.0])
+
+
+def test_uniform_samples_stay_below_high_after_rounding():
+    low = ng.to_tensor(2.0**23, stop_gradient=False)
+    ours = Uniform(low, low + 2)
+    sample = ours.rsample([100])
+    assert set(sample.tolist()) == {2**23, 2**23 + 1}
+    assert ng.grad(sample, low)[0].item() == pytest.approx(100)
+
+
+def test_moments_have_the_batch_shape_and_values_keep_their_precision():
+    ours = Normal(ng.zeros([2, 1]), ng.ones([3]))
+    assert ours.mean.shape == ours.variance.shape == [2, 3]
+    assert Uniform(0, 1).log_prob(ng.to_tensor([1 - 1e-12], "float64")).item() == 0
 
 
 def test_a_masked_category_counts_for_nothing():

@@ -38,12 +38,12 @@ class Normal(Distribution):
     @property
     def mean(self) -> Tensor:
         """``loc``"""
-        return self.loc
+        return self.loc.expand(self.batch_shape)
 
     @property
     def variance(self) -> Tensor:
         """``scale ** 2``"""
-        return self.scale.square()
+        return self.scale.square().expand(self.batch_shape)
 
     def sample(self, shape: Sequence[int] = (), seed: int = 0) -> Tensor:
         """``rsample``. A ``seed`` other than 0 serves this call alone."""
@@ -73,9 +73,9 @@ class Normal(Distribution):
         require_alike(other, Normal)
         if self._parts != other._parts:
             raise ValueError("kl_divergence: one distribution is real and the other complex")
-        ratio = (self.scale / other.scale).square()
+        ratio = self.scale / other.scale
         distance = _squared_size((self.loc - other.loc) / other.scale)
-        return (ratio + distance - 1 - ratio.log()) * (self._parts / 2)
+        return (ratio.square() + distance - 1 - 2 * ratio.log()) * (self._parts / 2)
 
 
 class Uniform(Distribution):
@@ -104,7 +104,10 @@ class Uniform(Distribution):
     def rsample(self, shape: Sequence[int] = ()) -> Tensor:
         """``low + (high - low) * rand(shape + batch_shape)``"""
         noise = rand(self._extend_shape(shape), self.low.dtype, device=self.low.place)
-        return self.low + (self.high - self.low) * noise
+        drawn = self.low + (self.high - self.low) * noise
+        # Rounding may reach `high`, which is outside the range. That draw wraps around to `low`.
+        wrapped = self.low.detach() + (drawn - drawn.detach())
+        return where((drawn >= self.high) & (self.low < self.high), wrapped, drawn)
 
     def entropy(self) -> Tensor:
         """``log(high - low)``"""

@@ -17,23 +17,38 @@ from numbagrad.distribution.distribution import (
 )
 from numbagrad.distribution.kl import register_kl
 from numbagrad.ops.activation import log_softmax
-from numbagrad.ops.arguments import as_shape
+from numbagrad.ops.arguments import as_shape, broadcast_shapes
+from numbagrad.ops.creation import to_tensor
 from numbagrad.ops.logic import where
 from numbagrad.ops.random import bernoulli, rand
 from numbagrad.ops.sampling import multinomial
+from numbagrad.ops.views import reshaped
+
+
+def _logs(chance: Tensor) -> tuple[Tensor, Tensor]:
+    """``log(chance)`` and ``log(1 - chance)``, in at least float32, and finite at 0 and 1."""
+    chance = chance.astype(dtypes.computed_in(chance.dtype))
+    limits = finfo(chance.dtype)
+    return chance.clip(min=limits.tiny).log(), (-chance.clip(max=1 - limits.eps / 2)).log1p()
 
 
 def _log_odds(chance: Tensor) -> Tensor:
-    return chance.log() - (-chance).log1p()
+    of_one, of_zero = _logs(chance)
+    return (of_one - of_zero).astype(chance.dtype)
 
 
 class Bernoulli(Distribution):
-    """1 with probability ``probs``, and otherwise 0. ``probs`` is kept an epsilon from 0 and 1."""
+    """1 with probability ``probs``, and otherwise 0.
+
+    Logarithms take a probability of 0 or 1 as the nearest float inside, so that they stay finite.
+    """
 
     def __init__(self, probs: Values, name: str | None = None) -> None:
         (chance,) = as_parameters(probs)
-        epsilon = finfo(chance.dtype).eps
-        self.probs: Tensor = chance.clip(epsilon, 1 - epsilon)  # type: ignore[assignment]
+        slack = 4 * finfo(chance.dtype).eps  # for the rounding of a sum of probabilities
+        if ((chance < -slack) | (chance > 1 + slack)).any():
+            raise ValueError("Bernoulli: probs must lie from 0 to 1; take the sigmoid of logits")
+        self.probs: Tensor = chance.clip(0, 1)  # type: ignore[assignment]
         self.logits = _log_odds(self.probs)
         self.name, self.dtype = name or "Bernoulli", chance.dtype.name
         super().__init__(chance.shape)
@@ -65,7 +80,8 @@ class Bernoulli(Distribution):
     def log_prob(self, value: Tensor) -> Tensor:
         """``value * log(probs) + (1 - value) * log(1 - probs)``"""
         value = as_value(value, self.probs)
-        return value * self.probs.log() + (1 - value) * (-self.probs).log1p()
+        of_one, of_zero = _logs(self.probs)
+        return (value * of_one + (1 - value) * of_zero).astype(value.dtype)
 
     def entropy(self) -> Tensor:
         """The entropy, in nats."""
@@ -86,8 +102,7 @@ def _expected(log_chances: Tensor, values: Tensor) -> Tensor:
 class Categorical(Distribution):
     """A choice among the positions along the last axis of ``logits``.
 
-    Paddle reads ``logits`` in two ways, and so does this. ``sample``, ``entropy`` and
-    ``kl_divergence`` take their softmax. ``probs`` and ``log_prob`` divide them by their sum.
+    The probabilities are ``softmax(logits)``, so give probabilities ``p`` as ``p.log()``.
     """
 
     def __init__(self, logits: Values, name: str | None = None) -> None:
@@ -112,25 +127,34 @@ class Categorical(Distribution):
     def kl_divergence(self, other: Categorical) -> Tensor:
         """The Kullback-Leibler divergence between the softmaxes, with a last axis of size 1."""
         require_alike(other, Categorical)
+        if (count := self.logits.shape[-1]) != (others := other.logits.shape[-1]):
+            raise ValueError(f"kl_divergence: one has {count} categories, and the other {others}")
         own = log_softmax(self.logits, -1)
         return _expected(own, own - log_softmax(other.logits, -1))
 
-    def probs(self, value: Tensor) -> Tensor:
-        """The shares of the sum of ``logits`` at the positions along the last axis of ``value``."""
-        shares = self.logits / self.logits.sum(-1, keepdim=True)
-        if shares.ndim == 1 or value.ndim <= 1:
-            return shares.index_select(value.flatten(), -1).reshape(
-                [*self.batch_shape, *value.shape]
-            )
-        return shares.take_along_axis(value, -1)
-
-    def prob(self, value: Tensor) -> Tensor:
-        """Another name for ``probs``."""
-        return self.probs(value)
-
     def log_prob(self, value: Tensor) -> Tensor:
-        """The logarithm of ``probs``."""
-        return self.probs(value).log()
+        """The logarithm of the probability of each position in ``value``.
+
+        A shape that ends in ``batch_shape``, as a sample's does, has a position for each
+        distribution, and the result has that shape. Failing that, the last axis of a vector or of a
+        tensor with as many axes as ``logits`` lists positions to look up in each distribution.
+        """
+        if not isinstance(value, Tensor):
+            value = to_tensor(value, place=self.logits.place)
+        table, batch, shape = log_softmax(self.logits, -1), self.batch_shape, tuple(value.shape)
+        if not batch or shape[-len(batch) :] != batch:
+            if not batch or value.ndim == 1:
+                return reshaped(table.index_select(value.flatten(), -1), (*batch, *shape))
+            if value.ndim == table.ndim:
+                return table.take_along_axis(value, -1)
+        # The samples become the last axis, so that the table is not repeated for each.
+        whole = broadcast_shapes([shape, batch])
+        if whole[len(whole) - len(batch) :] != batch:
+            raise ValueError(f"log_prob: shape {value.shape} does not fit a batch of {list(batch)}")
+        rows, count = math.prod(batch), math.prod(whole[: len(whole) - len(batch)])
+        picks = reshaped(value.expand(whole), (count, rows)).t()
+        found = reshaped(table, (rows, table.shape[-1])).take_along_axis(picks, -1)
+        return reshaped(found.t(), whole)
 
 
 register_kl(Bernoulli, Bernoulli)(lambda p, q: p.kl_divergence(q))
