@@ -1,5 +1,6 @@
 """The dtype in which mixed operands meet."""
 
+import array
 import itertools
 
 import numpy as np
@@ -142,3 +143,25 @@ def test_the_default_dtype(request):
     made = [ng.to_tensor(0.5), ng.zeros([1]), ng.full([1], 2), ng.rand([1]), ng.arange(2.0)]
     assert {x.dtype.name for x in made} == {ng.get_default_dtype()} == {"float64"}
     assert (ng.to_tensor(1j).dtype, ng.arange(2).dtype) == (ng.complex128, ng.int64)
+
+
+def test_integers_follow_a_float64_default(request):
+    request.addfinalizer(lambda: ng.set_default_dtype("float32"))
+    x = nothing("int64")
+    for default, due in ("float32", "float32"), ("float64", "float64"), ("float16", "float32"):
+        ng.set_default_dtype(default)
+        made = [x * 0.1, 0.1 + x, x / 3, x.sqrt(), (x * 1j).real(), ng.where(x > 0, x, 0.5)]
+        made += [ng.nn.functional.mse_loss(x, x), ng.nn.functional.softmax(x)]
+        assert {y.dtype.name for y in made} == {due}
+        assert (nothing("float32") * 0.1).dtype is ng.float32
+
+
+class Column:
+    def __array__(self, dtype=None, copy=None):
+        return np.array([1700000001.5])
+
+
+def test_data_with_a_dtype_of_its_own_keeps_it():
+    mixed = [ng.zeros([1]), ng.to_tensor([1700000001.5], "float64")]
+    for data in Column(), array.array("d", [1700000001.5]), mixed:
+        assert ng.to_tensor(data).flatten()[-1].item() == 1700000001.5

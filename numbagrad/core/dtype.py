@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -28,6 +28,9 @@ _KNOWN |= {  # NumPy's meanings, as in Paddle, although ``numbagrad.float`` is f
     for name in ("half", "single", "float", "double", "short", "int", "complex")
 }
 _default = dtypes.float32
+
+# Called when `float_for_integers` changes, to drop the plans that were typed with the old one.
+on_promotion_change: list[Callable[[], None]] = []
 
 
 def as_dtype(dtype: DTypeLike) -> DType:
@@ -59,7 +62,15 @@ def set_default_dtype(d: DTypeLike) -> None:
     dtype = as_dtype(d)
     if dtype.kind is not Kind.FLOAT:
         raise TypeError(f"expected a floating-point dtype, got {dtype.name}")
-    _default = dtype
+    before, _default = float_for_integers(), dtype
+    if float_for_integers() is not before:
+        for forget in on_promotion_change:
+            forget()
+
+
+def float_for_integers() -> DType:
+    """What integers become where floats are needed: the default dtype, but never a half type."""
+    return dtypes.computed_in(_default)
 
 
 def result_type(operands: Sequence[Layout | type]) -> DType:
@@ -74,6 +85,7 @@ def result_type(operands: Sequence[Layout | type]) -> DType:
     kind = max((SCALAR_KINDS[x] for x in operands if isinstance(x, type)), default=Kind.BOOL)
     if kind <= dtype.kind:
         return dtype
-    if kind is Kind.COMPLEX:
-        return dtypes.complex_of(dtype)
-    return dtypes.float32 if kind is Kind.FLOAT else dtypes.int64
+    if kind is Kind.INTEGER:
+        return dtypes.int64
+    real = dtype if dtype.kind is Kind.FLOAT else float_for_integers()
+    return dtypes.complex_of(real) if kind is Kind.COMPLEX else real

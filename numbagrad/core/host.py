@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import reprlib
+from array import array as TypedArray
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,6 @@ from numbagrad.backend.layout import MAX_RANK, Layout
 from numbagrad.core.dtype import as_dtype, dtype_or_default
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.maps import check_fits, copy_of
-from numbagrad.core.sharing import lend
 from numbagrad.core.tensor import Tensor, method, no_room_for, tensor_over
 
 MAX_LISTED = 1 << 31  # items in nested lists
@@ -57,6 +57,18 @@ def _with_arrays(data: Any) -> Any:
     return numpy(data) if isinstance(data, Tensor) else data
 
 
+def _has_own_dtype(data: Any) -> bool:
+    """Whether the numbers come with a precision, as those of an array or a pandas Series do."""
+    protocols = "__array__", "__array_interface__", "__array_struct__"
+    return isinstance(data, memoryview | TypedArray) or any(hasattr(data, p) for p in protocols)
+
+
+def _holds_double_tensors(data: Any) -> bool:
+    if isinstance(data, list | tuple):
+        return any(map(_holds_double_tensors, data))
+    return isinstance(data, Tensor) and dtypes.real_part(data.dtype) is dtypes.float64
+
+
 def from_host(data: Any, dtype: DType | None, device: Device) -> Tensor:
     """A copy of a number, an array, or nested sequences of them."""
     array = array_of(data)
@@ -66,9 +78,9 @@ def from_host(data: Any, dtype: DType | None, device: Device) -> Tensor:
     from_python = not isinstance(data, np.ndarray | np.generic)
     if dtype is None:
         dtype = as_dtype(array.dtype)
-        first = _first_item(data)
-        held = first.dtype if isinstance(first, Tensor) else None
-        narrows = from_python and held not in (dtypes.float64, dtypes.complex128)
+        narrows = from_python and not _has_own_dtype(data)
+        if narrows and isinstance(_first_item(data), Tensor):
+            narrows = not _holds_double_tensors(data)
         if narrows and dtype is dtypes.float64:
             dtype = dtype_or_default(None)
         elif narrows and dtype is dtypes.complex128:
@@ -121,28 +133,26 @@ def readable(x: Tensor) -> NDArray[Any]:
     return bits.view(np.float32)
 
 
+def integer_of(value: Any) -> int:
+    """``operator.index``, which here also takes any tensor of one integer or bool."""
+    if isinstance(value, Tensor) and value._layout.size == 1 and value.dtype.kind <= Kind.INTEGER:
+        return int(item(value))
+    return operator.index(value)
+
+
 @method()
 @named_in_errors
 def item(x: Tensor, *position: int) -> Any:
     """The only element as a Python number; or the one at a flat index, or at one index an axis."""
     if not position and x._layout.size != 1:
         raise ValueError(f"expected a tensor with one element, got shape {x.shape}")
-    return readable(x).item(*map(operator.index, position))
+    return readable(x).item(*map(integer_of, position))
 
 
 @method()
 def tolist(x: Tensor) -> Any:
     """The values as nested lists of Python numbers."""
     return readable(x).tolist()
-
-
-@method()
-def __array__(x: Tensor, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-    if copy is not False:
-        return np.asarray(numpy(x), dtype)
-    if not x.place.is_cpu_place():
-        raise ValueError(f"a tensor on {x.place} cannot become a NumPy array without a copy")
-    return np.asarray(lend(x, x.dtype.numpy, writable=x._edge is None), dtype, copy=False)
 
 
 @method()
@@ -169,8 +179,12 @@ def __complex__(x: Tensor) -> complex:
 
 @method()
 def __index__(x: Tensor) -> int:
-    if x._layout.dtype.kind > Kind.INTEGER or x._layout.size != 1:
-        raise TypeError(f"expected one integer, got a {x.dtype.name} tensor of shape {x.shape}")
+    # NumPy tries this first on an index, and would take a mask or a list of one for a position.
+    if x._layout.dtype.kind is not Kind.INTEGER or x._layout.shape:
+        raise TypeError(
+            f"expected one integer, got a {x.dtype.name} tensor of shape {x.shape}; "
+            "only a 0-d integer tensor counts as one, so use item()"
+        )
     return int(item(x))
 
 

@@ -102,9 +102,9 @@ def as_parameters(*given: Values) -> list[Tensor]:
 
 
 def as_value(value: Values, like: Tensor) -> Tensor:
-    """A tensor in the dtype of a parameter."""
+    """A tensor in the dtype of a parameter, unless its own is wider."""
     if isinstance(value, Tensor):
-        return value.astype(like.dtype)
+        return value.astype(dtypes.promote(value.dtype, like.dtype))
     return to_tensor(value, like.dtype, like.place)
 
 

@@ -33,6 +33,7 @@ from numbagrad.ops import (
     manipulation,
     manipulation_views,
     matmul,
+    numpy_protocols,
     printing,
     random,
     rearranging,

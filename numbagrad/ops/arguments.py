@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import math
-import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ParamSpec, TypeVar
 
@@ -14,6 +13,7 @@ from numbagrad.backend.dtypes import DType, Kind, int32, int64
 from numbagrad.backend.layout import Layout, Shape
 from numbagrad.core.dtype import SCALAR_KINDS, as_dtype
 from numbagrad.core.errors import named_in_errors
+from numbagrad.core.host import integer_of
 from numbagrad.core.interception import in_use, intercept, invoke
 from numbagrad.core.tensor import Tensor, method
 
@@ -32,7 +32,7 @@ def as_int(what: str, value: Any) -> int:
     if type(value) is int:
         return value
     try:
-        return operator.index(value)
+        return integer_of(value)
     except TypeError:
         raise TypeError(f"{what} must be an integer, got {value!r:.60}") from None
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any
 
 from numbagrad.backend import dtypes
@@ -55,7 +57,8 @@ def to_tensor(
 ) -> Tensor:
     """A new leaf that holds a copy of a number, nested lists, a NumPy array or a tensor.
 
-    Python floats take the default dtype, and Python integers int64; arrays keep their dtypes.
+    Python floats take the default dtype, and Python integers int64; arrays, a pandas Series and
+    the like keep their dtypes.
     """
     wanted, device = None if dtype is None else as_dtype(dtype), device_at(place)
     if isinstance(data, Tensor):
@@ -147,6 +150,17 @@ def ones(
     return filled(new_layout(shape, dtype, device), 1)
 
 
+# While this is set, it is shown each tensor that `empty` or `empty_like` makes.
+on_empty: ContextVar[Callable[[Tensor], None] | None] = ContextVar("on_empty", default=None)
+
+
+def _unset(layout: Layout) -> Tensor:
+    x = allocate(layout)
+    if (show := on_empty.get()) is not None:
+        show(x)
+    return x
+
+
 @creation_op
 def empty(
     shape: Ints,
@@ -156,7 +170,7 @@ def empty(
     device: PlaceLike | None = None,
 ) -> Tensor:
     """A tensor whose values are whatever its memory held."""
-    return allocate(new_layout(shape, dtype, device))
+    return _unset(new_layout(shape, dtype, device))
 
 
 @named_in_errors
@@ -205,7 +219,7 @@ def empty_like(
     device: PlaceLike | None = None,
 ) -> Tensor:
     """Unset values, in the shape of ``x`` and by default with its dtype and place."""
-    return allocate(_like(x, dtype, device))
+    return _unset(_like(x, dtype, device))
 
 
 @functools.cache

@@ -12,6 +12,7 @@ import numpy as np
 from numbagrad.autograd.mode import is_recording
 from numbagrad.backend.dtypes import Kind, bool_
 from numbagrad.core.errors import named_in_errors
+from numbagrad.core.host import integer_of
 from numbagrad.core.tensor import Ints, Tensor, base_of, method
 from numbagrad.ops.advanced_indexing import Selection, as_index, assignable, select
 from numbagrad.ops.arguments import as_axes, as_ints, as_number, tensor_op
@@ -23,20 +24,28 @@ from numbagrad.ops.writes import check_writable, note_write, write
 
 __all__ = ["slice", "strided_slice"]
 
-_BASIC = (int, builtins.slice, type(None), type(Ellipsis))
+_PLAIN = frozenset({int, type(None), type(Ellipsis)})
 
 
 def _parse(index: Any, x: Tensor) -> tuple[Sequence[Any], bool]:
     """The items of an index, each basic or a tensor, and whether all are basic."""
     items = index if isinstance(index, tuple) else (index,)
     for item in items:
-        if type(item) not in _BASIC:
-            parsed = [each if type(each) in _BASIC else _item(each, x) for each in items]
+        kind = type(item)
+        if kind is builtins.slice:
+            is_plain = type(item.start) in _PLAIN and type(item.stop) in _PLAIN
+            if is_plain and type(item.step) in _PLAIN:
+                continue
+        if kind not in _PLAIN:
+            parsed = [each if type(each) in _PLAIN else _item(each, x) for each in items]
             return parsed, not any(isinstance(each, Tensor) for each in parsed)
     return items, True
 
 
-def _item(given: Any, x: Tensor) -> int | Tensor:
+def _item(given: Any, x: Tensor) -> int | builtins.slice | Tensor:
+    if type(given) is builtins.slice:
+        bounds = given.start, given.stop, given.step
+        return builtins.slice(*[integer_of(at) if isinstance(at, Tensor) else at for at in bounds])
     if isinstance(given, Tensor):
         single = given.ndim == 0 and given.is_integer()
     elif isinstance(given, np.ndarray):

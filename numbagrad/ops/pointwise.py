@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -16,7 +17,7 @@ from numbagrad.backend.expr import Expr, as_expr, cast
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
 from numbagrad.backend.reducers import MEAN, SUM
-from numbagrad.core.dtype import SCALAR_KINDS, result_type
+from numbagrad.core.dtype import SCALAR_KINDS, float_for_integers, on_promotion_change, result_type
 from numbagrad.core.errors import blame, named_in_errors
 from numbagrad.core.host import from_host
 from numbagrad.core.place import device_at
@@ -35,7 +36,7 @@ class Domain(NamedTuple):
     lowest: Kind
     highest: Kind
     description: str
-    makes_floats: bool = False  # integers become float32
+    makes_floats: bool = False  # integers become floats
 
 
 ANY = Domain(Kind.BOOL, Kind.COMPLEX, "any")
@@ -51,7 +52,7 @@ def admit(domain: Domain, dtype: DType) -> DType:
     """The dtype in which an op with this domain works on operands of ``dtype``."""
     if not domain.lowest <= dtype.kind <= domain.highest:
         raise TypeError(f"expected {domain.description} operands, got {dtype.name}")
-    return dtypes.float32 if domain.makes_floats and dtype.kind < Kind.FLOAT else dtype
+    return float_for_integers() if domain.makes_floats and dtype.kind < Kind.FLOAT else dtype
 
 
 class _Expendable(Tensor):
@@ -75,6 +76,17 @@ def _can_overwrite(op: Any, inputs: Sequence[Tensor]) -> bool:
     return type(op) is Map and op.outputs[0] is target._layout and type(target) is _Expendable
 
 
+_instances: weakref.WeakSet[Pointwise] = weakref.WeakSet()
+
+
+def _forget_plans() -> None:
+    for op in list(_instances):
+        op.plans.clear()
+
+
+on_promotion_change.append(_forget_plans)
+
+
 class Pointwise:
     """An op made from ``function``, which is called once for each set of dtypes, on symbols.
 
@@ -94,13 +106,14 @@ class Pointwise:
         self.raw, self.compares = raw, compares
         self.plans: Plans = {}
         self._formula = functools.cache(self._trace)
+        _instances.add(self)
 
     def __call__(self, *operands: Any) -> Tensor:
         try:
-            signature, inputs, scalars = _sort(operands)
+            signature, inputs, scalars = sort_operands(operands)
             op = self.plans.get(signature)
             if op is None:
-                signature, inputs, scalars = _sort(_placed(operands))
+                signature, inputs, scalars = sort_operands(placed(operands))
                 op = self.plans.get(signature) or keep(self.plans, signature, self._plan(signature))
             if type(operands[0]) is _Expendable and _can_overwrite(op, inputs):
                 op = op.in_place  # type: ignore[attr-defined]
@@ -122,10 +135,10 @@ class Pointwise:
 
         With ``wide`` the total is not rounded to half either.
         """
-        signature, inputs, scalars = _sort(operands)
+        signature, inputs, scalars = sort_operands(operands)
         if scalars and not SCALAR_KINDS.keys() >= {*map(type, scalars)}:
-            signature, inputs, scalars = _sort(_placed(operands))
-        settings = (signature, tuple(axes), bool(keepdim), average, wide)
+            signature, inputs, scalars = sort_operands(placed(operands))
+        settings = (signature, tuple(axes), bool(keepdim), average, wide, float_for_integers())
         result: Tensor = dispatch(self._plan_sum, inputs, *settings, scalars=scalars)
         return result
 
@@ -150,6 +163,7 @@ class Pointwise:
         keepdim: bool,
         average: bool,
         wide: bool,
+        promotion: DType,  # only part of the key, since the plan's dtypes may depend on it
         *layouts: Layout,
     ) -> Op:
         formula, common = self._typed(signature, rounded=False)
@@ -193,7 +207,7 @@ class Pointwise:
         return Formula.trace(typed, dtypes_of_tensors, [dtypes.WIDEST[k] for k in scalars.values()])
 
 
-def _sort(operands: Sequence[Any]) -> tuple[tuple[Any, ...], list[Tensor], list[Any]]:
+def sort_operands(operands: Sequence[Any]) -> tuple[tuple[Any, ...], list[Tensor], list[Any]]:
     """The signature, the tensors and the scalars."""
     signature: list[Any] = []
     inputs, scalars = [], []
@@ -207,23 +221,25 @@ def _sort(operands: Sequence[Any]) -> tuple[tuple[Any, ...], list[Tensor], list[
     return tuple(signature), inputs, scalars
 
 
-def _placed(operands: Sequence[Any]) -> list[Any]:
+def placed(operands: Sequence[Any]) -> list[Any]:
     """Only Python numbers and tensors on one place, with at least one tensor."""
     tensors = on_one_place([x for x in operands if isinstance(x, Tensor)])
     device, moved = tensors[0]._layout.device if tensors else device_at(), iter(tensors)
-    placed = []
+    ready = []
     for x in operands:
         if isinstance(x, Tensor):
-            placed.append(next(moved))
+            ready.append(next(moved))
         elif isinstance(x, np.ndarray):
-            placed.append(from_host(x, None, device))
+            if type(x) is not np.ndarray and np.ma.is_masked(x):
+                raise TypeError("a Tensor has no masked elements; use the array's filled()")
+            ready.append(from_host(x, None, device))
         elif isinstance(x, int | float | complex | np.generic):
-            placed.append(as_number("an operand", x))
+            ready.append(as_number("an operand", x))
         else:
             raise TypeError(f"expected a Tensor or a number, got {type(x).__name__}")
-    if not any(isinstance(x, Tensor) for x in placed):
+    if not any(isinstance(x, Tensor) for x in ready):
         raise TypeError("expected a Tensor, got only numbers")
-    return placed
+    return ready
 
 
 class Unary(Protocol):
@@ -333,6 +349,18 @@ def binary_with_options(general: Pointwise, operator: str | None = None) -> Call
 _OPERANDS = (Tensor, int, float, complex, np.generic, np.ndarray)
 
 
+def _with_foreign(function: Callable[[Any, Any], Tensor], x: Tensor, y: Any) -> Tensor:
+    """An operator on another library's object. Left to that library, it would lose the gradient."""
+    if hasattr(y, "tocsr"):
+        raise TypeError(
+            f"a Tensor cannot be combined with a sparse {type(y).__name__}; "
+            "use to_tensor(matrix.toarray()), or give SciPy x.numpy()"
+        )
+    if hasattr(type(y), "__array__"):
+        return function(x, np.asarray(y))
+    return NotImplemented  # type: ignore[no-any-return]
+
+
 def _quick_operator(general: Pointwise) -> Callable[[Tensor, Operand], Tensor]:
     plans = general.plans
 
@@ -343,7 +371,7 @@ def _quick_operator(general: Pointwise) -> Callable[[Tensor, Operand], Tensor]:
             return run(plans[x._layout, type(y)], (x,), (y,))  # type: ignore[no-any-return]
         except (KeyError, MemoryError, OverflowError):
             pass
-        return general(x, y) if isinstance(y, _OPERANDS) else NotImplemented
+        return general(x, y) if isinstance(y, _OPERANDS) else _with_foreign(general, x, y)
 
     return operator
 
@@ -352,7 +380,7 @@ def operator_for(function: Callable[[Any, Any], Tensor]) -> Callable[[Tensor, Op
     """``x <operator> y`` as a call of ``function``."""
 
     def operator(x: Tensor, y: Operand) -> Tensor:
-        return function(x, y) if isinstance(y, _OPERANDS) else NotImplemented
+        return function(x, y) if isinstance(y, _OPERANDS) else _with_foreign(function, x, y)
 
     return operator
 
