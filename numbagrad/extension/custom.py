@@ -7,15 +7,18 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar
 
+import numpy as np
+
 from numbagrad.autograd.dispatch import on_one_place, run
 from numbagrad.autograd.mode import GradMode, is_recording
 from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted
-from numbagrad.backend.dtypes import Kind
+from numbagrad.backend.dtypes import HALVES, Kind, computed_in, promote
 from numbagrad.backend.layout import Layout
 from numbagrad.core.interception import as_written
 from numbagrad.core.maps import copy_of, filled
 from numbagrad.core.tensor import Tensor, base_of
 from numbagrad.extension.fusing import name_of
+from numbagrad.extension.unwritten import count_marks, with_marks
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -35,6 +38,7 @@ class CustomOp(Generic[P, R]):
         self._outputs, self._kernels = outputs, kernels
         self._name = name_of(outputs, "custom_op")
         self._signature = inspect.signature(outputs)
+        self._needs_float32 = hasattr(kernels.get("cpu"), "py_func")  # Numba has no half arrays
         self._rules: dict[str, _Rule] = {}
         for p in self._signature.parameters.values():
             if p.name == "out" or p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD):
@@ -77,8 +81,29 @@ class CustomOp(Generic[P, R]):
             if _holds_tensors(value):
                 raise TypeError(f"{self._name}: {name} holds Tensors; pass each as an argument")
         inputs = on_one_place([x for x in given.values() if isinstance(x, Tensor)])
-        result: R = run(_Call(self, given), inputs)
+        result: R
+        if self._needs_float32 and any(x.dtype in HALVES for x in inputs):
+            result = self._in_float32(given, inputs)
+        else:
+            result = run(_Call(self, given), inputs)
         return result
+
+    def _in_float32(self, given: dict[str, Any], inputs: Tensors) -> Any:
+        """As in any op, half types are computed in float32, and the results are rounded once."""
+        if not inputs[0].place.is_cpu_place():
+            return run(_Call(self, given), inputs)
+        common = functools.reduce(promote, [x.dtype for x in inputs])
+        made = run(_Call(self, given), [x.astype(computed_in(x.dtype)) for x in inputs])
+
+        def rounded(y: Tensor) -> Tensor:
+            return y.astype(common) if y.dtype is computed_in(common) else y
+
+        return tuple(map(rounded, made)) if isinstance(made, tuple) else rounded(made)
+
+
+def _is_view(part: Any, result: Any) -> bool:
+    both_arrays = isinstance(part, np.ndarray) and isinstance(result, np.ndarray)
+    return part is result or (both_arrays and np.may_share_memory(part, result))
 
 
 def _holds_tensors(value: Any) -> bool:
@@ -108,7 +133,7 @@ class _Call(Op):
         arguments = {name: known[name] for name in signature.parameters}
         bound = inspect.BoundArguments(signature, arguments)
         with GradMode(False):
-            made = as_written(lambda: self.op._outputs(*bound.args, **bound.kwargs))
+            made, marked = as_written(with_marks, self.op._outputs, bound.args, bound.kwargs)
         self.gives_tuple = isinstance(made, tuple | list)
         outputs = self._checked(made if self.gives_tuple else [made], inputs)
         self.outputs = [y._layout for y in outputs]
@@ -129,8 +154,42 @@ class _Call(Op):
             arrays = [*map(array, arguments.values()), *(array(y, True) for y in outputs)]
             for y in outputs:
                 y._storage.version += 1  # in case the memory is a buffer that is used again
-            device.run_custom(kernel, arrays, size)
+            results = arrays[len(arguments) :]
+            self._launch(kernel, arrays, results, size, [*inputs, *outputs])
+            for at, (y, result) in enumerate(zip(outputs, results, strict=True)):
+                if y._storage in marked and (count := count_marks(result)):
+                    raise ValueError(
+                        f"{self.name}: the kernel did not write {count} of the {y.size} elements "
+                        f"of result {at}. Assign them, as in out[...] = value; if it adds to the "
+                        "result or fills only a part, make that with zeros_like"
+                    )
         return tuple(outputs) if self.gives_tuple else outputs[0]
+
+    def _launch(
+        self, kernel: Any, arrays: list[Any], results: list[Any], size: int, tensors: Tensors
+    ) -> None:
+        def checked(*arguments: Any) -> None:
+            returned = kernel(*arguments)
+            for part in returned if isinstance(returned, tuple | list) else [returned]:
+                if part is not None and not any(_is_view(part, result) for result in results):
+                    raise TypeError(
+                        f"{self.name}: the kernel returned a {type(part).__name__}, which would be "
+                        "lost; it must fill its last arguments, as in out[...] = value"
+                    )
+
+        try:
+            # A `@cuda.jit` kernel cannot return anything, and the device gives it its grid.
+            launch = kernel if hasattr(kernel, "forall") else checked
+            self.outputs[0].device.run_custom(launch, arrays, size)
+        except Exception as error:
+            halves = sorted({x.dtype.name for x in tensors if x.dtype in HALVES})
+            from_numba = type(error).__module__.startswith("numba.")
+            if halves and (from_numba or isinstance(error, NotImplementedError)):
+                raise TypeError(
+                    f"{self.name}: the kernel failed on {' and '.join(halves)} arrays, which Numba "
+                    "may not support. auto_cast makes them too; cast the arguments to float32"
+                ) from error
+            raise
 
     def _checked(self, outputs: Sequence[Any], inputs: Tensors) -> list[Tensor]:
         if not outputs or not all(isinstance(y, Tensor) for y in outputs):
@@ -250,7 +309,8 @@ def custom_op(**kernels: Callable[..., object]) -> Callable[[Callable[P, R]], Cu
 
     The decorated function checks the arguments and returns new tensors for the results. The kernel
     gets the arguments and then those results, each tensor as an array over the same memory, and
-    fills the results. Give the op derivatives with its ``gradient`` method.
+    fills the results; on the CPU it is an error to leave an element of an ``empty`` one unwritten.
+    Give the op derivatives with its ``gradient`` method.
     """
     if not kernels or not all(map(callable, kernels.values())):
         raise TypeError("custom_op: expected a kernel for a kind of place, such as cpu=kernel")

@@ -6,16 +6,25 @@ into the op's formula. So every op that is made of maps can be traced, and none 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
 from numbagrad.autograd.mode import GradMode, is_recording
 from numbagrad.autograd.nodes import Node
 from numbagrad.backend.device import Device, Kernel, Storage
-from numbagrad.backend.dtypes import Kind
-from numbagrad.backend.expr import Expr, as_expr, constant, index, substitute, walk, with_gradient
+from numbagrad.backend.dtypes import DType, Kind, float64, int64
+from numbagrad.backend.expr import (
+    Expr,
+    as_expr,
+    cast,
+    constant,
+    index,
+    substitute,
+    walk,
+    with_gradient,
+)
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout, Shape
 from numbagrad.core.interception import Interceptor, Proceed, current_rewriter, rewriting
@@ -27,13 +36,22 @@ from numbagrad.ops.formula_ops import Map
 
 _NEEDS_A_VALUE = (
     "an elementwise function cannot turn a value into a Python one. In place of `if`, `and`, `or`, "
-    "`min` or `max`, use numbagrad.where(condition, a, b); in place of math.exp or np.exp, use "
+    "`min` or `max`, use numbagrad.where(condition, a, b); in place of math.exp, use "
     "numbagrad.exp; and give a literal where an op needs a Python number"
 )
 _CAPTURED = (
     "an elementwise function cannot use a Tensor or an array that is not one of its arguments; "
     "pass it as one, or use a Python number"
 )
+
+
+class Number(NamedTuple):
+    value: Any
+    dtype: DType
+
+
+# The run-time scalars that stand for some of the numbers, by the number's turn and its dtype.
+Variables = Mapping[tuple[int, DType], Expr]
 
 
 def _not_pointwise(what: str) -> TypeError:
@@ -80,10 +98,13 @@ class _SymbolicDevice(Device):
         def kernel(*operands: Any) -> None:
             cells = operands[: 2 * buffers : 2]
             values = [_read(cell) for cell in cells[count:]]
+            tracer = current_rewriter()
+            if not isinstance(tracer, _Tracer):
+                raise TypeError(_CAPTURED)
             for number, dtype in zip(operands[2 * buffers :], formula.scalars, strict=True):
                 if dtype.kind is Kind.INTEGER:
                     check_fits(number, dtype)
-                values.append(constant(number, dtype))
+                values.append(tracer.number(number, dtype))
             results = substitute(formula.outputs, dict(zip(symbols, values, strict=True)))
             for cell, result in zip(cells, results, strict=False):
                 if cell.buffer is not None:
@@ -100,7 +121,7 @@ class _SymbolicDevice(Device):
 
 _DEVICE = _SymbolicDevice("elementwise")
 _PLACE = register(_DEVICE, Place(_DEVICE.kind))
-_stopped = with_gradient(lambda grad, out, x: None)(lambda x: x)
+stopped = with_gradient(lambda grad, out, x: None)(lambda x: x)
 
 
 class _Tracer(Interceptor):
@@ -109,8 +130,17 @@ class _Tracer(Interceptor):
     A symbol is tracked as a tensor would be, which gives ``detach`` and ``no_grad`` their meaning.
     """
 
-    def __init__(self, shape: Shape) -> None:
-        self.shape, self.mark = shape, Node()
+    def __init__(self, shape: Shape, variables: Variables) -> None:
+        self.shape, self.mark, self.variables = shape, Node(), variables
+        self.numbers: list[Number] = []
+
+    def number(self, value: Any, dtype: DType) -> Expr:
+        """The expression for a Python number that an op was given."""
+        is_whole = isinstance(value, int) and abs(value) < 1 << 63
+        own = int64 if is_whole and dtype is float64 else dtype  # a large one stays exact
+        variable = self.variables.get((len(self.numbers), own))
+        self.numbers.append(Number(value, own))
+        return cast(constant(value, own) if variable is None else variable, dtype)
 
     def symbol(self, value: Expr, tracked: bool = True) -> Tensor:
         x = allocate(Layout(_DEVICE, value.dtype, self.shape))
@@ -123,7 +153,7 @@ class _Tracer(Interceptor):
         if x._layout.shape not in (self.shape, ()) or x._base is not None:
             raise _not_pointwise("a view, or a change of shape,")
         if x._edge is None:
-            return _stopped(value) if value.is_inexact else value
+            return stopped(value) if value.is_inexact else value
         if x._edge is not self.mark or self.mark.hooks:
             raise TypeError("an elementwise function cannot use a PyLayer, a hook or a new leaf")
         return value
@@ -156,11 +186,13 @@ class _Tracer(Interceptor):
         raise TypeError(f"a result must be a value or a tuple of them, got {type(y).__name__}")
 
 
-Traced = Expr | tuple[Expr, ...]
+class Traced(NamedTuple):
+    outputs: tuple[Expr, ...]
+    is_tuple: bool
+    numbers: list[Number]  # those that the function gave to ops, in turn
 
 
-def _trace_with(shape: Shape, function: Callable[..., Any], operands: Sequence[Expr]) -> Traced:
-    tracer = _Tracer(shape)
+def _trace_with(tracer: _Tracer, function: Callable[..., Any], operands: Sequence[Expr]) -> Traced:
     with rewriting(tracer), GradMode(True):
         try:
             result = function(*map(tracer.symbol, operands))
@@ -168,19 +200,18 @@ def _trace_with(shape: Shape, function: Callable[..., Any], operands: Sequence[E
             if repr(_PLACE) in str(error):  # the operands were on different places
                 raise TypeError(_CAPTURED) from error
             raise
-        if isinstance(result, tuple | list) and result:
-            return tuple(map(tracer.result, result))
-        return tracer.result(result)
+        is_tuple = isinstance(result, tuple | list) and bool(result)
+        outputs = tuple(map(tracer.result, result if is_tuple else [result]))
+    return Traced(outputs, is_tuple, tracer.numbers)
 
 
-def trace(function: Callable[..., Any], operands: Sequence[Expr]) -> Traced:
+def trace(function: Callable[..., Any], operands: Sequence[Expr], variables: Variables) -> Traced:
     """What ``function`` makes of tensors whose elements are ``operands``."""
     # Only a 0-d tensor gets as far as being asked for its value, and only others show an op that
     # is not pointwise, or a function that reads the shape.
-    _, first, second = (_trace_with(shape, function, operands) for shape in [(), (2, 3), (5,)])
-    both = [
-        list(map(id, each)) if isinstance(each, tuple) else id(each) for each in (first, second)
-    ]
+    tracers = [_Tracer(shape, variables) for shape in [(), (2, 3), (5,)]]
+    _, first, second = (_trace_with(tracer, function, operands) for tracer in tracers)
+    both = [([*map(id, x.outputs)], x.is_tuple, repr(x.numbers)) for x in (first, second)]
     if both[0] != both[1]:
         raise TypeError(
             "an elementwise function must do the same at each call, whatever the shape; "

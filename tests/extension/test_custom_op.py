@@ -131,6 +131,56 @@ def test_bad_definitions_and_calls(numpy_backend):
         product(x.to("npu"), x.to("npu"))
 
 
+@pytest.mark.parametrize("kernel", [lambda x, out: x * 2, lambda x, out: (out, x.sum())])
+def test_a_kernel_may_not_return_its_result(kernel):
+    with pytest.raises(TypeError, match="the kernel returned a"):
+        ng.custom_op(cpu=kernel)(lambda x: ng.zeros_like(x))(ng.ones([2]))
+
+
+def all_but_the_last(x, out):
+    out[:-1] = 1
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32", "complex128", "int64"])
+def test_an_unwritten_element_is_an_error(dtype):
+    define, x = ng.custom_op(cpu=all_but_the_last), ng.empty([3], dtype)
+    for make in lambda x: ng.empty_like(x), lambda x: x.new_empty([3]):
+        with pytest.raises(ValueError, match="did not write 1 of the 3 elements"):
+            define(make)(x)
+
+
+def test_what_is_not_an_unwritten_element():
+    define, x = ng.custom_op(cpu=all_but_the_last), ng.ones([3])
+    assert define(lambda x: ng.empty_like(x).zero_())(x).tolist() == [1, 1, 0]
+    ng.full([10_000], 7, "int32")  # leaves its values in the pool
+    assert define(lambda x: ng.empty([10_000], "int32"))(x)[-1].item() == 0
+    assert np.isnan(exponential()(x * np.nan).numpy()).all()
+
+
+def test_adding_to_an_empty_result_is_an_error():
+    op = ng.custom_op(cpu=lambda x, out: np.add(out, x, out))(lambda x: ng.empty_like(x))
+    with pytest.raises(ValueError, match="zeros_like"):
+        op(ng.ones([2]))
+
+
+def test_a_numba_kernel_gets_half_types_as_float32():
+    import numba
+
+    @numba.njit
+    def double(x, out):
+        out[0] = 2 * x[0]
+
+    op = ng.custom_op(cpu=double)(lambda x: ng.empty_like(x))
+    op.gradient("x")(lambda grad: op(grad))
+    x = ng.to_tensor([3.0], "bfloat16", stop_gradient=False)
+    y = op(x)
+    assert (y.dtype, y.item(), ng.grad(y, x)[0].item()) == (ng.bfloat16, 6, 2)
+    indirect = ng.custom_op(cpu=lambda x, out: double(x, out))(lambda x: ng.empty_like(x))
+    for dtype in "float16", "bfloat16":
+        with pytest.raises(TypeError, match=f"failed on {dtype} arrays"):
+            indirect(x.astype(dtype))
+
+
 @pytest.fixture(scope="module")
 def scale_on_gpu(gpu_count):
     from numba import cuda

@@ -1,8 +1,10 @@
 """``elementwise``. Checks of tracing alone run on the NumPy back end, which compiles nothing."""
 
+import functools
 import itertools
 import math
 import pickle
+import types
 
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ from scipy.special import expit
 
 import numbagrad as ng
 import numbagrad.nn.functional as F
+from numbagrad.extension import fusing
 from tests.ops.case import each
 from tests.ops.inputs import values
 from tests.ops.table import CASES
@@ -84,6 +87,7 @@ BODIES = {
     "methods": lambda x, y: x.exp().clip(0.5, y).maximum(x).lerp(y, 0.25),
     "functional": lambda x, y: F.gelu(x) + F.leaky_relu(x, 0.1) + F.leaky_relu(x, y),
     "layer": lambda x, y: ng.nn.Softplus()(x) * np.float32(2) * y,
+    "numpy": lambda x, y: np.exp(x) * np.maximum(y, 1),
     "nested": lambda x, y: swiglu(swiglu(y, x), y, 3),
     "straight through": lambda x, y: x + (x.round() * y - x).detach() + y,
     "no_grad": lambda x, y: frozen_square(x) * x * y,
@@ -148,6 +152,143 @@ def test_numbers_and_shapes_change_without_a_new_trace(device):
     assert len(calls) == traced
 
 
+SETTINGS = types.SimpleNamespace(gain=2.0)
+GAIN = 2.0
+
+
+def amplified(x):
+    return x * GAIN
+
+
+class Amplifier(ng.nn.Layer):
+    shared = 1.0
+
+    def __init__(self):
+        super().__init__()
+        self.gain, self.weight = 2.0, ng.empty([1])
+
+    @property
+    def whole_gain(self):
+        return self.gain * self.shared
+
+    def scaled(self, x):
+        return x * self.whole_gain
+
+
+class Hidden:
+    """Only C code holds its state."""
+
+    def __init__(self):
+        self.values = itertools.repeat(2.0)
+
+    def __call__(self, x):
+        return x * next(self.values)
+
+
+def readers(patch):
+    """Functions that double, each with a change after which it triples."""
+    table, array, layer, hidden = {"gain": [2.0]}, np.array([2.0]), Amplifier(), Hidden()
+    inner, leaky = ng.elementwise(amplified), ng.nn.LeakyReLU(2.0)
+
+    def new_gain():
+        patch.setitem(globals(), "GAIN", 3.0)
+
+    def new_item():
+        table["gain"][0] = 3.0
+
+    return {
+        "global": (amplified, new_gain),
+        "helper": (lambda x: sum(amplified(x) for _ in range(1)), new_gain),
+        "nested op": (lambda x: inner(x), new_gain),
+        "partial": (functools.partial(amplified), new_gain),
+        "attribute": (lambda x: x * SETTINGS.gain, lambda: patch.setattr(SETTINGS, "gain", 3)),
+        "item": (lambda x: x * table["gain"][0], new_item),
+        "method of a dict": (lambda x: x * max(table.get("gain")), new_item),
+        "appended": (lambda x: x * sum(table["gain"]), lambda: table["gain"].append(1)),
+        "array": (lambda x: x * array.sum(), lambda: array.fill(3)),
+        "property": (layer.scaled, lambda: setattr(layer, "gain", 3.0)),
+        "class": (layer.scaled, lambda: patch.setattr(Amplifier, "shared", 1.5)),
+        "setting": (leaky, lambda: setattr(leaky, "negative_slope", 3.0)),
+        "hook": (leaky, lambda: leaky.register_forward_post_hook(lambda _, x, y: y * 1.5)),
+        "hidden": (hidden, lambda: setattr(hidden, "values", itertools.repeat(3.0))),
+    }
+
+
+@pytest.fixture
+def traces(monkeypatch):
+    calls, trace = [], fusing.trace
+    monkeypatch.setattr(fusing, "trace", lambda *args: calls.append(1) or trace(*args))
+    return calls
+
+
+@traced_only
+@pytest.mark.parametrize("way", readers(None))
+def test_a_change_to_what_it_reads_is_seen(way, device, monkeypatch, traces):
+    body, change = readers(monkeypatch)[way]
+    op, x = ng.elementwise(body), leaf([-1.0])
+    before = op(x)
+    traces.clear()
+    assert op(x).item() == -2
+    assert bool(traces) == (way == "hidden")
+    change()
+    after = op(x)
+    assert [after.item(), ng.grad(after, x)[0].item(), ng.grad(before, x)[0].item()] == [-3, 3, 2]
+
+
+@traced_only
+def test_a_layers_mode_is_seen(device, traces):
+    class Gate(ng.nn.Layer):
+        def forward(self, x):
+            return x * 2 if self.training else x
+
+    gate, dropout, x = Gate(), ng.nn.Dropout(), ng.ones([1])
+    dropout.eval()
+    op = ng.elementwise(ng.nn.Sequential(gate, dropout))
+    assert (op(x).item(), op(x).item(), len(traces)) == (2, 2, 1)
+    gate.eval()
+    assert op(x).item() == 1
+    dropout.train()
+    with pytest.raises(TypeError, match="pointwise"):
+        op(x)
+
+
+@traced_only
+def test_a_number_that_keeps_changing_needs_two_kernels(device, monkeypatch):
+    formulas, plan = [], fusing.Map
+    monkeypatch.setattr(fusing, "Map", lambda *args: formulas.append(args[1]) or plan(*args))
+    op, x = ng.elementwise(lambda x: x / temperature + 1), ng.ones([1], "float64")
+    for temperature in (1.0, 0.9, 0.8, 0.9, 0.7):
+        assert op(x).item() == 1 / temperature + 1
+    assert len(formulas) == 2
+
+
+ON_INTEGERS = {
+    "equal": lambda x, a, b: ng.where(a == b, x, 0 * x),
+    "difference": lambda x, a, b: x * (a - b),
+    "remainder": lambda x, a, b: x * (a % 4 + (a + 1) // 2 - b // 2),
+    "order": lambda x, a, b: x * (a.maximum(b) > ng.where(x > 0, b, 0)),
+    "literal": lambda x, a, b: x * (a == 2**60 + 1) + x * (abs(-a) != 2**24),
+    "cast": lambda x, a, b: x * (a.astype("int64") & 1),
+}
+
+
+@traced_only
+@pytest.mark.parametrize("body", ON_INTEGERS.values(), ids=ON_INTEGERS)
+@pytest.mark.parametrize(("dtype", "large"), [("int32", 2**24), ("int64", 2**60)])
+def test_large_integers_are_told_apart(body, dtype, large, device):
+    x, a = ng.to_tensor([3.0, 5.0], stop_gradient=False), ng.to_tensor([large + 1, large], dtype)
+    for b in ng.full([2], large, dtype), large:
+        found, due = (op(x, a, b) for op in (ng.elementwise(body), body))
+        assert found.tolist() == due.tolist()
+        assert ng.grad(found, x)[0].tolist() == ng.grad(due, x)[0].tolist()
+
+
+def test_integers_beyond_int64_or_over_zero_are_still_floats():
+    op = ng.elementwise(lambda a, b: (a * a - b, a // b))
+    product, quotient = op(ng.to_tensor([2**40, 2**24 + 1]), ng.to_tensor([0, 2**48 + 2**25]))
+    assert (product.tolist(), quotient.tolist()) == ([2.0**80, 1], [math.inf, 0])
+
+
 @traced_only
 def test_autocast_does_not_reach_inside(device):
     with ng.amp.auto_cast(level="O1", custom_white_list=["multiply"]):
@@ -188,7 +329,7 @@ MISTAKES = {
         lambda x: max(x, 0),
         lambda x: 0 < x < 1,
         lambda x: math.exp(x),
-        lambda x: np.exp(x),
+        lambda x: np.cbrt(x),
         lambda x: x.numpy(),
     ],
     "not one of its arguments": [
