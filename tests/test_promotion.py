@@ -151,7 +151,7 @@ def test_integers_follow_a_float64_default(request):
     for default, due in ("float32", "float32"), ("float64", "float64"), ("float16", "float32"):
         ng.set_default_dtype(default)
         made = [x * 0.1, 0.1 + x, x / 3, x.sqrt(), (x * 1j).real(), ng.where(x > 0, x, 0.5)]
-        made += [ng.nn.functional.mse_loss(x, x), ng.nn.functional.softmax(x)]
+        made += [ng.nn.functional.mse_loss(x, x), ng.nn.functional.softmax(x), x.lerp(x, 1)]
         assert {y.dtype.name for y in made} == {due}
         assert (nothing("float32") * 0.1).dtype is ng.float32
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from numbagrad.backend import dtypes
 from numbagrad.backend.dtypes import DType, Kind
 from numbagrad.backend.layout import Layout
+from numbagrad.backend.memo import forget_all
 from numbagrad.core.errors import named_in_errors
 
 DTypeLike: TypeAlias = DType | str | np.dtype[Any] | type
@@ -28,9 +29,6 @@ _KNOWN |= {  # NumPy's meanings, as in Paddle, although ``numbagrad.float`` is f
     for name in ("half", "single", "float", "double", "short", "int", "complex")
 }
 _default = dtypes.float32
-
-# Called when `float_for_integers` changes, to drop the plans that were typed with the old one.
-on_promotion_change: list[Callable[[], None]] = []
 
 
 def as_dtype(dtype: DTypeLike) -> DType:
@@ -64,8 +62,7 @@ def set_default_dtype(d: DTypeLike) -> None:
         raise TypeError(f"expected a floating-point dtype, got {dtype.name}")
     before, _default = float_for_integers(), dtype
     if float_for_integers() is not before:
-        for forget in on_promotion_change:
-            forget()
+        forget_all()  # the plans of ops on integers have the old dtype
 
 
 def float_for_integers() -> DType:

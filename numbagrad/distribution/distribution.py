@@ -11,7 +11,7 @@ import numpy as np
 from numbagrad.backend import dtypes
 from numbagrad.core.dtype import dtype_or_default
 from numbagrad.core.tensor import Operand, Tensor
-from numbagrad.ops.arguments import as_shape, broadcast_shapes
+from numbagrad.ops.arguments import as_shape, broadcast_shapes, check_no_tracked_items
 from numbagrad.ops.creation import to_tensor
 
 Values: TypeAlias = "Operand | Sequence[Any]"
@@ -80,6 +80,8 @@ class Distribution:
 
 def as_parameters(*given: Values) -> list[Tensor]:
     """Floating-point tensors as they are; the rest broadcast, in their precision and place."""
+    for each in given:
+        check_no_tracked_items("a parameter", each)
     tensors = [x for x in given if isinstance(x, Tensor)]
     place = tensors[0].place if tensors else None
     converted = [x if isinstance(x, Tensor) else to_tensor(x, place=place) for x in given]
@@ -105,6 +107,7 @@ def as_value(value: Values, like: Tensor) -> Tensor:
     """A tensor in the dtype of a parameter, unless its own is wider."""
     if isinstance(value, Tensor):
         return value.astype(dtypes.promote(value.dtype, like.dtype))
+    check_no_tracked_items("the value", value)
     return to_tensor(value, like.dtype, like.place)
 
 

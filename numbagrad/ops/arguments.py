@@ -9,6 +9,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
+from numbagrad.autograd.mode import is_recording
 from numbagrad.backend.dtypes import DType, Kind, int32, int64
 from numbagrad.backend.layout import Layout, Shape
 from numbagrad.core.dtype import SCALAR_KINDS, as_dtype
@@ -149,6 +150,20 @@ def as_tensor_list(what: str, tensors: Any) -> Sequence[Tensor]:
     if not tensors:
         raise ValueError(f"{what} must hold at least one tensor")
     return tensors
+
+
+def check_no_tracked_items(what: str, data: Any) -> None:
+    """Nested lists are read as numbers, which would cut the gradient of a tensor among them."""
+    pending = [data] if isinstance(data, list | tuple) and is_recording() else []
+    seen = set()
+    while pending:
+        items = pending.pop()
+        if id(items) in seen or SCALAR_KINDS.keys() >= set(map(type, items)):
+            continue
+        seen.add(id(items))
+        if any(isinstance(x, Tensor) and x._edge is not None for x in items):
+            raise TypeError(f"{what} lists tensors that get gradients; join them with stack()")
+        pending += [x for x in items if isinstance(x, list | tuple)]
 
 
 def check_floating(x: Tensor | Layout) -> None:

@@ -15,7 +15,7 @@ from numbagrad.core.errors import named_in_errors
 from numbagrad.core.host import integer_of
 from numbagrad.core.tensor import Ints, Tensor, base_of, method
 from numbagrad.ops.advanced_indexing import Selection, as_index, assignable, select
-from numbagrad.ops.arguments import as_axes, as_ints, as_number, tensor_op
+from numbagrad.ops.arguments import as_axes, as_ints, as_number, check_no_tracked_items, tensor_op
 from numbagrad.ops.logic import where
 from numbagrad.ops.rows import put_rows, put_rows_into, take_rows
 from numbagrad.ops.slicing import resolve, sliced
@@ -67,6 +67,8 @@ def getitem(x: Tensor, index: Any) -> Tensor:
 def setitem(x: Tensor, index: Any, value: Any) -> None:
     items, basic = _parse(index, x)
     is_number = isinstance(value, int | float | complex | np.generic)
+    if type(value) in (list, tuple):
+        check_no_tracked_items("the value", value)
     if basic:
         part = sliced(x, resolve(items, x._layout.shape))
         shape = part._layout.shape

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -17,7 +16,7 @@ from numbagrad.backend.expr import Expr, as_expr, cast
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
 from numbagrad.backend.reducers import MEAN, SUM
-from numbagrad.core.dtype import SCALAR_KINDS, float_for_integers, on_promotion_change, result_type
+from numbagrad.core.dtype import SCALAR_KINDS, float_for_integers, result_type
 from numbagrad.core.errors import blame, named_in_errors
 from numbagrad.core.host import from_host
 from numbagrad.core.place import device_at
@@ -76,17 +75,6 @@ def _can_overwrite(op: Any, inputs: Sequence[Tensor]) -> bool:
     return type(op) is Map and op.outputs[0] is target._layout and type(target) is _Expendable
 
 
-_instances: weakref.WeakSet[Pointwise] = weakref.WeakSet()
-
-
-def _forget_plans() -> None:
-    for op in list(_instances):
-        op.plans.clear()
-
-
-on_promotion_change.append(_forget_plans)
-
-
 class Pointwise:
     """An op made from ``function``, which is called once for each set of dtypes, on symbols.
 
@@ -106,7 +94,6 @@ class Pointwise:
         self.raw, self.compares = raw, compares
         self.plans: Plans = {}
         self._formula = functools.cache(self._trace)
-        _instances.add(self)
 
     def __call__(self, *operands: Any) -> Tensor:
         try:
@@ -138,7 +125,7 @@ class Pointwise:
         signature, inputs, scalars = sort_operands(operands)
         if scalars and not SCALAR_KINDS.keys() >= {*map(type, scalars)}:
             signature, inputs, scalars = sort_operands(placed(operands))
-        settings = (signature, tuple(axes), bool(keepdim), average, wide, float_for_integers())
+        settings = (signature, tuple(axes), bool(keepdim), average, wide)
         result: Tensor = dispatch(self._plan_sum, inputs, *settings, scalars=scalars)
         return result
 
@@ -163,7 +150,6 @@ class Pointwise:
         keepdim: bool,
         average: bool,
         wide: bool,
-        promotion: DType,  # only part of the key, since the plan's dtypes may depend on it
         *layouts: Layout,
     ) -> Op:
         formula, common = self._typed(signature, rounded=False)

@@ -204,3 +204,14 @@ def test_other_array_likes_as_operands():
 def test_a_plotting_library_gets_arrays():
     library = {"__name__": "matplotlib.stackplot", "np": np, "x": leaf(X)}
     assert type(eval("np.vstack([x, x])", library)) is np.ndarray
+
+
+def test_a_list_of_tracked_tensors_is_not_read_as_numbers():
+    target, items = ng.zeros([1, 2]), [[1.0, leaf(2.0)]]
+    with pytest.raises(TypeError, match="stack"):
+        target[:] = items
+    with pytest.raises(TypeError, match="stack"):
+        ng.distribution.Normal(items, 1)
+    with ng.no_grad():
+        target[:] = items
+    assert target.tolist() == [[1, 2]]
