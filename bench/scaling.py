@@ -1,7 +1,12 @@
-"""How the time of a step changes with threads, beside a busy process, and with the batch."""
+"""How the time of a step changes with threads, beside a busy process, and with the batch.
+
+With ``--growth``: where the time or memory of an op grows faster than its job. The exit status is
+then 1 if there is such a place.
+"""
 
 from __future__ import annotations
 
+import argparse
 import contextlib
 import statistics
 import subprocess
@@ -13,7 +18,7 @@ from bench import contest, kernels, machine, suite
 from bench.cases import Timed
 from bench.libraries import OURS
 from bench.training import Training
-from bench.worker import Worker, configure_children
+from bench.worker import Worker, configure_children, in_fresh_process
 
 _ROUNDS, _TURN_SECONDS = 15, 0.1
 _COLUMNS = {
@@ -55,7 +60,7 @@ def ratios(case: Timed, workers: dict[str, Worker]) -> dict[str, float]:
     return medians | {"best": min(times["one"]) / min(times["quiet"])}
 
 
-def main() -> None:
+def report_steps() -> None:
     cores, workers = machine.usable_cores(), {}
     cases = [*map(Training, suite.models()), kernels.product((2048, 2048), (2048, 2048))]
     print(f"| Time over that on {cores} threads | {' | '.join(_COLUMNS.values())} |")
@@ -68,6 +73,27 @@ def main() -> None:
             found = ratios(case, workers)
             cells = [f"{found[x]:.2f}" if x in found else "" for x in _COLUMNS]
             print("|", " | ".join([case.name, *cells]), "|", flush=True)
+
+
+def report_growth(names: list[str]) -> int:
+    """The number of faults. Libraries are loaded only after their threads have been set."""
+    from bench import growth
+    from bench.growth_cases import FAMILIES
+
+    if unknown := set(names) - {family.name for family in FAMILIES}:
+        sys.exit(f"no such family: {', '.join(sorted(unknown))}")
+    return growth.report([family for family in FAMILIES if family.name in names or not names])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench.scaling", description=__doc__)
+    parser.add_argument("--growth", nargs="*", metavar="FAMILY", help="default: every family")
+    names = parser.parse_args().growth
+    if names is None:
+        report_steps()
+    else:
+        configure_children(1)
+        sys.exit(bool(in_fresh_process(report_growth, names)))
 
 
 if __name__ == "__main__":
