@@ -11,6 +11,7 @@ import numpy as np
 from numbagrad.backend import dtypes
 from numbagrad.backend.dtypes import DType, Kind
 from numbagrad.backend.layout import Layout
+from numbagrad.backend.memo import forget_all
 from numbagrad.core.errors import named_in_errors
 
 DTypeLike: TypeAlias = DType | str | np.dtype[Any] | type
@@ -59,7 +60,14 @@ def set_default_dtype(d: DTypeLike) -> None:
     dtype = as_dtype(d)
     if dtype.kind is not Kind.FLOAT:
         raise TypeError(f"expected a floating-point dtype, got {dtype.name}")
-    _default = dtype
+    before, _default = float_for_integers(), dtype
+    if float_for_integers() is not before:
+        forget_all()  # the plans of ops on integers have the old dtype
+
+
+def float_for_integers() -> DType:
+    """What integers become where floats are needed: the default dtype, but never a half type."""
+    return dtypes.computed_in(_default)
 
 
 def result_type(operands: Sequence[Layout | type]) -> DType:
@@ -74,6 +82,7 @@ def result_type(operands: Sequence[Layout | type]) -> DType:
     kind = max((SCALAR_KINDS[x] for x in operands if isinstance(x, type)), default=Kind.BOOL)
     if kind <= dtype.kind:
         return dtype
-    if kind is Kind.COMPLEX:
-        return dtypes.complex_of(dtype)
-    return dtypes.float32 if kind is Kind.FLOAT else dtypes.int64
+    if kind is Kind.INTEGER:
+        return dtypes.int64
+    real = dtype if dtype.kind is Kind.FLOAT else float_for_integers()
+    return dtypes.complex_of(real) if kind is Kind.COMPLEX else real
