@@ -87,7 +87,8 @@ class Phase(NamedTuple):
 class SlideJob(NamedTuple):
     """An item is a block of pixels, a group, and a chunk of the output's channels.
 
-    The operands are the targets, the sources, and any packed weights and bias. Their sides follow.
+    The operands are the targets, the sources, and any packed weights, bias and flag. The sides of
+    the first two kinds follow.
     """
 
     items: int
@@ -102,6 +103,7 @@ class SlideJob(NamedTuple):
     weight_group_stride: int  # 0 without weights
     weight_chunk_stride: int
     has_bias: int
+    has_flag: int
     product_at: int
 
 
@@ -133,6 +135,35 @@ class WeightGradJob(NamedTuple):
     features_at: int
     weight_at: int
     product_at: int
+
+
+class RepairJob(NamedTuple):
+    """An item is a filter: the taps of a weight gradient that one of Winograd's tiles gives.
+
+    Followed by a ``RepairAxis`` for the batch and for each of three spatial axes.
+    """
+
+    items: int
+    task_items: int
+    taps: int
+    most_repairs: int  # beyond which a task sets the flag
+    in_channels: int  # of a group, and likewise below
+    out_channels: int
+    image_channel: int  # strides
+    features_channel: int
+
+
+class RepairAxis(NamedTuple):
+    """A ``Slide``, and the strides of the image and of the features."""
+
+    size: int
+    windows: int
+    taps: int
+    stride: int
+    dilation: int
+    before: int
+    pixel: int
+    feature: int
 
 
 class RunsJob(NamedTuple):
@@ -206,7 +237,10 @@ def plane_lanes(lanes: int, in_step: int) -> list[int]:
     return [at * quarter + i for at in quarters for i in range(quarter)]
 
 
-# Winograd's method evaluates at 0, at infinity, and at plus and minus these two. Of simple
-# fractions they lose the least; the usual 1 and 2 lose several times as much.
-POINTS = (0.625, 1.5)
-POINT_COUNT = 6
+# By the taps along an axis: Winograd's method evaluates at 0, at infinity, and at plus and minus
+# these. For five, they lose the least of simple fractions; the usual 1 and 2 lose several times
+# as much.
+POINTS = {3: (1.0,), 5: (0.625, 1.5)}
+# The outputs of a tile along an axis. With more, each would read pixels beyond its own window, and
+# rely on their cancelling.
+TILE = 2

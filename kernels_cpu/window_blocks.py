@@ -6,13 +6,13 @@ nominal CPU, and not of this one, and the tasks are sized for many threads howev
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from kernels_cpu.window_problems import Problem, Walk
 from numbagrad.backend.layout import Shape, ceil_div, round_up
+from numbagrad.backend.memo import memoised
 
 _MOST_VECTORS = 11_000  # in a task's scratch; with the weights they should stay in the second cache
 _SPARE_TASKS = 6  # a job takes as long as if it had this many more tasks, for the idle threads
@@ -103,7 +103,7 @@ def _crowding(vectors: int) -> float:
     return 1 + 0.05 * vectors / _MOST_VECTORS
 
 
-@functools.lru_cache(64)
+@memoised
 def cut_slide(problem: Problem, sources: int = 1, targets: int = 1) -> Cut | None:
     """The quickest cut, or None if not even one cell fits."""
     lanes, terms, cuts = problem.lanes, problem.points * problem.at_a_point().taps, []
@@ -139,7 +139,7 @@ def cut_slide(problem: Problem, sources: int = 1, targets: int = 1) -> Cut | Non
     return min(cuts, default=None)
 
 
-@functools.lru_cache(64)
+@memoised
 def cut_weight_grad(problem: Problem) -> Cut | None:
     """Each slice of the blocks gives a gradient of its own, and these are then added."""
     lanes, terms, cuts = problem.lanes, problem.points * problem.at_a_point().taps, []

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from kernels_cpu.loader import cpu_features, kernel_address
 from kernels_cpu.window_abi import (
-    POINT_COUNT,
     QUEUE_OFFSET,
     VECTOR_BYTES,
     Grid,
@@ -155,10 +154,9 @@ class Job:
         )
         transform = 0, 0
         if self.problem.winograd:
-            tile = [walk.extent if windowed else walk.out_step for walk in walks[2:]]
             tiles = _cell_offsets((*box[:2], *block.cells[2:]), [1, 1, *steps[2:]], box)
             operand = "image" if windowed else "features"
-            transform = self._transform(operand, inward, tile, _box_strides(box)[2:], tiles, area)
+            transform = self._transform(operand, inward, _box_strides(box)[2:], tiles, area)
         group = self.problem.in_channels if windowed else self.problem.out_channels
         channels = image.shape[1], group, group * channel_stride, channel_stride
         return self._side(
@@ -186,7 +184,7 @@ class Job:
             strides = [sign * tile[1] * VECTOR_BYTES, sign * VECTOR_BYTES]
             starts = np.arange(0, chunk * taps, math.prod(tile))
             tiles = (starts + flip * (math.prod(tile) - 1)) * VECTOR_BYTES
-            transform = self._transform("weight", inward, tile, strides, tiles, area)
+            transform = self._transform("weight", inward, strides, tiles, area)
         return self._side(
             channels, channels[3] != size, axes, area, transform, (chunk, taps), inward
         )
@@ -195,15 +193,15 @@ class Job:
         self,
         operand: str,
         inward: bool,
-        tile: Sequence[int],
         strides: Sequence[int],
         tiles: Offsets,
         area: Area,
     ) -> tuple[int, int]:
-        point_row = area.point_stride * (POINT_COUNT if tile[1] > 1 else 1)
+        down, across = self.problem.walks[2:]
+        point_row = area.point_stride * across.extent
         at = self.add(Grid(len(tiles), strides[0], strides[1], point_row, area.point_stride))
         self.pairs(tiles, np.arange(len(tiles)) * VECTOR_BYTES)
-        return kernel_address("winograd", "build", operand, inward, *tile), at
+        return kernel_address("winograd", "build", operand, inward, down.taps, across.taps), at
 
     def _side(
         self,

@@ -14,6 +14,7 @@ from kernels_cpu.loader import kernel_address
 from kernels_cpu.window_abi import VECTOR_BYTES, Phase
 from kernels_cpu.window_blocks import Cut
 from kernels_cpu.window_jobs import Area, Job
+from kernels_cpu.window_repairs import flag_for
 from numbagrad.backend.device import Kernel
 from numbagrad.backend.layout import Layout, byte_strides, ceil_div
 from numbagrad.backend.staging import with_parts_added
@@ -83,12 +84,14 @@ def plan_slide(
         group_stride, _, chunk_stride, _ = byte_strides(weights.layout)
         product = job.product(kind, [read[0], weights.area, made[0]], phases, weights.layout.nbytes)
         buffers += [weights.layout, bias] if bias else [weights.layout]
+        buffers += [flag_for(targets[0])] * cut.problem.winograd
     else:
         group_stride = chunk_stride = 0
         product = job.product(kind, [read[0], read[0], made[0]], phases)
     header = abi.SlideJob(
         *(cut.items, _task_items(cut.items, cut.work), *_channels(cut)),
-        *(len(targets), len(sources), group_stride, chunk_stride, bias is not None, product),
+        *(len(targets), len(sources), group_stride, chunk_stride),
+        *(bias is not None, cut.problem.winograd, product),
     )
     return _bind(cut, "build_slide", job.finished(*header, *sides), buffers)
 

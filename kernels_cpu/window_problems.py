@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from kernels_cpu.window_abi import POINT_COUNT, VECTOR_BYTES
+from kernels_cpu.window_abi import POINTS, TILE, VECTOR_BYTES
 from numbagrad.backend.layout import Layout, ceil_div
 from numbagrad.backend.windows import Slide, Windows, in_three_axes
 
@@ -86,12 +86,12 @@ class Problem(NamedTuple):
         walks, points = list(self.walks), 1
         for axis, walk in enumerate(self.walks[2:], start=2):
             plain = walk.in_step == walk.out_step == 1 and walk.extent == walk.taps
-            if not plain or walk.taps not in (1, 3, 5):
+            if not plain or walk.taps not in (1, *POINTS):
                 return None
             if walk.taps > 1:
-                step, points = POINT_COUNT + 1 - walk.taps, points * POINT_COUNT
-                cells = ceil_div(walk.cells, step)
-                walks[axis] = Walk(cells, step, POINT_COUNT, walk.before, step, walk.taps)
+                cells, extent = ceil_div(walk.cells, TILE), walk.reach(TILE)
+                walks[axis] = Walk(cells, TILE, extent, walk.before, TILE, walk.taps)
+                points *= extent
         return self._replace(walks=tuple(walks), points=points) if points > 1 else None
 
     def at_a_point(self) -> Problem:

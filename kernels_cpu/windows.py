@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from kernels_cpu import window_planes, window_runs
+from kernels_cpu import window_planes, window_repairs, window_runs
 from kernels_cpu.map import plan_map
 from kernels_cpu.window_abi import VECTOR_BYTES
 from kernels_cpu.window_blocks import Cut, cut_slide, cut_weight_grad
@@ -21,19 +21,17 @@ from numbagrad.backend.layout import Layout, round_up
 from numbagrad.backend.staging import chained, plan_copy, with_copied_operand
 from numbagrad.backend.windows import Convolution, Role, Slide, Windows, in_three_axes, tap_count
 
-_WINOGRAD_CHANNELS, _WINOGRAD_GAIN = 16, 1.2  # the least for which its error is worth accepting
+_WINOGRAD_CHANNELS, _WINOGRAD_GAIN = 16, 1.2  # the least that repay its checks
 
 
-def _quickest(
-    problem: Problem, dtype: dtypes.DType, cut: Callable[[Problem], Cut | None]
-) -> Cut | None:
-    direct, channels = cut(problem), min(problem.in_channels, problem.out_channels)
+def _in_tiles(direct: Cut, dtype: dtypes.DType, cut: Callable[[Problem], Cut | None]) -> Cut | None:
+    """The cut for Winograd's method, if that applies and is quicker."""
+    problem = direct.problem
+    channels = min(problem.in_channels, problem.out_channels)
     allowed = dtype is dtypes.float32 and channels >= _WINOGRAD_CHANNELS and not problem.lanewise
-    if direct and allowed and (tiled := problem.in_tiles()):
-        fast = cut(tiled)
-        if fast and fast.duration * _WINOGRAD_GAIN < direct.duration:
-            return fast
-    return direct
+    tiled = problem.in_tiles() if allowed else None
+    fast = tiled and cut(tiled)
+    return fast if fast and fast.duration * _WINOGRAD_GAIN < direct.duration else None
 
 
 def _plan_fitted(convolution: Convolution) -> Kernel | None:
@@ -50,22 +48,34 @@ def _plan_fitted(convolution: Convolution) -> Kernel | None:
             return window_runs.plan_weight_grad(problem, *operands)
         if window_planes.suits(problem, features, image):
             return window_planes.plan_weight_grad(problem, *operands)
-        cut = _quickest(problem, image.dtype, cut_weight_grad)
-        return cut and plan_weight_grad(cut, *operands)
+        if not (cut := cut_weight_grad(problem)):
+            return None
+        direct = functools.partial(plan_weight_grad, cut, *operands)
+        # The points for five taps would not keep whole numbers whole.
+        narrow = all(slide.taps <= 3 for slide in windows[-2:])
+        if narrow and (tiled := _in_tiles(cut, image.dtype, cut_weight_grad)):
+            fast = plan_weight_grad(tiled, *operands)
+            return window_repairs.plan_weight_grad(fast, direct, convolution)
+        return direct()
     filtering = target, source, weight, bias, backward
     if window_runs.suits(problem, target, source):
         return window_runs.plan_filtering(problem, *filtering)
     if window_planes.suits(problem, target, source):
         return window_planes.plan_filtering(problem, *filtering)
-    cut = _quickest(problem, image.dtype, cut_slide)
-    return cut and plan_filtering(cut, *filtering)
+    if not (cut := cut_slide(problem)):
+        return None
+    direct = functools.partial(plan_filtering, cut, *filtering)
+    if tiled := _in_tiles(cut, image.dtype, cut_slide):
+        fast = plan_filtering(tiled, *filtering)
+        return window_repairs.plan_filtering(fast, direct, target, weight, 1 if backward else 2)
+    return direct()
 
 
 def _suits_matmul(convolution: Convolution) -> bool:
     """A picture's few channels leave most of a vector idle, and make its patches small."""
     wanted, windows, groups, image, _, features, _ = convolution
     channels, filters = image.shape[1], features.shape[1]
-    small = channels * tap_count(windows) <= 3 * filters
+    small = channels * tap_count(windows) <= 3 * filters or 16 * channels <= filters
     return wanted is Role.IMAGE and groups == 1 and channels <= 4 and filters >= 16 and small
 
 

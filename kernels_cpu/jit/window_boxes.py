@@ -256,6 +256,7 @@ def build(dtype: DType, inward: bool, padding: float) -> bytes:
         scratch: int,
         vectors: int,
         bias: int,
+        flag: int,
     ) -> None:
         keep_small()
         at = skip(words, side_at)
@@ -278,7 +279,7 @@ def build(dtype: DType, inward: bool, padding: float) -> bytes:
             added = load_bias(bias + (before + channel) * size if bias else 0, channels)
             box = scratch + side.box if side.transform else vectors
             if side.transform and not inward:
-                call_kernel(side.transform, skip(words, side.grid_at), box, vectors)
+                call_kernel(side.transform, skip(words, side.grid_at), box, vectors, flag)
             for plane in range(box_batch * box_depth):
                 sample, layer = divide(plane, box_depth)
                 start = box + plane * box_plane
@@ -303,10 +304,10 @@ def build(dtype: DType, inward: bool, padding: float) -> bytes:
                     else:
                         copy(spot, line, pixel_stride, channels, length, added)
             if side.transform and inward:
-                call_kernel(side.transform, skip(words, side.grid_at), box, vectors)
+                call_kernel(side.transform, skip(words, side.grid_at), box, vectors, flag)
             vectors += side.vector_stride
 
-    return object_code(types.void(WORDS, *[types.int64] * 9), move)
+    return object_code(types.void(WORDS, *[types.int64] * 10), move)
 
 
 def build_announcer() -> bytes:

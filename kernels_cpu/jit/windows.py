@@ -30,11 +30,11 @@ _read_side, _read_product = reader(abi.Side), reader(abi.Product)
 
 @inlined
 def _move(
-    words: Native, at: int, image: int, part: Native, scratch: int, base: int, bias: int
+    words: Native, at: int, image: int, part: Native, scratch: int, base: int, bias: int, flag: int
 ) -> None:
     """The side's vectors lie in ``base``."""
     (block, group, first, count), move = part, _read_side(skip(words, at)).move
-    call_kernel(move, words, at, image, block, group, first, count, scratch, base, bias)
+    call_kernel(move, words, at, image, block, group, first, count, scratch, base, bias, flag)
 
 
 @inlined
@@ -76,13 +76,14 @@ def build_slide(lanes: int) -> bytes:
         product, images = _read_product(skip(words, job.product_at)), job.targets + job.sources
         weights = operands[images] if job.weight_group_stride else 0
         bias = operands[images + 1] if job.has_bias else 0
+        flag = operands[images + 1 + job.has_bias] if job.has_flag else 0
         chunks = ceil_div(job.in_channels, job.in_chunk)
         stop = least((task + 1) * job.task_items, job.items) * chunks
         for step in range(task * job.task_items * chunks, stop):
             chunk, read, made = _slide_parts(job, step)
             queue, targets = _empty_queue(scratch), job.targets if chunk == chunks - 1 else 0
             for i in range(job.targets, images):
-                _move(words, sides[i], operands[i], read, scratch, scratch, 0)
+                _move(words, sides[i], operands[i], read, scratch, scratch, 0, 0)
                 if step + 1 < stop:
                     _announce(words, sides[i], operands[i], _slide_parts(job, step + 1)[1], queue)
             for i in range(targets):
@@ -92,7 +93,7 @@ def build_slide(lanes: int) -> bytes:
             at, vectors = job.product_at, ceil_div(made[3], lanes)
             call_kernel(product.function, words, at, scratch, b, 1, read[3], vectors, chunk)
             for i in range(targets):
-                _move(words, sides[i], operands[i], made, scratch, scratch, bias)
+                _move(words, sides[i], operands[i], made, scratch, scratch, bias, flag)
 
     return object_code(TASK, slide)
 
@@ -107,7 +108,7 @@ def build_pack(lanes: int) -> bytes:
             rest, chunk = divide(item, job.chunks)
             group, vector = divide(rest, job.vectors)
             part, target = (chunk, group, vector * lanes, lanes), item * job.chunk_stride
-            _move(words, job.side_at, operands[1], part, scratch, operands[0] + target, 0)
+            _move(words, job.side_at, operands[1], part, scratch, operands[0] + target, 0, 0)
 
     return object_code(TASK, pack)
 
@@ -136,8 +137,8 @@ def build_weight_grad(lanes: int) -> bytes:
             block, group, first, count = image
             piece, number = divide(block, job.slice_blocks)
             if block < job.blocks:
-                _move(words, job.image_at, operands[1], image, scratch, scratch, 0)
-                _move(words, job.features_at, operands[2], features, scratch, scratch, 0)
+                _move(words, job.image_at, operands[1], image, scratch, scratch, 0, 0)
+                _move(words, job.features_at, operands[2], features, scratch, scratch, 0, 0)
                 if step + 1 < stop:
                     coming = _weight_grad_parts(job, step + 1)
                     _announce(words, job.image_at, operands[1], coming[0], queue)
@@ -147,6 +148,6 @@ def build_weight_grad(lanes: int) -> bytes:
             if number == job.slice_blocks - 1:
                 part = first // job.in_chunk, group, features[2], features[3]
                 target = operands[0] + piece * job.slice_stride
-                _move(words, job.weight_at, target, part, scratch, scratch, 0)
+                _move(words, job.weight_at, target, part, scratch, scratch, 0, 0)
 
     return object_code(TASK, weight_grad)

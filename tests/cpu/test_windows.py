@@ -14,21 +14,21 @@ TILED = {
     "3x3 deep": ((16, 150, 8, 8), (70, 150, 3, 3), {"padding": [2, 0, 0, 1]}),
     "5x5 last": ((4, 15, 16, 32), (64, 32, 5, 5), {"padding": 2, "data_format": "NHWC"}),
     "3-D": ((2, 32, 9, 12, 16), (32, 32, 2, 3, 3), {"padding": 1, "stride": [2, 1, 1]}),
-    "1-D groups": ((16, 128, 200), (128, 64, 3), {"groups": 2}),
+    "1-D groups": ((16, 128, 200), (256, 64, 5), {"groups": 2}),
 }
 
 
 @pytest.fixture
 def methods(monkeypatch):
     """Whether each convolution that is planned from now on takes Winograd's method."""
-    found, quickest = [], windows._quickest
+    found, in_tiles = [], windows._in_tiles
 
     def spy(*args):
-        cut = quickest(*args)
-        found.append(cut.problem.winograd)
+        cut = in_tiles(*args)
+        found.append(cut is not None)
         return cut
 
-    monkeypatch.setattr(windows, "_quickest", spy)
+    monkeypatch.setattr(windows, "_in_tiles", spy)
     _plans.clear()
     return found
 
@@ -41,7 +41,7 @@ def test_direct_convolution(name, rng):
 @pytest.mark.parametrize("name", TILED)
 def test_winograd_convolution(name, rng, methods):
     check_convolution(rng, *TILED[name])
-    assert methods == [True] * 3
+    assert methods == [True] * (2 if 5 in TILED[name][1][2:] else 3)
 
 
 @pytest.mark.parametrize("settings", [{"stride": 2}, {"stride": 3}, {"dilation": 2}], ids=str)

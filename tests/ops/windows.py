@@ -98,7 +98,11 @@ def sliding_spans(sizes, kernel_size, stride=None, padding=0, ceil_mode=False):
     strides = spread(stride or taps, len(sizes))
     pads = pads_of(padding, sizes, taps, strides)
     return [
-        [range(at, at + k) for at in range(-lo, n + hi - k + (s if ceil_mode else 1), s)]
+        [
+            range(at, at + k)
+            for at in range(-lo, n + hi - k + s, s)
+            if at + k <= n + hi or (ceil_mode and at < n)
+        ]
         for n, k, s, (lo, hi) in zip(sizes, taps, strides, pads, strict=True)
     ]
 
@@ -212,15 +216,13 @@ def check_convolution(rng, image, weight, settings, dtype="float32", tolerance=2
     expected = [
         conv(x, w, bias, **settings),
         conv_transpose(grad, w, output_size=sizes, **settings),
-        _weight_grad(
-            *(np.moveaxis(a, -1, 1) if last else a for a in (x, grad)), weight, **settings
-        ),
+        weight_grad(*(np.moveaxis(a, -1, 1) if last else a for a in (x, grad)), weight, **settings),
     ]
     for found, right in zip([y, tensors[0].grad, tensors[1].grad], expected, strict=True):
         np.testing.assert_allclose(found.numpy(), right, rtol=0, atol=tolerance * right.std())
 
 
-def _weight_grad(x, grad, shape, stride=1, padding=0, dilation=1, groups=1, data_format=None):
+def weight_grad(x, grad, shape, stride=1, padding=0, dilation=1, groups=1, data_format=None):
     rank, result = x.ndim - 2, np.zeros((groups, shape[0] // groups, *shape[1:]))
     x = np.pad(x, [(0, 0), (0, 0), *pads_of(padding, x.shape[2:], None, None)])
     for tap, seen in _taps(shape[2:], grad.shape[2:], spread(stride, rank), spread(dilation, rank)):
