@@ -5,7 +5,6 @@ Which inputs an output reads, and their weights, follow from the sizes alone, an
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -17,6 +16,7 @@ from numbagrad.backend import dtypes
 from numbagrad.backend.device import Device
 from numbagrad.backend.dtypes import DType
 from numbagrad.backend.expr import where
+from numbagrad.backend.memo import memoised_table
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.host import from_host
 from numbagrad.core.tensor import Ints, Tensor
@@ -90,22 +90,24 @@ def _area_taps(axis: _Resampling) -> Taps:
     return np.where(rows < stop, rows, axis.old), (rows < stop) / (stop - first)
 
 
-@functools.lru_cache(256)
+@memoised_table
 def _taps(axis: _Resampling, dtype: DType, device: Device) -> tuple[Tensor, Tensor]:
     plan = _area_taps if axis.mode == "area" else _point_taps
     rows, weights = (_antialiased_taps if axis.antialias else plan)(axis)
     return from_host(rows.astype(np.int64), None, device), from_host(weights, dtype, device)
 
 
-@functools.lru_cache(256)
+@memoised_table
 def _taps_by_output(axis: _Resampling, dtype: DType, device: Device) -> list[Tensor]:
     return [reshaped(each.T, (each.size,)) for each in _taps(axis, dtype, device)]
 
 
-@functools.lru_cache(256)
+@memoised_table
 def _nearest_rows(axis: _Resampling, device: Device) -> Tensor:
     # In float32, so that an output on the border of two inputs takes the same one as in Paddle.
-    places = np.arange(axis.new, dtype=np.float32) * np.float32(axis.step)
+    # On very long axes that would miss by whole inputs.
+    real = np.float32 if max(axis.old, axis.new) <= 1 << 22 else np.float64
+    places = np.arange(axis.new, dtype=real) * real(axis.step)
     return from_host(np.minimum(places.astype(np.int64), axis.old - 1), None, device)
 
 
@@ -185,6 +187,14 @@ def _as_scales(given: Any, count: int) -> Sequence[float]:
     return scales
 
 
+def _scaled(size: int, scale: float) -> int:
+    """Rounded down, unless only the factor's own rounding falls short, as in ``49 * (64 / 49)``."""
+    product = size * scale
+    whole, is_single = math.ceil(product), (math.frexp(scale)[0] * 2**24).is_integer()
+    slack = min(product * 2.0 ** (-22 if is_single else -50), 1e-3)
+    return whole if whole - product <= slack else int(product)
+
+
 @named_in_errors
 def interpolate(
     x: Tensor,
@@ -221,7 +231,7 @@ def interpolate(
         raise ValueError("exactly one of size and scale_factor must be given")
     if size is None:
         scales = _as_scales(scale_factor, len(axes))
-        news: Sequence[int] = [int(n * scale) for n, scale in zip(olds, scales, strict=True)]
+        news: Sequence[int] = list(map(_scaled, olds, scales))
     elif recompute_scale_factor:
         raise ValueError("recompute_scale_factor needs scale_factor, not size")
     else:
