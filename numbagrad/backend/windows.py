@@ -6,7 +6,7 @@ import enum
 import math
 from typing import NamedTuple
 
-from numbagrad.backend.layout import Layout
+from numbagrad.backend.layout import Layout, ceil_div
 
 
 class Slide(NamedTuple):
@@ -33,6 +33,14 @@ Windows = tuple[Slide, ...]  # for each of one to three spatial axes
 
 def tap_count(windows: Windows) -> int:
     return math.prod(slide.taps for slide in windows)
+
+
+def spread_waste(windows: Windows) -> float:
+    """The strides in an image for each window: many if a window spans an axis.
+
+    A kernel that sums over the taps of each pixel does this many times the work that is needed.
+    """
+    return math.prod(ceil_div(s.size, s.stride) / max(s.count, 1) for s in windows)
 
 
 def in_three_axes(windows: Windows) -> Windows:

@@ -145,7 +145,17 @@ def _fractional_maxima(
     if random_u is not None and not 0 < as_real("random_u", random_u) < 1:
         raise ValueError(f"random_u must lie between 0 and 1, got {random_u}")
     shift = float(rand([], float64, device="cpu") if random_u is None else random_u)
-    return _maxima(x, [_fractional_spans(*axis, shift) for axis in axes], return_mask)
+    spans = [_fractional_spans(*axis, shift) for axis in axes]
+    if kernel_size is None:
+        return _maxima(x, spans, return_mask)
+    # These may overlap, so they are picked from the windows at every pixel, and not copied out.
+    slides = (Slide(n, int(at[-1]) + 1, k) for (n, _, k), (at, _) in zip(axes, spans, strict=True))
+    pooled = window_maxima(x, tuple(slides), False, return_mask)
+    results = pooled if return_mask else [pooled]
+    for axis, (starts, _) in enumerate(spans, start=2):
+        rows = from_host(starts, None, x._layout.device)
+        results = [take_rows(each, rows, Axes((axis,), axis)) for each in results]
+    return tuple(results) if return_mask else results[0]
 
 
 @named_in_errors

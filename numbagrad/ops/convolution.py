@@ -7,9 +7,9 @@ import warnings
 
 from numbagrad.backend.dtypes import Kind, promote
 from numbagrad.backend.layout import Shape
+from numbagrad.backend.memo import memoised
 from numbagrad.backend.windows import Role, Slide, Windows
 from numbagrad.core.errors import named_in_errors
-from numbagrad.core.maps import PLAN_LIMIT
 from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.ops.arguments import as_int
 from numbagrad.ops.convolution_ops import convolve
@@ -61,7 +61,7 @@ def _operands(first: Tensor, second: Tensor, bias: Tensor | None, channels: int)
     return [x.astype(dtype) for x in inputs]
 
 
-@functools.lru_cache(PLAN_LIMIT)
+@memoised
 def _windows(
     sizes: Shape,
     taps: Shape,
@@ -72,7 +72,7 @@ def _windows(
 ) -> Windows:
     """If ``transposed``, ``sizes`` counts the windows, and the image is the least that has them."""
     if padding == "SAME" and max(dilations) > 1:
-        warnings.warn('as in Paddle, padding="SAME" sets the dilation to 1', stacklevel=5)
+        warnings.warn('as in Paddle, padding="SAME" sets the dilation to 1', stacklevel=6)
         dilations = (1,) * len(sizes)
     pads = resolved_padding(padding, sizes, taps, strides)
     if not transposed:

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 
 from numbagrad.autograd.dispatch import dispatch
 from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.backend.dtypes import computed_in
 from numbagrad.backend.layout import Layout
-from numbagrad.backend.windows import Convolution, Role, Windows, tap_count
-from numbagrad.core.maps import copy_of
-from numbagrad.core.tensor import Tensor
-from numbagrad.ops.matmul import product
-from numbagrad.ops.patches import overlap_add, patches, patches_shape
+from numbagrad.backend.windows import Convolution, Role, Windows, spread_waste
+from numbagrad.core.maps import copy_into
+from numbagrad.core.tensor import Tensor, allocate
+from numbagrad.ops.convolution_composite import convolve_by_products
 from numbagrad.ops.views import reshaped
-from numbagrad.ops.window_arguments import channels_first, image_shape, in_format
+from numbagrad.ops.window_arguments import channels_first, image_shape
 
 
 class _Convolve(Op):
@@ -43,45 +41,40 @@ class _Convolve(Op):
                 shape = image_shape(self.batch, self.filters, [s.count for s in windows], last)
         self.output = inputs[0].dense(shape)
         given[wanted] = self._by_channel(wanted, self.output)
-        if all(layout.size for layout in given.values()):
+        if all(layout.size for layout in given.values()) and not self._would_waste():
             image, weight, features = (given[role] for role in Role)
             bias = inputs[2] if len(inputs) == 3 else None
             convolution = Convolution(wanted, windows, groups, image, weight, features, bias)
             if kernel := self.output.device.plan_convolution(convolution):
                 self.launches(kernel, [self.output], len(inputs))
 
+    def _would_waste(self) -> bool:
+        """Whether a fused transpose's idle work would cost more than the composite's copies.
+
+        Those count for less the more filters there are, and the fewer channels to fill a vector.
+        """
+        waste = spread_waste(self.windows) if self.wanted is Role.IMAGE else 1
+        idle = (waste - 1) * self.filters / self.groups
+        return waste >= 3 and idle >= 16 * min(self.channels, 16)
+
     def _by_channel(self, role: Role, x: Layout) -> Layout:
         return channels_first(x, self.last and role is not Role.WEIGHT)
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
-        """Without a fused kernel: for each group, a matrix product with the image's patches."""
-        wide, windows, groups = computed_in(self.output.dtype), self.windows, self.groups
-        depth = self.channels // groups * tap_count(windows)
-        filters, pixels = self.filters // groups, math.prod(slide.count for slide in windows)
-        shapes = {
-            Role.IMAGE: (self.batch, groups, depth, pixels),
-            Role.WEIGHT: (groups, filters, depth),
-            Role.FEATURES: (self.batch, groups, filters, pixels),
+        """Without a fused kernel."""
+        wide, last = computed_in(self.output.dtype), self.last and self.wanted is not Role.WEIGHT
+        given = {
+            role: channels_first(x.detach().astype(wide), self.last and role is not Role.WEIGHT)
+            for role, x in zip(self.roles, inputs, strict=False)
         }
-
-        def as_matrices(role: Role, x: Tensor) -> Tensor:
-            x = channels_first(x.detach().astype(wide), self.last and role is not Role.WEIGHT)
-            return reshaped(patches(x, windows) if role is Role.IMAGE else x, shapes[role])
-
-        first, second = map(as_matrices, self.roles, inputs)
-        if self.wanted is Role.WEIGHT:
-            result = reshaped(product(second, first, flip_y=True).sum(0), self.output.shape)
-            return copy_of(result, self.output)
-        if self.wanted is Role.IMAGE:
-            columns = product(first, second, flip_x=True)
-            shape = patches_shape(self.batch, self.channels, windows)
-            result = overlap_add(reshaped(columns, shape), windows)
-        else:
-            shape = (self.batch, self.filters, *(slide.count for slide in windows))
-            result = reshaped(product(second, first), shape)
+        output = channels_first(self.output, last).dense(dtype=wide)
+        result = convolve_by_products(self.wanted, self.windows, self.groups, given, output)
         if len(inputs) == 3:
-            result = result + reshaped(inputs[2].detach(), (inputs[2].size, *[1] * len(windows)))
-        return copy_of(in_format(result, self.last), self.output)
+            bias = inputs[2].detach()
+            result = result + reshaped(bias, (bias.size, *[1] * len(self.windows)))
+        copy = allocate(self.output)
+        copy_into(channels_first(copy, last), result)
+        return copy
 
     def saves(self, wanted: Wanted) -> Sequence[int]:
         return (1,) * wanted[0] + (0,) * wanted[1]

@@ -106,7 +106,7 @@ def _taps_by_output(axis: _Resampling, dtype: DType, device: Device) -> list[Ten
 def _nearest_rows(axis: _Resampling, device: Device) -> Tensor:
     # In float32, so that an output on the border of two inputs takes the same one as in Paddle.
     # On very long axes that would miss by whole inputs.
-    real = np.float32 if max(axis.old, axis.new) <= 1 << 22 else np.float64
+    real: Any = np.float32 if max(axis.old, axis.new) <= 1 << 22 else np.float64
     places = np.arange(axis.new, dtype=real) * real(axis.step)
     return from_host(np.minimum(places.astype(np.int64), axis.old - 1), None, device)
 

@@ -1,6 +1,6 @@
 """Copying an image's windows out, and adding them back: each is the other's gradient.
 
-Convolution and pooling are composed of these two on a back end without fused kernels.
+Without fused kernels, convolution and pooling do the same a piece at a time.
 """
 
 from __future__ import annotations
@@ -8,16 +8,16 @@ from __future__ import annotations
 import functools
 import itertools
 import math
-import operator
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from numbagrad.autograd.dispatch import dispatch
 from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.backend.dtypes import DType, Kind, computed_in
 from numbagrad.backend.expr import cast
 from numbagrad.backend.formula import Formula
-from numbagrad.backend.layout import Layout, Shape
-from numbagrad.backend.windows import Slide, Windows, tap_count
+from numbagrad.backend.layout import Layout, Shape, ceil_div
+from numbagrad.backend.windows import Windows, tap_count
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.maps import copy_into, copy_of, filled, map_into
 from numbagrad.core.tensor import Ints, Tensor, tensor_over
@@ -27,56 +27,73 @@ from numbagrad.ops.window_arguments import per_axis, sliding
 
 __all__ = ["fold", "unfold"]
 
+_PIECE = 1 << 21  # elements of patches; it fixes the order of a composite's sums
 
-def _padded_shape(leading: Shape, windows: Windows) -> Shape:
+
+def padded_shape(leading: Shape, windows: Windows) -> Shape:
     return (*leading, *(max(s.reach(s.count), s.before + s.size) for s in windows))
 
 
-def _image_in(padded: Tensor, windows: Windows) -> Tensor:
-    layout = padded._layout
-    shift = sum(s.before * step for s, step in zip(windows, layout.strides[2:], strict=True))
-    inside = layout.strided((*layout.shape[:2], *(s.size for s in windows)), layout.strides)
-    return tensor_over(padded._storage, padded._offset + shift * layout.dtype.itemsize, inside)
+def _part(x: Tensor, runs: Mapping[int, range]) -> Tensor:
+    """A view outside the graph, with just a run of some axes."""
+    layout, shape, shift = x._layout, list(x._layout.shape), 0
+    for axis, run in runs.items():
+        shape[axis], shift = len(run), shift + run.start * layout.strides[axis]
+    view = layout.strided(shape, layout.strides)
+    return tensor_over(x._storage, x._offset + shift * layout.dtype.itemsize, view)
 
 
-def _windows_in(padded: Tensor, windows: Windows, taps: tuple[range, ...]) -> Tensor:
+def image_in(padded: Tensor, windows: Windows) -> Tensor:
+    return _part(
+        padded, {at: range(s.before, s.before + s.size) for at, s in enumerate(windows, 2)}
+    )
+
+
+def padded(x: Tensor, windows: Windows, value: float) -> Tensor:
+    """``[N, C, *sizes]`` with room for every window. It may be ``x`` itself."""
+    shape = padded_shape(x._layout.shape[:2], windows)
+    if shape == x._layout.shape:
+        return x
+    result = filled(x._layout.dense(shape), value)
+    copy_into(image_in(result, windows), x)
+    return result
+
+
+def windows_in(padded: Tensor, windows: Windows) -> Tensor:
     """``[N, C, *taps, *counts]`` over the memory of ``padded``. Its elements may overlap."""
     layout = padded._layout
     steps = list(zip(windows, layout.strides[2:], strict=True))
-    tap_strides = [s.dilation * step for s, step in steps]
-    view = layout.strided(
-        (*layout.shape[:2], *map(len, taps), *(s.count for s in windows)),
-        (*layout.strides[:2], *tap_strides, *(s.stride * step for s, step in steps)),
-    )
-    shift = sum(run.start * step for run, step in zip(taps, tap_strides, strict=True))
-    return tensor_over(padded._storage, padded._offset + shift * layout.dtype.itemsize, view)
+    strides = [s.dilation * step for s, step in steps] + [s.stride * step for s, step in steps]
+    shape = patches_shape(layout.shape[0], layout.shape[1], windows)
+    view = layout.strided(shape, (*layout.strides[:2], *strides))
+    return tensor_over(padded._storage, padded._offset, view)
 
 
-class _Unfold(Op):
-    name = "unfold"
-
-    def __init__(self, windows: Windows, padding: float, x: Layout) -> None:
-        self.windows, self.padding = windows, padding
-        self.padded = x.dense(_padded_shape(x.shape[:2], windows))
-
-    def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
-        (padded,) = inputs
-        if padded._layout.shape != self.padded.shape:
-            padded = filled(self.padded, self.padding)
-            copy_into(_image_in(padded, self.windows), inputs[0])
-        every_tap = tuple([range(slide.taps) for slide in self.windows])
-        return copy_of(_windows_in(padded, self.windows, every_tap))
-
-    def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
-        return (overlap_add(grad, self.windows),)
+def _runs(size: int, length: int) -> list[range]:
+    return [range(size)[at : at + length] for at in range(0, size, length)]
 
 
-def _disjoint_runs(slide: Slide) -> list[range]:
-    """The taps, in runs within which no two windows touch the same pixel."""
-    length = (
-        slide.taps if slide.count == 1 else slide.stride // math.gcd(slide.stride, slide.dilation)
-    )
-    return [range(slide.taps)[at : at + length] for at in range(0, slide.taps, length)]
+class Piece(NamedTuple):
+    """Some neighbouring windows of some samples."""
+
+    samples: range
+    windows: tuple[range, ...]
+
+    def of(self, x: Tensor) -> Tensor:
+        """Its part of ``[N, ..., *counts]``."""
+        return _part(x, {0: self.samples, **dict(enumerate(self.windows, -len(self.windows)))})
+
+
+def pieces(patches: Tensor, windows: Windows) -> list[Piece]:
+    """Cuts what ``windows_in`` gives into parts that are small enough to copy."""
+    batch, channels = patches._layout.shape[:2]
+    room, cuts = _PIECE // max(channels * tap_count(windows), 1), list[list[range]]()
+    for size in (*(slide.count for slide in reversed(windows)), batch):
+        if not size:
+            return []
+        cuts.insert(0, _runs(size, ceil_div(size, ceil_div(size, max(room, 1)))))
+        room //= size
+    return [Piece(runs[0], runs[1:]) for runs in itertools.product(*cuts)]
 
 
 @functools.cache
@@ -85,36 +102,62 @@ def _adding(dtype: DType) -> Formula:
     return Formula.trace(lambda total, x: total + cast(x, wide), [wide, dtype])
 
 
+def add_windows(target: Tensor, x: Tensor, windows: Windows) -> None:
+    """Adds ``[..., *taps, *counts]`` to a part of what ``windows_in`` gives.
+
+    No launch may touch a pixel twice. So along each axis it takes one window, or a run of taps
+    that no other window reaches: whichever needs fewer.
+    """
+    rank, shape, cuts = len(windows), x._layout.shape, []
+    for axis, slide in enumerate(windows, -rank):
+        length = slide.stride // math.gcd(slide.stride, slide.dilation)
+        if shape[axis] < ceil_div(slide.taps, length):
+            cuts.append([(axis, run) for run in _runs(shape[axis], 1)])
+        else:
+            cuts.append([(axis - rank, run) for run in _runs(slide.taps, length)])
+    for parts in map(dict, itertools.product(*cuts)):
+        total = _part(target, parts)
+        map_into(_adding(x._layout.dtype), (total, total, _part(x, parts)))
+
+
+class _Unfold(Op):
+    name = "unfold"
+
+    def __init__(self, windows: Windows, x: Layout) -> None:
+        self.windows = windows
+
+    def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
+        return copy_of(windows_in(padded(inputs[0], self.windows, 0), self.windows))
+
+    def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
+        return (overlap_add(grad, self.windows),)
+
+
 class _Fold(Op):
     name = "fold"
 
     def __init__(self, windows: Windows, patches: Layout) -> None:
         self.windows = windows
         self.padded = patches.dense(
-            _padded_shape(patches.shape[:2], windows), computed_in(patches.dtype)
+            padded_shape(patches.shape[:2], windows), computed_in(patches.dtype)
         )
         self.output = patches.dense((*patches.shape[:2], *(slide.size for slide in windows)))
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
         (x,), total = inputs, filled(self.padded, 0)
-        layout = x._layout
-        for taps in itertools.product(*map(_disjoint_runs, self.windows)) if x.size else ():
-            target = _windows_in(total, self.windows, taps)
-            shift = sum(map(operator.mul, [run.start for run in taps], layout.strides[2:]))
-            part = layout.strided(target._layout.shape, layout.strides)
-            source = tensor_over(x._storage, x._offset + shift * layout.dtype.itemsize, part)
-            map_into(_adding(layout.dtype), (target, target, source))
+        if x.size:
+            add_windows(windows_in(total, self.windows), x, self.windows)
         if self.padded is self.output:
             return total
-        return copy_of(_image_in(total, self.windows), self.output)
+        return copy_of(image_in(total, self.windows), self.output)
 
     def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
         return (patches(grad, self.windows),)
 
 
-def patches(x: Tensor, windows: Windows, padding: float = 0) -> Tensor:
+def patches(x: Tensor, windows: Windows) -> Tensor:
     """The windows of ``[N, C, *sizes]``, as ``[N, C, *taps, *counts]``."""
-    result: Tensor = dispatch(_Unfold, (x,), windows, padding)
+    result: Tensor = dispatch(_Unfold, (x,), windows)
     return result
 
 

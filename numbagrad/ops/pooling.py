@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from numbagrad.backend.dtypes import computed_in
+from numbagrad.backend.dtypes import computed_in, float64
 from numbagrad.backend.windows import Windows, tap_count
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.tensor import Ints, Tensor
@@ -69,7 +69,8 @@ def _norm(x: Tensor, windows: Windows, last: bool, norm_type: float) -> Tensor:
     if power == math.inf:
         largest: Tensor = window_maxima(x, windows, last, False)
         return largest
-    sums = window_sums(x.astype(computed_in(x.dtype)) ** power, windows, last)
+    wide = computed_in(x.dtype) if power == 1 else float64  # powers soon leave float32's range
+    sums = window_sums(x.astype(wide) ** power, windows, last)
     if power > 1:  # the root is infinitely steep at 0, where the norm has a kink
         vanishes = sums == 0
         norms: Tensor = vanishes.where(0, vanishes.where(1, sums) ** (1 / power))
@@ -107,8 +108,8 @@ def max_pool2d(
     """The largest value in each window of ``[N, C, H, W]``. The first of equals gets the gradient.
 
     ``stride`` is ``kernel_size`` by default, and ``padding`` is as for ``conv2d``. ``ceil_mode``
-    adds a last window that overhangs. With ``return_mask`` the result is a pair, whose second
-    tensor holds each maximum's flat position in its image, as int32.
+    adds a last window that overhangs, if it holds a pixel. With ``return_mask`` the result is a
+    pair, whose second tensor holds each maximum's flat position in its image, as int32.
     """
     windows, last = _windows(2, x, kernel_size, stride, padding, ceil_mode, data_format)
     return window_maxima(x, windows, last, return_mask)

@@ -8,28 +8,32 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from numbagrad.autograd.dispatch import dispatch
 from numbagrad.autograd.launching import launcher
 from numbagrad.autograd.mode import is_grad_enabled
 from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted
-from numbagrad.backend import dtypes
-from numbagrad.backend.expr import cast, where
-from numbagrad.backend.layout import Layout
-from numbagrad.backend.windows import Role, Windows, tap_count
+from numbagrad.backend import dtypes, maths
+from numbagrad.backend.device import Device
+from numbagrad.backend.layout import Layout, dense_strides
+from numbagrad.backend.memo import memoised, memoised_table
+from numbagrad.backend.windows import Role, Slide, Windows, spread_waste, tap_count
 from numbagrad.core.host import from_host
-from numbagrad.core.maps import copy_of, filled
-from numbagrad.core.tensor import Tensor
+from numbagrad.core.maps import copy_into, filled
+from numbagrad.core.tensor import Tensor, allocate
 from numbagrad.ops.convolution_ops import convolve
 from numbagrad.ops.creation import positions
-from numbagrad.ops.patches import overlap_add, patches
+from numbagrad.ops.patches import padded, pieces, windows_in
 from numbagrad.ops.pointwise import Pointwise
-from numbagrad.ops.views import reshaped
-from numbagrad.ops.window_arguments import channels_first, image_shape, in_format
+from numbagrad.ops.rows import FIRST, spread_rows, take_rows
+from numbagrad.ops.views import permuted, reshaped
+from numbagrad.ops.window_arguments import channels_first, image_shape
 
-_if_won = Pointwise(
-    "max_pool_grad", lambda winner, tap, x: where(winner == cast(tap, winner.dtype), x, 0), raw=2
-)
+_MOST_SPREAD_TERMS = 256  # for a window; beyond, it is quicker to scatter its one gradient
+_PASS_TERMS = 16  # to read a pixel in one more pass costs as much as so many terms
+
+_at_least = Pointwise("max_pool_grad", maths.maximum)
 
 
 class _MaxPool(Op):
@@ -38,23 +42,30 @@ class _MaxPool(Op):
     def __init__(self, windows: Windows, last: bool, x: Layout) -> None:
         self.name, self.windows, self.last = f"max_pool{len(windows)}d", windows, last
         image, self.image = channels_first(x, last), x.dense()
-        batch, channels = self.leading = image.shape[:2]
-        self.counts = [slide.count for slide in windows]
-        self.pooled = x.dense(image_shape(batch, channels, self.counts, last))
+        batch, channels = image.shape[:2]
+        self.pooled = x.dense(image_shape(batch, channels, [s.count for s in windows], last))
         self.winners = self.pooled.dense(dtype=dtypes.computed_in(x.dtype))
         if tap_count(windows) > 1 << 24:
             raise ValueError(f"a window can hold 2**24 values at most, not {tap_count(windows)}")
-        self.fusable = bool(x.size and self.pooled.size)
+        fusable = bool(x.size and self.pooled.size)
+        self.spreads = fusable and spread_waste(windows) * tap_count(windows) <= _MOST_SPREAD_TERMS
         self.spreaders: dict[Layout, Callable[..., Tensor] | None] = {}
         outputs = channels_first(self.pooled, last), channels_first(self.winners, last)
-        if self.fusable and (kernel := x.device.plan_max_pool(windows, *outputs, image)):
+        if fusable and (kernel := x.device.plan_max_pool(windows, *outputs, image)):
             self.launches(kernel, [self.pooled, self.winners], 1)
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> tuple[Tensor, Tensor]:
-        taps = patches(channels_first(inputs[0].detach(), self.last), self.windows, -math.inf)
-        taps = reshaped(taps, (*self.leading, tap_count(self.windows), *self.counts))
-        winners = copy_of(in_format(taps.argmax(2), self.last), self.winners)
-        return in_format(taps.max(2), self.last), winners
+        image = channels_first(inputs[0].detach(), self.last)
+        patches = windows_in(padded(image, self.windows, -math.inf), self.windows)
+        results, axes = (allocate(self.pooled), allocate(self.winners)), range(patches.ndim)
+        rank = len(self.windows)
+        for piece in pieces(patches, self.windows):
+            pooled, winners = (piece.of(channels_first(x, self.last)) for x in results)
+            taps = permuted(piece.of(patches), [0, 1, *axes[-rank:], *axes[2:-rank]])
+            taps = reshaped(taps, (*pooled.shape, tap_count(self.windows)))
+            copy_into(pooled, taps.max(-1))
+            copy_into(winners, taps.argmax(-1))
+        return results
 
     def saves(self, wanted: Wanted) -> Sequence[int]:
         return (2,)
@@ -62,41 +73,74 @@ class _MaxPool(Op):
     def backward(
         self, grad: Any, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
     ) -> Grads:
-        grad, winners, ones = grad[0], saved[2].detach(), (1,) * len(self.windows)
+        grad, winners, windows = grad[0], saved[2].detach(), self.windows
         if not is_grad_enabled() and (spread := self._spreader(grad._layout)):
+            if any(slide.before for slide in windows):  # where all is -inf, padding may have won
+                winners = _at_least(winners, _first_taps(windows, self.last, self.winners))
             return (spread((grad, winners), ()),)
-        winners, grad = (
-            reshaped(channels_first(x, self.last), (*self.leading, *ones, *self.counts))
-            for x in (winners, grad)
-        )
-        taps = positions(grad, (*(slide.taps for slide in self.windows), *ones))
-        return (in_format(overlap_add(_if_won(winners, taps, grad), self.windows), self.last),)
+        rows = _in_batch(_positions(winners, windows, self.last), self.image, self.last)
+        return (reshaped(spread_rows(grad, rows, (self.image.size,), FIRST), self.image.shape),)
 
     def _spreader(self, grad: Layout) -> Callable[..., Tensor] | None:
-        if self.fusable and grad not in self.spreaders:
+        if self.spreads and grad not in self.spreaders:
             layouts = (channels_first(x, self.last) for x in (self.image, grad, self.winners))
             kernel = grad.device.plan_max_pool_grad(self.windows, *layouts)
             self.spreaders[grad] = kernel and launcher(kernel, [self.image], 2)
         return self.spreaders.get(grad)
 
 
-def _for_each_window(
-    x: Tensor, last: bool, lines: Sequence[Sequence[int]], dtype: dtypes.DType
+def _starts(slide: Slide) -> NDArray[np.int64]:
+    return np.arange(slide.count, dtype=np.int64) * slide.stride - slide.before
+
+
+@memoised_table
+def _first_taps(windows: Windows, last: bool, like: Layout) -> Tensor:
+    """The number of each window's first tap that is no padding. It broadcasts against ``like``."""
+    steps = zip(windows, dense_strides([slide.taps for slide in windows]), strict=True)
+    table = functools.reduce(np.add.outer, [np.maximum(-_starts(s), 0) * step for s, step in steps])
+    return from_host(table[..., None] if last else table, like.dtype, like.device)
+
+
+@memoised_table
+def _sizes(
+    windows: Windows,
+    last: bool,
+    with_padding: bool,
+    least: int,
+    dtype: dtypes.DType,
+    device: Device,
 ) -> Tensor:
-    """The outer product of a line for each axis, in a shape that broadcasts against ``x``."""
-    table = functools.reduce(np.multiply.outer, [np.array(line, np.int64) for line in lines])
-    return from_host(table[..., None] if last else table, dtype, x._layout.device)
-
-
-def _lengths(windows: Windows, padded: bool = False) -> list[list[int]]:
-    """How many taps of each window lie in the image; or if ``padded``, in it and its padding."""
-    lengths = []
+    """How many taps of each window lie in the image, or in it and its padding."""
+    lines = []
     for slide in windows:
-        margin = slide.before * padded
-        starts = np.arange(slide.count) * slide.stride - slide.before
+        margin, starts = slide.before * with_padding, _starts(slide)
         inside = np.minimum(starts + slide.taps, slide.size + margin) - np.maximum(starts, -margin)
-        lengths.append(np.maximum(inside, 0).tolist())
-    return lengths
+        lines.append(np.maximum(inside, least))
+    table = functools.reduce(np.multiply.outer, lines)
+    return from_host(table[..., None] if last else table, dtype, device)
+
+
+def _terms(windows: Windows) -> int:
+    """What a pass over these windows costs, for each channel."""
+    summed = math.prod(slide.count * slide.taps for slide in windows)
+    return summed + _PASS_TERMS * math.prod(slide.size for slide in windows)
+
+
+@memoised
+def _passes(windows: Windows) -> list[Windows]:
+    """Wide windows that overlap are pooled along one axis after another.
+
+    The last axis goes first, so that the first of equal maxima is still that in row-major order.
+    """
+    passes = [
+        (
+            *(Slide(s.size, s.size) for s in windows[:axis]),
+            windows[axis],
+            *(Slide(s.count, s.count) for s in windows[axis + 1 :]),
+        )
+        for axis in reversed(range(len(windows)))
+    ]
+    return passes if 1.5 * sum(map(_terms, passes)) < _terms(windows) else [windows]
 
 
 def _positions(winners: Tensor, windows: Windows, last: bool) -> Tensor:
@@ -109,7 +153,17 @@ def _positions(winners: Tensor, windows: Windows, last: bool) -> Tensor:
         flat = along if flat is None else flat + along
         taps, scale = taps // slide.taps, scale * slide.size
     assert flat is not None
-    return flat.astype(dtypes.int32 if scale <= 1 << 31 else dtypes.int64)
+    return flat
+
+
+def _in_batch(places: Tensor, batch: Layout, last: bool) -> Tensor:
+    """From flat positions in each channel of each image, to those in a contiguous ``batch``."""
+    samples, channels, *sizes = channels_first(batch, last).shape
+    ones, pixels = (1,) * len(sizes), math.prod(sizes)
+    sample = positions(places, (samples, 1, *ones), channels * pixels)
+    if last:
+        return places * channels + (sample + positions(places, (channels,)))
+    return places + (sample + positions(places, (channels, *ones), pixels))
 
 
 def _some_are_empty(windows: Windows) -> bool:
@@ -118,10 +172,19 @@ def _some_are_empty(windows: Windows) -> bool:
 
 def window_maxima(x: Tensor, windows: Windows, last: bool, return_mask: bool) -> Any:
     """A window that holds only padding gives the lowest finite value, at position -1."""
-    pooled, winners = dispatch(_MaxPool, (x,), windows, last)
-    mask = _positions(winners, windows, last) if return_mask else None
+    pooled, mask = x, None
+    for each in _passes(windows) if x.size else [windows]:
+        pooled, winners = dispatch(_MaxPool, (pooled,), each, last)
+        if return_mask:
+            places = _positions(winners, each, last)
+            if mask is not None:
+                rows = _in_batch(places, mask._layout, last)
+                places = take_rows(reshaped(mask, (mask.size,)), rows)
+            mask = places
+    if mask is not None and math.prod(slide.size for slide in windows) <= 1 << 31:
+        mask = mask.astype(dtypes.int32)
     if _some_are_empty(windows):
-        occupied = _for_each_window(x, last, _lengths(windows), dtypes.bool_)
+        occupied = _sizes(windows, last, False, 0, dtypes.bool_, x._layout.device)
         pooled = occupied.where(pooled, _LOWEST[x.dtype])
         mask = None if mask is None else occupied.where(mask, -1)
     return pooled if mask is None else (pooled, mask)
@@ -138,11 +201,14 @@ _LOWEST = {
 def window_sums(x: Tensor, windows: Windows, last: bool, scale: float = 1.0) -> Tensor:
     """A convolution of each channel with taps that all equal ``scale``."""
     channels = x._layout.shape[-1 if last else 1]
-    taps = filled(x._layout.dense((channels, 1, *(slide.taps for slide in windows))), scale)
     if not channels:
         shape = image_shape(len(x), 0, [slide.count for slide in windows], last)
         return reshaped(x, shape)
-    return convolve(f"avg_pool{len(windows)}d", Role.FEATURES, windows, channels, last, x, taps)
+    for each in _passes(windows):
+        taps = filled(x._layout.dense((channels, 1, *(slide.taps for slide in each))), scale)
+        x = convolve(f"avg_pool{len(each)}d", Role.FEATURES, each, channels, last, x, taps)
+        scale = 1.0
+    return x
 
 
 def window_means(
@@ -156,6 +222,5 @@ def window_means(
     sums = window_sums(wide, windows, last)
     if whole:
         return (sums / (taps / factor)).astype(x.dtype)
-    lengths = [[max(n, 1) for n in line] for line in _lengths(windows, padded=not exclusive)]
-    means = sums / _for_each_window(x, last, lengths, sums.dtype)
+    means = sums / _sizes(windows, last, not exclusive, 1, sums.dtype, x._layout.device)
     return (means if factor == 1 else means * factor).astype(x.dtype)

@@ -105,13 +105,18 @@ def resolved_padding(padding: Pads | str, sizes: Shape, taps: Shape, strides: Sh
 def sliding(
     sizes: Shape, taps: Shape, strides: Shape, dilations: Shape, pads: Pads, ceil_mode: bool = False
 ) -> Windows:
-    """All the windows that fit in a padded image; with ``ceil_mode``, also one that overhangs."""
+    """All the windows that fit in a padded image.
+
+    With ``ceil_mode`` also one that overhangs, unless it would start beyond the image.
+    """
     windows = []
     for size, length, stride, dilation, (before, after) in zip(
         sizes, taps, strides, dilations, pads, strict=True
     ):
         room = size + before + after - (length - 1) * dilation - 1
-        count = (ceil_div(room, stride) if ceil_mode else room // stride) + 1
+        count = room // stride + 1
+        if ceil_mode and room % stride and count * stride < before + size:
+            count += 1
         if count < 1 and size:
             raise ValueError(
                 f"a kernel of size {list(taps)} and dilation {list(dilations)} does not fit in an "

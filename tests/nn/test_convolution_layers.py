@@ -70,12 +70,28 @@ def test_the_first_maximum_or_nan_wins(device):
     assert x.grad.tolist() == [[[1, 0, 0, 1, 0, 0, 1, 0, 0]]]
 
 
-def test_ceil_mode_keeps_a_window_that_starts_in_the_padding():
+def test_ceil_mode_adds_only_a_window_that_holds_a_pixel():
     x, settings = ng.to_tensor([[[1.0, 2, 3, 4, 5]]]), {"padding": 1, "ceil_mode": True}
-    y, mask = F.max_pool1d(x, 2, return_mask=True, **settings)
+    assert F.max_pool1d(x, 2, **settings).tolist() == [[[1, 3, 5]]]
+    assert F.avg_pool1d(x, 2, **settings).tolist() == [[[1, 2.5, 4.5]]]
+    assert F.max_pool1d(x, 2, ceil_mode=True).tolist() == [[[2, 4, 5]]]
+    assert F.max_pool1d(x, 1, 3, ceil_mode=True).tolist() == [[[1, 4]]]
+
+
+@pytest.mark.parametrize("scale", [1e-30, 1e30])
+def test_lp_pool_neither_overflows_nor_underflows(scale):
+    x = ng.to_tensor([[[3 * scale, 4 * scale]]], stop_gradient=False)
+    y = F.lp_pool1d(x, 2, 2)
+    y.backward()
+    np.testing.assert_allclose([y.item() / scale, *x.grad.flatten().tolist()], [5, 0.6, 0.8], 1e-6)
+
+
+def test_a_window_of_padding_alone():
+    x = ng.to_tensor([[[1.0, 2, 3, 4, 5]]])
+    y, mask = F.max_pool1d(x, 2, padding=[1, 2], return_mask=True)
     assert y.tolist() == [[[1, 3, 5, np.finfo("float32").min]]]
     assert mask.tolist() == [[[0, 2, 4, -1]]]
-    assert F.avg_pool1d(x, 2, **settings).tolist() == [[[1, 2.5, 4.5, 0]]]
+    assert F.avg_pool1d(x, 2, padding=[1, 2]).tolist() == [[[1, 2.5, 4.5, 0]]]
 
 
 def test_an_image_without_pixels_has_no_maxima():
