@@ -16,8 +16,8 @@ from numbagrad.optimizer.update import Step, Update, blend
 
 def betas(group: Group, step: Step) -> tuple[float, float]:
     """Rounded like their powers, so that the first step's bias correction is exact."""
-    beta1, beta2 = (step.rounded(float(group[name])) for name in ("beta1", "beta2"))
-    if max(beta1, beta2) >= 1:
+    beta1, beta2 = step.rounded(float(group["beta1"])), step.rounded(float(group["beta2"]))
+    if beta1 >= 1 or beta2 >= 1:
         raise ValueError(f"step: beta1 and beta2 must be below 1 in {step.dtype.name}")
     return beta1, beta2
 

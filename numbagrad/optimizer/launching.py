@@ -54,7 +54,7 @@ def launch_whole(
                 device.launch_all(batch) if apart else Device.launch_all(device, batch)
             commit()
         return
-    batches = [calls[cpu]] if apart else [[call] for call in calls[cpu]]
+    batches = (calls[cpu],) if apart else [[call] for call in calls[cpu]]
     for batch in batches:
         ledger.last += 1
         batch.append(ledger.signing + (ledger.last,))  # noqa: RUF005

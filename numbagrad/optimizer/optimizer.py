@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
 from numbagrad.autograd.selected_rows import selected_rows_of
@@ -37,6 +38,7 @@ from numbagrad.optimizer.update import Counters, Slope, State, Step, Update, row
 
 # A subclass that changed its rule by one of these would quietly train by its base's rule.
 _PADDLES_HOOKS = {"_append_optimize_op", "_apply_optimize", "_create_param_lr", "_finish_update"}
+_params_of, _storage_of = itemgetter("params"), itemgetter(0)  # quicker than comprehensions
 
 
 def setting(name: str) -> Any:
@@ -197,7 +199,7 @@ class Optimizer:
         After Ctrl-C, the step was taken whole or not at all. If memory runs out, no parameter or
         state changes. In both cases gradients may have been clipped.
         """
-        self._step([group["params"] for group in self._param_groups])
+        self._step([*map(_params_of, self._param_groups)])
 
     def minimize(
         self,
@@ -238,9 +240,9 @@ class Optimizer:
         calls: defaultdict[Device, list[Call]] = defaultdict(list)
         done: list[tuple[Storage, State, Counters]] = []
         grouped, all_pairs, clips = [], [], False
-        for group, members in zip(self._param_groups, params, strict=True):
+        for at, group in enumerate(self._param_groups):
             pairs = []
-            for param in members:
+            for param in params[at]:
                 if param._edge is not None and (grad := param._edge.visible_grad()) is not None:
                     pairs.append((param, grad))
             grouped.append((group, pairs))
@@ -255,7 +257,7 @@ class Optimizer:
                 state.counters = counters
             self._steps += 1
 
-        launch_whole(calls, len({each[0] for each in done}) == len(done), commit)
+        launch_whole(calls, len({*map(_storage_of, done)}) == len(done), commit)
         return all_pairs
 
     def _prepare(
@@ -281,9 +283,10 @@ class Optimizer:
                 factor *= attributes.get("learning_rate", 1.0)
             regularizer = getattr(param, "regularizer", None) or usual
             if (current := (factor, state.counters, decay, state.dtype, regularizer)) != previous:
-                if current not in known:  # most parameters share their scalars
-                    known[current] = self._update(group, Step(rate * factor, *current[1:4]))
-                rule, own, counters = update = known[current]
+                if (found := known.get(current)) is None:  # most parameters share their scalars
+                    step = Step(rate * factor, state.counters, decay, state.dtype)
+                    found = known[current] = self._update(group, step)
+                rule, own, counters = update = found
                 previous, slope = current, regularizer._slope
                 scalars = scale, regularizer._coeff, *own
             key = rule, slope, grad._layout, storage, param._offset
