@@ -133,8 +133,9 @@ class _Fused:
         kind = types, admit(INEXACT, result_type(signature))
         body = self.bodies.get(kind) or self.bodies.setdefault(kind, _Body(self.function, *kind))
         formula, numbers, gives_tuple = valid.traces[body] = valid.traces.get(body) or body.traced()
-        key = (formula, *[x for x in signature if isinstance(x, Layout)])
-        op = self.maps.get(key) or keep(self.maps, key, Map(self.name, *key))
+        layouts = [x for x in signature if isinstance(x, Layout)]
+        key = (formula, *layouts)
+        op = self.maps.get(key) or keep(self.maps, key, Map(self.name, formula, *layouts))
         plan = op, numbers, gives_tuple
         return keep(valid.plans, signature, plan) if valid.guard.is_complete else plan
 

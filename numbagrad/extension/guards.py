@@ -27,11 +27,11 @@ from numbagrad.core.place import Place
 from numbagrad.core.tensor import Tensor
 
 _MOST_VALUES = 2000  # beyond this, tracing the function costs no more than checking a guard
-_MISSING = enum.Enum("_Missing", "MISSING").MISSING
+_MISSING = NotImplemented  # stands for an absent attribute or global
 
 _NUMBERS = (int, float, complex, np.number, np.bool_)
-_ATOMS = (*_NUMBERS, str, bytes, range, enum.Enum, DType, np.dtype, Place, np.ufunc)
-_ATOMS += (type(None), type(...), type(NotImplemented))
+_SINGLETONS = (type(None), type(...), type(NotImplemented))
+_ATOMS = (*_NUMBERS, *_SINGLETONS, str, bytes, range, enum.Enum, DType, np.dtype, Place, np.ufunc)
 _CONTAINERS = (tuple, list, set, frozenset, dict, OrderedDict, defaultdict)
 _TRANSPARENT = (object, types.SimpleNamespace, *_CONTAINERS)  # base classes with no hidden state
 
@@ -133,11 +133,11 @@ class Guard:
         collections, seen = self._collections, self._seen
         try:
             now = [*map(operator.call, self._readers)]
-        except Exception:
+            if collections:
+                now += map(len, collections)
+                now += itertools.chain(*collections)
+        except Exception:  # a key is gone, or another thread is changing a collection
             return False
-        if collections:
-            now += map(len, collections)
-            now += itertools.chain(*collections)
         if len(now) != len(seen):
             return False
         return all(map(operator.is_, now, seen)) or all(map(_same, now, seen))
@@ -252,6 +252,8 @@ class Guard:
         code = self._read(_attribute(function, "__code__"), function, "__code__")
         for name in ("__defaults__", "__kwdefaults__"):
             self._watch(self._read(_attribute(function, name), function, name))
+        if bound is None and vars(function):  # whoever gets the function may read its attributes
+            self._watch(vars(function))
         cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
         for is_global, name, steps in _paths(code):
             if is_global:
