@@ -18,6 +18,7 @@ from numbagrad.autograd.mode import GradMode
 from numbagrad.autograd.nodes import LeafNode, Node, OpNode, OutputNode
 from numbagrad.autograd.op import Grads
 from numbagrad.autograd.partial import PartialGrad
+from numbagrad.core.exposure import snapshots
 from numbagrad.core.interception import Chore, as_written, in_use, intercept
 from numbagrad.core.tensor import Tensor
 
@@ -137,7 +138,8 @@ class BackwardPass:
             grads = intercept("backward", self._by_rule, node, grad, wanted)
         elif op.shortcuts and wanted is node.wanted and saved is not None and not self.create_graph:
             shortcut = op.shortcuts.get((wanted, grad._layout))
-            grads = None if shortcut is None else shortcut(grad, saved, node.scalars)
+            if shortcut is not None and not (snapshots and node.saved_a_snapshot()):
+                grads = shortcut(grad, saved, node.scalars)
         elif op.backward_in_place and self._may_overwrite(node, grad):
             grads = op.backward_in_place(grad, wanted)
             consumed = grads is not None

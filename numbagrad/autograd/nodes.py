@@ -15,6 +15,7 @@ from typing import Any
 from numbagrad.autograd.op import Op, Scalars, Tensors, Wanted
 from numbagrad.backend.dtypes import Kind
 from numbagrad.backend.layout import Layout
+from numbagrad.core.exposure import as_saved, exposed, is_exposed, safe_to_save, snapshots
 from numbagrad.core.maps import copy_of, filled
 from numbagrad.core.scopes import Scope
 from numbagrad.core.tensor import Tensor, tensor_over
@@ -48,17 +49,15 @@ def changed_error(name: str, layout: Layout, saved: int, found: int) -> RuntimeE
 class Saver:
     """Decides how recorded ops keep their saved tensors. This one keeps them as they are."""
 
-    def watch(self, inputs: Tensors) -> None:
-        """Sees the inputs of every op that is recorded."""
-
     def save(self, op: Op, x: Tensor) -> Callable[[], Tensor]:
-        """The function that gives ``x`` back."""
-        kept, version = x.detach(), x._storage.version
+        """The function that gives the values of ``x`` back."""
+        kept = safe_to_save(x)
+        version = kept._storage.version
 
         def restore() -> Tensor:
             if kept._storage.version != version:
                 raise changed_error(op.name, kept._layout, version, kept._storage.version)
-            return kept
+            return tensor_over(as_saved(kept._storage), kept._offset, kept._layout)
 
         return restore
 
@@ -126,15 +125,19 @@ class OpNode(Node):
         restored = {}
         for position, storage, offset, layout, version in self.saved:
             if version is None:
-                tensor = _laid_out(storage(), layout)
+                tensor = laid_out(storage(), layout)
             elif storage.version == version:
-                tensor = tensor_over(storage, offset, layout)
+                tensor = tensor_over(as_saved(storage) if snapshots else storage, offset, layout)
             else:
                 raise changed_error(self.op.name, layout, version, storage.version)
             if tracked:
                 tensor._edge = self._edge_of(position, layout)
             restored[position] = tensor
         return restored
+
+    def saved_a_snapshot(self) -> bool:
+        """Whether some of its saved memory has since been opened to another library."""
+        return any(id(entry[1]) in snapshots for entry in self.saved or ())
 
     def _edge_of(self, position: int, layout: Layout) -> Node | None:
         if position < len(self.edges):
@@ -144,7 +147,7 @@ class OpNode(Node):
         return OutputNode(self, position - len(self.edges), layout) if self.has_outputs else self
 
 
-def _laid_out(x: Tensor, layout: Layout) -> Tensor:
+def laid_out(x: Tensor, layout: Layout) -> Tensor:
     """Backward's kernels were planned for the strides that the saved tensor had."""
     if x._layout is layout:
         return x.detach()
@@ -169,16 +172,7 @@ class OutputNode(Node):
 def record(op: Op, inputs: Tensors, scalars: Scalars, result: Any) -> None:
     """Join ``result``, a tensor or a tuple of them, to the graph of ``inputs``."""
     node = OpNode()
-    if type(result) is tuple:
-        node.trace_id, node.has_outputs = next_trace_id(), True
-        for position, output in enumerate(result):
-            if output._layout.dtype.kind >= _FLOAT:
-                output._edge = OutputNode(node, position, output._layout)
-    elif result._layout.dtype.kind >= _FLOAT:
-        node.trace_id, node.layout = next_trace_id(), result._layout
-        result._edge = node
-    else:
-        return
+    # The edges come first, since to read a stale view's records a node, which must be the older.
     count = len(inputs)
     if count == 2:
         first, second = inputs[0]._edge, inputs[1]._edge
@@ -189,18 +183,27 @@ def record(op: Op, inputs: Tensors, scalars: Scalars, result: Any) -> None:
     else:
         node.edges = edges = [x._edge for x in inputs]
         wanted = tuple([edge is not None for edge in edges])
+    if type(result) is tuple:
+        node.trace_id, node.has_outputs = next_trace_id(), True
+        for position, output in enumerate(result):
+            if output._layout.dtype.kind >= _FLOAT:
+                output._edge = OutputNode(node, position, output._layout)
+    elif result._layout.dtype.kind >= _FLOAT:
+        node.trace_id, node.layout = next_trace_id(), result._layout
+        result._edge = node
+    else:
+        return
     node.op, node.wanted, node.scalars = op, wanted, scalars
     saved: list[tuple[Any, ...]] = []
     node.saved = saved
-    saver = current_saver()
-    if saver is not None:
-        saver.watch(inputs)
     for position in op.saves(wanted):
         if position < count:
             x = inputs[position]
         else:
             x = result[position - count] if type(result) is tuple else result
-        if saver is None:
-            saved.append((position, x._storage, x._offset, x._layout, x._storage.version))
+        storage, saver = x._storage, current_saver()
+        if saver is None and not (exposed and is_exposed(storage)):
+            storage.saved_at = version = storage.version
+            saved.append((position, storage, x._offset, x._layout, version))
         else:
-            saved.append((position, saver.save(op, x), 0, x._layout, None))
+            saved.append((position, (saver or Saver()).save(op, x), 0, x._layout, None))

@@ -59,10 +59,16 @@ class BoundsError(RuntimeError):
 class Storage:
     """Memory on one device, shared by a tensor and its views."""
 
-    __slots__ = ("__weakref__", "buffer", "version")
+    __slots__ = ("__weakref__", "buffer", "saved_at", "version")
 
     buffer: Any  # only the back end knows what this is
     version: int  # starts at 0 and counts writes, so that a changed saved tensor is noticed
+    saved_at: int  # the version that an op last saved for backward; unset until then
+
+    @property
+    def nbytes(self) -> int:
+        """Of memory that has an address. By default, the buffer tells."""
+        return memoryview(self.buffer).nbytes
 
 
 class Device(abc.ABC):

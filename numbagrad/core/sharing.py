@@ -6,7 +6,6 @@ borrowed back, should get the storage that it has already.
 
 from __future__ import annotations
 
-import weakref
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,13 +17,15 @@ from numbagrad.backend.arrays import array_at
 from numbagrad.backend.device import Device, Storage
 from numbagrad.backend.dtypes import BY_NAME, TENSOR_DTYPES, DType
 from numbagrad.backend.layout import Layout, byte_strides
+from numbagrad.backend.weak import WeakValues
+from numbagrad.core.exposure import expose, expose_on_loan
 from numbagrad.core.maps import copy_of
 from numbagrad.core.place import device_at
 from numbagrad.core.tensor import Tensor, allocate, tensor_over
 
 Bounds = tuple[int, int]  # a half-open range of addresses
 
-_storages = weakref.WeakValueDictionary[tuple[Device, Bounds], Storage]()
+_storages = WeakValues[tuple[Device, Bounds], Storage]()
 
 
 def _bounds(address: int, layout: Layout) -> Bounds:
@@ -32,19 +33,24 @@ def _bounds(address: int, layout: Layout) -> Bounds:
     return address + low, address + high
 
 
-def lent_address(x: Tensor) -> int:
-    """The address of the first element, for another library."""
+def _address(x: Tensor) -> int:
     device = x._layout.device
     address = device.address(x._storage) + x._offset
     _storages[device, _bounds(address, x._layout)] = x._storage
     return address
 
 
+def lent_address(x: Tensor) -> int:
+    """The address of the first element, for a library that may write there at any later time."""
+    expose(x._storage, x._layout.device)
+    return _address(x)
+
+
 def lend(x: Tensor, dtype: np.dtype[Any], writable: bool = True) -> NDArray[Any]:
     """An array at the tensor's address. While it lives, no pool gets that memory back."""
     layout = x._layout
-    strides = byte_strides(layout)
-    return array_at(lent_address(x), layout.shape, strides, dtype, x._storage, writable)
+    owner = expose_on_loan(x._storage, layout.device) if writable and layout.size else x._storage
+    return array_at(_address(x), layout.shape, byte_strides(layout), dtype, owner, writable)
 
 
 def _has_distinct_elements(layout: Layout) -> bool:
@@ -75,6 +81,7 @@ def _over(address: int, layout: Layout, owner: object, bounds: Bounds) -> Tensor
     storage = _storages.get((device, bounds))
     if storage is None:
         storage = _storages.setdefault((device, bounds), device.adopt(low, high - low, owner))
+    expose(storage, device)
     return tensor_over(storage, address - device.address(storage), layout)
 
 

@@ -12,6 +12,7 @@ from collections.abc import Callable, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any, ClassVar, ParamSpec, Protocol, Self, TypeAlias, TypeVar
 
+from numbagrad.autograd.journal import current_journal
 from numbagrad.autograd.mode import no_grad
 from numbagrad.backend.dtypes import DType, Kind
 from numbagrad.core.dtype import DTypeLike, as_dtype, dtype_or_default, get_default_dtype
@@ -37,6 +38,8 @@ class _Forwards(Protocol[_P, _R]):
 
     _forward_pre_hooks: Hooks
     _forward_post_hooks: Hooks
+
+    def _registries(self) -> list[dict[str, Any]]: ...
 
     def forward(self, *inputs: _P.args, **kwargs: _P.kwargs) -> _R: ...
 
@@ -78,6 +81,8 @@ class Layer(LayerTree):
         raise NotImplementedError(f"{type(self).__name__} must define forward")
 
     def __call__(self: _Forwards[_P, _R], *inputs: _P.args, **kwargs: _P.kwargs) -> _R:
+        if journal := current_journal():
+            journal.before_use(vars(self), *self._registries())
         if self._forward_pre_hooks or self._forward_post_hooks:
             return call_with_hooks(self, inputs, kwargs)  # type: ignore[arg-type, no-any-return]
         return self.forward(*inputs, **kwargs)

@@ -9,6 +9,7 @@ import numpy as np
 
 from numbagrad.backend.dtypes import Kind, bool_, int64
 from numbagrad.backend.layout import Shape
+from numbagrad.core.exposure import may_overlap
 from numbagrad.core.host import array_of, from_host
 from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Tensor
@@ -60,7 +61,10 @@ def assignable(value: Any, x: Tensor, shape: Shape) -> Tensor:
     if extra > 0 and set(tensor._layout.shape[:extra]) == {1}:
         tensor = reshaped(tensor, tensor._layout.shape[extra:])
     check_broadcasts_to(tensor._layout.shape, shape)
-    return tensor
+    # A scatter sees overlap within a storage, but not that of two imports.
+    return (
+        tensor.clone() if tensor._storage is not x._storage and may_overlap(tensor, x) else tensor
+    )
 
 
 _next_axis = Pointwise("index", lambda rows, size, position: rows * size + position)

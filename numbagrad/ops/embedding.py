@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from numbagrad.autograd.dispatch import on_one_place, run
+from numbagrad.autograd.journal import current_journal
 from numbagrad.autograd.mode import is_recording, no_grad
 from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.autograd.partial import PartialGrad
@@ -99,6 +100,8 @@ def _limit_norms(table: Tensor, rows: Tensor, limit: float, order: float) -> Non
     norms = (values.abs() ** order).sum(-1, keepdim=True) ** (1 / order)
     too_long = norms > limit
     if too_long.any():
+        if journal := current_journal():
+            journal.before_write(table)
         put_rows_into(table, rows, too_long.where(values * (limit / (norms + 1e-7)), values))
         table._storage.version += 1
 

@@ -7,13 +7,15 @@ from collections.abc import Callable, Iterable
 from typing import Any, ParamSpec
 
 from numbagrad.autograd.dispatch import Plans
+from numbagrad.autograd.journal import current_journal
 from numbagrad.autograd.mode import GradMode, is_recording
 from numbagrad.autograd.nodes import LeafNode, Saver, current_saver, saving_with
-from numbagrad.autograd.op import Op, Tensors
+from numbagrad.autograd.op import Op
 from numbagrad.autograd.tracking import move_retained_grad, node_of
 from numbagrad.backend.device import Storage
 from numbagrad.backend.dtypes import Kind, bool_
 from numbagrad.core.errors import named_in_errors
+from numbagrad.core.exposure import exposed, may_overlap
 from numbagrad.core.interception import in_use
 from numbagrad.core.maps import copy_of
 from numbagrad.core.tensor import Scalar, Tensor, method, tensor_over
@@ -31,10 +33,6 @@ class _Rescuer(Saver):
 
     def __init__(self, doomed: Storage) -> None:
         self.doomed, self.outer = doomed, current_saver()
-
-    def watch(self, inputs: Tensors) -> None:
-        if self.outer is not None:
-            self.outer.watch(inputs)
 
     def save(self, op: Op, x: Tensor) -> Callable[[], Tensor]:
         kept = copy_of(x) if x._storage is self.doomed else x
@@ -117,6 +115,14 @@ def _any_tracked(operands: Iterable[Any]) -> bool:
     return False
 
 
+def _any_aliased(x: Tensor, operands: Iterable[Any]) -> bool:
+    """Whether one overlaps ``x`` in another storage, where a ``Pointwise`` would not see it."""
+    return id(x._storage) in exposed and any(
+        isinstance(y, Tensor) and y._storage is not x._storage and may_overlap(x, y)
+        for y in operands
+    )
+
+
 def _as_twin_of(function: Callable[P, Tensor], change: Any) -> Callable[P, Tensor]:
     name = function.__name__
     functools.update_wrapper(change, function, updated=())
@@ -148,6 +154,8 @@ def map_twin(function: Callable[P, Tensor]) -> Callable[P, Tensor]:
             plain = x._edge is x._base is x._parked is None
             if not plain or _any_tracked(args) or (kwargs and _any_tracked(kwargs.values())):
                 return overwrite(x, lambda: compute(x, *args, **kwargs))
+        if current_journal() or (exposed and _any_aliased(x, (*args, *kwargs.values()))):
+            return overwrite(x, lambda: compute(x, *args, **kwargs))
         target = expendable(x)
         direct = not kwargs and len(args) + 1 == arity
         result = general(target, *args) if direct else compute(target, *args, **kwargs)
@@ -174,6 +182,8 @@ def _with_shortcut(whole: Callable[P, Tensor], plans: Plans) -> Callable[P, Tens
             else:
                 op, other, edge = plans[layout, type(y)], (y,), None  # type: ignore[assignment]
             direct = op.outputs[0] is layout and other[0] is not storage and not (kwargs or in_use)
+            if current_journal() or (exposed and id(storage) in exposed):
+                direct = False
             if direct and (edge is x._edge is x._base is x._parked is None or not is_recording()):
                 op.kernel(storage, x._offset, storage, x._offset, *other)
                 storage.version += 1

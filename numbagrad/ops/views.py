@@ -10,8 +10,10 @@ from numbagrad.autograd.accumulator import add_into
 from numbagrad.autograd.dispatch import dispatch, run
 from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.autograd.partial import PartialGrad
+from numbagrad.autograd.tracking import node_of
 from numbagrad.backend.layout import Layout, Shape, merge_axes
 from numbagrad.backend.memo import memoised
+from numbagrad.backend.weak import WeakValues
 from numbagrad.core.maps import copy_into, copy_of, fill
 from numbagrad.core.tensor import Tensor, allocate, base_of, method, tensor_over
 
@@ -31,8 +33,23 @@ def view_of(x: Tensor, layout: Layout, shift: int = 0) -> Tensor:
     return view
 
 
+class Views(list["weakref.ref[Tensor]"]):
+    """A base's views, once writes have left some stale. Those return to the list when used."""
+
+    def __init__(self) -> None:
+        self.stale = WeakValues[int, Tensor]()
+
+
 def views_of(base: Tensor) -> list[Tensor]:
-    """Those that are still alive, and still its views."""
+    """Those that are still alive, and still its views. None of them is stale afterwards."""
+    if isinstance(base._views, Views):
+        for view in base._views.stale.values():
+            node_of(view)
+    return current_views_of(base)
+
+
+def current_views_of(base: Tensor) -> list[Tensor]:
+    """Those that are not stale."""
     views = (reference() for reference in base._views or ())
     return [view for view in views if view is not None and view._base is base]
 

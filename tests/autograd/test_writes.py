@@ -1,12 +1,21 @@
 """In-place ops, writes through views, and saved tensors that were changed."""
 
+import copy
+import pickle
+
 import numpy as np
 import pytest
 
 import numbagrad as ng
+from numbagrad.ops import writes
 from tests.autograd.support import check, const, differences, leaf
 
 UPSTREAM = [[1, 2, 3], [4, 5, 6]]
+
+
+@pytest.fixture(autouse=True, params=[0, 99], ids=["views follow later", "at once"])
+def few_views(request, monkeypatch):
+    monkeypatch.setattr(writes, "_FEW_VIEWS", request.param)
 
 
 def test_assignment_through_a_view_joins_the_graph(device):
@@ -44,6 +53,57 @@ def test_a_stopped_view_stays_stopped_when_constants_are_written():
     assert part.zero_().stop_gradient
     y.backward()
     check(x.grad, [0, 1])
+
+
+def test_a_view_that_was_stopped_during_a_write_follows_it():
+    x, value = leaf([1, 1]), leaf(5)
+    y = x * 1.0
+    part = y[:1]
+    part.stop_gradient = True
+    y[0] = value
+    assert part.stop_gradient
+    part.stop_gradient = False
+    part.backward()
+    check(x.grad, [0, 0])
+    check(value.grad, 1)
+
+
+@pytest.mark.parametrize(
+    "afterwards",
+    [lambda y: y.detach_(), lambda y: y.unsqueeze_(0), lambda y: y.requires_grad_(False)],
+)
+def test_a_view_follows_a_write_whatever_then_becomes_of_its_base(afterwards):
+    x, value = leaf([1, 1]), leaf(5)
+    y = x * 1.0
+    backwards = y[::-1]
+    y[0] = value
+    afterwards(y)
+    backwards.backward(const([2, 3]))
+    check(x.grad, [0, 2])
+    check(value.grad, 3)
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+def test_a_view_of_a_written_tensor_can_be_copied(duplicate):
+    y = leaf([1, 1]) * 1.0
+    part = y[:1]
+    y[0] = 5
+    twin = duplicate(part)
+    assert (type(twin), twin.tolist(), twin.stop_gradient) == (ng.Tensor, [5], False)
+
+
+def test_a_write_does_not_visit_the_views_that_lie_unused(monkeypatch):
+    monkeypatch.undo()
+    visits, follow = [], writes._follow
+    monkeypatch.setattr(writes, "_follow", lambda *a, **k: visits.append(0) or follow(*a, **k))
+    weight, buffer, columns = leaf([1, 1]), ng.zeros([2, 100]), []
+    for step in range(100):
+        buffer[:, step] = weight * float(step)
+        columns.append(buffer[:, step])
+    buffer[0] = 0
+    ng.autograd.backward(columns)
+    check(weight.grad, [0, 4950])
+    assert len(visits) < 600
 
 
 def test_overlapping_operands_are_read_before_the_write(device):
