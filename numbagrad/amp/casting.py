@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 import inspect
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from numbagrad.amp import op_lists
@@ -29,6 +29,7 @@ class _Treatment(NamedTuple):
     kind: _Kind
     leading: tuple[str, ...] | None = None  # the only parameters to cast
     after: bool = False
+    only_if: Callable[..., bool] | None = None  # of a call's arguments; or else it is unlisted
 
 
 def _castable_dtypes(values: Iterable[Any], found: set[DType]) -> set[DType]:
@@ -79,6 +80,7 @@ class Autocast(Interceptor):
             **dict.fromkeys(op_lists.with_our_names(black), _Kind.BLACK),
             **dict.fromkeys(white, _Kind.WHITE),  # a name itself counts for more than a synonym
         }
+        self._chosen = white | black
         self._treatments: dict[Any, _Treatment] = {}
 
     def _treatment(self, function: Any) -> _Treatment:
@@ -100,7 +102,8 @@ class Autocast(Interceptor):
             kind = _Kind.BLACK if name.endswith("_loss") and self.level == "O1" else _Kind.UNLISTED
         count = op_lists.LEADING.get(name)
         leading = None if count is None else tuple(inspect.signature(function).parameters)[:count]
-        return _Treatment(kind, leading, name in op_lists.CAST_AFTER)
+        only_if = None if name in self._chosen else op_lists.CONTRACTS.get(name)
+        return _Treatment(kind, leading, name in op_lists.CAST_AFTER, only_if)
 
     def _target(self, kind: _Kind, found: set[DType], is_pointwise: bool) -> DType | None:
         """The dtype to cast operands to, if those that are ``found`` will not do."""
@@ -126,7 +129,10 @@ class Autocast(Interceptor):
             operands = (*args, *kwargs.values())
             if how.leading is not None:
                 operands = (*args[: len(how.leading)], *map(kwargs.get, how.leading))
-            target = self._target(how.kind, _castable_dtypes(operands, set()), False)
+            kind = (
+                how.kind if how.only_if is None or how.only_if(*args, **kwargs) else _Kind.UNLISTED
+            )
+            target = self._target(kind, _castable_dtypes(operands, set()), False)
             if target is not None:
                 return as_written(_call_in, target, how, proceed, function, args, kwargs)
         return as_written(proceed, function, args, kwargs)

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from numbagrad.ops.einsum import contracts
 
 
 def _names(text: str) -> frozenset[str]:
@@ -13,8 +16,27 @@ def _names(text: str) -> frozenset[str]:
 _ATTENTION = _names("scaled_dot_product_attention flash_attention attend attend_with_weights")
 
 WHITE = _ATTENTION | _names(
-    "conv1d conv2d einsum flash_attn_qkvpacked inner linear matmul mm outer tensordot"
+    "conv1d conv2d einsum flash_attn_qkvpacked inner linear matmul mm tensordot"
 )
+
+
+def _einsum_contracts(equation: Any = None, *operands: Any, **_: Any) -> bool:
+    try:
+        return contracts(equation, *[x._layout.shape for x in operands])
+    except (AttributeError, TypeError, ValueError):  # which the op itself will explain
+        return True
+
+
+def _tensordot_contracts(x: Any = None, y: Any = None, axes: Any = 2, *_: Any, **__: Any) -> bool:
+    return not (isinstance(axes, int) and axes == 0)
+
+
+# A call of these that sums no products is unlisted, as `outer` is: half precision would gain it
+# nothing, and would round operands such as the positions in a rotary embedding.
+CONTRACTS: dict[str, Callable[..., bool]] = {
+    "einsum": _einsum_contracts,
+    "tensordot": _tensordot_contracts,
+}
 BLACK_IN_O2 = _names("embedding interpolate scatter upsample")
 # Every function whose name ends in "_loss" is on this list too.
 BLACK = BLACK_IN_O2 | _names(
@@ -37,7 +59,9 @@ LEADING = {
 CAST_AFTER = _names("embedding")
 
 # These convert, make, inspect or write tensors, so a cast would change their meaning.
-UNTOUCHED_FAMILIES = _names("conversion copying creation engine_methods indexing inplace random")
+UNTOUCHED_FAMILIES = _names(
+    "conversion copying creation dlpack engine_methods indexing inplace random"
+)
 UNTOUCHED = re.compile(
     r".*_|(is|new|set)_.*|.*(_as|_like|Tensor)|as_(strided|tensor)|asarray|assign|increment|numel"
     r"|rank|shape|stride|tolist|view"

@@ -14,12 +14,14 @@ from numbagrad.nn.batch_norm import _BatchNormBase
 from numbagrad.nn.layer import Layer
 from numbagrad.nn.parameter import AttrLike
 from numbagrad.ops.joining import stack
+from numbagrad.ops.lengths import in_double
 from numbagrad.ops.norms import as_epsilon, channel_groups, layouts_of, update_running
 from numbagrad.ops.pointwise import Pointwise
 from numbagrad.ops.views import reshaped
 
 __all__ = ["SyncBatchNorm"]
 
+_widened = Pointwise("sync_batch_norm", in_double)
 _squared_distance = Pointwise("sync_batch_norm", lambda x, mean: (x - mean) * (x - mean))
 _standardised = Pointwise("sync_batch_norm", lambda x, mean, scale, bias: (x - mean) * scale + bias)
 
@@ -44,10 +46,11 @@ def _statistics(x: Tensor, rank: int, ranks: int) -> tuple[Tensor, Tensor, Tenso
     """The count, mean and variance of each channel of all ranks' ``[N, C, L]``, in one exchange.
 
     Each rank's squares are taken around its own mean, so that a large mean does not cancel them.
+    All are float64.
     """
     count = math.prod(x.shape[::2])
-    mean = x.sum([0, 2]) / max(count, 1)
-    squares = _squared_distance(x, mean.unsqueeze(1)).sum([0, 2])
+    mean = _widened.summed(x, axes=[0, 2]) / max(count, 1)
+    squares = _squared_distance.summed(x, mean.unsqueeze(1), axes=[0, 2])
     own = stack([mean.new_full(mean.shape, count), mean, squares])
     nothing = own.new_zeros(own.shape)
     table = _SumOverRanks.apply(stack([own if at == rank else nothing for at in range(ranks)], 1))
@@ -124,7 +127,9 @@ def sync_batch_norm(x: Tensor, norm: SyncBatchNorm, rank: int, ranks: int) -> Te
         update_running(running[0], mean, norm._momentum)
         update_running(running[1], variance, norm._momentum)
     scale = (variance + epsilon).rsqrt()
-    scale = scale if norm.weight is None else scale * norm.weight.astype(wide)
-    bias = 0.0 if norm.bias is None else norm.bias.astype(wide).unsqueeze(1)
-    result: Tensor = _standardised(values, mean.unsqueeze(1), scale.unsqueeze(1), bias)
+    scale = scale if norm.weight is None else scale * norm.weight
+    centre = mean.detach().astype(wide)
+    shift = (centre - mean) * scale  # makes up for the rounding of the mean
+    shift = shift if norm.bias is None else shift + norm.bias
+    result = _standardised(values, *(each.astype(wide)[:, None] for each in (centre, scale, shift)))
     return reshaped(result, x._layout.shape).astype(x.dtype)

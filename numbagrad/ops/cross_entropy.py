@@ -109,6 +109,7 @@ class _ClassLoss(Op):
         x, weights = saved[0], grad[0] if self.total else reshaped(grad[0], self.column.shape)
         labels = tensor_over(saved[1]._storage, saved[1]._offset, self.label_column)
         if is_grad_enabled() or not x.size:  # the saved maxima and sums have no graph
+            x = (labels == scalars[0]).where(0, x)  # a nan there would reach higher derivatives
             shares = softmax(x, dtype=self.column.dtype)
             return _from_probabilities(labels, self.classes, *scalars, weights, shares), None
         inputs = x, labels, saved[3], saved[4], self.classes, weights.contiguous()
@@ -130,6 +131,9 @@ _unless_ignored = Pointwise(
     "cross_entropy",
     lambda label, ignored, divisor, x: where(label == ignored, 0, x / cast(divisor, x.dtype)),
     raw=3,
+)
+_weighted = Pointwise(
+    "cross_entropy", lambda label, ignored, x, weight: where(label == ignored, 0, x * weight), raw=2
 )
 _soft_terms = Pointwise(
     "cross_entropy", lambda p, log_q: where(maths.isinf(log_q) & (p == 0), 0, -p * log_q)
@@ -225,7 +229,7 @@ def cross_entropy(
             rows = (marks[:, None] == ignored).where(1, rows)
         losses, scale = _soft_losses(rows, labels, soft, use_softmax, smoothing, weight)
     if scale is not None:
-        losses = losses * scale
+        losses = _weighted(marks, ignored, losses, scale)
 
     if reduction == "none":
         result = reshaped(

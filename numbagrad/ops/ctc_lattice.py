@@ -31,8 +31,10 @@ NEVER = -math.inf
 MARGIN = 2
 
 
-def _either_gradient(grad: Expr, out: Expr, *terms: Expr) -> list[Expr]:
-    return [where(term == NEVER, 0, grad * maths.exp(term - out)) for term in terms]
+def _either_gradient(grad: Expr, out: Expr, a: Expr, b: Expr) -> list[Expr]:
+    # Not from `out`, which rounds the smaller part away when both are far from 0.
+    pairs = (a, b), (b, a)
+    return [where(own == NEVER, 0, grad * maths.sigmoid(own - other)) for own, other in pairs]
 
 
 @with_gradient(_either_gradient)

@@ -67,6 +67,13 @@ def _parse(equation: str, shapes: Sequence[Shape]) -> tuple[list[Labels], Labels
     return inputs, _labels(right, widest)
 
 
+@functools.lru_cache(PLAN_LIMIT)
+def contracts(equation: str, *shapes: Shape) -> bool:
+    """Whether products are summed, and not only formed or moved about."""
+    inputs, output = _parse(equation, shapes)
+    return len(inputs) > 1 and not set(output).issuperset(itertools.chain(*inputs))
+
+
 def _sizes(inputs: Sequence[Labels], shapes: Sequence[Shape]) -> Sizes:
     sizes: Sizes = {}
     for labels, shape in zip(inputs, shapes, strict=True):

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from numbagrad.backend import dtypes
+from numbagrad.backend import dtypes, maths
 from numbagrad.backend.dtypes import DType
 from numbagrad.backend.expr import Expr, cast, where
+from numbagrad.core.limits import finfo
 from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops.arguments import as_int, as_real, tensor_op
-from numbagrad.ops.creation import linspace, to_tensor
+from numbagrad.ops.creation import positions, to_tensor
 from numbagrad.ops.pointwise import FLOATING, ORDERED, Pointwise, admit
 from numbagrad.ops.rows import add_rows
 from numbagrad.ops.scans import diff
@@ -58,24 +59,53 @@ def _range_of(x: Tensor) -> Span:
     return (float(x.min()), float(x.max())) if x.size else (0.0, 0.0)
 
 
-def _checked(bins: Any, span: Sequence[Any], margin: float) -> tuple[int, float, float]:
-    """The number of bins and their ends, moved apart by a margin if they coincide."""
+class _Grid(NamedTuple):
+    """Equal bins. Their ends are multiplied by ``factor``, to keep arithmetic in range."""
+
+    bins: int
+    low: float
+    high: float
+    factor: float
+
+
+def _spacing(dtype: DType, *ends: float) -> float:
+    """At least that between neighbouring floats, up to these ends."""
+    return max(map(abs, ends)) * finfo(dtype).eps
+
+
+def _grid(bins: Any, span: Sequence[Any], margin: float, dtype: DType) -> _Grid:
+    """Ends that coincide move apart by the margin, or by enough for distinct edges in ``dtype``."""
     count, low, high = as_int("bins", bins), as_real("min", span[0]), as_real("max", span[1])
     if count < 1:
         raise ValueError(f"there must be at least one bin, got {count}")
-    if not 0 <= high - low < math.inf:
+    if not -math.inf < low <= high < math.inf:
         raise ValueError(f"the range must be finite and ascending, got {low} to {high}")
-    margin = max(margin, math.ulp(low)) if low == high else 0
-    return count, low - margin, high + margin
+    factor = 2.0**-100 if max(-low, high) > 2.0**900 else 1.0
+    least = 2.0 ** math.frexp(_spacing(dtype, low))[1] * count if low else 0
+    margin = max(margin, least) * factor if low == high else 0
+    return _Grid(count, low * factor - margin, high * factor + margin, factor)
 
 
-def _bin(count: Expr, x: Expr, low: Expr, high: Expr) -> Expr:
-    found = cast((x - low) * cast(count, x.dtype) / (high - low), dtypes.int64)
+def _edge(at: Expr, count: Expr, low: Expr, high: Expr, factor: Expr) -> Expr:
+    return where(at == count, high, low + (high - low) * at / count) / factor
+
+
+def _bin(count: Expr, low: Expr, high: Expr, factor: Expr, distinct: Expr, x: Expr) -> Expr:
+    """A value that equals an edge in its own dtype is on that edge, if the edges are distinct."""
+
+    def reaches(at: Expr) -> Expr:
+        return x >= cast(_edge(at, count, low, high, factor), x.dtype)
+
+    found = cast((cast(x, dtypes.float64) * factor - low) * count / (high - low), dtypes.int64)
+    nearer = where(reaches(found + 1), found + 1, where(reaches(found), found, found - 1))
+    found = where(distinct, nearer, found)
     inside = where(found < 0, 0, where(found < count, found, count - 1))
-    return where((low <= x) & (x <= high), inside, count)
+    first, last = (cast(end / factor, x.dtype) for end in (low, high))
+    return where((first <= x) & (x <= last) & maths.isfinite(x), inside, count)
 
 
-_bins = Pointwise("histogram", _bin, raw=1)
+_bins = Pointwise("histogram", _bin, raw=5)
+_edges_at = Pointwise("histogram_bin_edges", _edge, raw=5)
 
 
 @tensor_op
@@ -94,25 +124,31 @@ def histogram(
     """
     admit(ORDERED, input.dtype)
     x = input.detach() if input.is_floating_point() else input.astype(dtypes.float64)
-    count, low, high = _checked(bins, _range_of(x) if min == max else (min, max), 1)
-    totals = _tally(_bins(count, x, low, high), count, weight)
+    dtype = dtypes.computed_in(x.dtype)
+    count, low, high, factor = _grid(bins, _range_of(x) if min == max else (min, max), 1, dtype)
+    distinct = (high - low) / count > _spacing(dtype, low, high)
+    totals = _tally(_bins(count, low, high, factor, distinct, x), count, weight)
     if density:
-        totals = totals.astype(dtypes.float64) * (count / (high - low)) / totals.sum()
+        totals = totals.astype(dtypes.float64) * (count * factor / (high - low)) / totals.sum()
     return totals if weight is None and not density else totals.astype(dtypes.float32)
 
 
 def _edges(x: Tensor, bins: Any, span: Sequence[Any] | None, dtype: DType) -> Tensor:
-    count, low, high = _checked(bins, span or _range_of(x.detach()), 0.5)
-    return linspace(low, high, count + 1, dtype, device=x.place)
+    grid = _grid(bins, span or _range_of(x.detach()), 0.5, dtype)
+    return _edges_at(positions(x, (grid.bins + 1,)), *grid).astype(dtype)
 
 
 @tensor_op
 def histogram_bin_edges(
     input: Tensor, bins: int = 100, min: float = 0.0, max: float = 0.0, name: str | None = None
 ) -> Tensor:
-    """The float32 edges of equal bins from ``min`` to ``max``; if both are 0, over the values."""
+    """The edges of equal bins from ``min`` to ``max``; if both are 0, over the values.
+
+    They are float64 for that dtype, and float32 for all others.
+    """
     admit(ORDERED, input.dtype)
-    return _edges(input, bins, None if min == max == 0 else (min, max), dtypes.float32)
+    dtype = dtypes.float64 if input.dtype is dtypes.float64 else dtypes.float32
+    return _edges(input, bins, None if min == max == 0 else (min, max), dtype)
 
 
 def _next_cell(cell: Expr, cells: Expr, after: Expr, count: Expr, x: Expr, last: Expr) -> Expr:
@@ -143,22 +179,23 @@ def histogramdd(
     if x.ndim < 2:
         raise ValueError(f"x must have at least 2 axes, got shape {x.shape}")
     dtype, width = admit(FLOATING, x.dtype), x.shape[-1]
+    exact = dtype if x.is_floating_point() else dtypes.float64  # float32 merges large integers
     listed = bins if isinstance(bins, list | tuple) else [bins] * width
     if len(listed) != width or (ranges is not None and len(ranges) != 2 * width):
         raise ValueError(f"bins must have an entry, and ranges two, for each of {width} axes")
     cell, cells = filled(x._layout.dense(x._layout.shape[:-1], dtypes.int64), 0), 1
     edges, volumes = [], filled(x._layout.dense((), dtypes.float64), 1)
     for axis, given in enumerate(listed):
-        values = x.detach()[..., axis].astype(dtype)
+        values = x.detach()[..., axis].astype(exact)
         if isinstance(given, list | tuple) or getattr(given, "ndim", 0) > 0:
-            edge = to_tensor(given, dtype, x.place)
+            edge = to_tensor(given, exact, x.place)
             if edge.ndim != 1 or edge.size < 2 or not (diff(edge) >= 0).all():
                 raise ValueError(f"the edges of axis {axis} must be two or more, and ascend")
         else:
-            edge = _edges(values, given, ranges and ranges[2 * axis : 2 * axis + 2], dtype)
+            edge = _edges(values, given, ranges and ranges[2 * axis : 2 * axis + 2], exact)
         after, count = searchsorted(edge, values, right=True), edge.size - 1
         cell, cells = _next_cells(cell, cells, after, count, values, edge[-1]), cells * count
-        edges.append(edge)
+        edges.append(edge.astype(dtype))
         volumes = volumes[..., None] * diff(edge.astype(dtypes.float64))
     totals = reshaped(_tally(cell, cells, weights), volumes._layout.shape)
     return (totals / volumes / totals.sum() if density else totals).astype(dtype), edges

@@ -48,24 +48,17 @@ class Groups:
 
 _as_is = Pointwise("mean", lambda x: x)
 _product = Pointwise("mean", lambda x, y: x * y)
-_squared = Pointwise("var", lambda x, mean: (x - mean) * (x - mean))
-_gain = Pointwise("norm", lambda variance, eps, weight: weight / maths.sqrt(variance + eps))
+_standardised = Pointwise("norm", norm_sweeps.standardised)
+_gain = Pointwise("norm", lambda variance, eps: 1 / maths.sqrt(variance + eps))
+_regain = Pointwise(
+    "norm", lambda variance, gain, eps: 1 / maths.sqrt(variance + eps * gain * gain)
+)
 
 
 def _averaged(op: Pointwise, groups: Groups, *operands: Tensor) -> Tensor:
     """0 for an empty batch, whose nan would reach the weight's gradient."""
     average = groups.count > 0
     return op.summed(*operands, axes=groups.axes, keepdim=True, average=average, wide=True)
-
-
-def moments(x: Tensor, groups: Groups) -> tuple[Tensor, Tensor]:
-    """The mean and the biased variance in the shape ``groups.kept``, with their graphs."""
-    x = reshaped(x, groups.shape)
-    if groups.centred:
-        mean = _averaged(_as_is, groups, x)
-    else:
-        mean = filled(x._layout.dense(groups.kept, dtypes.computed_in(x.dtype)), 0)
-    return mean, _averaged(_squared, groups, x, mean)
 
 
 def _launcher(kernel: Kernel, outputs: list[Layout], inputs: list[Layout]) -> Callable[..., Grads]:
@@ -78,12 +71,18 @@ class Standardise(Op):
 
     Its inputs are ``x``, and those of the weight, the bias and the statistics that it has.
 
-    Statistics that are not given follow the result as outputs. Either way they pass no gradient.
-    The scalars are epsilon and the size of a group.
+    Statistics that are not given follow the result as outputs (see ``norm_sweeps``), and then the
+    variance if it ``reports`` that. They pass no gradient. The scalars are epsilon and the size of
+    a group.
     """
 
     def __init__(
-        self, name: str, groups: Groups, layouts: Layouts, statistics: Sequence[Layout] = ()
+        self,
+        name: str,
+        groups: Groups,
+        layouts: Layouts,
+        statistics: Sequence[Layout] = (),
+        reports: bool = False,
     ) -> None:
         x, weight, bias = layouts
         self.name, self.groups, self.given = name, groups, bool(statistics)
@@ -93,12 +92,17 @@ class Standardise(Op):
         for other in self.inputs:
             if other.device is not x.device:
                 raise different_places(place_of(x.device), place_of(other.device))
-        found = [] if self.given else [x.dense(groups.kept, self.wide)] * 2
-        self.statistics = found or statistics
+        centred, shared = groups.centred, groups.share_parameters
+        self.form = norm_sweeps.Form(
+            self.weighted, self.biased, self.given, centred, shared, reports
+        )
+        count = self.form.statistics
+        found = [] if self.given else [x.dense(groups.kept, self.wide)] * (count + reports)
+        self.statistics = found[:count] or statistics
         self.outputs = [x.dense(), *found]
         self.gradients: dict[Any, Callable[..., Grads]] = {}
         if x.size:
-            sweep = norm_sweeps.forward(self._form(), *(each.dtype for each in self.inputs))
+            sweep = norm_sweeps.forward(self.form, *(each.dtype for each in self.inputs))
             seen = [self._as_x(), *(p.dense(groups.parameters) for p in self.parameters)]
             seen += self._as_statistics() * self.given
             kernel = plan_sweep(sweep, groups.shape, groups.axes, [seen[0], *found, *seen])
@@ -114,10 +118,6 @@ class Standardise(Op):
             inputs = x, weight, bias
         return run(self, inputs + given, (epsilon, self.groups.count))
 
-    def _form(self) -> norm_sweeps.Form:
-        centred, shared = self.groups.centred, self.groups.share_parameters
-        return norm_sweeps.Form(self.weighted, self.biased, self.given, centred, shared)
-
     def _as_x(self) -> Layout:
         return self.inputs[0].dense(self.groups.shape)
 
@@ -130,8 +130,8 @@ class Standardise(Op):
         return results[0] if self.given else results
 
     def saves(self, wanted: Wanted) -> Sequence[int]:
-        mean = 1 + len(self.parameters) + (not self.given)
-        return (0, mean, mean + 1, 1)[: 3 + self.weighted]
+        first = 1 + len(self.parameters) + (not self.given)
+        return (0, *range(first, first + self.form.statistics), *[1] * self.weighted)
 
     def backward(
         self, grad: Any, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
@@ -146,8 +146,14 @@ class Standardise(Op):
         return launch(inputs, scalars)
 
     def _plan_backward(self, inputs: list[Layout], trains: bool) -> Callable[..., Grads]:
-        groups, form, x = self.groups, self._form(), self._as_x()
-        seen = [x, x, *self._as_statistics(), *(w.dense(groups.parameters) for w in inputs[4:])]
+        groups, form, x = self.groups, self.form, self._as_x()
+        weight_at = 2 + form.statistics
+        seen = [
+            x,
+            x,
+            *self._as_statistics(),
+            *(w.dense(groups.parameters) for w in inputs[weight_at:]),
+        ]
         types = [layout.dtype for layout in seen[1:]]
         # The parameters' gradients come in the same visit if each is a sum over one group, or
         # over all groups.
@@ -165,8 +171,7 @@ class Standardise(Op):
         for_parameters = self._plan_parameter_gradients(inputs[:2])
 
         def both(inputs: Tensors, scalars: Scalars) -> Grads:
-            gain = _gain(inputs[3], scalars[0], 1.0)
-            return *for_x(inputs, scalars), *for_parameters((*inputs[:3], gain), scalars)
+            return *for_x(inputs, scalars), *for_parameters(inputs[:weight_at], scalars)
 
         return both
 
@@ -182,34 +187,39 @@ class Standardise(Op):
         return [sums] * len(results), results
 
     def _plan_parameter_gradients(self, inputs: list[Layout]) -> Callable[..., Grads]:
-        """From the gradient, ``x``, the mean and the gain."""
+        """From the gradient, ``x``, and the statistics that were found."""
         groups, x, statistic = self.groups, self._as_x(), self._as_statistics()[0]
         within = [axis for axis in groups.repeated if groups.kept[axis] < groups.shape[axis]]
         sums, results = self._sums(within or groups.repeated)
         if within:  # written out for each channel, they let more axes merge
             statistic = statistic.broadcast_to(sums[0].shape)
-        sweep = norm_sweeps.parameter_gradients(self._form(), x.dtype)
-        seen = [*sums, x, x, statistic.dense(), statistic.dense()]
+        sweep, count = norm_sweeps.parameter_gradients(self.form, x.dtype), self.form.statistics
+        seen = [*sums, x, x, *[statistic.dense()] * count]
         kernel = plan_sweep(sweep, groups.shape, within or groups.repeated, seen)
-        return _launcher(kernel, results, [*inputs, statistic, statistic])
+        return _launcher(kernel, results, [*inputs, *[statistic] * count])
 
-    def _composite_backward(
-        self,
-        epsilon: float,
-        grad: Tensor,
-        x: Tensor,
-        mean: Tensor,
-        variance: Tensor,
-        *weight: Tensor,
-    ) -> Grads:
-        groups, shape = self.groups, x._layout.shape
+    def _standard_and_gain(
+        self, epsilon: float, x: Tensor, saved: Sequence[Tensor]
+    ) -> tuple[Tensor, Tensor]:
+        """With their graphs."""
+        groups = self.groups
+        statistics = [reshaped(each.detach(), groups.kept).astype(self.wide) for each in saved]
         if self.given:
-            mean, variance = (reshaped(each, groups.kept) for each in (mean, variance))
-        else:  # the saved ones depend on x, but have no graph
-            mean, variance = moments(x, groups)
+            statistics[1] = _gain(statistics[1], epsilon)
+        standard, gain = _standardised(x, *statistics), statistics[-1]
+        if self.given or not x.size:
+            return standard, gain
+        # The saved statistics are constants here. Standardising again changes no value, but brings
+        # in how they depend on x.
+        if groups.centred:
+            standard = standard - _averaged(_as_is, groups, standard)
+        again = _regain(_averaged(_product, groups, standard, standard), gain, epsilon)
+        return standard * again, gain * again
+
+    def _composite_backward(self, epsilon: float, grad: Tensor, x: Tensor, *rest: Tensor) -> Grads:
+        groups, shape, count = self.groups, x._layout.shape, self.form.statistics
         grad, x = (reshaped(each, groups.shape).astype(self.wide) for each in (grad, x))
-        gain = _gain(variance.astype(self.wide), epsilon, 1.0)
-        standard = (x - mean.astype(self.wide)) * gain
+        (standard, gain), weight = self._standard_and_gain(epsilon, x, rest[:count]), rest[count:]
         flow = scaled = grad * reshaped(weight[0], groups.parameters) if weight else grad
         if not self.given:
             flow = flow - standard * _averaged(_product, groups, scaled, standard)

@@ -18,6 +18,7 @@ from numbagrad.core.place import place_of
 from numbagrad.core.tensor import Ints, Tensor, tensor_over
 from numbagrad.ops.arguments import as_axes, as_int, as_ints, as_real, check_floating, one_of
 from numbagrad.ops.joining import concat
+from numbagrad.ops.lengths import length, unit_factor
 from numbagrad.ops.norm_ops import Groups, Layouts, Standardise
 from numbagrad.ops.pointwise import Pointwise
 from numbagrad.ops.views import reshaped
@@ -97,9 +98,6 @@ def layer_norm(
     return result
 
 
-_inverse_root = Pointwise("rms_norm", lambda x, epsilon: 1 / maths.sqrt(x + epsilon))
-
-
 @named_in_errors
 def rms_norm(
     input: Tensor,
@@ -114,9 +112,8 @@ def rms_norm(
     """
     last, epsilon = _as_sizes(normalized_shape), as_epsilon(eps)
     op = _over_last_axes("rms_norm", layouts_of(input, weight, None), last)
-    result, _, squares = op(input, weight, None, epsilon)
-    inverse = _inverse_root(squares.detach(), epsilon)
-    return result, reshaped(inverse, input._layout.shape[: -len(last)])
+    result, gain = op(input, weight, None, epsilon)
+    return result, reshaped(gain.detach(), input._layout.shape[: -len(last)])
 
 
 def _around_channels(x: Layout, data_format: str) -> tuple[int, int, int, int]:
@@ -148,7 +145,7 @@ def _over_batch(
     layouts: Layouts, mean: Layout, variance: Layout, data_format: str, learns: bool
 ) -> Standardise:
     groups = channel_groups(layouts, mean, variance, data_format)
-    return Standardise("batch_norm", groups, layouts, () if learns else (mean, variance))
+    return Standardise("batch_norm", groups, layouts, () if learns else (mean, variance), learns)
 
 
 @functools.cache
@@ -196,7 +193,7 @@ def batch_norm(
     found: tuple[Tensor, ...] = op(x, weight, bias, epsilon)
     if x._layout.size:
         update_running(running_mean, found[1], momentum)
-        update_running(running_var, found[2], momentum)
+        update_running(running_var, found[-1], momentum)
     return found[0]
 
 
@@ -293,25 +290,28 @@ def local_response_norm(
     return reshaped(_damped(wide, total, *settings).astype(x.dtype), x._layout.shape)
 
 
-def _over_length(x: Expr, length: Expr, epsilon: Expr) -> Expr:
-    return x / where(length < epsilon, epsilon, length)
+def _floored(length: Expr, epsilon: Expr) -> Expr:
+    return where(length < epsilon, epsilon, length)
 
 
-_squares = Pointwise("normalize", lambda x: x * x)
-_powers = Pointwise("normalize", lambda x, p: where(x == 0, 0, maths.power(maths.absolute(x), p)))
-_square_root = Pointwise("normalize", lambda total: where(total == 0, 0, maths.sqrt(total)))
-_unit = Pointwise("normalize", _over_length)
+@functools.cache
+def _factors(dtype: DType) -> Pointwise:
+    """A length may be beyond the dtype of its vector, so both are scaled by a power of two."""
+    return Pointwise("normalize", lambda *length: unit_factor(cast(_floored(*length), dtype)))
 
 
-def length(x: Tensor, p: float, axes: tuple[int, ...]) -> Tensor:
-    """The p-norm, with slope 0 at the origin."""
-    if p == 2:
-        return _square_root(_squares.summed(x, axes=axes, keepdim=True, wide=True))
-    if p == 0:
-        return (x != 0).sum(axes, dtypes.computed_in(x.dtype), keepdim=True)
-    if math.isinf(p):
-        return (x.abs().max if p > 0 else x.abs().min)(axes, keepdim=True)
-    return _powers(_powers.summed(x, p, axes=axes, keepdim=True, wide=True), 1 / p)
+_divisor = Pointwise(
+    "normalize",
+    lambda length, epsilon, factor: cast(_floored(length, epsilon) * factor, factor.dtype),
+    raw=2,
+)
+_unit = Pointwise("normalize", lambda factor, divisor, x: x * factor / divisor, raw=2)
+
+
+def _over_length(x: Tensor, p: float, axes: tuple[int, ...], epsilon: float) -> Tensor:
+    lengths = length([x], p, axes, True, dtypes.float64)
+    factor = _factors(dtypes.computed_in(x.dtype))(lengths.detach(), epsilon)
+    return _unit(factor, _divisor(lengths, epsilon, factor), x)
 
 
 @named_in_errors
@@ -329,7 +329,7 @@ def normalize(
     if out is not None:
         _check_members((x._layout.shape,), out=out._layout)
         on_one_place((x, out))
-    result = _unit(x, length(x, order, axes), floor).astype(x.dtype) if x.size else x.clone()
+    result = _over_length(x, order, axes, floor) if x.size else x.clone()
     if out is None:
         return result
     write(out, result)

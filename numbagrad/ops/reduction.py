@@ -12,7 +12,7 @@ from numbagrad.autograd.dispatch import dispatch
 from numbagrad.autograd.op import Grads, Scalars, Wanted
 from numbagrad.backend import dtypes, maths
 from numbagrad.backend.dtypes import DType, Kind
-from numbagrad.backend.expr import Expr, cast, imag, index, real, where, with_gradient
+from numbagrad.backend.expr import Expr, cast, index, where, with_gradient
 from numbagrad.backend.formula import Formula, conversion
 from numbagrad.backend.reducers import MAXIMUM, MEAN, MINIMUM, PRODUCT, SUM, Reducer
 from numbagrad.core.dtype import DTypeLike
@@ -22,6 +22,13 @@ from numbagrad.core.tensor import Ints, Tensor, method
 from numbagrad.ops.arguments import as_axis, as_index_dtype, as_real, reduced_axes, tensor_op
 from numbagrad.ops.formula_ops import Reduce
 from numbagrad.ops.joining import concat
+from numbagrad.ops.lengths import (
+    extreme_size,
+    is_double,
+    square_root,
+    squared_size,
+    unit_factors,
+)
 from numbagrad.ops.pointwise import FLOATING, INEXACT, ORDERED, Pointwise, admit
 from numbagrad.ops.views import permuted, reshaped
 
@@ -85,6 +92,9 @@ def sum(
     return _accumulate(Reduce, "sum", SUM, x, axis, keepdim, dtype)
 
 
+_as_is = Pointwise("mean", lambda x: x, INEXACT)
+
+
 @tensor_op
 def mean(
     x: Tensor,
@@ -94,7 +104,9 @@ def mean(
     *,
     dtype: DTypeLike | None = None,
 ) -> Tensor:
-    """The average: nan if there is nothing to average, and truncated for integers."""
+    """The average: nan if there is nothing to average, truncated for integers, float32 of bools."""
+    if dtype is None and x._layout.dtype is dtypes.bool_:
+        return _as_is.summed(x, axes=reduced_axes(axis, x.ndim), keepdim=keepdim, average=True)
     return _accumulate(Reduce, "mean", MEAN, x, axis, keepdim, dtype)
 
 
@@ -267,19 +279,27 @@ def argmin(
     return _arg_extreme("argmin", MINIMUM, x, axis, keepdim, dtype)
 
 
-def _finite_or_zero(x: Expr) -> Expr:
-    return where(maths.isfinite(x), x, 0)
+@with_gradient(lambda grad, out, x, top: (grad, None))
+def _below(x: Expr, top: Expr) -> Expr:
+    return where(x == top, 0, x - top)  # infinite values tie too
 
 
-_shifted_exp = Pointwise("logsumexp", lambda x, top: maths.exp(x - _finite_or_zero(top)), FLOATING)
-_shifted_log = Pointwise("logsumexp", lambda x, top: maths.log(x) + _finite_or_zero(top), FLOATING)
+def relative_exp(x: Expr, top: Expr) -> Expr:
+    """``exp(x - top)`` for a constant ``top >= x``. At -inf it is 0, and so is every derivative."""
+    return where(x == -math.inf, 0, maths.exp(_below(x, top)))
+
+
+_shifted_exp = Pointwise("logsumexp", relative_exp, FLOATING)
+_shifted_log = Pointwise(
+    "logsumexp", lambda total, top: where(total == 0, -math.inf, maths.log(total) + top), FLOATING
+)
 
 
 @tensor_op
 def logsumexp(
     x: Tensor, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
 ) -> Tensor:
-    """``log(sum(exp(x)))``, without overflow on the way."""
+    """``log(sum(exp(x)))``, without overflow on the way. A value of -inf gets no gradient."""
     x = x.astype(admit(FLOATING, x._layout.dtype))
     axes = reduced_axes(axis, x.ndim)
     top = max(x.detach(), axes, keepdim=True) if x.size else sum(x.detach(), axes, keepdim=True)
@@ -287,26 +307,57 @@ def logsumexp(
     return _shifted_log(total, reshaped(top, total._layout.shape)).astype(x.dtype)
 
 
-def _squared_distance(x: Expr, centre: Expr) -> Expr:
-    gap = x - centre
-    return real(gap) * real(gap) + imag(gap) * imag(gap) if gap.is_complex else gap * gap
+def _comparable(x: Expr, *reference: Expr) -> Expr:
+    """In double precision. What is double already is scaled, and measured from a first value."""
+    if not reference:
+        return cast(x, dtypes.complex128 if x.is_complex else dtypes.float64)
+    factor, first = reference
+    return x * factor - first * factor
 
 
-@with_gradient(lambda grad, out, x: where(out == 0, 0, grad / (2 * out)))
-def _root(x: Expr) -> Expr:
-    return maths.sqrt(x)  # of equal values the deviation has a kink, where abs too takes slope 0
+@functools.cache
+def _deviations(*types: DType) -> tuple[Formula, Formula]:
+    """The terms of the mean; and given that first, those of the sum of squares around it."""
+    values = Formula.trace(_comparable, types)
+    squares = Formula.trace(
+        lambda centre, *operands: squared_size(_comparable(*operands) - centre),
+        [values.outputs[0].dtype, *types],
+    )
+    return values, squares
 
 
-_as_is = Pointwise("var", lambda x: x, INEXACT)
-_spread = Pointwise("var", _squared_distance, INEXACT)
-_deviation = Pointwise("std", _root, FLOATING)
+class _AroundMean(Reduce):
+    """Its first input is the mean, where a sum of squared deviations has slope 0."""
+
+    def saves(self, wanted: Wanted) -> Sequence[int]:
+        return super().saves((False, *wanted[1:]))
+
+    def backward(
+        self, grad: Any, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
+    ) -> Grads:
+        return super().backward(grad, (False, *wanted[1:]), saved, scalars)
 
 
-def _variance(x: Tensor, axis: Any, correction: float, keepdim: bool) -> Tensor:
-    axes = reduced_axes(axis, len(x._layout.shape))
-    centre = _as_is.summed(x, axes=axes, keepdim=True, average=True, wide=True)
-    squares = _spread.summed(x, centre, axes=axes, keepdim=keepdim, wide=True)
-    return squares / builtins.max(math.prod(x._layout.shape[axis] for axis in axes) - correction, 0)
+_unscaled = Pointwise("var", lambda squares, count, factor: squares / count / factor / factor)
+_deviation = Pointwise("std", lambda squares, count, factor: square_root(squares / count) / factor)
+
+
+def _dispersion(
+    finish: Pointwise, x: Tensor, axis: Any, correction: float, keepdim: bool
+) -> Tensor:
+    """Equal values give exactly 0, and no square leaves the range."""
+    shape, dtype = x._layout.shape, dtypes.real_part(admit(INEXACT, x._layout.dtype))
+    axes, operands = reduced_axes(axis, len(shape)), [x]
+    if is_double(dtype):
+        first = x.detach()[tuple(slice(1 if at in axes else None) for at in range(len(shape)))]
+        operands += unit_factors(extreme_size([x, first], axes)), first
+    values, squares = _deviations(*[each._layout.dtype for each in operands])
+    centre = dispatch(Reduce, operands, "var", values, MEAN, axes, True, values.outputs[0].dtype)
+    settings = "var", squares, SUM, axes, bool(keepdim), dtypes.float64
+    total = dispatch(_AroundMean, (centre, *operands), *settings)
+    factor = reshaped(operands[1], total._layout.shape) if is_double(dtype) else 1.0
+    count = builtins.max(math.prod(shape[at] for at in axes) - correction, 0)
+    return finish(total, count, factor).astype(dtype)
 
 
 @tensor_op
@@ -323,7 +374,7 @@ def var(
     if unbiased is not None and correction != 1:
         raise ValueError("unbiased and correction cannot both be given")
     lost = as_real("correction", correction) if unbiased is None else float(bool(unbiased))
-    return _variance(x, axis, lost, keepdim).astype(dtypes.real_part(admit(INEXACT, x.dtype)))
+    return _dispersion(_unscaled, x, axis, lost, keepdim)
 
 
 @tensor_op
@@ -335,5 +386,4 @@ def std(
     name: str | None = None,
 ) -> Tensor:
     """The square root of ``var``."""
-    deviation = _deviation(_variance(x, axis, float(bool(unbiased)), keepdim))
-    return deviation.astype(dtypes.real_part(admit(INEXACT, x.dtype)))
+    return _dispersion(_deviation, x, axis, float(bool(unbiased)), keepdim)

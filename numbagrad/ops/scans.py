@@ -15,13 +15,14 @@ from numbagrad.backend import dtypes, maths
 from numbagrad.backend.dtypes import DType, Kind
 from numbagrad.backend.expr import Expr, cast, where
 from numbagrad.backend.ordering import Scan, sort_key
-from numbagrad.backend.reducers import PRODUCT, SUM, Reducer
+from numbagrad.backend.reducers import MAXIMUM, PRODUCT, SUM, Reducer
 from numbagrad.core.dtype import DTypeLike
 from numbagrad.core.maps import check_fits, filled
 from numbagrad.core.tensor import Scalar, Tensor
 from numbagrad.ops.arguments import as_axis, as_index_dtype, as_int, tensor_op
 from numbagrad.ops.joining import concat
 from numbagrad.ops.pointwise import FLOATING, INEXACT, ORDERED, Pointwise, admit
+from numbagrad.ops.reduction import relative_exp
 from numbagrad.ops.slicing import along
 from numbagrad.ops.sort_scan_ops import Running, length_of, pick
 from numbagrad.ops.views import reshaped
@@ -115,9 +116,13 @@ def _merge_exponentials(peak: Expr, total: Expr, other_peak: Expr, other: Expr) 
     return [maths.maximum(peak, other_peak), merged]
 
 
-_share = Pointwise(
-    "logcumsumexp_grad", lambda part, whole: where(part == -math.inf, 0, maths.exp(part - whole))
-)
+_share = Pointwise("logcumsumexp_grad", relative_exp)
+_per_total = Pointwise("logcumsumexp_grad", lambda grad, total: where(total == 0, 0, grad / total))
+
+
+class _Peak(Running):
+    name = "cummax"
+    scan_of = staticmethod(functools.partial(_reducing, MAXIMUM))
 
 
 class _LogSumExp(Running):
@@ -135,12 +140,15 @@ class _LogSumExp(Running):
         )
 
     def saves(self, wanted: Wanted) -> Sequence[int]:
-        return (0, 1)
+        return (0,)
 
     def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
-        x, out = saved[0], saved[1]
-        kept = _share(_shifted(out, self.axis, self.reverse, -math.inf), out)
-        return (_carried_back(self, kept, grad) * _share(x, out),)
+        """From the totals again: beside a large peak, the result has rounded their logs away."""
+        x, axis, reverse = saved[0], self.axis, self.reverse
+        peaks = _Peak.of(x.detach(), axis=axis, reverse=reverse)
+        terms, kept = _share(x, peaks), _share(_shifted(peaks, axis, reverse, -math.inf), peaks)
+        totals = _Recurrence.of(kept, terms, axis=axis, reverse=reverse)
+        return (_carried_back(self, kept, _per_total(grad, totals)) * terms,)
 
 
 def _later_record(*totals: Expr) -> list[Expr]:

@@ -13,9 +13,16 @@ from numbagrad.core.errors import named_in_errors
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops.activation import log_softmax
 from numbagrad.ops.arguments import as_axis, as_real, broadcast_shapes
+from numbagrad.ops.lengths import (
+    extreme_size,
+    in_double,
+    is_double,
+    length,
+    square_root,
+    unit_factors,
+)
 from numbagrad.ops.losses import hinge, reduced
 from numbagrad.ops.matmul import product
-from numbagrad.ops.norms import length
 from numbagrad.ops.pointwise import FLOATING, Pointwise, admit
 from numbagrad.ops.views import broadcast_view, reshaped
 
@@ -53,17 +60,31 @@ def bilinear(
     return result if bias is None else result + bias
 
 
-def _inner_products(x: Tensor, y: Tensor, axis: int) -> list[Tensor]:
-    """``x . y``, ``x . x`` and ``y . y``, not rounded to half."""
-    shape = broadcast_shapes([x._layout.shape, y._layout.shape])
+_scaled_terms = Pointwise(
+    "dot", lambda a, b, x, y: (in_double(x) * a) * (in_double(y) * b), FLOATING, raw=2
+)
+
+
+def _inner_products(x: Tensor, y: Tensor, axis: int) -> list[Tensor | float]:
+    """``u . v``, ``u . u`` and ``v . v`` in float64, for ``u = a * x`` and ``v = b * y``; a; b.
+
+    The factors keep the products in range. Those of float32 are in range as they are.
+    """
+    shape, dtype = broadcast_shapes([x._layout.shape, y._layout.shape]), _float_type(x, y)
     axes = [as_axis(axis, len(shape))] if shape else []
-    x, y = (broadcast_view(each.astype(_float_type(x, y)), shape) for each in (x, y))
-    return [_terms.summed(a, b, axes=axes, wide=True) for a, b in ((x, y), (x, x), (y, y))]
+    x, y = (broadcast_view(each.astype(dtype), shape) for each in (x, y))
+    a, b = (unit_factors(extreme_size([v], axes)) if is_double(dtype) else 1.0 for v in (x, y))
+    pairs = (a, b, x, y), (a, a, x, x), (b, b, y, y)
+    sums = [_scaled_terms.summed(*operands, axes=axes) for operands in pairs]
+    return [
+        *sums,
+        *(f if isinstance(f, float) else reshaped(f, sums[0]._layout.shape) for f in (a, b)),
+    ]
 
 
-def _cosine(xy: Expr, xx: Expr, yy: Expr, floor: Expr) -> Expr:
-    lengths = maths.sqrt(xx) * maths.sqrt(yy)  # the product of the squares could overflow
-    return xy / where(lengths <= floor, floor, lengths)
+def _cosine(xy: Expr, xx: Expr, yy: Expr, a: Expr, b: Expr, floor: Expr) -> Expr:
+    lengths = maths.sqrt(xx * yy)
+    return where(lengths / a / b < floor, xy / a / b / floor, xy / lengths)
 
 
 _cosines = Pointwise("cosine_similarity", _cosine)
@@ -93,12 +114,14 @@ def pairwise_distance(
     gaps = _gap(x.astype(dtypes.computed_in(dtype)), y, as_real("epsilon", epsilon))
     if not gaps.ndim:
         raise ValueError("expected at least one axis, got 0-d tensors")
-    distances = length(gaps, as_real("p", p), (gaps.ndim - 1,)).astype(dtype)
-    return distances if keepdim else distances.squeeze(-1)
+    return length([gaps], as_real("p", p), (gaps.ndim - 1,), keepdim, dtype)
 
 
-def _cosine_loss(label: Expr, xy: Expr, xx: Expr, yy: Expr, margin: Expr) -> Expr:
-    cosine = xy / (maths.sqrt(xx + 1e-11) * maths.sqrt(yy + 1e-11))
+def _cosine_loss(label: Expr, xy: Expr, xx: Expr, yy: Expr, a: Expr, b: Expr, margin: Expr) -> Expr:
+    x_length, y_length = (
+        maths.hypot(square_root(v), f * 1e-11**0.5) for v, f in ((xx, a), (yy, b))
+    )
+    cosine = xy / x_length / y_length
     return where(label == 1, 1 - cosine, where(label + 1 == 0, hinge(cosine - margin), 0))
 
 

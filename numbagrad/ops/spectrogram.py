@@ -92,9 +92,10 @@ def istft(
     return_complex: bool = False,
     name: str | None = None,
 ) -> Tensor:
-    """The signal whose ``stft`` with these settings is nearest to ``x``, cut to ``length``.
+    """The signal whose ``stft`` with these settings is nearest to ``x``, in ``length`` samples.
 
-    The windows must cover every sample. ``return_complex`` needs a two-sided spectrum.
+    Those after the last frame are 0, and the windows must cover all others. ``return_complex``
+    needs a two-sided spectrum.
     """
     if not x.is_complex():
         raise TypeError(f"expected a complex spectrum, got {x.dtype.name}")
@@ -113,4 +114,5 @@ def istft(
     kept = slice(margin, len(coverage) - margin if length is None else margin + length)
     if (coverage[kept] < 1e-11).any():
         raise ValueError("the windows leave some samples uncovered, so the signal is lost there")
-    return _overlap_add(frames, hop)[..., kept] / coverage[kept]
+    signal = _overlap_add(frames, hop)[..., kept] / coverage[kept]
+    return signal if length is None else resized(signal, signal.ndim - 1, as_int("length", length))

@@ -15,6 +15,8 @@ from numbagrad.nn.initializer import Assign
 from numbagrad.nn.layer import Layer
 from numbagrad.nn.parameter import ParamAttr, Parameter
 from numbagrad.ops.arguments import as_axis, as_int, as_real
+from numbagrad.ops.linalg.norms import vector_norm
+from numbagrad.ops.logic import where
 from numbagrad.ops.random import randn
 
 L = TypeVar("L", bound=Layer)
@@ -37,11 +39,11 @@ def _widened(x: Tensor) -> Tensor:
     return x.astype(computed_in(x.dtype))
 
 
-def _norms(x: Tensor, axis: int | None, epsilon: float = 1e-12) -> Tensor:
-    """Of each slice along ``axis``, or of the whole; at least ``epsilon``, for the gradient."""
+def _norms(x: Tensor, axis: int | None) -> Tensor:
+    """Of each slice along ``axis``, or of all. Zeros get a small one, so they can learn."""
     others = [each for each in range(x.ndim) if each != axis]
-    squares = _widened(x).square()
-    return (squares.sum(others, keepdim=True) if others else squares).clip(epsilon**2).sqrt()
+    norms = vector_norm(_widened(x), 2, others, keepdim=True) if others else _widened(x).abs()
+    return where(norms == 0, 1e-12, norms)
 
 
 def _own_parameter(layer: Layer, name: str) -> Parameter:
@@ -110,7 +112,7 @@ class _SpectralNorm(_Computed):
     epsilon: float
 
     def unit(self, x: Tensor) -> Tensor:
-        return (x / _norms(x, None, self.epsilon)).astype(x.dtype)
+        return (x / vector_norm(_widened(x)).clip(self.epsilon)).astype(x.dtype)
 
     def weight(self, layer: Layer) -> Tensor:
         weight, u, v = (getattr(layer, f"{self.name}_{part}") for part in ("orig", "u", "v"))

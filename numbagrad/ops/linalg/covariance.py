@@ -8,6 +8,7 @@ from numbagrad.backend import dtypes, maths
 from numbagrad.backend.expr import Expr, imag, make_complex, real, with_gradient
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops.arguments import tensor_op
+from numbagrad.ops.lengths import extreme_size, unit_factors
 from numbagrad.ops.linalg.matrices import adjoint, transposed, widened
 from numbagrad.ops.pointwise import Pointwise
 
@@ -22,15 +23,20 @@ def _weights(what: str, given: Tensor, samples: Tensor) -> Tensor:
     return given.astype(dtypes.real_part(samples.dtype))
 
 
-def _covariance(
-    x: Tensor, rowvar: bool, ddof: bool, fweights: Tensor | None, aweights: Tensor | None
-) -> Tensor:
+def _variables(x: Tensor, rowvar: bool) -> Tensor:
+    """One in each row."""
     if x.ndim not in (1, 2):
         raise ValueError(f"expected a vector or a matrix, got shape {x.shape}")
     rows = widened(x if x.ndim == 2 else x.unsqueeze(0))
-    rows = rows if rowvar or len(rows) == 1 else transposed(rows)
+    return rows if rowvar or len(rows) == 1 else transposed(rows)
+
+
+def _covariance(
+    rows: Tensor, ddof: bool, fweights: Tensor | None, aweights: Tensor | None
+) -> Tensor:
     if fweights is None and aweights is None:
         centred = rows - rows.mean(1, keepdim=True)
+        centred = centred - centred.mean(1, keepdim=True)  # what rounding left of a large mean
         return centred @ adjoint(centred) / max(rows.shape[1] - bool(ddof), 0)
     repeats = 1 if fweights is None else _weights("fweights", fweights, rows)
     importance = 1 if aweights is None else _weights("aweights", aweights, rows)
@@ -39,6 +45,7 @@ def _covariance(
     if total == 0:
         raise ValueError("the weights add up to 0")
     centred = rows - (rows * weights).sum(1, keepdim=True) / total
+    centred = centred - (centred * weights).sum(1, keepdim=True) / total
     freedom = total - (weights * importance).sum() / total if ddof else total
     covariance: Tensor = (centred * weights) @ adjoint(centred) / freedom.clip(0)
     return covariance
@@ -57,7 +64,7 @@ def cov(
 
     ``ddof`` makes it unbiased. ``fweights`` counts each sample's repeats; ``aweights`` weighs it.
     """
-    return _covariance(x, rowvar, ddof, fweights, aweights).squeeze().astype(x.dtype)
+    return _covariance(_variables(x, rowvar), ddof, fweights, aweights).squeeze().astype(x.dtype)
 
 
 @with_gradient(lambda grad, out, x: grad)
@@ -74,6 +81,7 @@ _within_one = Pointwise("corrcoef", _unrounded)
 @tensor_op
 def corrcoef(x: Tensor, rowvar: bool = True, name: str | None = None) -> Tensor:
     """Pearson's correlation matrix: ``cov``, scaled to have ones on its diagonal."""
-    covariance = _covariance(x, rowvar, True, None, None)
+    rows = _variables(x, rowvar)
+    covariance = _covariance(rows * unit_factors(extreme_size([rows], [1])), True, None, None)
     spreads = covariance.diagonal().real().sqrt()
     return _within_one(covariance / spreads / spreads.unsqueeze(1)).squeeze().astype(x.dtype)

@@ -11,6 +11,7 @@ import numpy as np
 from numbagrad.autograd.op import Grads, Scalars, Wanted
 from numbagrad.backend import dtypes
 from numbagrad.core.errors import named_in_errors
+from numbagrad.core.limits import finfo
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops.arguments import as_int, tensor_op
 from numbagrad.ops.linalg.lapack import Array, HostOp
@@ -38,9 +39,10 @@ class _Determinant(HostOp):
         self, grad: Tensor, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
     ) -> Grads:
         x, determinant = saved[0], saved[1]
-        if determinant.all():
+        size, smallest = determinant.detach().abs(), finfo(dtypes.real_part(x.dtype)).tiny
+        if not ((size < smallest) | size.isinf()).any() or not x.isfinite().all():
             return (_for_each_matrix(grad * conjugated(determinant)) * adjoint(inv(x)),)
-        # A singular matrix has no inverse, but it has cofactors.
+        # A matrix has cofactors even if it is singular, or its determinant is out of range.
         u, s, vh = svd(x)
         others = where(identity(s) != 0, 1, s.unsqueeze(-2)).prod(-1)
         return (_for_each_matrix(grad * conjugated(det(u @ vh))) * (u * others.unsqueeze(-2)) @ vh,)

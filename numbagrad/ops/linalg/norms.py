@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from numbagrad.backend import dtypes, maths
-from numbagrad.backend.expr import Expr, cast, imag, real, where
+from numbagrad.backend import dtypes
+from numbagrad.backend.expr import Expr, cast, where
 from numbagrad.core.dtype import DTypeLike
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.tensor import Ints, Tensor
@@ -20,7 +20,9 @@ from numbagrad.ops.arguments import (
     tensor_op,
 )
 from numbagrad.ops.creation import positions
-from numbagrad.ops.linalg.matrices import FRACTIONAL, promoted, transposed, widened
+from numbagrad.ops.distances import by_differences, by_products
+from numbagrad.ops.lengths import length
+from numbagrad.ops.linalg.matrices import FRACTIONAL, promoted, widened
 from numbagrad.ops.linalg.solving import inv
 from numbagrad.ops.linalg.spectral import svdvals
 from numbagrad.ops.pointwise import Pointwise, admit
@@ -28,46 +30,9 @@ from numbagrad.ops.pointwise import Pointwise, admit
 __all__ = ["cdist", "dist", "norm", "pdist", "renorm"]
 
 
-def _gap(x: Expr, y: Expr | None = None) -> Expr:
-    return x if y is None else x - y
-
-
-def _square(*operands: Expr) -> Expr:
-    x = _gap(*operands)
-    return real(x) * real(x) + imag(x) * imag(x) if x.is_complex else x * x
-
-
-def _size(*operands: Expr) -> Expr:
-    return maths.absolute(_gap(*operands))
-
-
-def _raised(x: Expr, p: Expr) -> Expr:
-    """``x ** p``, with no gradient at 0."""
-    return where(x == 0, where(p > 0, 0.0, math.inf), maths.power(x, cast(p, x.dtype)))
-
-
-_squares = Pointwise("norm", _square)
-_sizes = Pointwise("norm", _size)
-_nonzeros = Pointwise("norm", lambda *x: cast(_size(*x) != 0, dtypes.real_part(x[0].dtype)))
-_powers = Pointwise("norm", lambda p, *x: _raised(_size(*x), p), raw=1)
-_root = Pointwise("norm", lambda p, total: _raised(total, 1 / p), raw=1)
-_square_root = Pointwise("norm", lambda total: where(total <= 0, 0, maths.sqrt(total)))
-
-
 def _p_norm(operands: Sequence[Tensor], p: float, axes: Sequence[int], keepdim: bool) -> Tensor:
-    """The norm of one tensor, or of the difference of two, which is not written out."""
     dtype = dtypes.real_part(admit(FRACTIONAL, operands[0]._layout.dtype))
-    if p == 2:
-        result = _square_root(_squares.summed(*operands, axes=axes, keepdim=keepdim, wide=True))
-    elif p in (0, 1):
-        result = (_sizes if p else _nonzeros).summed(*operands, axes=axes, keepdim=keepdim)
-    elif math.isinf(p):
-        sizes = _sizes(*operands)
-        extreme = sizes.min if p < 0 else sizes.max if sizes.size else sizes.sum
-        result = extreme(axes, keepdim=keepdim)
-    else:
-        result = _root(p, _powers.summed(p, *operands, axes=axes, keepdim=keepdim, wide=True))
-    return result.astype(dtype)
+    return length(operands, p, axes, keepdim, dtype)
 
 
 @named_in_errors
@@ -179,8 +144,8 @@ def cdist(
 ) -> Tensor:
     """The ``p``-norm distance from each row of ``x`` to each row of ``y``; batches broadcast.
 
-    With over 25 rows, or as ``compute_mode`` says, Euclidean distances come from a matmul. That is
-    quicker, but less exact for close points.
+    With over 25 rows, or as ``compute_mode`` says, Euclidean distances come from a matmul, which is
+    quicker. Those of close points are still taken from their differences.
     """
     mode, order = one_of("compute_mode", compute_mode, _CDIST_MODES), as_real("p", p)
     x, y = promoted(x, y)
@@ -192,10 +157,8 @@ def cdist(
         raise ValueError(f"p cannot be negative, got {p}")
     many = mode == _CDIST_MODES[0] and max(x.shape[-2], y.shape[-2]) > 25
     if order == 2 and (many or mode == _CDIST_MODES[1]) and not x.is_complex():
-        a, b = widened(x), widened(y)
-        rows, columns = (_squares.summed(v, axes=[v.ndim - 1], keepdim=True) for v in (a, b))
-        return _square_root(rows + transposed(columns) - 2 * (a @ transposed(b))).astype(x.dtype)
-    return _p_norm([x.unsqueeze(-2), y.unsqueeze(-3)], order, [max(x.ndim, y.ndim)], False)
+        return by_products(widened(x), widened(y)).astype(x.dtype)
+    return by_differences(widened(x), widened(y), order).astype(dtypes.real_part(x.dtype))
 
 
 @named_in_errors
@@ -207,7 +170,11 @@ def pdist(x: Tensor, p: float = 2.0, name: str | None = None) -> Tensor:
     return cdist(x, x, p, _CDIST_MODES[2]).masked_select(is_above)
 
 
-_capped = Pointwise("renorm", lambda x, size, limit: where(size > limit, x * (limit / size), x))
+def _cap(size: Expr, limit: Expr, x: Expr) -> Expr:
+    return where(size > limit, cast(x / size * limit, x.dtype), x)
+
+
+_capped = Pointwise("renorm", _cap, raw=2)
 
 
 @tensor_op
@@ -218,5 +185,5 @@ def renorm(x: Tensor, p: float, axis: int, max_norm: float) -> Tensor:
         raise ValueError(f"expected p > 0 and max_norm >= 0, got {p} and {max_norm}")
     if x.is_complex():
         raise TypeError(f"expected floating-point operands, got {x.dtype.name}")
-    sizes = _p_norm([widened(x)], order, [other for other in range(x.ndim) if other != along], True)
-    return _capped(x, sizes, limit).astype(x.dtype)
+    wide, others = widened(x), [other for other in range(x.ndim) if other != along]
+    return _capped(length([wide], order, others, True, dtypes.float64), limit, wide).astype(x.dtype)

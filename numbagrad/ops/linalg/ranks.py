@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from numbagrad.autograd.op import Grads, Scalars, Wanted
 from numbagrad.backend import dtypes
+from numbagrad.backend.dtypes import DType
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.limits import finfo
 from numbagrad.core.tensor import Tensor
 from numbagrad.ops.arguments import as_int, as_real, check_broadcasts_to, one_of, tensor_op
+from numbagrad.ops.lengths import extreme_size, unit_factors
 from numbagrad.ops.linalg.factoring import qr
 from numbagrad.ops.linalg.lapack import Array, HostOp
 from numbagrad.ops.linalg.matrices import adjoint, as_matrices, nothing
@@ -43,28 +46,47 @@ class _PseudoInverse(HostOp):
         if is_wide:  # so that each square product below is the smaller one
             a, p, g = adjoint(a), adjoint(p), adjoint(g)
         ph, gh = adjoint(p), adjoint(g)
-        columns, rows = gh @ (p @ ph), ph @ (p @ gh)
+        factor = unit_factors(extreme_size([p], [p.ndim - 2, p.ndim - 1]))  # p @ ph may overflow
+        columns, rows = gh @ ((p * factor) @ ph) / factor, ph @ (p @ gh)
         total = columns - a @ (p @ columns) + rows - rows @ (p @ a) - ph @ (g @ ph)
         if self.hermitian:  # as for eigh, both triangles share the gradient
             return ((total + adjoint(total)) / 2,)
         return (adjoint(total) if is_wide else total,)
 
 
-def _noise_level(x: Tensor) -> float:
-    """The share of the largest singular value that rounding may leave of a zero one."""
-    return max(x.shape[-2:]) * finfo(dtypes.real_part(x.dtype)).eps
+def _noise_level(x: Tensor, *given: DType) -> float:
+    """The share of the largest singular value that rounding may leave of a zero one.
+
+    ``x`` has passed through the ``given`` dtypes. Rounding its elements moves a singular value by
+    at most ``sqrt(min(M, N)) / 2`` epsilons of the largest, however long the matrix is. Only the
+    SVD's own error grows with the length, and NumPy computes that in double precision.
+    """
+    short, long = sorted(x.shape[-2:])
+    roundings = min(long, 4 * math.sqrt(short))
+    levels = [
+        finfo(dtypes.real_part(dtype)).eps * (1 if dtype in dtypes.HALVES else roundings)
+        for dtype in given
+    ]
+    return max(1e-15, long * finfo(dtypes.float64).eps, *levels)
 
 
 @tensor_op
 def pinv(
-    x: Tensor, rcond: float | Tensor = 1e-15, hermitian: bool = False, name: str | None = None
+    x: Tensor, rcond: float | Tensor | None = None, hermitian: bool = False, name: str | None = None
 ) -> Tensor:
     """The Moore-Penrose inverse. Singular values up to ``rcond`` times the largest count as 0.
 
-    With ``hermitian``, only the lower triangle is read.
+    By default they are those that ``matrix_rank`` does not count. With ``hermitian``, only the
+    lower triangle is read.
     """
-    x, cutoff = as_matrices(x, square=bool(hermitian)), as_real("rcond", rcond)
-    if cutoff > 100 * _noise_level(x):
+    matrices = as_matrices(x, square=bool(hermitian))
+    noise = _noise_level(x, x.dtype, matrices.dtype)
+    cutoff = noise if rcond is None else as_real("rcond", rcond)
+    return _inverted(matrices, cutoff, _noise_level(x, matrices.dtype), bool(hermitian))
+
+
+def _inverted(x: Tensor, cutoff: float, noise: float, hermitian: bool) -> Tensor:
+    if cutoff > 100 * noise:
         # Values that are dropped but not zero still steer the vectors, and so the gradient.
         if hermitian:
             s, u = eigh(x)
@@ -74,7 +96,7 @@ def pinv(
         dropped = s.abs() <= cutoff * vector_norm(s, np.inf, -1, keepdim=True)
         if dropped.any():
             return adjoint((u * where(dropped, 0, 1 / where(dropped, 1, s)).unsqueeze(-2)) @ vh)
-    result: Tensor = _PseudoInverse(cutoff, bool(hermitian))(x)
+    result: Tensor = _PseudoInverse(cutoff, hermitian)(x)
     return result
 
 
@@ -95,18 +117,19 @@ def matrix_rank(
 ) -> Tensor:
     """How many singular values exceed ``tol``, or both ``atol`` and ``rtol`` times the largest.
 
-    ``rtol`` defaults to 0 beside a positive ``atol``, and otherwise to ``max(M, N)`` epsilons.
-    With ``hermitian``, only the lower triangle is read.
+    ``rtol`` defaults to 0 beside a positive ``atol``, and otherwise to the level of rounding:
+    ``min(max(M, N), 4 * sqrt(min(M, N)))`` epsilons in float32, ``max(M, N)`` of them but at least
+    1e-15 in float64, and one in a half type. With ``hermitian``, only the lower triangle is read.
     """
     if tol is not None and not (atol is None and rtol is None):
         raise ValueError("give either tol, or atol and rtol")
-    x = as_matrices(x).detach()
+    given, x = x.dtype, as_matrices(x).detach()
     values = eigvalsh(x).abs() if hermitian else svdvals(x)
     if tol is not None:
         return _count_above(values, tol, 0.0)
     atol = 0.0 if atol is None else atol
     if rtol is None:
-        rtol = (atol <= 0) * _noise_level(x)
+        rtol = (atol <= 0) * _noise_level(x, given, x.dtype)
     return _count_above(values, atol, rtol)
 
 
@@ -120,24 +143,27 @@ def lstsq(
 ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """The shortest ``out`` that minimises ``x @ out - y``; residuals; rank; singular values.
 
-    Singular values up to ``rcond`` times the largest count as 0. ``driver`` chooses only what else
-    is given: the rank unless it is ``"gels"``; singular values for ``"gelsd"`` and ``"gelss"``;
-    and, unless it is the default ``"gelsy"``, squared residuals if ``x`` is tall and of full rank.
+    Singular values up to ``rcond`` times the largest count as 0; by default, those that
+    ``matrix_rank`` does not count. The driver ``"gels"`` takes ``x`` to be of full rank, so it
+    ignores ``rcond`` and gives no rank. ``"gelsd"`` and ``"gelss"`` give the singular values. All
+    but the default ``"gelsy"`` give squared residuals if ``x`` is tall and of full rank.
     """
     driver = one_of("driver", driver or "gelsy", ("gels", "gelsy", "gelsd", "gelss"))
-    x, y = as_system(x, y, square=False)
-    rows, columns = x.shape[-2:]
-    if rcond is None:
-        rcond = max(rows, columns) * (1e-7 if dtypes.real_part(x.dtype).itemsize == 4 else 1e-15)
-    solution, values = pinv(x, as_real("rcond", rcond)) @ y, svdvals(x)
-    rank, residuals = _count_above(values, 0.0, rcond), nothing(values)
+    given, (x, y) = (x.dtype, dtypes.computed_in(x.dtype)), as_system(x, y, square=False)
+    (rows, columns), dtype, real = x.shape[-2:], x.dtype, dtypes.real_part(x.dtype)
+    cutoff = _noise_level(x, *given) if rcond is None else as_real("rcond", rcond)
+    cutoff = _noise_level(x) if driver == "gels" else cutoff
+    # The product with the inverse cancels by as much as the condition number.
+    x, y = (each.astype(dtypes.WIDEST[dtype.kind]) for each in (x, y))
+    solution, values = _inverted(x, cutoff, _noise_level(x, given[1]), False) @ y, svdvals(x)
+    rank, residuals = _count_above(values, 0.0, cutoff), nothing(values)
     if driver != "gelsy" and rows > columns and (rank == columns).all():
         residuals = (x @ solution - y).abs().square().sum(-2)
     return (
-        solution,
-        residuals,
+        solution.astype(dtype),
+        residuals.astype(real),
         nothing(rank) if driver == "gels" else rank.astype(dtypes.int32),
-        values if driver in ("gelsd", "gelss") else nothing(values),
+        values.astype(real) if driver in ("gelsd", "gelss") else nothing(values, real),
     )
 
 

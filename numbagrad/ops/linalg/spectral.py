@@ -69,7 +69,10 @@ class _Svd(_Spectrum):
         for_v = leading_columns(adjoint(grad[2]), k) if 2 in grad else zeros_like(v)
         within_u, within_v = adjoint(u) @ for_u, adjoint(v) @ for_v
         turn_u, turn_v = _skew(within_u), _skew(within_v)
-        middle = _over_gaps(turn_u * by_column + s.unsqueeze(-1) * turn_v, s * s)
+        # Over the sums and then over the gaps, since the squares of the values may be out of range.
+        sums = by_column + s.unsqueeze(-1)
+        turns = turn_u * _over(by_column, sums) + turn_v * _over(s.unsqueeze(-1), sums)
+        middle = _over_gaps(turns, s)
         if 1 in grad:
             middle = middle + grad[1].diag_embed()
         if u.is_complex():  # a pair of vectors can also turn against each other in phase

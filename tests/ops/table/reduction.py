@@ -43,7 +43,7 @@ def position(op, reference, **options):
 
 def mean(x, **options):
     average = np.mean(x, **options)
-    return average if x.dtype.kind in "fc" else np.trunc(average)
+    return average if x.dtype.kind in "bfc" else np.trunc(average)
 
 
 def var(x, axis, keepdims, unbiased=True):
@@ -63,7 +63,7 @@ BIASED = [call(unbiased=False), call(axis=1, unbiased=False), call(values(), unb
 
 CASES = [
     reduction(ng.sum, np.sum, gives=accumulated, also=[NO_ROWS, NO_TERMS], template=True),
-    reduction(ng.mean, mean),
+    reduction(ng.mean, mean, gives=lambda dtype: "float32" if dtype == "bool" else dtype),
     reduction(ng.prod, np.prod, gives=accumulated, also=[call(SPARSE, axis=2), NO_ROWS, NO_TERMS]),
     reduction(ng.max, np.max, aliases=[ng.amax], takes=ORDERED, template=True),
     reduction(ng.min, np.min, aliases=[ng.amin], takes=ORDERED),

@@ -156,7 +156,7 @@ CASES = [
         POINTS,
         4,
         takes=ORDERED,
-        gives="float32",
+        gives=lambda dtype: dtype if dtype == "float64" else "float32",
         also=[call(POINTS, 3, -1, 2), call(fixed([1, 1]), 2)],
     ),
     Case(
