@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from kernels_cuda import exchange
 from kernels_cuda.attention import plan_attention, plan_attention_gradient
@@ -33,6 +33,8 @@ from numbagrad.backend.windows import Convolution, Windows
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+T = TypeVar("T")
+
 
 class CudaDevice(Device):
     """A storage's buffer is a device address. Kernels are queued; only ``download`` waits."""
@@ -55,11 +57,14 @@ class CudaDevice(Device):
         return int(storage.buffer)
 
     def adopt(self, address: int, nbytes: int, owner: object) -> Storage:
-        return exchange.BorrowedStorage(self.context, address, nbytes, owner)
+        return self.pool.lend(address, nbytes, owner)
 
     def index_holding(self, address: int) -> int:
         """The number of the GPU, this one or another, whose memory has this address."""
         return exchange.index_holding(self.context, address)
+
+    def as_current(self, function: Callable[[], T]) -> T:
+        return self.context.call(function)  # type: ignore[no-any-return]
 
     def precede(self, stream: int) -> None:
         exchange.order_streams(self.context, int(self.context.stream), stream)
@@ -86,6 +91,7 @@ class CudaDevice(Device):
 
     def synchronize(self) -> None:
         self.context.synchronize()
+        self.pool.reclaim()
 
     def plan_map(
         self, formula: Formula, outputs: Sequence[Layout], inputs: Sequence[Layout]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
 import importlib
 import os
 import threading
@@ -38,7 +37,6 @@ class Context:
         self.api = api  # the module cuda.bindings.driver
         self.index = index
         self.forked = False
-        self.accepts_frees = True  # finalizers must leave the driver alone once this is False
         self._device = self.check(api.cuDeviceGet(index))
         self.capability = (
             self._attribute("COMPUTE_CAPABILITY_MAJOR"),
@@ -161,14 +159,7 @@ def _describe(api: Any, status: Any) -> str:
     return str(status.name) if failed else f"{text.decode()} ({status.name})"
 
 
-@atexit.register
-def _stop_freeing() -> None:
-    for context in _contexts.values():
-        context.accepts_frees = False
-
-
 def _disown_contexts() -> None:
-    _stop_freeing()
     for context in _contexts.values():
         context.forked = True
 

@@ -15,22 +15,6 @@ _BLOCK = 256
 _FEWEST_BLOCKS = 128  # Numba warns of a smaller grid
 
 
-class BorrowedStorage(Storage):
-    """Device memory that lasts as long as ``owner``."""
-
-    __slots__ = ("context", "nbytes", "owner")
-
-    def __init__(self, context: Context, address: int, nbytes: int, owner: object) -> None:
-        self.context, self.nbytes, self.owner = context, nbytes, owner
-        self.buffer, self.version = address, 0
-
-    def __del__(self) -> None:
-        # The owner knows nothing of our stream, and may reuse the memory at once.
-        context = self.context
-        if context.accepts_frees:  # after a kernel's fault, the next call reports it
-            context.call(context.api.cuStreamSynchronize, context.stream)
-
-
 def index_holding(context: Context, address: int) -> int:
     api = context.api
     attribute = api.CUpointer_attribute.CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL

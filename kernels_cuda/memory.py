@@ -6,12 +6,15 @@ queued behind them on the same stream. So only a copy, or shrinking the pool, ma
 
 from __future__ import annotations
 
-import gc
 import os
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from kernels_cuda.driver import Context
+from numbagrad.backend import shortage
 from numbagrad.backend.device import Storage
+from numbagrad.backend.weak import Lease
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -23,23 +26,16 @@ _LARGEST_SPARE = 1 << 20
 _MOST_SPARES = 4096
 _MOST_SPARE_BYTES = 64 << 20
 _UINT64_MAX = (1 << 64) - 1
+_TOKENS = np.empty(0)  # each view of it is a new token for a lease
 
 
 class DeviceStorage(Storage):
     """Memory from a ``Pool``. Its ``buffer`` is the device address, which is 0 if it is empty."""
 
-    __slots__ = ("nbytes", "pool")
+    __slots__ = ("nbytes", "token")
 
     nbytes: int
-    pool: Pool
-
-    def __del__(self) -> None:
-        try:
-            pool = self.pool
-        except AttributeError:  # interrupted while it was being made
-            return
-        pool.release(self.buffer, self.nbytes)
-        del self.buffer  # another finalizer in the same garbage can still reach this storage
+    token: NDArray[Any]
 
     def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError("device memory has one owner, and cannot be copied or pickled")
@@ -52,8 +48,9 @@ class Pool:
     by exact size: a training loop asks for the same sizes at each step, and for a small tensor
     the two driver calls would cost as much as the launch.
 
-    There is no lock, since a finalizer may run in a thread that holds it. Each list operation and
-    each update of a counter is atomic under the GIL.
+    A storage that dies only ends its lease, and the pool takes the memory back when it is next
+    used. There is no lock, since a user's finalizer may run in a thread that holds it. Each list
+    operation and each update of a counter is atomic under the GIL.
     """
 
     def __init__(self, context: Context) -> None:
@@ -61,6 +58,8 @@ class Pool:
         self._api = api = context.api
         self._allocated = 0
         self._peak = 0
+        self._leases: dict[int, Lease] = {}  # by id
+        self._ended: list[Lease] = []
         self._spares: dict[int, list[int]] = {}
         self._spare_bytes = 0
         self._spare_count = 0
@@ -77,6 +76,8 @@ class Pool:
 
     def allocate(self, nbytes: int) -> DeviceStorage:
         """Uninitialised memory, aligned to 256 bytes. Raises MemoryError."""
+        if self._ended:
+            self.reclaim()
         try:
             address = self._spares[nbytes].pop()
         except LookupError:
@@ -84,18 +85,37 @@ class Pool:
         else:
             self._spare_bytes -= nbytes
             self._spare_count -= 1
-        storage = DeviceStorage()
-        storage.buffer = address
-        storage.version = 0
-        storage.nbytes = nbytes
-        storage.pool = self
+        storage = self.lend(address, nbytes)
         self._allocated += nbytes
         if self._allocated > self._peak:
             self._peak = self._allocated
         return storage
 
-    def release(self, address: int, nbytes: int) -> None:
-        """Take back the memory of a storage that is being finalized."""
+    def lend(self, address: int, nbytes: int, owner: object = None) -> DeviceStorage:
+        """A storage over the pool's own memory, or over memory that lasts as long as ``owner``."""
+        storage = DeviceStorage()
+        storage.buffer, storage.nbytes, storage.version = address, nbytes, 0
+        storage.token = _TOKENS[...]
+        lease = Lease(storage.token, self._ended.append)
+        lease.lent = address, nbytes, owner
+        self._leases[id(lease)] = lease
+        return storage
+
+    def reclaim(self) -> None:
+        """Take back the memory of the storages that have died."""
+        while self._ended:
+            try:
+                lease = self._ended.pop()
+            except IndexError:  # another thread took it
+                return
+            address, nbytes, owner = lease.lent
+            if owner is None:
+                self._release(address, nbytes)
+            else:  # it knows nothing of our stream, and may reuse the memory at once
+                self.context.synchronize()
+            del self._leases[id(lease)]
+
+    def _release(self, address: int, nbytes: int) -> None:
         self._allocated -= nbytes
         if 0 < nbytes <= self._largest_spare:
             self._spares.setdefault(nbytes, []).append(address)
@@ -138,12 +158,14 @@ class Pool:
 
     def empty_cache(self) -> None:
         """Give back to the system the memory that no storage uses."""
+        self.reclaim()
         self._drop_spares()
         self.context.synchronize()  # a queued free has not happened yet
         self.context.check(self.context.call(self._api.cuMemPoolTrimTo, self._handle, 0))
 
     def memory_allocated(self) -> int:
         """The bytes that live storages hold."""
+        self.reclaim()
         return self._allocated
 
     def max_memory_allocated(self) -> int:
@@ -152,7 +174,7 @@ class Pool:
 
     def reset_max_memory_allocated(self) -> None:
         """Start that peak again from the present value."""
-        self._peak = self._allocated
+        self._peak = self.memory_allocated()
 
     def memory_reserved(self) -> int:
         """The bytes that the pool has taken from the system, in use or not."""
@@ -175,7 +197,7 @@ class Pool:
     def _take_from_driver(self, nbytes: int) -> int:
         address = self._try_driver(nbytes)
         if address is None:
-            gc.collect()  # storages may be held by garbage alone
+            shortage.release_memory()
             self.empty_cache()
             address = self._try_driver(nbytes)
         if address is None:
@@ -196,11 +218,8 @@ class Pool:
             return None
 
     def _give_to_driver(self, address: int) -> None:
-        context = self.context
-        if context.accepts_frees:
-            # This fails only after a kernel's fault, which the next call reports where it can be
-            # handled.
-            context.call(self._api.cuMemFreeAsync, address, context.stream)
+        # This fails only after a kernel's fault, which the next launch or wait reports.
+        self.context.call(self._api.cuMemFreeAsync, address, self.context.stream)
 
     def _drop_spares(self) -> None:
         spares, self._spares = self._spares, {}

@@ -7,7 +7,6 @@ contributions when its turn comes, and they were added latest op first, whatever
 from __future__ import annotations
 
 import math
-import weakref
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextvars import ContextVar
 from heapq import heappop, heappush
@@ -18,12 +17,13 @@ from numbagrad.autograd.mode import GradMode
 from numbagrad.autograd.nodes import LeafNode, Node, OpNode, OutputNode
 from numbagrad.autograd.op import Grads
 from numbagrad.autograd.partial import PartialGrad
+from numbagrad.backend.weak import WeakValues
 from numbagrad.core.exposure import snapshots
 from numbagrad.core.interception import Chore, as_written, in_use, intercept
 from numbagrad.core.tensor import Tensor
 
 # Only a hook can tell when a leaf finishes. While there is none, no pass needs to look ahead.
-hooked_nodes: weakref.WeakSet[Node] = weakref.WeakSet()
+hooked_nodes = WeakValues[int, Node]()  # by id
 
 _outermost: ContextVar[Any] = ContextVar("outermost_pass", default=None)
 outermost_pass = _outermost.get  # for reduce hooks; a PyLayer's backward may have started another

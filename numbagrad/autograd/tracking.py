@@ -149,7 +149,7 @@ def _hookable(caller: str, x: Tensor, hook: object) -> Node:
     if x._edge is None:
         raise RuntimeError(f"{caller}: this tensor has stop_gradient=True, so gets no gradient")
     node: Node = x._edge
-    hooked_nodes.add(node)
+    hooked_nodes[id(node)] = node
     return node
 
 

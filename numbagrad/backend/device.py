@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import abc
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from numbagrad.backend.layout import Layout
 
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from numbagrad.backend.sweep import Sweep
     from numbagrad.backend.sweep_frame import Frame
     from numbagrad.backend.windows import Convolution, Windows
+
+T = TypeVar("T")
 
 # Called with a storage and a byte offset for each output, then the same for each input, then the
 # formula's Python scalars. It may be called from several threads at once.
@@ -119,6 +121,10 @@ class Device(abc.ABC):
 
     def synchronize(self) -> None:  # noqa: B027
         """Wait for the kernels launched so far, on a device that queues them."""
+
+    def as_current(self, function: Callable[[], T]) -> T:
+        """Call a function of another library, which takes this for the thread's current device."""
+        return function()
 
     def precede(self, stream: int) -> None:
         """Make what another library's stream is given from now on follow our work so far."""

@@ -1,4 +1,4 @@
-"""When the host's memory runs out, all that is held only for speed is given up first."""
+"""When memory runs out, all that is held only for speed is given up first."""
 
 from __future__ import annotations
 
@@ -13,14 +13,18 @@ T = TypeVar("T")
 releases: list[Callable[[], object]] = []  # each empties a pool of idle memory
 
 
+def release_memory() -> None:
+    gc.collect()
+    for release in releases:
+        release()
+
+
 def retried(allocate: Callable[..., T], *args: Any) -> T:
     """``allocate(*args)``, which gets a second chance if it raises MemoryError."""
     try:
         return allocate(*args)
     except MemoryError:
-        gc.collect()
-        for release in releases:
-            release()
+        release_memory()
     return allocate(*args)
 
 

@@ -84,12 +84,16 @@ def to_dlpack(x: Tensor) -> Any:
 
 
 def _capsule_of(producer: Any, copy: bool | None) -> Any:
-    stream = device_at(_place(*producer.__dlpack_device__())).stream
-    options = {} if stream is None else {"stream": stream}
-    try:
-        return producer.__dlpack__(**options, max_version=(1, 0), copy=copy)
-    except TypeError:  # it predates these arguments
-        return producer.__dlpack__(**options)
+    device = device_at(_place(*producer.__dlpack_device__()))
+    options = {} if device.stream is None else {"stream": device.stream}
+
+    def export() -> Any:
+        try:
+            return producer.__dlpack__(**options, max_version=(1, 0), copy=copy)
+        except TypeError:  # it predates these arguments
+            return producer.__dlpack__(**options)
+
+    return device.as_current(export)  # PyTorch exports only from the current GPU
 
 
 @named_in_errors

@@ -2,6 +2,7 @@
 
 import copy
 import sys
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -84,6 +85,7 @@ def test_spares_are_bounded(driver, pool, monkeypatch, bound, most):
     before = driver.gpus[0].used
     for nbytes in range(1000, 1050):
         pool.allocate(nbytes)
+        pool.reclaim()
         assert driver.gpus[0].used - before <= 5000
 
 
@@ -124,13 +126,24 @@ def test_spares_and_garbage_make_room(driver, pool, monkeypatch):
     assert pool.allocate(4 * MIB).nbytes == 4 * MIB
 
 
-def test_a_finalizer_keeps_the_current_context(driver, pool, choose_gpu):
+def test_taking_memory_back_keeps_the_current_context(driver, pool, choose_gpu):
     storage = pool.allocate(2 * MIB)
     before = driver.gpus[0].used
     choose_gpu(1)
     del storage
+    assert pool.memory_allocated() == 0
     assert driver.gpus[0].used == before - 2 * MIB
     assert driver.current_gpu() is driver.gpus[1]
+
+
+def test_borrowed_memory_goes_back_only_after_a_wait(driver, pool):
+    owner = pool.allocate(64)
+    borrowed, alive = pool.lend(owner.buffer, 64, owner), weakref.ref(owner)
+    waits = driver.synchronisations
+    del owner, borrowed
+    assert alive() is not None
+    assert pool.memory_allocated() == 0
+    assert (alive(), driver.synchronisations) == (None, waits + 1)
 
 
 def test_threads_never_share_a_block(pool, monkeypatch):

@@ -13,7 +13,9 @@ from numbagrad.backend import memo
 def graph():
     x = ng.ones([300, 37])
     x.stop_gradient = False
-    return [x, (x * 2).sum(), x[5:]]
+    y = x * 2
+    y.register_hook(print)
+    return [x, y.sum(), x[5:]]
 
 
 def python_calls_during(work):
@@ -34,7 +36,7 @@ def python_calls_during(work):
         lambda: [ng.elementwise(lambda x: x * 2)],
     ],
 )
-def test_dropping_and_collecting(make):
+def test_dropping_and_collecting(device, make):
     gc.collect()
     things = make()
     memo.forget_all()
