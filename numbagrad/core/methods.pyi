@@ -24,6 +24,7 @@ class TensorMethods:
     def __add__(self, y: Operand) -> Tensor: ...
     def __and__(self, y: Operand) -> Tensor: ...
     def __array__(self, dtype: Any = None, copy: builtins.bool | None = None) -> NDArray[Any]: ...
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any: ...
     def __bool__(self) -> builtins.bool: ...
     def __complex__(self) -> complex: ...
     @property
@@ -87,7 +88,6 @@ class TensorMethods:
     def _add_rows_(self, rows: Tensor, values: Tensor) -> None: ...
     def _delivered_to(self, out: Tensor) -> Tensor:
         """``out=``: it keeps its memory if it has the result's shape, dtype and place."""
-    def _followed_by(self, y: Tensor) -> Tensor: ...
     def _merge_rows(self, rows: Tensor, height: builtins.int) -> tuple[Tensor, Tensor]: ...
     def _register_backward_hook(self, hook: Callable[[], object]) -> None:
         """Call ``hook()`` in each pass, as soon as this leaf's ``.grad`` is complete."""
@@ -357,8 +357,8 @@ class TensorMethods:
     ) -> Tensor:
         """The ``p``-norm distance from each row of ``x`` to each row of ``y``; batches broadcast.
 
-        With over 25 rows, or as ``compute_mode`` says, Euclidean distances come from a matmul. That is
-        quicker, but less exact for close points."""
+        With over 25 rows, or as ``compute_mode`` says, Euclidean distances come from a matmul, which is
+        quicker. Those of close points are still taken from their differences."""
     def cdouble(self) -> Tensor:
         """``astype('complex128')``"""
     def ceil(self, name: str | None = None) -> Tensor:
@@ -783,7 +783,9 @@ class TensorMethods:
         max: builtins.float = 0.0,
         name: str | None = None,
     ) -> Tensor:
-        """The float32 edges of equal bins from ``min`` to ``max``; if both are 0, over the values."""
+        """The edges of equal bins from ``min`` to ``max``; if both are 0, over the values.
+
+        They are float64 for that dtype, and float32 for all others."""
     def histogramdd(
         self,
         bins: builtins.int | Sequence[builtins.int] | Sequence[Tensor] = 10,
@@ -950,9 +952,10 @@ class TensorMethods:
         return_complex: builtins.bool = False,
         name: str | None = None,
     ) -> Tensor:
-        """The signal whose ``stft`` with these settings is nearest to ``x``, cut to ``length``.
+        """The signal whose ``stft`` with these settings is nearest to ``x``, in ``length`` samples.
 
-        The windows must cover every sample. ``return_complex`` needs a two-sided spectrum."""
+        Those after the last frame are 0, and the windows must cover all others. ``return_complex``
+        needs a two-sided spectrum."""
     def item(self, *position: builtins.int) -> Any:
         """The only element as a Python number; or the one at a flat index, or at one index an axis."""
     @property
@@ -1057,7 +1060,7 @@ class TensorMethods:
     def logsumexp(
         self, axis: Ints | None = None, keepdim: builtins.bool = False, name: str | None = None
     ) -> Tensor:
-        """``log(sum(exp(x)))``, without overflow on the way."""
+        """``log(sum(exp(x)))``, without overflow on the way. A value of -inf gets no gradient."""
     def long(self) -> Tensor:
         """``astype('int64')``"""
     def lstsq(
@@ -1069,9 +1072,10 @@ class TensorMethods:
     ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """The shortest ``out`` that minimises ``x @ out - y``; residuals; rank; singular values.
 
-        Singular values up to ``rcond`` times the largest count as 0. ``driver`` chooses only what else
-        is given: the rank unless it is ``"gels"``; singular values for ``"gelsd"`` and ``"gelss"``;
-        and, unless it is the default ``"gelsy"``, squared residuals if ``x`` is tall and of full rank."""
+        Singular values up to ``rcond`` times the largest count as 0; by default, those that
+        ``matrix_rank`` does not count. The driver ``"gels"`` takes ``x`` to be of full rank, so it
+        ignores ``rcond`` and gives no rank. ``"gelsd"`` and ``"gelss"`` give the singular values. All
+        but the default ``"gelsy"`` give squared residuals if ``x`` is tall and of full rank."""
     def lt(self, y: Operand, name: str | None = None) -> Tensor:
         """``x < y`` for each element."""
     def lu(
@@ -1129,7 +1133,7 @@ class TensorMethods:
         *,
         dtype: DTypeLike | None = None,
     ) -> Tensor:
-        """The average: nan if there is nothing to average, and truncated for integers."""
+        """The average: nan if there is nothing to average, truncated for integers, float32 of bools."""
     def median(
         self,
         axis: builtins.int | None = None,
@@ -1334,13 +1338,14 @@ class TensorMethods:
         """This tensor on the CPU. Pinning is a hint that changes no result, and is not acted on."""
     def pinv(
         self,
-        rcond: builtins.float | Tensor = 1e-15,
+        rcond: builtins.float | Tensor | None = None,
         hermitian: builtins.bool = False,
         name: str | None = None,
     ) -> Tensor:
         """The Moore-Penrose inverse. Singular values up to ``rcond`` times the largest count as 0.
 
-        With ``hermitian``, only the lower triangle is read."""
+        By default they are those that ``matrix_rank`` does not count. With ``hermitian``, only the
+        lower triangle is read."""
     def polar(self, angle: Tensor, name: str | None = None) -> Tensor:
         """``abs * exp(1j * angle)``"""
     def polygamma(self, n: builtins.int, name: str | None = None) -> Tensor:

@@ -98,8 +98,8 @@ class _Distances(Op):
         for_y: dict[int, Tensor] = {}
         for i, rows in enumerate(self.rows):
             for j, columns in enumerate(self.columns):
-                tiles = (each[..., rows, columns, None] for each in (grad, saved[2]))
-                terms = self._for_gaps(*tiles, _gaps(saved[0], saved[1], rows, columns))
+                tile, found = (each[..., rows, columns, None] for each in (grad, saved[2]))
+                terms = self._for_gaps(tile, found, _gaps(saved[0], saved[1], rows, columns))
                 if wanted[0]:
                     for_x[i] = for_x[i] + terms.sum(-2) if j else terms.sum(-2)
                 if wanted[1]:

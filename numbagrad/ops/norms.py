@@ -7,6 +7,7 @@ import math
 from typing import Any
 
 from numbagrad.autograd.dispatch import different_places, on_one_place
+from numbagrad.autograd.journal import current_journal
 from numbagrad.backend import dtypes, maths
 from numbagrad.backend.dtypes import DType
 from numbagrad.backend.expr import Expr, cast, where
@@ -159,6 +160,8 @@ def _blend(running: DType, fresh: DType) -> Formula:
 def update_running(running: Tensor, fresh: Tensor, momentum: float) -> None:
     """Move a running statistic towards a contiguous one of the same size, outside the graph."""
     flat = tensor_over(fresh._storage, fresh._offset, fresh._layout.dense(running._layout.shape))
+    if journal := current_journal():
+        journal.before_write(running)
     map_into(_blend(running.dtype, fresh.dtype), (running, running, flat), momentum, 1 - momentum)
     running._storage.version += 1
 

@@ -130,7 +130,8 @@ def _refreshed(view: Tensor) -> Tensor:
             _follow(twin)
             _EDGE.__set__(view, twin._edge)
             views.append(weakref.ref(view))
-            view._parked, view.__class__ = twin._parked, Tensor
+            view._parked = twin._parked
+            view.__class__ = Tensor  # type: ignore[assignment]
             views.stale.pop(id(view))
     return view
 
