@@ -3,6 +3,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 RUN ?= $(VENV)/bin/python
+SHARD ?= 1/1
+FIRST_ON_GPU = tests/cuda/test_launch.py
 
 # A machine with a GPU often has the packages and no network. Then nothing is installed.
 # Pure-Python wheels that it lacks are imported from the folder WHEELS.
@@ -33,7 +35,8 @@ test-full: $(call needs,test mpi $(CUDA))
 
 test-gpu: $(call needs,test cuda cublas)
 	$(RUN) -m numbagrad info
-	NUMBAGRAD_TEST_HARDWARE=1 $(RUN) -m pytest -n auto --maxprocesses 16 --dist worksteal -rs -m gpu $(ARGS)
+	NUMBAGRAD_TEST_HARDWARE=1 $(RUN) -m pytest -x $(FIRST_ON_GPU)
+	NUMBAGRAD_TEST_HARDWARE=1 $(RUN) -m pytest -n auto --maxprocesses 16 --dist worksteal -rs -m gpu --shard $(SHARD) $(ARGS)
 
 test-packages:
 	$(PYTHON) tools/check_packages.py $(ARGS)

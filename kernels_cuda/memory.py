@@ -108,12 +108,11 @@ class Pool:
                 lease = self._ended.pop()
             except IndexError:  # another thread took it
                 return
-            address, nbytes, owner = lease.lent
-            if owner is None:
-                self._release(address, nbytes)
-            else:  # it knows nothing of our stream, and may reuse the memory at once
+            if lease.lent[2] is None:
+                self._release(*lease.lent[:2])
+            else:  # its owner knows nothing of our stream, and may reuse the memory at once
                 self.context.synchronize()
-            del self._leases[id(lease)]
+            del self._leases[id(lease)], lease.lent  # which may end the owner's own lease
 
     def _release(self, address: int, nbytes: int) -> None:
         self._allocated -= nbytes

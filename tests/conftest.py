@@ -17,6 +17,7 @@ GPU_FOLDERS = (ROOT / "tests" / "cuda", ROOT / "tests" / "emulator")
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="every op in every dtype on every device")
     parser.addoption("--huge", action="store_true", help="also the tests that take about 10 GB")
+    parser.addoption("--shard", default="1/1", help="2/8 runs the second eighth of the tests")
 
 
 def pytest_configure():
@@ -31,6 +32,10 @@ def pytest_configure():
 
 @pytest.hookimpl(tryfirst=True)  # before -m selects
 def pytest_collection_modifyitems(config, items):
+    shard, shards = map(int, config.getoption("shard").split("/"))
+    if not 1 <= shard <= shards:
+        raise pytest.UsageError(f"there is no shard {shard} of {shards}")
+    items[:] = [x for x in items if zlib.crc32(x.nodeid.encode()) % shards == shard - 1]
     for item in items:
         if item.get_closest_marker("huge") and not config.getoption("huge"):
             item.add_marker(pytest.mark.skip("needs --huge"))

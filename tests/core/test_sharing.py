@@ -211,6 +211,7 @@ def test_the_cuda_array_interface(driver):
     y.zero_()
     gc.collect()
     waits = driver.synchronisations
-    del y  # its owner may now reuse the memory, so our kernels must have ended
+    del y
+    ng.empty([1], device="gpu:1")  # its owner gets the memory back, once our kernels have ended
     assert driver.synchronisations == waits + 1
     assert x.tolist() == [[1, 2], [0, 0]]

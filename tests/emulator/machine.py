@@ -19,9 +19,14 @@ _NULL_FUNCTIONS = {
     "cuMemcpyDtoHAsync": "null_call",
     "cuMemcpyHtoDAsync": "null_call",
     "cuLaunchKernel": "null_call",
+    "cuPointerGetAttribute": "null_call",
     "cuStreamSynchronize": "null_call",
 }
-_CONTEXT_FUNCTIONS = {"cuCtxGetCurrent": "get_context", "cuCtxSetCurrent": "set_context"}
+_CONTEXT_FUNCTIONS = {
+    "cuCtxGetCurrent": "get_context",
+    "cuCtxSetCurrent": "set_context",
+    "cuDevicePrimaryCtxRelease": "null_call",  # cuda.core calls it after Python has shut down
+}
 
 
 @functools.cache

@@ -197,5 +197,5 @@ def test_misplaced_lists_are_explained():
         nn.Sequential([layer, layer])
     with pytest.raises(TypeError, match=r"set_state_dict: .*got list"):
         layer.set_state_dict(layer.parameters())
-    with pytest.raises(TypeError, match=r"SGD: parameters .*got float"):
+    with pytest.raises(TypeError, match=r"SGD: the first argument is learning_rate.*parameters="):
         ng.optimizer.SGD(layer.parameters(), 0.1)
