@@ -4,13 +4,14 @@ The ``name`` argument that many functions take is a label from Paddle's static g
 accepted, and has no effect.
 """
 
-# ruff: noqa: F401, F403
+# ruff: noqa: F401
 import sys as _sys
 import typing as _typing
 from math import e, inf, nan, pi
 
 from numbagrad import amp, autograd, device, nn, optimizer, utils
 from numbagrad import framework as framework
+from numbagrad import migrations as _migrations
 from numbagrad import regularizer as regularizer
 from numbagrad import tensor as tensor
 from numbagrad import version as version
@@ -48,11 +49,10 @@ from numbagrad.backend.dtypes import int64 as long
 from numbagrad.core.dtype import get_default_dtype, set_default_dtype
 from numbagrad.core.flags import get_flags, set_flags
 from numbagrad.core.job import abort_on_uncaught_exceptions as _abort_on_uncaught_exceptions
-from numbagrad.core.lazy import on_first_use as _on_first_use
 from numbagrad.core.limits import finfo, iinfo
-from numbagrad.core.modules import add_paths as _add_paths
-from numbagrad.core.modules import borrow as _borrow
 from numbagrad.core.modules import make_callable as _make_callable
+from numbagrad.core.modules import on_first_use as _on_first_use
+from numbagrad.core.modules import publish as _publish
 from numbagrad.core.place import CPUPlace, CUDAPlace, CustomPlace
 from numbagrad.core.place import DeviceName as _DeviceName
 from numbagrad.core.size import Size
@@ -73,13 +73,12 @@ from numbagrad.device import (
     set_device,
 )
 from numbagrad.device.threads import get_num_threads, set_num_threads
+from numbagrad.dispatch.registry import export as _export
 from numbagrad.framework import disable_signal_handler, disable_static, in_dynamic_mode
 from numbagrad.nn.functional import adaptive_avg_pool1d, conv1d, conv2d, conv3d
 from numbagrad.nn.parameter import LazyGuard, ParamAttr, create_parameter
-from numbagrad.ops.asarray import copied as _copied
-from numbagrad.ops.norms import group_norm, layer_norm
+from numbagrad.ops.nn.norms import group_norm, layer_norm
 from numbagrad.reader import batch
-from numbagrad.tensor import *
 from numbagrad.version import full_version as __version__
 
 # Checked after the imports, since one of them may have turned the GIL on.
@@ -88,12 +87,10 @@ if not getattr(_sys, "_is_gil_enabled", lambda: True)():
 
 newaxis = None
 
-_add_paths(
-    tensor.__name__, "attribute creation linalg logic manipulation math ops random search stat"
-)
-_borrow(tensor.__name__, "numbagrad.linalg")
-_make_callable(tensor, _copied)
-_make_callable(device, _DeviceName)
+_export(globals(), "tensor")
+_make_callable(device.__name__, _DeviceName)
+_publish(__name__, Tensor, Size, CPUPlace, CUDAPlace, CustomPlace, ParamAttr)
+_migrations.install()
 _abort_on_uncaught_exceptions()
 
 # What most programs do not need is imported when it is first named, so that the rest start sooner.

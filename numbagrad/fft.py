@@ -5,5 +5,7 @@ says which direction is divided by the number of points: ``"backward"``, ``"forw
 ``"ortho"`` both, by its root. Integers and half types are transformed in float32.
 """
 
-from numbagrad.ops.fft import *  # noqa: F403
-from numbagrad.ops.fft import __all__ as __all__
+from numbagrad.dispatch.registry import export as _export
+from numbagrad.ops.signal import fft as _declared  # noqa: F401
+
+__all__ = _export(globals(), "fft")

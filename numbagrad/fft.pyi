@@ -1,5 +1,6 @@
-# Written by tools/generate_stubs.py; run that after adding a public name or changing a layer.
-# mypy: disable-error-code="override"
+# Written by tools/generate_stubs.py; run `make stubs` after changing a public name.
+# ruff: noqa: I001
+# mypy: disable-error-code="misc, override"
 """Discrete Fourier transforms. NumPy's pocketfft computes them on the host, whatever the place.
 
 The signal is first cut or padded with zeros to the length ``n``, or the lengths ``s``. ``norm``
@@ -7,13 +8,10 @@ says which direction is divided by the number of points: ``"backward"``, ``"forw
 ``"ortho"`` both, by its root. Integers and half types are transformed in float32.
 """
 
-from collections.abc import Sequence
-
+from numbagrad.ops.signal.fft import (fftfreq as fftfreq, fftshift as fftshift,
+    ifftshift as ifftshift, rfftfreq as rfftfreq)  # fmt: skip
 from numbagrad.core.tensor import Tensor
-from numbagrad.ops.fft import fftfreq as fftfreq
-from numbagrad.ops.fft import fftshift as fftshift
-from numbagrad.ops.fft import ifftshift as ifftshift
-from numbagrad.ops.fft import rfftfreq as rfftfreq
+from collections.abc import Sequence
 
 def fft(
     x: Tensor, n: int | None = None, axis: int = -1, norm: str = "backward", name: str | None = None

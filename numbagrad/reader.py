@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 from numbagrad.core.errors import named_in_errors
-from numbagrad.ops.arguments import as_int
+from numbagrad.dispatch.arguments import as_int
 
 T = TypeVar("T")
 

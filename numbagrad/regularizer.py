@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from numbagrad.backend import maths
 from numbagrad.backend.expr import Expr
-from numbagrad.ops.arguments import as_real
+from numbagrad.dispatch.arguments import as_real
 
 __all__ = ["L1Decay", "L2Decay", "WeightDecayRegularizer"]
 

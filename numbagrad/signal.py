@@ -1,5 +1,5 @@
 """The short-time Fourier transform. As in ``fft``, NumPy transforms the frames on the host."""
 
-from numbagrad.ops.spectrogram import istft, stft
+from numbagrad.ops.signal.spectrogram import istft, stft
 
 __all__ = ["istft", "stft"]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from numbagrad.core.dtype import DTypeLike, as_dtype
 from numbagrad.core.tensor import Tensor
-from numbagrad.ops.arguments import as_int, as_ints
+from numbagrad.dispatch.arguments import as_int, as_ints
 
 __all__ = ["InputSpec"]
 

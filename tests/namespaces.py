@@ -9,7 +9,7 @@ from tools import generate_stubs
 def _names_in(module):
     if hasattr(module, "__all__"):
         return module.__all__
-    if not hasattr(module, "__path__") and "import *" not in inspect.getsource(module):
+    if not hasattr(module, "__path__"):
         return [
             n for n, x in vars(module).items() if getattr(x, "__module__", 0) == module.__name__
         ]

@@ -1,49 +1,43 @@
-"""Write the stubs that show type checkers what is derived: methods, twins, layers and exports."""
+"""Write the stubs that show type checkers what is derived: exports, methods and layers."""
 
 import ast
 import builtins
 import functools
-import importlib
 import inspect
 import re
 import subprocess
 import sys
+import textwrap
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import numbagrad
-from numbagrad import nn
-from numbagrad.core import methods
-from numbagrad.ops import twins
-
-PACKAGE = Path(methods.__file__).parents[1]
-HEADER = """\
-# Written by tools/generate_stubs.py; run that after changing a method.
-# mypy: disable-error-code="misc, override"
-import builtins
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
-
-from numpy.typing import NDArray
-
+from numbagrad import nn, tensor
 from numbagrad.autograd.selected_rows import SelectedRows
 from numbagrad.autograd.tracking import HookHandle
+from numbagrad.core import methods
+from numbagrad.dispatch.registry import DEFINITIONS
+from numbagrad.ops.shape.attributes import GradFunction
+
+PACKAGE = Path(methods.__file__).parents[1]
+IMPORTS = """\
+import builtins
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Protocol
+from numpy.typing import NDArray
 from numbagrad.backend.layout import Shape
 from numbagrad.core.dtype import DTypeLike
 from numbagrad.core.place import DeviceName, PlaceLike
-from numbagrad.ops.attributes import GradFunction
 from numbagrad.core.random_state import Generator
-from numbagrad.core.tensor import Found, Ints, Operand, Scalar, Tensor
-
-class TensorMethods:
+from numbagrad.core.tensor import Ints, Operand, Scalar, Tensor, ValuesAndIndices
 """
-_TRANSPARENT = ("contextlib.", "creation_op", "method", "named_in_errors", "overload", "tensor_op")
-NAMESPACE_HEADER = """\
-# Written by tools/generate_stubs.py; run that after adding a public name or changing a layer.
-# ruff: noqa: F403
-# mypy: disable-error-code="override"
+HEADER = """\
+# Written by tools/generate_stubs.py; run `make stubs` after changing a public name.
+# ruff: noqa: I001
+# mypy: disable-error-code="misc, override"
 """
 
 
@@ -73,29 +67,24 @@ def _definition(name: str, function: Any, decorator: str = "") -> Iterator[str]:
     yield f'        """{doc}"""'.replace("\n", "\n        ") if doc else "        ..."
 
 
-def stub_text() -> str:
-    lines = []
-    for name, member in sorted(vars(methods.TensorMethods).items()):
+def _members(owner: type, public_only: bool = False) -> Iterator[str]:
+    for name, member in sorted(vars(owner).items()):
+        if public_only and name[0] == "_":
+            continue
         if isinstance(member, property):
-            lines += _definition(name, member.fget, "property")
-            lines += _definition(name, member.fset, f"{name}.setter") if member.fset else []
+            yield from _definition(name, member.fget, "property")
+            yield from _definition(name, member.fset, f"{name}.setter") if member.fset else []
         elif inspect.isfunction(member):
-            lines += _definition(name, member)
-    return HEADER + "\n".join(lines) + "\n"
+            yield from _definition(name, member)
 
 
-def twins_text() -> str:
-    lines, names = [], sorted(twins.__all__)
-    for name in names:
-        function = getattr(twins, name)
-        signature = inspect.signature(function)
-        parameters = [
-            p.replace(annotation=Source(p.annotation)) for p in signature.parameters.values()
-        ]
-        typed = inspect.Signature(parameters, return_annotation=Source("Tensor"))
-        lines += [f"def {name}{typed}:", f'    """{function.__doc__}"""']
-    imports = HEADER.partition("class ")[0]
-    return f"{imports}__all__ = {names}\n\n" + "\n".join(lines) + "\n"
+def methods_text() -> str:
+    """Classes of higher layers are described here, since to import them would close a circle."""
+    lines = []
+    for result in (GradFunction, HookHandle, SelectedRows):
+        lines += [f"class {result.__name__}(Protocol):", *_members(result, public_only=True)]
+    lines += ["class TensorMethods:", *_members(methods.TensorMethods)]
+    return HEADER + IMPORTS + "\n".join(lines) + "\n"
 
 
 @functools.cache
@@ -109,19 +98,28 @@ def imports(module: ModuleType) -> list[tuple[str, str, str]]:
     ]
 
 
-def _export(source: str, name: str, public: str) -> str:
+def _exports(names: list[tuple[str, str, str]]) -> list[str]:
     """A type checker takes an import for a public name only in the form ``name as name``."""
-    if name == "*":
-        return f"from {source} import *"
-    if name == public:
-        return f"from {source} import {name} as {name}"
-    return f"from {source} import {name} as _{public}\n{public} = _{public}"
+    by_source, lines = defaultdict(list), []
+    for source, name, public in names:
+        if name == public:
+            by_source[source].append(f"{name}\0as\0{name}")
+        else:
+            lines += [f"from {source} import {name} as _{public}", f"{public} = _{public}"]
+    for source, items in sorted(by_source.items()):
+        packed = textwrap.fill(
+            f"from\0{source}\0import\0({', '.join(sorted(items))})",
+            100,
+            subsequent_indent="    ",
+            break_long_words=False,
+        )
+        lines.append(packed.replace("\0", " ") + "  # fmt: skip")
+    return lines
 
 
 def _text(module: ModuleType, parts: list[str]) -> str:
-    lines = [line for part in dict.fromkeys(parts) for line in part.splitlines()]
-    lines.sort(key=lambda line: not re.match(r"from \S+ import |import ", line))
-    return "\n".join([f'{NAMESPACE_HEADER}"""{module.__doc__}"""', *lines, ""])
+    parts = sorted(dict.fromkeys(parts), key=lambda part: not part.startswith(("from ", "import ")))
+    return "\n".join([f'{HEADER}"""{module.__doc__}"""', *parts, ""])
 
 
 @functools.cache
@@ -131,7 +129,7 @@ def _written_out(module: str) -> set[str]:
         node.name
         for node in ast.parse(inspect.getsource(sys.modules[module])).body
         if isinstance(node, ast.FunctionDef)
-        and all(ast.unparse(x).startswith(_TRANSPARENT) for x in node.decorator_list)
+        and not any(ast.unparse(x).startswith("pointwise") for x in node.decorator_list)
     }
 
 
@@ -147,33 +145,37 @@ def _derived_function(name: str, function: Any, public: set[str]) -> Iterator[st
         p.replace(annotation=unhidden(p.annotation)) for p in signature.parameters.values()
     ]
     typed = inspect.Signature(parameters, return_annotation=unhidden(signature.return_annotation))
-    for source, names in re.findall(r"from (\S+) import (.*)", HEADER):
+    for source, names in re.findall(r"from (\S+) import (.*)", IMPORTS):
         for word in sorted({*names.split(", ")} & {*re.findall(r"\w+", str(typed))} - public):
             yield f"from {source} import {word}"
-    for source, _, here in imports(sys.modules[function.__module__]):
+    for source, _, here in imports(sys.modules[inspect.unwrap(function).__globals__["__name__"]]):
         if re.search(rf"\b{re.escape(here)}\.", str(typed)):
             yield f"from {source} import {here}"
     yield "import builtins"
     yield f'def {name}{typed}:\n"""{inspect.getdoc(function)}"""'.replace("\n", "\n    ")
 
 
-def functions_text(module: ModuleType, *more: str) -> str:
-    """For a module that only gathers names. Derived functions are written out, with docstrings."""
-    found = []
-    for source, name, public in imports(module):
-        starred = vars(importlib.import_module(source))
-        names = sorted(starred.get("__all__", starred))
-        found += [(source, x, x) for x in names] if name == "*" else [(source, name, public)]
-    found = [each for each in found if each[2][0] != "_" and each[0] != "__future__"]
-    parts, everything = [], {public for _, _, public in found}
-    for source, name, public in found:
-        member = getattr(module, public)
-        has_stub = member is getattr(twins, name, None) and name in twins.__all__
-        if not inspect.isfunction(member) or has_stub or name in _written_out(member.__module__):
-            parts.append(_export(source, name, public))
+def _ops_in(module: ModuleType) -> dict[str, Any]:
+    found = {name: x for name, x in vars(module).items() if inspect.isfunction(x)}
+    return {
+        name: found[name] for name in sorted(found) if name[0] != "_" and found[name] in DEFINITIONS
+    }
+
+
+def namespace_text(module: ModuleType, *more: str, lender: ModuleType | None = None) -> str:
+    """For a module that gets ops from the registry. Those that ``lender`` has are written there."""
+    found = [each for each in imports(module) if each[2][0] != "_"]
+    ops = {name: x for name, x in _ops_in(module).items() if name not in {x[2] for x in found}}
+    parts, everything = [], {*ops, *(public for _, _, public in found)}
+    for name, function in ops.items():
+        home = inspect.unwrap(function).__globals__
+        if lender is not None and getattr(lender, name, None) is function:
+            found.append((lender.__name__, name, name))
+        elif home.get(name) is function and name in _written_out(home["__name__"]):
+            found.append((home["__name__"], name, name))
         else:
-            parts += _derived_function(public, member, everything)
-    return _text(module, [*parts, *more])
+            parts += _derived_function(name, function, everything)
+    return _text(module, [*_exports(found), *parts, *more])
 
 
 def _typed(parameters: Any) -> str:
@@ -186,7 +188,7 @@ def _typed(parameters: Any) -> str:
 def _derived_layer(layer: Any) -> Iterator[str]:
     """The class with its true signatures, after the imports that their annotations need."""
     function, settings = inspect.unwrap(layer._function), layer.__signature__.parameters
-    signature, home = inspect.signature(function), sys.modules[function.__module__]
+    signature, home = inspect.signature(function), sys.modules[function.__globals__["__name__"]]
     inputs = list(signature.parameters.values())[: layer._input_count]
     result = signature.return_annotation
     annotations = [p.annotation for p in (*inputs, *settings.values())]
@@ -208,30 +210,38 @@ def _is_derived(member: Any) -> bool:
 
 
 def nn_text() -> str:
-    parts = []
-    for source, name, public in imports(nn):
-        module = sys.modules[source]
-        members = {key: getattr(module, key) for key in module.__all__} if name == "*" else {}
-        if not any(map(_is_derived, members.values())):
-            parts.append(_export(source, name, public))
-            continue
-        for key, member in sorted(members.items(), key=lambda item: item[0] != item[1].__name__):
-            if not _is_derived(member):
-                parts.append(_export(source, key, key))
-            elif key == member.__name__:
-                parts += _derived_layer(member)
-            else:
-                parts.append(f"{key} = {member.__name__}")
-    return _text(nn, parts)
+    found, parts = [], []
+    for source, name, public in sorted(
+        imports(nn), key=lambda x: x[2] != getattr(getattr(nn, x[2]), "__name__", "")
+    ):
+        member = getattr(nn, public)
+        if not _is_derived(member):
+            found.append((source, name, public))
+        elif public == member.__name__:
+            parts += _derived_layer(member)
+        else:
+            parts.append(f"{public} = {member.__name__}")
+    return _text(nn, [*_exports(found), *parts])
+
+
+def _of_package(package: ModuleType) -> Iterator[tuple[str, Any]]:
+    folder = package.__name__.removeprefix("numbagrad.").replace(".", "/")
+    yield f"{folder}/__init__.pyi", functools.partial(namespace_text, package)
+    for source, name, _ in imports(package):
+        if source == package.__name__:
+            part = getattr(package, name)
+            yield f"{folder}/{name}.pyi", functools.partial(namespace_text, part, lender=package)
 
 
 STUBS = {
-    "core/methods.pyi": stub_text,
-    "ops/twins.pyi": twins_text,
-    "__init__.pyi": lambda: functions_text(numbagrad, "newaxis: None", "__version__: str"),
-    "fft.pyi": lambda: functions_text(numbagrad.fft),
-    "nn/functional.pyi": lambda: functions_text(nn.functional),
+    "core/methods.pyi": methods_text,
+    "__init__.pyi": lambda: namespace_text(
+        numbagrad, "newaxis: None", "__version__: str", lender=tensor
+    ),
+    "fft.pyi": lambda: namespace_text(numbagrad.fft),
     "nn/__init__.pyi": nn_text,
+    **dict(_of_package(tensor)),
+    **dict(_of_package(nn.functional)),
 }
 
 if __name__ == "__main__":

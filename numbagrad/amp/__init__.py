@@ -1,8 +1,6 @@
 """Training in mixed precision."""
 
-from numbagrad.amp.decoration import decorate
-from numbagrad.amp.grad_scaler import GradScaler
-from numbagrad.amp.modes import (
+from numbagrad.amp.auto_cast import (
     auto_cast,
     autocast,
     get_autocast_cpu_dtype,
@@ -12,7 +10,8 @@ from numbagrad.amp.modes import (
     is_bfloat16_supported,
     is_float16_supported,
 )
-from numbagrad.core.modules import add_paths
+from numbagrad.amp.decoration import decorate
+from numbagrad.amp.grad_scaler import GradScaler
 
 __all__ = [
     "GradScaler",
@@ -26,5 +25,3 @@ __all__ = [
     "is_bfloat16_supported",
     "is_float16_supported",
 ]
-
-add_paths(__name__, "auto_cast")

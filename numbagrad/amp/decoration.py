@@ -6,14 +6,14 @@ import functools
 from typing import Any
 
 from numbagrad import nn
-from numbagrad.amp.modes import as_half
+from numbagrad.amp.auto_cast import as_half
 from numbagrad.backend import dtypes
 from numbagrad.backend.dtypes import DType, Kind
 from numbagrad.core.dtype import DTypeLike, as_dtype
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.tensor import Tensor
-from numbagrad.nn.layer import Layer
-from numbagrad.ops.arguments import one_of
+from numbagrad.dispatch.arguments import one_of
+from numbagrad.nn.layer.layers import Layer
 from numbagrad.optimizer import Optimizer
 from numbagrad.utils.nests import listed
 

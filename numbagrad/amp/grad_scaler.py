@@ -15,7 +15,7 @@ from numbagrad.autograd import anomaly
 from numbagrad.backend import dtypes
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.tensor import Tensor
-from numbagrad.ops.arguments import as_int, as_real
+from numbagrad.dispatch.arguments import as_int, as_real
 from numbagrad.optimizer import Optimizer
 
 _SMALLEST_SCALE = float(np.finfo(np.float32).smallest_subnormal)

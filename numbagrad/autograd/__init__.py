@@ -6,11 +6,11 @@ from numbagrad.autograd.backward_mode import backward, grad
 from numbagrad.autograd.checking import gradcheck
 from numbagrad.autograd.drawing import draw
 from numbagrad.autograd.functional import hessian, jacobian, jvp, vjp
-from numbagrad.autograd.mode import enable_grad, is_grad_enabled, no_grad, set_grad_enabled
 from numbagrad.autograd.py_layer import PyLayer, PyLayerContext
 from numbagrad.autograd.recomputation import recompute
 from numbagrad.autograd.saving import saved_tensors_hooks
 from numbagrad.autograd.selected_rows import SelectedRows
+from numbagrad.dispatch.grad_mode import enable_grad, is_grad_enabled, no_grad, set_grad_enabled
 
 Function = PyLayer  # PyTorch's name for it
 

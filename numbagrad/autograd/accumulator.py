@@ -4,9 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from numbagrad.autograd.mode import is_recording
-from numbagrad.autograd.nodes import LOCKS, LeafNode, grad_locks
-from numbagrad.autograd.partial import PartialGrad
 from numbagrad.autograd.selected_rows import SparseGrad, selected_rows_of, sparse_sum, with_value
 from numbagrad.backend.addition import addition
 from numbagrad.backend.device import Kernel
@@ -15,6 +12,9 @@ from numbagrad.backend.memo import memoised
 from numbagrad.core.maps import copy_of, plan_map
 from numbagrad.core.place import place_of
 from numbagrad.core.tensor import Tensor, base_of
+from numbagrad.dispatch.grad_mode import is_recording
+from numbagrad.dispatch.nodes import LOCKS, LeafNode, grad_locks
+from numbagrad.dispatch.partial import PartialGrad
 
 
 def conform(grad: Tensor, layout: Layout) -> Tensor:

@@ -9,14 +9,15 @@ from contextvars import ContextVar
 from typing import ParamSpec, TypeVar
 
 from numbagrad.autograd.detector import Detector
-from numbagrad.core import flags, interception
+from numbagrad.core import flags
+from numbagrad.dispatch.interceptors import attach, detach, intercepting
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 _chosen: ContextVar[bool | None] = ContextVar("anomaly", default=None)
-_blocks: list[bool] = []  # an entry for each open block, in any thread, that turns it on
 _lock = threading.RLock()
+_is_attached = False
 
 
 def is_anomaly_enabled() -> bool:
@@ -29,30 +30,26 @@ _detector = Detector(is_anomaly_enabled)
 forget_overflow = _detector.forget_overflow
 
 
-def _attach_if_needed() -> None:
+def _follow_flag() -> None:
+    global _is_attached
     with _lock:
-        needed = bool(_blocks) or flags.is_set(flags.CHECK_NAN_INF)
-        if needed != (_detector in interception.in_use):
-            (interception.attach if needed else interception.detach)(_detector)
+        if _is_attached != flags.is_set(flags.CHECK_NAN_INF):
+            (detach if _is_attached else attach)(_detector)
+            _is_attached = not _is_attached
 
 
-flags.listeners.append(_attach_if_needed)
-_attach_if_needed()
+flags.listeners.append(_follow_flag)
+_follow_flag()
 
 
 @contextlib.contextmanager
 def _block(enabled: bool) -> Iterator[None]:
     token = _chosen.set(enabled)
-    if enabled:
-        _blocks.append(True)
     try:
-        _attach_if_needed()
-        yield
+        with intercepting(*[_detector] * enabled, without=Detector):
+            yield
     finally:
         _chosen.reset(token)
-        if enabled:
-            _blocks.pop()
-        _attach_if_needed()
 
 
 def detect_anomaly() -> contextlib._GeneratorContextManager[None]:

@@ -7,10 +7,10 @@ from typing import Any
 
 from numbagrad.autograd.accumulator import conform
 from numbagrad.autograd.engine import BackwardPass
-from numbagrad.autograd.mode import GradMode
-from numbagrad.autograd.nodes import Node
 from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Tensor, method
+from numbagrad.dispatch.grad_mode import GradMode
+from numbagrad.dispatch.nodes import Node
 
 TensorOrMany = Tensor | Sequence[Tensor]
 OptionalGrads = Tensor | Sequence[Tensor | None] | None

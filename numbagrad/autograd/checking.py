@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from numbagrad.autograd.backward_mode import as_tensors
 from numbagrad.autograd.functional import pull_back
-from numbagrad.autograd.mode import GradMode
 from numbagrad.backend.dtypes import Kind, complex128, float64
 from numbagrad.core.host import from_host
 from numbagrad.core.tensor import Tensor
+from numbagrad.dispatch.grad_mode import GradMode
 
 Function = Callable[[list[Tensor]], list[Tensor]]
 

@@ -5,41 +5,25 @@ Only the outermost work is checked: an op may use infinities inside, or leave sc
 
 from __future__ import annotations
 
-import functools
-import inspect
 import threading
 from collections.abc import Callable
 from typing import Any
 
 from numbagrad.autograd.finiteness import Grade, describe, grade_of, worst_of
-from numbagrad.autograd.nodes import LeafNode, Node, next_trace_id
 from numbagrad.autograd.origins import (
     Origin,
     called_here,
-    flattened,
-    is_op,
     mark,
     origin_of,
-    tensors_in,
+    values_in,
 )
-from numbagrad.core.interception import Chore, Interceptor, Proceed
+from numbagrad.core.nests import leaves
 from numbagrad.core.tensor import Tensor
+from numbagrad.dispatch.classes import COMPUTES, CREATES, MOVES, Anomaly
+from numbagrad.dispatch.interceptors import Interceptor, Proceed, Stage
+from numbagrad.dispatch.nodes import LeafNode, Node, next_trace_id
 
-# These only place values that they are given, so they may pass a nan on. It may stand for missing
-# data, or be what `empty` found in memory.
-_MOVING_FAMILIES = """
-    channel_shuffles conversion copying diagonals dtype_shortcuts gathering index_composites
-    indexing joining manipulation manipulation_views padding rearranging scattering sorting
-    stacking writes
-"""
-_MOVING_OPS = """
-    broadcast cast copy_ detach_ fill_ requires_grad_ reshape resize_ set_ slice transpose where
-"""
-_MOVERS = frozenset((_MOVING_FAMILIES + _MOVING_OPS).split())
-_WRITERS = ("setitem", "set_value")  # and those whose names end in an underscore
-_SOURCES = ("asarray", "creation", "creation_methods", "dlpack")  # what they make was asked for
-
-_CHORES = {
+_STAGES = {
     "conform": "summing or casting the gradient of",
     "accumulate": "adding up the gradients of",
     "hook": "a hook on",
@@ -50,11 +34,6 @@ class _ThreadState(threading.local):
     inside = False  # some work that will be checked as a whole
     scaled = False  # in a backward pass that has met a scaled loss
     overflowed = False  # such a pass overflowed, and its GradScaler has yet to skip the step
-
-
-@functools.lru_cache(4096)
-def _family(function: Any) -> str:
-    return str(inspect.unwrap(function).__module__.rpartition(".")[2])
 
 
 def _anomaly(culprit: str, x: Tensor, grade: Grade, *details: str) -> RuntimeError:
@@ -86,39 +65,41 @@ class Detector(Interceptor):
         finally:
             self._state.inside = False
 
-    def call(self, proceed: Proceed, function: Any, args: Any, kwargs: Any) -> Any:
-        if self._is_idle() or not is_op(function):
-            return proceed(function, args, kwargs)
-        return self._forward(function.__name__, _family(function), proceed, function, args, kwargs)
+    def call(self, proceed: Proceed, definition: Any, args: Any, kwargs: Any) -> Any:
+        if self._is_idle():
+            return proceed(definition, args, kwargs)
+        declared = definition.name, definition.anomaly, definition.writes
+        return self._forward(*declared, proceed, definition, args, kwargs)
 
     def run(self, proceed: Proceed, op: Any, inputs: Any, scalars: Any) -> Any:
         if self._is_idle():
             return proceed(op, inputs, scalars)
-        return self._forward(op.name, "", proceed, op, inputs, scalars)
+        kind = MOVES if op.moves else COMPUTES
+        return self._forward(op.name, kind, False, proceed, op, inputs, scalars)
 
     def custom(self, proceed: Proceed, name: str, args: Any, kwargs: Any) -> Any:
         if self._is_idle():
             return proceed(name, args, kwargs)
-        return self._forward(name, "", proceed, name, args, kwargs)
+        return self._forward(name, COMPUTES, False, proceed, name, args, kwargs)
 
-    def _forward(self, name: str, family: str, proceed: Proceed, what: Any, *operands: Any) -> Any:
-        tensors = tensors_in(operands)
+    def _forward(
+        self, name: str, kind: Anomaly, writes: bool, proceed: Proceed, what: Any, *operands: Any
+    ) -> Any:
+        tensors = values_in(operands)
         versions = [x._storage.version for x in tensors]
-        writes = name.endswith("_") or name in _WRITERS
         before = worst_of([*tensors, *_numbers_in(operands)]) if writes else None
         since = next_trace_id()
         result = self._as_a_whole(proceed, what, *operands)
         changed = [x for x, old in zip(tensors, versions, strict=True) if x._storage.version != old]
-        made = [*tensors_in(result), *changed]
+        made = [*values_in(result), *changed]
         origin = called_here(name)
         mark(made, origin, since)
-        if family in _SOURCES or not (grade := worst_of(made)):
+        if kind is CREATES or not (grade := worst_of(made)):
             return result
         if before is None:
             intact = [x for x in tensors if not any(x is other for other in changed)]
             before = worst_of([*intact, *_numbers_in(operands)])
-        moves = not _MOVERS.isdisjoint((family, name, name.removesuffix("_")))
-        if before and (self._state.overflowed or grade <= (before if moves else Grade.INF)):
+        if before and (self._state.overflowed or grade <= (before if kind is MOVES else Grade.INF)):
             return result
         x = next(x for x in made if grade_of(x) is grade)
         note = f"An operand already held {before.name.lower()}." if before else ""
@@ -137,7 +118,7 @@ class Detector(Interceptor):
         self._state.scaled |= node.may_overflow
         origin, since = origin_of(node), next_trace_id()
         grads = self._as_a_whole(proceed, node, grad, wanted)
-        mark(tensors_in(grads), origin._replace(name=f"{origin.name}_grad"), since)
+        mark(values_in(grads), origin._replace(name=f"{origin.name}_grad"), since)
         for edge, needed, part in zip(node.edges, wanted, grads, strict=False):
             if needed and not edge.is_internal and (fault := self._fault_in(part)):
                 target = f"It is the gradient of {_tensor_at(edge)}."
@@ -145,21 +126,21 @@ class Detector(Interceptor):
                 raise _anomaly(culprit, *fault, target, _place("recorded", origin))
         return grads
 
-    def chore(self, proceed: Proceed, name: Chore, node: Any, args: Any) -> Any:
+    def receive(self, proceed: Proceed, stage: Stage, node: Any, args: Any) -> Any:
         if self._is_idle():
-            return proceed(name, node, args)
+            return proceed(stage, node, args)
         since = next_trace_id()
-        result = self._as_a_whole(proceed, name, node, args)
+        result = self._as_a_whole(proceed, stage, node, args)
         grad = node.grad if result is None else result  # a leaf keeps its sum
-        made = self._as_a_whole(tensors_in, grad)  # to look at a sparse sum works it out
-        mark(made, called_here(name), since)
+        made = self._as_a_whole(values_in, grad)  # to look at a sparse sum works it out
+        mark(made, called_here(stage), since)
         if not node.is_internal and (fault := self._fault_in(grad)):
             place = "" if type(node) is LeafNode else _place("recorded", origin_of(node))
-            raise _anomaly(f"{_CHORES[name]} {_tensor_at(node)} gave", *fault, place)
+            raise _anomaly(f"{_STAGES[stage]} {_tensor_at(node)} gave", *fault, place)
         return result
 
     def _fault_in(self, grad: Tensor | None) -> tuple[Tensor, Grade] | None:
-        for x in tensors_in(grad):
+        for x in values_in(grad):
             if grade := grade_of(x):
                 if not self._state.scaled:
                     return x, grade
@@ -188,7 +169,7 @@ class Detector(Interceptor):
 
 
 def _numbers_in(operands: Any) -> list[Any]:
-    return [x for x in flattened(operands) if not isinstance(x, Tensor)]
+    return [x for x in leaves(operands, depth=4) if not isinstance(x, Tensor)]
 
 
 def _tensor_at(node: Node) -> str:

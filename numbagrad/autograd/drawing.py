@@ -9,9 +9,9 @@ from typing import Any
 
 from numbagrad.autograd.backward_mode import TensorOrMany, as_tensors
 from numbagrad.autograd.engine import reachable
-from numbagrad.autograd.nodes import LeafNode, Node, OpNode, OutputNode
 from numbagrad.autograd.tracking import node_of
 from numbagrad.core.tensor import Tensor
+from numbagrad.dispatch.nodes import LeafNode, Node, OpNode, OutputNode
 
 _LONGEST_NAME = 200
 _MOST_NODES_INLINE = 2000  # the time of Graphviz's layout grows faster than the graph

@@ -13,14 +13,14 @@ from heapq import heappop, heappush
 from typing import Any
 
 from numbagrad.autograd.accumulator import accumulate, add_to_leaf, conform_any, duplicate
-from numbagrad.autograd.mode import GradMode
-from numbagrad.autograd.nodes import LeafNode, Node, OpNode, OutputNode
-from numbagrad.autograd.op import Grads
-from numbagrad.autograd.partial import PartialGrad
 from numbagrad.backend.weak import WeakValues
 from numbagrad.core.exposure import snapshots
-from numbagrad.core.interception import Chore, as_written, in_use, intercept
 from numbagrad.core.tensor import Tensor
+from numbagrad.dispatch.grad_mode import GradMode
+from numbagrad.dispatch.interceptors import Stage, as_written, in_use, intercept
+from numbagrad.dispatch.nodes import LeafNode, Node, OpNode, OutputNode
+from numbagrad.dispatch.partial import PartialGrad
+from numbagrad.dispatch.primitive import Grads
 
 # Only a hook can tell when a leaf finishes. While there is none, no pass needs to look ahead.
 hooked_nodes = WeakValues[int, Node]()  # by id
@@ -92,20 +92,22 @@ class BackwardPass:
                 node = heappop(heap)[1]
                 grad = pending.pop(node)
                 if type(grad) is PartialGrad and not self._takes_partial(node, grad):
-                    grad = _chore("conform", node, PartialGrad.dense, grad)
+                    grad = _receive("conform", node, PartialGrad.dense, grad)
                     self.shared.discard(node)
                 if self.targets is not None:
                     self._visit_for_targets(node, grad)
                     continue
                 if node.hooks:
-                    grad = _chore("hook", node, self._run_hooks, node, grad)
+                    grad = _receive("hook", node, self._run_hooks, node, grad)
                 if type(node) is OpNode:
                     self._differentiate(node, grad, node.wanted)
                 elif type(node) is OutputNode:
                     self._join(node, grad)
                 elif type(node) is LeafNode:
                     if in_use:
-                        _chore("accumulate", node, add_to_leaf, node, grad, node not in self.shared)
+                        _receive(
+                            "accumulate", node, add_to_leaf, node, grad, node not in self.shared
+                        )
                     else:
                         add_to_leaf(node, grad, ours=node not in self.shared)
                     for hook in node.reduce_hooks:
@@ -121,7 +123,7 @@ class BackwardPass:
         assert self.targets is not None
         assert self.useful is not None
         if node.hooks and type(node) is not LeafNode:
-            grad = _chore("hook", node, self._run_hooks, node, grad)
+            grad = _receive("hook", node, self._run_hooks, node, grad)
         if node in self.targets:
             alone = node not in self.shared and not node.edges and grad._layout.contiguous
             self.found[node] = grad if alone else duplicate(grad)
@@ -155,7 +157,7 @@ class BackwardPass:
             if edge is not None and wanted[position] and (part := grads[position]) is not None:
                 if part._layout is not edge.layout:
                     if in_use:
-                        part = _chore("conform", edge, conform_any, part, edge.layout)
+                        part = _receive("conform", edge, conform_any, part, edge.layout)
                     else:
                         part = conform_any(part, edge.layout)
                 ours = not all_shared and (
@@ -184,7 +186,7 @@ class BackwardPass:
         else:
             if in_use:
                 total_is_ours = node not in self.shared
-                total = _chore("accumulate", node, accumulate, total, grad, total_is_ours, ours)
+                total = _receive("accumulate", node, accumulate, total, grad, total_is_ours, ours)
             else:
                 total = accumulate(total, grad, node not in self.shared, ours)
             self.pending[node] = total
@@ -199,7 +201,7 @@ class BackwardPass:
         grads = self.pending[source]
         total = grads.get(node.position)
         if total is not None:
-            grad = _chore("accumulate", node, accumulate, total, grad, False, False)
+            grad = _receive("accumulate", node, accumulate, total, grad, False, False)
         grads[node.position] = grad
 
     def _run_hooks(self, node: Node, grad: Tensor) -> Tensor:
@@ -214,10 +216,10 @@ class BackwardPass:
         return grad
 
 
-def _chore(name: Chore, node: Node, work: Callable[..., Any], *args: Any) -> Any:
+def _receive(stage: Stage, node: Node, work: Callable[..., Any], *args: Any) -> Any:
     """``work(*args)``, in sight of any observer. The hot paths spell out the test."""
     if in_use:
-        return intercept("chore", lambda name, node, args: work(*args), name, node, args)
+        return intercept("receive", lambda stage, node, args: work(*args), stage, node, args)
     return work(*args)
 
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from numbagrad.autograd.backward_mode import TensorOrMany, as_tensors, grad, require_used
 from numbagrad.autograd.engine import reachable
-from numbagrad.autograd.mode import GradMode, is_recording
 from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Tensor
+from numbagrad.dispatch.grad_mode import GradMode, is_recording
 
 
 def _zeros_like(x: Tensor) -> Tensor:

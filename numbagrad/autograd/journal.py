@@ -15,13 +15,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from numbagrad.autograd.mode import is_recording
 from numbagrad.backend.device import Storage
 from numbagrad.backend.layout import Layout
 from numbagrad.backend.weak import WeakValues
 from numbagrad.core.maps import copy_into, copy_of
 from numbagrad.core.scopes import Scope
 from numbagrad.core.tensor import Tensor, base_of, tensor_over
+from numbagrad.dispatch.grad_mode import is_recording
 
 _journal: ContextVar[Journal | None] = ContextVar("journal", default=None)
 current_journal = _journal.get

@@ -1,19 +1,18 @@
-"""For observers: which calls a user thinks of as one op, and which nodes each of them recorded."""
+"""For observers: where an op was called, and which nodes that call recorded."""
 
 from __future__ import annotations
 
-import functools
 import sys
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from numbagrad.autograd.nodes import LeafNode, Node, OpNode, OutputNode
-from numbagrad.autograd.partial import PartialGrad
 from numbagrad.autograd.selected_rows import selected_rows_of
+from numbagrad.core.nests import leaves
 from numbagrad.core.tensor import Tensor, base_of
+from numbagrad.dispatch.nodes import LeafNode, Node, OpNode, OutputNode
+from numbagrad.dispatch.partial import PartialGrad
 
-_OP_MODULES = ("numbagrad.ops.", "numbagrad.signal")
 _NOT_THE_USERS = frozenset({"numbagrad", "contextlib", "functools", "runpy"})
 _FRAMES = 8
 
@@ -46,25 +45,10 @@ def called_here(name: str) -> Origin:
     return Origin(name, tuple(found), layer)
 
 
-@functools.lru_cache(4096)
-def is_op(function: Any) -> bool:
-    """Other public functions, such as a layer's methods, count as the ops that they call."""
-    return bool(function.__module__.startswith(_OP_MODULES))
-
-
-def flattened(given: Any, depth: int = 4) -> Iterator[Any]:
-    """What is in some lists, tuples and dicts. Deeper ones hold data, and not operands."""
-    if not isinstance(given, list | tuple | dict):
-        yield given
-    elif depth:
-        for item in given.values() if isinstance(given, dict) else given:
-            yield from flattened(item, depth - 1)
-
-
-def tensors_in(given: Any) -> list[Tensor]:
+def values_in(given: Any) -> list[Tensor]:
     """Each tensor; of a sparse or partial gradient its values, since the whole is not made yet."""
     tensors = []
-    for x in flattened(given):
+    for x in leaves(given, depth=4):
         if isinstance(x, Tensor):
             tensors.append(x if (sparse := selected_rows_of(x)) is None else sparse.value)
         elif isinstance(x, PartialGrad):

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from numbagrad.autograd.mode import GradMode, is_recording
-from numbagrad.autograd.nodes import record
-from numbagrad.autograd.op import Grads, Op, Scalars, Wanted
 from numbagrad.backend.layout import Layout
-from numbagrad.core.interception import in_use, intercept
 from numbagrad.core.maps import copy_of, filled
+from numbagrad.core.nests import tensors_in
 from numbagrad.core.tensor import Tensor
+from numbagrad.dispatch.grad_mode import GradMode, is_recording
+from numbagrad.dispatch.interceptors import in_use, intercept
+from numbagrad.dispatch.nodes import record
+from numbagrad.dispatch.primitive import Grads, Op, Scalars, Wanted
 
 
 class PyLayerContext:
@@ -46,12 +47,6 @@ class PyLayerContext:
     def set_materialize_grads(self, value: bool) -> None:
         """Whether ``backward`` gets zeros, as by default, or None for an unused output."""
         self._materializes = bool(value)
-
-
-def _tensors_in(values: Sequence[Any]) -> list[Tensor]:
-    """Each tensor, also inside a list or a tuple."""
-    flat = (x for value in values for x in (value if isinstance(value, list | tuple) else [value]))
-    return [x for x in flat if isinstance(x, Tensor)]
 
 
 class _UserOp(Op):
@@ -133,12 +128,13 @@ class PyLayer:
 
     @classmethod
     def _apply_as(cls, name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-        context, inputs = PyLayerContext(), _tensors_in([*args, *kwargs.values()])
+        operands = [x for x in (*args, *kwargs.values()) if not isinstance(x, dict)]  # as in Paddle
+        context, inputs = PyLayerContext(), tensors_in(operands, depth=2)
         with GradMode(False):
             result = cls.forward(context, *args, **kwargs)
         items = list(result) if isinstance(result, list | tuple) else [result]
         made = [x for x in items if isinstance(x, Tensor)]
-        if not made or len(_tensors_in(items)) != len(made):
+        if not made or any(isinstance(x, list | tuple) and tensors_in(x) for x in items):
             raise TypeError(
                 f"{name}.forward: must return a Tensor, or a flat tuple or list with some"
             )

@@ -13,16 +13,16 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from numbagrad.autograd.journal import Journal, current_journal, journalling
-from numbagrad.autograd.mode import GradMode, is_recording
-from numbagrad.autograd.nodes import Saver, laid_out, saving_with
-from numbagrad.autograd.op import Op
 from numbagrad.backend.layout import Layout
 from numbagrad.core.exposure import is_exposed, safe_to_save
 from numbagrad.core.fingerprint import fingerprint
-from numbagrad.core.interception import current_rewriter, rewriting
 from numbagrad.core.maps import copy_of
 from numbagrad.core.random_state import Draws, default_generator
 from numbagrad.core.tensor import Tensor, base_of
+from numbagrad.dispatch.grad_mode import GradMode, is_recording
+from numbagrad.dispatch.interceptors import Rewriter, intercepting, rewriters
+from numbagrad.dispatch.nodes import Saver, laid_out, saving_with
+from numbagrad.dispatch.primitive import Op
 
 R = TypeVar("R")
 Restore = Callable[[], Tensor]
@@ -107,7 +107,7 @@ class _Checkpoint(Saver):
     def __init__(self, function: Callable[..., Any], keeps_draws: bool) -> None:
         self.function, self.keeps_draws = function, keeps_draws
         self.journal, self.draws = Journal(current_journal()), Draws()
-        self.rewriter = current_rewriter()
+        self.rewriters = rewriters(Rewriter)
         self.trace: list[_Saved] = []
         self.refilled: dict[int, Restore] = {}
         self.draws_afresh = False
@@ -159,7 +159,7 @@ class _Checkpoint(Saver):
             with (
                 default_generator._repeating(self.draws if self.keeps_draws else None),
                 GradMode(True),
-                rewriting(self.rewriter),
+                intercepting(*self.rewriters, without=Rewriter),
                 journalling(journal),
                 saving_with(collector),
             ):

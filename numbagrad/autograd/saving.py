@@ -6,12 +6,12 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
-from numbagrad.autograd.mode import GradMode
-from numbagrad.autograd.nodes import Saver, changed_error, saving_with
-from numbagrad.autograd.op import Op
 from numbagrad.backend.layout import Layout
 from numbagrad.core.exposure import as_saved, safe_to_save
 from numbagrad.core.tensor import Tensor, tensor_over
+from numbagrad.dispatch.grad_mode import GradMode
+from numbagrad.dispatch.nodes import Saver, changed_error, saving_with
+from numbagrad.dispatch.primitive import Op
 
 
 class _Packer(Saver):

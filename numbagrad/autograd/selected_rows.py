@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from numbagrad.backend.device import Storage
 from numbagrad.backend.layout import Layout
-from numbagrad.core.interception import as_written
 from numbagrad.core.maps import copy_into, copy_of
 from numbagrad.core.tensor import Tensor, allocate, method, tensor_over
+from numbagrad.dispatch.interceptors import as_written
 
 
 class SelectedRows:

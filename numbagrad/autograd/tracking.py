@@ -8,16 +8,16 @@ from collections.abc import Callable
 
 from numbagrad.autograd.accumulator import conform, duplicate
 from numbagrad.autograd.engine import hooked_nodes
-from numbagrad.autograd.mode import GradMode
-from numbagrad.autograd.nodes import LeafNode, Node
 from numbagrad.autograd.selected_rows import selected_rows_of
 from numbagrad.backend.dtypes import Kind, computed_in
 from numbagrad.core.tensor import Tensor, method, tensor_over
+from numbagrad.dispatch.grad_mode import GradMode
+from numbagrad.dispatch.nodes import LeafNode, Node
 
 
 def node_of(x: Tensor) -> Node | None:
     """The node of ``x``, even while its gradient is stopped."""
-    node: Node | None = x._edge or x._parked
+    node: Node | None = x._edge or x._stopped_edge
     return node
 
 
@@ -29,9 +29,9 @@ def _get_stop_gradient(x: Tensor) -> bool:
 def _set_stop_gradient(x: Tensor, stop: bool) -> None:
     node = node_of(x)
     if stop:
-        x._edge, x._parked = None, node
+        x._edge, x._stopped_edge = None, node
     elif node is not None:
-        x._edge, x._parked = node, None
+        x._edge, x._stopped_edge = node, None
     elif x.dtype.kind >= Kind.FLOAT:
         x._edge, x._base = LeafNode(x._layout.dense()), None
         if x._name is not None:
@@ -49,7 +49,7 @@ def _private_copy(grad: Tensor) -> Tensor:
 
 def _get_grad(x: Tensor) -> Tensor | None:
     """The gradient that backward passes have left here, or None."""
-    node = x._edge or x._parked
+    node = x._edge or x._stopped_edge
     grad: Tensor | None = None if node is None else node.visible_grad()
     return grad
 
@@ -107,7 +107,7 @@ def detach(x: Tensor) -> Tensor:
 @method()
 def clear_gradient(x: Tensor, set_to_zero: bool = True) -> None:
     """Set an existing ``.grad`` to zeros, or to None. A sparse one always becomes None."""
-    node = x._edge or x._parked
+    node = x._edge or x._stopped_edge
     if node is not None:
         dense = node.grad is not None and selected_rows_of(node.grad) is None
         node.cleared = bool(set_to_zero) and (node.cleared or dense)

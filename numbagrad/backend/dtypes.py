@@ -24,6 +24,7 @@ class DType:
     def __init__(self, name: str, kind: Kind, itemsize: int) -> None:
         self.name, self.kind, self.itemsize = name, kind, itemsize
         self.signed = kind is not Kind.BOOL and not name.startswith("uint")
+        self.__module__ = "numbagrad"  # where pickle looks for the name
         BY_NAME[name] = self
 
     @functools.cached_property
@@ -39,12 +40,8 @@ class DType:
     def __repr__(self) -> str:
         return f"numbagrad.{self.name}"
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _named, (self.name,)  # dtypes compare by identity, so a copy must be the original
-
-
-def _named(name: str) -> DType:
-    return BY_NAME[name]
+    def __reduce__(self) -> str:
+        return self.name  # dtypes compare by identity, so a copy must be the original
 
 
 BY_NAME: dict[str, DType] = {}

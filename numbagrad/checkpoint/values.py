@@ -18,7 +18,7 @@ from numbagrad.checkpoint.limits import checked_shape
 from numbagrad.core import host
 from numbagrad.core.place import device_at
 from numbagrad.core.tensor import Tensor, allocate, tensor_over
-from numbagrad.ops.creation import to_tensor
+from numbagrad.ops.create.creation import to_tensor
 
 BLOCK_BYTES = 1 << 20
 TENSOR_DTYPE_NAMES = {dtype.name for dtype in TENSOR_DTYPES}

@@ -6,8 +6,6 @@ import functools
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
-from numbagrad.core.interception import in_use, intercept, invoke
-from numbagrad.core.keywords import respelled
 from numbagrad.core.methods import TensorMethods
 
 P = ParamSpec("P")
@@ -23,46 +21,8 @@ def blame(error: Exception, name: str) -> None:
         error.args = (f"{name}: {reason}",)
 
 
-def alias(name: str, function: Callable[P, R]) -> Callable[P, R]:
-    """``function`` under a second name, which its errors then bear."""
-
-    @functools.wraps(function)
-    def renamed(*args: P.args, **kwargs: P.kwargs) -> R:
-        return function(*args, **kwargs)
-
-    renamed.__name__ = renamed.__qualname__ = name
-    return named_in_errors(renamed)
-
-
-def named_in_errors(function: Callable[P, R]) -> Callable[P, R]:
-    """Checks inside ``function`` need not know its name, nor test that a tensor is one.
-
-    It also comes to take the keywords of ``core.keywords``.
-    """
-    name = function.__name__
-
-    @functools.wraps(function)
-    def call(*args: P.args, **kwargs: P.kwargs) -> R:
-        try:
-            if in_use:
-                return intercept("call", invoke, function, args, kwargs)  # type: ignore[no-any-return]
-            return function(*args, **kwargs)
-        except Exception as error:
-            meant = type(error) in (TypeError, AttributeError) and respelled(call, args, kwargs)
-            if not meant:
-                _explain(error, name)
-                raise
-        try:
-            return meant()  # type: ignore[no-any-return]
-        except Exception as error:
-            _explain(error, name)
-            raise
-
-    return call
-
-
-def _explain(error: Exception, name: str) -> None:
-    """Name the op in ``error``; or raise TypeError, if it came of taking something for a tensor."""
+def explain(error: Exception, name: str) -> None:
+    """``blame``; or raise TypeError, if the error came of taking something for a tensor."""
     if isinstance(error, AttributeError):
         (tensor_class,) = TensorMethods.__subclasses__()
         if not isinstance(error.obj, tensor_class) and hasattr(tensor_class, error.name or ""):
@@ -70,3 +30,17 @@ def _explain(error: Exception, name: str) -> None:
             blame(mistake, name)
             raise mistake from None
     blame(error, name)
+
+
+def named_in_errors(function: Callable[P, R]) -> Callable[P, R]:
+    """For a public function that is no op, so that checks inside it need not know its name."""
+
+    @functools.wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> R:
+        try:
+            return function(*args, **kwargs)
+        except Exception as error:
+            explain(error, function.__name__)
+            raise
+
+    return call

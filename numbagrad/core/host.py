@@ -15,7 +15,6 @@ from numbagrad.backend.device import Device
 from numbagrad.backend.dtypes import DType, Kind
 from numbagrad.backend.layout import MAX_RANK, Layout
 from numbagrad.core.dtype import as_dtype, dtype_or_default
-from numbagrad.core.errors import named_in_errors
 from numbagrad.core.maps import check_fits, copy_of
 from numbagrad.core.tensor import Tensor, method, no_room_for, tensor_over
 
@@ -140,56 +139,8 @@ def integer_of(value: Any) -> int:
     return operator.index(value)
 
 
-@method()
-@named_in_errors
 def item(x: Tensor, *position: int) -> Any:
     """The only element as a Python number; or the one at a flat index, or at one index an axis."""
     if not position and x._layout.size != 1:
         raise ValueError(f"expected a tensor with one element, got shape {x.shape}")
     return readable(x).item(*map(integer_of, position))
-
-
-@method()
-def tolist(x: Tensor) -> Any:
-    """The values as nested lists of Python numbers."""
-    return readable(x).tolist()
-
-
-@method()
-def __bool__(x: Tensor) -> bool:
-    if x._layout.size != 1:
-        raise ValueError(f"the truth of a tensor of shape {x.shape} is unclear; use any() or all()")
-    return bool(item(x))
-
-
-@method()
-def __int__(x: Tensor) -> int:
-    return int(item(x))
-
-
-@method()
-def __float__(x: Tensor) -> float:
-    return float(item(x))
-
-
-@method()
-def __complex__(x: Tensor) -> complex:
-    return complex(item(x))
-
-
-@method()
-def __index__(x: Tensor) -> int:
-    # NumPy tries this first on an index, and would take a mask or a list of one for a position.
-    if x._layout.dtype.kind is not Kind.INTEGER or x._layout.shape:
-        raise TypeError(
-            f"expected one integer, got a {x.dtype.name} tensor of shape {x.shape}; "
-            "only a 0-d integer tensor counts as one, so use item()"
-        )
-    return int(item(x))
-
-
-@method()
-def __format__(x: Tensor, spec: str) -> str:
-    if x._layout.shape and not (spec and x._layout.size == 1):
-        return object.__format__(x, spec)
-    return format(item(x), spec)

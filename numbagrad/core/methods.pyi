@@ -1,19 +1,39 @@
-# Written by tools/generate_stubs.py; run that after changing a method.
+# Written by tools/generate_stubs.py; run `make stubs` after changing a public name.
+# ruff: noqa: I001
 # mypy: disable-error-code="misc, override"
 import builtins
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
-
+from typing import Any, Protocol
 from numpy.typing import NDArray
-
-from numbagrad.autograd.selected_rows import SelectedRows
-from numbagrad.autograd.tracking import HookHandle
 from numbagrad.backend.layout import Shape
 from numbagrad.core.dtype import DTypeLike
 from numbagrad.core.place import DeviceName, PlaceLike
 from numbagrad.core.random_state import Generator
-from numbagrad.core.tensor import Found, Ints, Operand, Scalar, Tensor
-from numbagrad.ops.attributes import GradFunction
+from numbagrad.core.tensor import Ints, Operand, Scalar, Tensor, ValuesAndIndices
+
+class GradFunction(Protocol):
+    def name(self) -> str:
+        """The recorded op's name, or ``"leaf"``."""
+    @property
+    def next_functions(self) -> list[GradFunction]:
+        """The steps that get this one's gradients."""
+
+class HookHandle(Protocol):
+    def remove(self) -> builtins.bool:
+        """Take the hook off; False if it was gone already."""
+
+class SelectedRows(Protocol):
+    def height(self) -> builtins.int:
+        """The number of rows of the whole matrix."""
+    def merged(self) -> SelectedRows:
+        """The same sum with sorted, distinct rows. Half types add in float32."""
+    def rows(self) -> list[builtins.int]:
+        """Where each row of ``value`` belongs."""
+    def to_dense(self) -> Tensor:
+        """The whole matrix."""
+    @property
+    def value(self) -> Tensor:
+        """One row for each entry of ``rows()``."""
 
 class TensorMethods:
     @property
@@ -82,6 +102,7 @@ class TensorMethods:
     def __rtruediv__(self, y: Operand) -> Tensor: ...
     def __rxor__(self, y: Operand) -> Tensor: ...
     def __setitem__(self, index: Any, value: Any) -> None: ...
+    def __setstate__(self, state: tuple[Any, ...] | dict[str, Any]) -> None: ...
     def __sub__(self, y: Operand) -> Tensor: ...
     def __truediv__(self, y: Operand) -> Tensor: ...
     def __xor__(self, y: Operand) -> Tensor: ...
@@ -150,11 +171,11 @@ class TensorMethods:
     def amax(
         self, axis: Ints | None = None, keepdim: builtins.bool = False, name: str | None = None
     ) -> Tensor:
-        """The largest value, or nan if there is one. Ties share the gradient equally."""
+        """``max``, under the name that also takes PyTorch's keywords."""
     def amin(
         self, axis: Ints | None = None, keepdim: builtins.bool = False, name: str | None = None
     ) -> Tensor:
-        """The smallest value, or nan if there is one. Ties share the gradient equally."""
+        """``min``, under the name that also takes PyTorch's keywords."""
     def angle(self, name: str | None = None) -> Tensor:
         """The argument of a complex number; for a real one, 0 or pi."""
     def any(
@@ -885,7 +906,7 @@ class TensorMethods:
     def int8(self) -> Tensor:
         """``astype('int8')``"""
     def inverse(self, name: str | None = None) -> Tensor:
-        """The inverse of each square matrix. A singular one raises ValueError."""
+        """The inverse of each square matrix, as ``linalg.inv`` gives it."""
     @property
     def is_cuda(self) -> builtins.bool:
         """Whether this tensor is on a GPU."""
@@ -1802,7 +1823,7 @@ class TensorMethods:
         largest: builtins.bool = True,
         sorted: builtins.bool = True,
         name: str | None = None,
-    ) -> Found:
+    ) -> ValuesAndIndices:
         """The ``k`` largest or smallest values along ``axis``, by default the last, and their places.
 
         They come in order whatever ``sorted`` says, and of equal values the earlier first."""

@@ -1,4 +1,4 @@
-"""Modules that Paddle lets one call, or reach by several paths."""
+"""What the package's namespaces do beyond importing names."""
 
 from __future__ import annotations
 
@@ -9,34 +9,28 @@ from types import ModuleType
 from typing import Any
 
 
-def _extend(module: ModuleType, members: dict[str, Any]) -> None:
-    """Members of a module's class hide none of its own, and ``dir`` does not list them."""
-    module.__class__ = type("module", (type(module),), members)
+def publish(path: str, *members: Any) -> None:
+    """Make pickles name these classes by a public ``path``, so that their files can move."""
+    for member in members:
+        member.__module__ = path
 
 
-def make_callable(module: ModuleType, call: Callable[..., Any]) -> None:
-    _extend(module, {"__call__": staticmethod(call)})
+def make_callable(name: str, call: Callable[..., Any]) -> None:
+    """Paddle lets one call the modules ``tensor`` and ``device``."""
+    sys.modules[name].__class__ = type("module", (ModuleType,), {"__call__": staticmethod(call)})
 
 
-def borrow(name: str, lender: str) -> None:
-    """What the module ``name`` lacks is looked for in ``lender``, which is imported only then."""
+def on_first_use(
+    namespace: dict[str, Any], **sources: str
+) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
+    """A module's ``__getattr__`` and ``__dir__``. A source is ``module`` or ``module:name``."""
 
-    def find(_: ModuleType, member: str) -> Any:
-        if member.startswith("__") or not hasattr(importlib.import_module(lender), member):
-            raise AttributeError(f"module {name!r} has no attribute {member!r}")
-        return getattr(sys.modules[lender], member)
+    def find(name: str) -> Any:
+        if name not in sources:
+            raise AttributeError(f"module {namespace['__name__']!r} has no attribute {name!r}")
+        path, _, member = sources[name].partition(":")
+        module = importlib.import_module(path)
+        namespace[name] = getattr(module, member) if member else module
+        return namespace[name]
 
-    _extend(sys.modules[name], {"__getattr__": find})
-
-
-def add_paths(name: str, parts: str, to: str | None = None) -> None:
-    """Paddle spreads a namespace over submodules. Here each of ``parts`` leads to all of it.
-
-    They go below the module ``name``, and lead to it again, or else to the module ``to``, whose
-    members it then has as well.
-    """
-    whole = sys.modules[to or name]
-    if to is not None:
-        borrow(name, to)
-    _extend(sys.modules[name], dict.fromkeys(parts.split(), whole))
-    sys.modules.update({f"{name}.{part}": whole for part in parts.split()})
+    return find, lambda: sorted({*namespace, *sources})

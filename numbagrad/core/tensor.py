@@ -40,7 +40,7 @@ class Tensor(TensorMethods):
     _edge: Any  # the grad node that receives this tensor's gradient; None if it is stopped
 
     # Few tensors have these, so they cost nothing until they are set.
-    _parked: Any = None  # the grad node, while stop_gradient is set
+    _stopped_edge: Any = None  # the grad node, while stop_gradient is set
     _base: Tensor | None = None  # of a view
     _views: list[weakref.ref[Tensor]] | None = None  # of a base
     _name: str | None = None
@@ -89,7 +89,7 @@ class Tensor(TensorMethods):
     @name.setter
     def name(self, name: str) -> None:
         self._name = name
-        if (node := self._edge or self._parked) is not None:
+        if (node := self._edge or self._stopped_edge) is not None:
             node.name = name
 
     @property
@@ -140,7 +140,7 @@ def tensor_over(storage: Storage, offset: int, layout: Layout) -> Tensor:
     return tensor
 
 
-class Found(NamedTuple):
+class ValuesAndIndices(NamedTuple):
     """Some elements of a tensor, and their positions along an axis."""
 
     values: Tensor

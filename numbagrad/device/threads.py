@@ -6,7 +6,7 @@ from typing import Any
 
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.place import device_at
-from numbagrad.ops.arguments import as_int
+from numbagrad.dispatch.arguments import as_int
 
 
 def get_num_threads() -> int:

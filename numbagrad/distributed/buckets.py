@@ -12,14 +12,14 @@ from numbagrad.backend import dtypes
 from numbagrad.backend.device import Device
 from numbagrad.backend.dtypes import DType
 from numbagrad.backend.layout import Layout
+from numbagrad.communication.exchanges import ReduceOp, gather, host_empty, part_of, reduce
 from numbagrad.core.maps import copy_into, fill
 from numbagrad.core.place import place_of
 from numbagrad.core.tensor import Tensor
-from numbagrad.distributed.exchanges import ReduceOp, gather, host_empty, part_of, reduce
-from numbagrad.ops.joining import concat
+from numbagrad.ops.shape.joining import concat
 
 if TYPE_CHECKING:
-    from numbagrad.distributed.channel import Channel
+    from numbagrad.communication.channel import Channel
 
 # What a rank says of a gradient; of a sparse one, it gives the number of rows.
 _ABSENT, _DENSE = -2, -1

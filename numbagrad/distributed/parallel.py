@@ -6,17 +6,17 @@ import contextlib
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from numbagrad.autograd.mode import is_recording
+from numbagrad.communication.collectives import copy_from_rank, describe
+from numbagrad.communication.world import Group, main_channel
 from numbagrad.core.tensor import Tensor
-from numbagrad.distributed.collectives import copy_from_rank, describe
-from numbagrad.distributed.reducer import Reducer
-from numbagrad.distributed.world import Group, main_channel
-from numbagrad.nn.layer import Layer
-from numbagrad.nn.layer_state import IncompatibleKeys
-from numbagrad.ops.arguments import as_real
+from numbagrad.dispatch.arguments import as_real
+from numbagrad.dispatch.grad_mode import is_recording
+from numbagrad.distributed.reducer import Reducer, copied
+from numbagrad.nn.layer.layers import Layer
+from numbagrad.nn.layer.state import IncompatibleKeys
 
 if TYPE_CHECKING:
-    from numbagrad.distributed.channel import Channel
+    from numbagrad.communication.channel import Channel
 
 
 def _as_bytes(what: str, megabytes: Any) -> float:
@@ -66,6 +66,15 @@ class DataParallel(Layer):
             parameters: dict[str, Tensor] = dict(layers.named_parameters())
             _copy_from_first_rank(channel, {**parameters, **dict(layers.named_buffers())})
             self._reducer = Reducer(parameters, (limit, last_limit), self.find_unused_parameters)
+
+    def __getstate__(self) -> dict[str, Any]:
+        settings = self._reducer and self._reducer.settings_of_copy()
+        return {**super().__getstate__(), "_reducer": settings}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if isinstance(settings := state["_reducer"], tuple):
+            self._reducer = copied(*settings)
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
         if self._reducer is not None and is_recording():

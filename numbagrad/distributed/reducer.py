@@ -17,13 +17,13 @@ from concurrent.futures import Future
 from typing import Any
 
 from numbagrad.autograd.engine import BackwardPass, outermost_pass
-from numbagrad.autograd.nodes import LeafNode
 from numbagrad.backend.weak import WeakValues
+from numbagrad.communication.channel import Channel
+from numbagrad.communication.world import is_initialized, main_channel
 from numbagrad.core.place import device_at
 from numbagrad.core.tensor import Tensor
+from numbagrad.dispatch.nodes import LeafNode
 from numbagrad.distributed.buckets import average, into_buckets, on_device
-from numbagrad.distributed.channel import Channel
-from numbagrad.distributed.world import is_initialized, main_channel
 
 _numbers = itertools.count(1)
 _reducers: WeakValues[int, Reducer] = WeakValues()  # by id
@@ -62,10 +62,10 @@ class Reducer:
         _reducers[id(self)] = self
         self.watch()
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def settings_of_copy(self) -> tuple[Any, ...]:
         """One rank may copy a model alone, so a copy must not take the next number."""
         lineage = *self.lineage, next(self._copies)
-        return _copied, (self.parameters, self.limits, self.allows_unused, lineage)
+        return self.parameters, self.limits, self.allows_unused, lineage
 
     def watch(self) -> None:
         """Hook the parameters that have become trainable."""
@@ -98,9 +98,12 @@ class Reducer:
             current.finish()
 
 
-def _copied(*args: Any) -> Reducer | None:
+def copied(*args: Any) -> Reducer | None:
     """A pickled model may be opened by a process that runs alone."""
     return Reducer(*args) if is_initialized() else None
+
+
+_copied = copied  # its name in the pickles of 0.1
 
 
 class _Round:

@@ -1,10 +1,11 @@
 """Probability distributions, which draw samples and give differentiable densities."""
 
-from numbagrad.core.modules import add_paths
-from numbagrad.distribution.continuous import Normal, Uniform
-from numbagrad.distribution.discrete import Bernoulli, Categorical
+from numbagrad.distribution.bernoulli import Bernoulli
+from numbagrad.distribution.categorical import Categorical
 from numbagrad.distribution.distribution import Distribution
 from numbagrad.distribution.kl import kl_divergence, register_kl
+from numbagrad.distribution.normal import Normal
+from numbagrad.distribution.uniform import Uniform
 
 __all__ = [
     "Bernoulli",
@@ -15,5 +16,3 @@ __all__ = [
     "kl_divergence",
     "register_kl",
 ]
-
-add_paths(__name__, "bernoulli categorical normal uniform")

@@ -11,8 +11,8 @@ import numpy as np
 from numbagrad.backend import dtypes
 from numbagrad.core.dtype import dtype_or_default
 from numbagrad.core.tensor import Operand, Tensor
-from numbagrad.ops.arguments import as_shape, broadcast_shapes, check_no_tracked_items
-from numbagrad.ops.creation import to_tensor
+from numbagrad.dispatch.arguments import as_shape, broadcast_shapes, check_no_tracked_items
+from numbagrad.ops.create.creation import to_tensor
 
 Values: TypeAlias = "Operand | Sequence[Any]"
 

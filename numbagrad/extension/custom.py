@@ -9,14 +9,15 @@ from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
 
-from numbagrad.autograd.dispatch import on_one_place, run
-from numbagrad.autograd.mode import GradMode, is_recording
-from numbagrad.autograd.op import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.backend.dtypes import HALVES, Kind, computed_in, promote
 from numbagrad.backend.layout import Layout
-from numbagrad.core.interception import as_written
 from numbagrad.core.maps import copy_of, filled
+from numbagrad.core.nests import tensors_in
 from numbagrad.core.tensor import Tensor, base_of
+from numbagrad.dispatch.grad_mode import GradMode, is_recording
+from numbagrad.dispatch.interceptors import as_written
+from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
+from numbagrad.dispatch.running import on_one_place, run
 from numbagrad.extension.fusing import name_of
 from numbagrad.extension.unwritten import count_marks, with_marks
 
@@ -78,7 +79,7 @@ class CustomOp(Generic[P, R]):
         bound.apply_defaults()
         given = bound.arguments
         for name, value in given.items():
-            if _holds_tensors(value):
+            if not isinstance(value, Tensor) and tensors_in(value):
                 raise TypeError(f"{self._name}: {name} holds Tensors; pass each as an argument")
         inputs = on_one_place([x for x in given.values() if isinstance(x, Tensor)])
         result: R
@@ -104,12 +105,6 @@ class CustomOp(Generic[P, R]):
 def _is_view(part: Any, result: Any) -> bool:
     both_arrays = isinstance(part, np.ndarray) and isinstance(result, np.ndarray)
     return part is result or (both_arrays and np.may_share_memory(part, result))
-
-
-def _holds_tensors(value: Any) -> bool:
-    items = value.values() if isinstance(value, dict) else value
-    nested = isinstance(value, list | tuple | dict)
-    return nested and any(isinstance(x, Tensor) or _holds_tensors(x) for x in items)
 
 
 class _Call(Op):

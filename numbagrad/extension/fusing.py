@@ -7,7 +7,6 @@ import inspect
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from numbagrad.autograd.dispatch import keep, run
 from numbagrad.backend import dtypes
 from numbagrad.backend.dtypes import DType, Kind
 from numbagrad.backend.expr import Expr, cast
@@ -15,11 +14,12 @@ from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
 from numbagrad.core.dtype import SCALAR_KINDS, result_type
 from numbagrad.core.errors import blame
+from numbagrad.dispatch.running import keep, run
 from numbagrad.extension.guards import Guard
 from numbagrad.extension.integers import with_exact_integers
 from numbagrad.extension.tracing import Number, trace
-from numbagrad.ops.formula_ops import Map
-from numbagrad.ops.pointwise import INEXACT, Signature, admit, placed, sort_operands
+from numbagrad.primitives.formulas import Map
+from numbagrad.primitives.pointwise import INEXACT, Signature, admit, placed, sort_operands
 
 _Types = tuple[DType | type, ...]  # a dtype for each tensor, and a type for each Python scalar
 

@@ -11,8 +11,6 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from numbagrad.autograd.mode import GradMode, is_recording
-from numbagrad.autograd.nodes import Node
 from numbagrad.backend.device import Device, Kernel, Storage
 from numbagrad.backend.dtypes import DType, Kind, float64, int64
 from numbagrad.backend.expr import (
@@ -27,12 +25,14 @@ from numbagrad.backend.expr import (
 )
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout, Shape
-from numbagrad.core.interception import Interceptor, Proceed, current_rewriter, rewriting
 from numbagrad.core.maps import check_fits
 from numbagrad.core.place import Place, register
 from numbagrad.core.tensor import Tensor, allocate
-from numbagrad.ops.arguments import as_number
-from numbagrad.ops.formula_ops import Map
+from numbagrad.dispatch.arguments import as_number
+from numbagrad.dispatch.grad_mode import GradMode, is_recording
+from numbagrad.dispatch.interceptors import Proceed, Rewriter, intercepting, rewriters
+from numbagrad.dispatch.nodes import Node
+from numbagrad.primitives.formulas import Map
 
 _NEEDS_A_VALUE = (
     "an elementwise function cannot turn a value into a Python one. In place of `if`, `and`, `or`, "
@@ -62,11 +62,15 @@ class _Cell(Storage):
     """Its buffer is the expression for every element, or None until it is written."""
 
     __slots__ = ("tracer",)
-    tracer: Interceptor | None
+    tracer: _Tracer | None
+
+
+def _current() -> _Tracer | None:
+    return next(reversed(rewriters(_Tracer)), None)
 
 
 def _read(storage: Storage) -> Expr:
-    if not isinstance(storage, _Cell) or storage.tracer is not current_rewriter():
+    if not isinstance(storage, _Cell) or storage.tracer is not _current():
         raise TypeError(_CAPTURED)
     if storage.buffer is None:
         raise _not_pointwise("empty")
@@ -77,7 +81,7 @@ def _read(storage: Storage) -> Expr:
 class _SymbolicDevice(Device):
     def allocate(self, nbytes: int) -> Storage:
         cell = _Cell()
-        cell.buffer, cell.version, cell.tracer = None, 0, current_rewriter()
+        cell.buffer, cell.version, cell.tracer = None, 0, _current()
         return cell
 
     def upload(self, array: Any) -> NoReturn:
@@ -98,8 +102,8 @@ class _SymbolicDevice(Device):
         def kernel(*operands: Any) -> None:
             cells = operands[: 2 * buffers : 2]
             values = [_read(cell) for cell in cells[count:]]
-            tracer = current_rewriter()
-            if not isinstance(tracer, _Tracer):
+            tracer = _current()
+            if tracer is None:
                 raise TypeError(_CAPTURED)
             for number, dtype in zip(operands[2 * buffers :], formula.scalars, strict=True):
                 if dtype.kind is Kind.INTEGER:
@@ -124,7 +128,7 @@ _PLACE = register(_DEVICE, Place(_DEVICE.kind))
 stopped = with_gradient(lambda grad, out, x: None)(lambda x: x)
 
 
-class _Tracer(Interceptor):
+class _Tracer(Rewriter):
     """Runs ops itself, so that neither autocast nor an observer meets a symbol.
 
     A symbol is tracked as a tensor would be, which gives ``detach`` and ``no_grad`` their meaning.
@@ -158,11 +162,11 @@ class _Tracer(Interceptor):
             raise TypeError("an elementwise function cannot use a PyLayer, a hook or a new leaf")
         return value
 
-    def call(self, proceed: Proceed, function: Any, args: Any, kwargs: Any) -> Any:
+    def call(self, proceed: Proceed, definition: Any, args: Any, kwargs: Any) -> Any:
         for x in (*args, *kwargs.values()):
             if isinstance(x, Tensor) and x._layout.device is not _DEVICE:
                 raise TypeError(_CAPTURED)
-        return function(*args, **kwargs)
+        return definition.body(*args, **kwargs)
 
     def run(self, proceed: Proceed, op: Any, inputs: Any, scalars: Any) -> Any:
         values = [self.value(x) for x in inputs]
@@ -193,7 +197,7 @@ class Traced(NamedTuple):
 
 
 def _trace_with(tracer: _Tracer, function: Callable[..., Any], operands: Sequence[Expr]) -> Traced:
-    with rewriting(tracer), GradMode(True):
+    with intercepting(tracer), GradMode(True):
         try:
             result = function(*map(tracer.symbol, operands))
         except ValueError as error:

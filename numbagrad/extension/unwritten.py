@@ -16,7 +16,7 @@ from numbagrad.backend.device import Storage
 from numbagrad.backend.dtypes import Kind, int64
 from numbagrad.core.maps import fill
 from numbagrad.core.tensor import Tensor
-from numbagrad.ops.creation import on_empty
+from numbagrad.ops.create.creation import on_empty
 
 _MARKS = {size: (1 << 8 * size - 1) - 91 for size in (2, 4, 8)}
 

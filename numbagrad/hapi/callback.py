@@ -6,7 +6,7 @@ import os
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from numbagrad import distributed
-from numbagrad.ops.arguments import as_int
+from numbagrad.dispatch.arguments import as_int
 from numbagrad.optimizer import lr
 
 if TYPE_CHECKING:

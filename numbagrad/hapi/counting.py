@@ -8,13 +8,13 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from numbagrad import nn
-from numbagrad.core import interception
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.tensor import Tensor
+from numbagrad.dispatch.interceptors import intercepting
 from numbagrad.hapi.model_summary import blank_input
 from numbagrad.hapi.products import ProductCounter, convolution_cost, transposed_cost
 from numbagrad.hapi.trial import check_layer, own_parameter_count, shapes_of, table, watch
-from numbagrad.nn.rnn_cells import StandardCell
+from numbagrad.nn.layer.rnn_cells import StandardCell
 
 
 def _convolution(layer: Any, x: Tensor, y: Tensor) -> int:
@@ -96,8 +96,7 @@ def flops(
     with contextlib.ExitStack() as undo:
         for layer in layers:
             undo.callback(layer.register_forward_pre_hook(begin, prepend=True).remove)
-        interception.attach(counter)
-        undo.callback(interception.detach, counter)
+        undo.enter_context(intercepting(counter))
         watch(net, [blank_input(input_size)], layers, count)
     if print_detail:
         print(table([("Layer Name", "Input Shape", "Output Shape", "Params", "Flops"), *rows]))

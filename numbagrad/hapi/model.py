@@ -29,7 +29,7 @@ from numbagrad.io import (
 )
 from numbagrad.io.randomness import shuffler
 from numbagrad.nn import Layer
-from numbagrad.ops.creation import to_tensor
+from numbagrad.ops.create.creation import to_tensor
 from numbagrad.static import InputSpec
 from numbagrad.utils.nests import flatten, listed
 

@@ -10,7 +10,7 @@ from numbagrad.core.errors import named_in_errors
 from numbagrad.core.tensor import Tensor
 from numbagrad.hapi.trial import check_layer, own_parameter_count, shapes_of, table, watch
 from numbagrad.nn import Layer, LayerList, Sequential
-from numbagrad.ops.creation import zeros
+from numbagrad.ops.create.creation import zeros
 from numbagrad.static import InputSpec
 from numbagrad.utils import flatten
 

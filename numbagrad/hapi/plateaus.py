@@ -9,9 +9,9 @@ import warnings
 
 import numpy as np
 
+from numbagrad.dispatch.arguments import one_of
 from numbagrad.hapi.callback import Callback, Folder, Logs, say
 from numbagrad.metric import Accuracy, Auc, Precision, Recall
-from numbagrad.ops.arguments import one_of
 from numbagrad.optimizer import lr
 from numbagrad.utils.nests import listed
 

@@ -4,19 +4,16 @@ from __future__ import annotations
 
 import inspect
 import math
-import threading
 from collections.abc import Callable
 from typing import Any
 
-from numbagrad.core.interception import Interceptor, Proceed
 from numbagrad.core.tensor import Tensor
+from numbagrad.dispatch.interceptors import Interceptor, Proceed
 from numbagrad.nn import functional as F
-from numbagrad.ops.recurrence import Recurrence
+from numbagrad.primitives.nn.recurrence import Recurrence
 
-_CONVOLUTIONS = {inspect.unwrap(f) for f in (F.conv1d, F.conv2d, F.conv3d)}
-_TRANSPOSED = {
-    inspect.unwrap(f) for f in (F.conv1d_transpose, F.conv2d_transpose, F.conv3d_transpose)
-}
+_CONVOLUTIONS = {F.conv1d, F.conv2d, F.conv3d}
+_TRANSPOSED = {F.conv1d_transpose, F.conv2d_transpose, F.conv3d_transpose}
 
 
 def convolution_cost(weight: Tensor, bias: Tensor | None) -> int:
@@ -43,25 +40,22 @@ def _multiply_adds(op: Any, inputs: list[Tensor], result: Any) -> int:
 
 
 class ProductCounter(Interceptor):
-    """Calls ``report`` with the cost of each product in the thread that made it."""
+    """Calls ``report`` with the cost of each product."""
 
     def __init__(self, report: Callable[[int], None]) -> None:
-        self._report, self._thread = report, threading.get_ident()
+        self._report = report
         self._in_convolution = False  # which may be made of products
 
-    def _is_idle(self) -> bool:
-        return self._in_convolution or threading.get_ident() != self._thread
-
-    def call(self, proceed: Proceed, function: Any, args: Any, kwargs: Any) -> Any:
-        is_transposed = function in _TRANSPOSED
-        if self._is_idle() or not (is_transposed or function in _CONVOLUTIONS):
-            return proceed(function, args, kwargs)
+    def call(self, proceed: Proceed, definition: Any, args: Any, kwargs: Any) -> Any:
+        is_transposed = definition.public in _TRANSPOSED
+        if self._in_convolution or not (is_transposed or definition.public in _CONVOLUTIONS):
+            return proceed(definition, args, kwargs)
         try:
             self._in_convolution = True
-            result = proceed(function, args, kwargs)
+            result = proceed(definition, args, kwargs)
         finally:
             self._in_convolution = False
-        given = inspect.signature(function).bind(*args, **kwargs).arguments
+        given = inspect.signature(definition.body).bind(*args, **kwargs).arguments
         weight, bias, groups = given["weight"], given.get("bias"), given.get("groups", 1)
         cost = (
             transposed_cost(weight, bias, groups)
@@ -73,6 +67,6 @@ class ProductCounter(Interceptor):
 
     def run(self, proceed: Proceed, op: Any, inputs: Any, scalars: Any) -> Any:
         result = proceed(op, inputs, scalars)
-        if not self._is_idle():
+        if not self._in_convolution:
             self._report(_multiply_adds(op, inputs, result))
         return result

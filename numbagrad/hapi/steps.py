@@ -11,19 +11,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from numbagrad import amp, distributed
-from numbagrad.autograd.mode import no_grad
 from numbagrad.backend import dtypes
 from numbagrad.checkpoint.files import load, save_together
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.tensor import Tensor
+from numbagrad.dispatch.arguments import one_of
+from numbagrad.dispatch.grad_mode import no_grad
 from numbagrad.distributed.parallel import DataParallel
 from numbagrad.hapi.trial import check_layer
 from numbagrad.metric import Metric
 from numbagrad.nn import Layer
 from numbagrad.nn.parameter import Parameter
-from numbagrad.ops.arguments import one_of
-from numbagrad.ops.creation import to_tensor
-from numbagrad.ops.joining import concat
+from numbagrad.ops.create.creation import to_tensor
+from numbagrad.ops.shape.joining import concat
 from numbagrad.optimizer import Optimizer
 from numbagrad.utils.nests import listed
 

@@ -6,9 +6,9 @@ import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from numbagrad.autograd.mode import no_grad
 from numbagrad.core.random_state import default_generator
-from numbagrad.nn.layer import Layer
+from numbagrad.dispatch.grad_mode import no_grad
+from numbagrad.nn.layer.layers import Layer
 
 
 def check_layer(net: Any) -> None:

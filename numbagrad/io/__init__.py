@@ -1,10 +1,8 @@
 """Datasets, samplers, and the loader that makes batches of tensors from them."""
 
-from numbagrad.core.modules import add_paths
+from numbagrad.io.dataloader.batch_sampler import BatchSampler, DistributedBatchSampler
 from numbagrad.io.dataloader.collate import default_collate_fn
-from numbagrad.io.dataloader.loader import DataLoader
-from numbagrad.io.dataloader.worker import get_worker_info
-from numbagrad.io.datasets import (
+from numbagrad.io.dataloader.dataset import (
     ChainDataset,
     ComposeDataset,
     ConcatDataset,
@@ -14,15 +12,15 @@ from numbagrad.io.datasets import (
     TensorDataset,
     random_split,
 )
-from numbagrad.io.samplers import (
-    BatchSampler,
-    DistributedBatchSampler,
+from numbagrad.io.dataloader.sampler import (
     RandomSampler,
     Sampler,
     SequenceSampler,
     SubsetRandomSampler,
     WeightedRandomSampler,
 )
+from numbagrad.io.dataloader.worker import get_worker_info
+from numbagrad.io.reader import DataLoader
 
 __all__ = [
     "BatchSampler",
@@ -44,6 +42,3 @@ __all__ = [
     "get_worker_info",
     "random_split",
 ]
-
-add_paths(__name__, "reader")
-add_paths(f"{__name__}.dataloader", "batch_sampler dataset sampler", to=__name__)

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.tensor import Tensor
-from numbagrad.ops.arguments import as_int, as_ints, one_of
-from numbagrad.ops.sorting import topk
+from numbagrad.dispatch.arguments import as_int, as_ints, one_of
+from numbagrad.ops.reduce.sorting import topk
 
 
 def _hits(scores: Tensor, label: Tensor, k: int) -> Tensor:

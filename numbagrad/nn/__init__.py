@@ -1,38 +1,201 @@
 """Layers, and the functions and initializers behind them."""
 
-# ruff: noqa: F403
-from numbagrad.core.modules import add_paths as _add_paths
-from numbagrad.nn import functional as functional
-from numbagrad.nn import initializer as initializer
-from numbagrad.nn import utils as utils
-from numbagrad.nn.activation_layers import *
-from numbagrad.nn.adaptive_softmax import *
-from numbagrad.nn.batch_norm import *
-from numbagrad.nn.batch_norm import _BatchNormBase as _BatchNormBase
-from numbagrad.nn.common import *
-from numbagrad.nn.containers import *
-from numbagrad.nn.convolution import *
-from numbagrad.nn.convolution import _ConvNd as _ConvNd
-from numbagrad.nn.decoding import *
-from numbagrad.nn.dropout import *
-from numbagrad.nn.layer import *
-from numbagrad.nn.lookup import *
-from numbagrad.nn.loss_layers import *
-from numbagrad.nn.multi_head_attention import *
-from numbagrad.nn.norms import *
-from numbagrad.nn.parameter import Parameter as Parameter
-from numbagrad.nn.pooling import *
-from numbagrad.nn.resizing import *
-from numbagrad.nn.rnn import *
-from numbagrad.nn.rnn_cells import *
-from numbagrad.nn.sync_batch_norm import *
-from numbagrad.nn.transformer import *
-from numbagrad.nn.transformer_layers import *
-from numbagrad.optimizer.clip import *
-
-_add_paths(__name__, "clip decode loss")
-_add_paths(
-    f"{__name__}.layer",
-    "activation common container conv distance layers loss norm pooling rnn transformer vision",
-    to=__name__,
+# ruff: noqa: F401
+from numbagrad.nn import clip, decode, functional, initializer, layer, utils
+from numbagrad.nn.clip import ClipGradByGlobalNorm, ClipGradByNorm, ClipGradByValue
+from numbagrad.nn.decode import BeamSearchDecoder, dynamic_decode
+from numbagrad.nn.layer import loss
+from numbagrad.nn.layer.activation import (
+    CELU,
+    ELU,
+    GELU,
+    GLU,
+    SELU,
+    Hardshrink,
+    Hardsigmoid,
+    Hardswish,
+    Hardtanh,
+    LeakyReLU,
+    LogSigmoid,
+    LogSoftmax,
+    Maxout,
+    Mish,
+    PReLU,
+    ReLU,
+    ReLU6,
+    RReLU,
+    Sigmoid,
+    SiLU,
+    Silu,
+    Softmax,
+    Softmax2D,
+    Softplus,
+    Softshrink,
+    Softsign,
+    Swish,
+    Tanh,
+    Tanhshrink,
+    ThresholdedReLU,
 )
+from numbagrad.nn.layer.adaptive_softmax import AdaptiveLogSoftmaxWithLoss
+from numbagrad.nn.layer.batch_norm import (
+    BatchNorm,
+    BatchNorm1D,
+    BatchNorm2D,
+    BatchNorm3D,
+    _BatchNormBase,
+)
+from numbagrad.nn.layer.common import (
+    Bilinear,
+    CosineSimilarity,
+    Flatten,
+    Fold,
+    Identity,
+    Linear,
+    Unflatten,
+    Unfold,
+)
+from numbagrad.nn.layer.container import (
+    LayerDict,
+    LayerList,
+    ModuleDict,
+    ModuleList,
+    ParameterDict,
+    ParameterList,
+    Sequential,
+)
+from numbagrad.nn.layer.conv import (
+    Conv1D,
+    Conv1d,
+    Conv1DTranspose,
+    Conv2D,
+    Conv2d,
+    Conv2DTranspose,
+    Conv3D,
+    Conv3d,
+    Conv3DTranspose,
+    _ConvNd,
+)
+from numbagrad.nn.layer.distance import PairwiseDistance
+from numbagrad.nn.layer.dropout import (
+    AlphaDropout,
+    Dropout,
+    Dropout2D,
+    Dropout3D,
+    FeatureAlphaDropout,
+)
+from numbagrad.nn.layer.layers import Layer, Module
+from numbagrad.nn.layer.lookup import Embedding, HSigmoidLoss
+from numbagrad.nn.layer.loss import (
+    BCELoss,
+    BCEWithLogitsLoss,
+    CosineEmbeddingLoss,
+    CrossEntropyLoss,
+    CTCLoss,
+    GaussianNLLLoss,
+    HingeEmbeddingLoss,
+    HuberLoss,
+    KLDivLoss,
+    L1Loss,
+    MarginRankingLoss,
+    MSELoss,
+    MultiLabelMarginLoss,
+    MultiLabelSoftMarginLoss,
+    MultiMarginLoss,
+    NLLLoss,
+    PoissonNLLLoss,
+    RNNTLoss,
+    SmoothL1Loss,
+    SoftMarginLoss,
+    TripletMarginLoss,
+    TripletMarginWithDistanceLoss,
+)
+from numbagrad.nn.layer.multi_head_attention import MultiHeadAttention
+from numbagrad.nn.layer.norm import (
+    GroupNorm,
+    InstanceNorm1D,
+    InstanceNorm2D,
+    InstanceNorm3D,
+    LayerNorm,
+    LocalResponseNorm,
+    SpectralNorm,
+)
+from numbagrad.nn.layer.pooling import (
+    AdaptiveAvgPool1D,
+    AdaptiveAvgPool1d,
+    AdaptiveAvgPool2D,
+    AdaptiveAvgPool2d,
+    AdaptiveAvgPool3D,
+    AdaptiveAvgPool3d,
+    AdaptiveMaxPool1D,
+    AdaptiveMaxPool1d,
+    AdaptiveMaxPool2D,
+    AdaptiveMaxPool2d,
+    AdaptiveMaxPool3D,
+    AdaptiveMaxPool3d,
+    AvgPool1D,
+    AvgPool2D,
+    AvgPool3D,
+    FractionalMaxPool2D,
+    FractionalMaxPool3D,
+    LPPool1D,
+    LPPool1d,
+    LPPool2D,
+    LPPool2d,
+    MaxPool1D,
+    MaxPool2D,
+    MaxPool3D,
+    MaxUnPool1D,
+    MaxUnpool1d,
+    MaxUnPool2D,
+    MaxUnpool2d,
+    MaxUnPool3D,
+    MaxUnpool3d,
+)
+from numbagrad.nn.layer.resizing import (
+    CircularPad1D,
+    CircularPad1d,
+    CircularPad2D,
+    CircularPad2d,
+    CircularPad3D,
+    CircularPad3d,
+    ConstantPad1D,
+    ConstantPad1d,
+    ConstantPad2D,
+    ConstantPad2d,
+    ConstantPad3D,
+    ConstantPad3d,
+    Pad1D,
+    Pad2D,
+    Pad3D,
+    ReflectionPad1D,
+    ReflectionPad1d,
+    ReflectionPad2D,
+    ReflectionPad2d,
+    ReflectionPad3D,
+    ReflectionPad3d,
+    ReplicationPad1D,
+    ReplicationPad1d,
+    ReplicationPad2D,
+    ReplicationPad2d,
+    ReplicationPad3D,
+    ReplicationPad3d,
+    Upsample,
+    UpsamplingBilinear2D,
+    UpsamplingBilinear2d,
+    UpsamplingNearest2D,
+    UpsamplingNearest2d,
+    ZeroPad1D,
+    ZeroPad1d,
+    ZeroPad2D,
+    ZeroPad2d,
+    ZeroPad3D,
+    ZeroPad3d,
+)
+from numbagrad.nn.layer.rnn import GRU, LSTM, RNN, BiRNN, SimpleRNN
+from numbagrad.nn.layer.rnn_cells import GRUCell, LSTMCell, RNNCellBase, SimpleRNNCell
+from numbagrad.nn.layer.sync_batch_norm import SyncBatchNorm
+from numbagrad.nn.layer.transformer import Transformer, TransformerDecoder, TransformerEncoder
+from numbagrad.nn.layer.transformer_layers import TransformerDecoderLayer, TransformerEncoderLayer
+from numbagrad.nn.layer.vision import ChannelShuffle, PixelShuffle, PixelUnshuffle
+from numbagrad.nn.parameter import Parameter

@@ -1,81 +1,69 @@
-# Written by tools/generate_stubs.py; run that after adding a public name or changing a layer.
-# ruff: noqa: F403
-# mypy: disable-error-code="override"
+# Written by tools/generate_stubs.py; run `make stubs` after changing a public name.
+# ruff: noqa: I001
+# mypy: disable-error-code="misc, override"
 """Layers, and the functions and initializers behind them."""
 
+from numbagrad.nn import (clip as clip, decode as decode, functional as functional,
+    initializer as initializer, layer as layer, utils as utils)  # fmt: skip
+from numbagrad.nn.clip import (ClipGradByGlobalNorm as ClipGradByGlobalNorm,
+    ClipGradByNorm as ClipGradByNorm, ClipGradByValue as ClipGradByValue)  # fmt: skip
+from numbagrad.nn.decode import (BeamSearchDecoder as BeamSearchDecoder,
+    dynamic_decode as dynamic_decode)  # fmt: skip
+from numbagrad.nn.layer import (loss as loss)  # fmt: skip
+from numbagrad.nn.layer.activation import (PReLU as PReLU, Softmax2D as Softmax2D)  # fmt: skip
+from numbagrad.nn.layer.adaptive_softmax import (AdaptiveLogSoftmaxWithLoss as AdaptiveLogSoftmaxWithLoss)  # fmt: skip
+from numbagrad.nn.layer.batch_norm import (BatchNorm as BatchNorm, BatchNorm1D as BatchNorm1D,
+    BatchNorm2D as BatchNorm2D, BatchNorm3D as BatchNorm3D, _BatchNormBase as _BatchNormBase)  # fmt: skip
+from numbagrad.nn.layer.common import (Bilinear as Bilinear, Flatten as Flatten,
+    Identity as Identity, Linear as Linear, Unflatten as Unflatten)  # fmt: skip
+from numbagrad.nn.layer.container import (LayerDict as LayerDict, LayerList as LayerList,
+    ModuleDict as ModuleDict, ModuleList as ModuleList, ParameterDict as ParameterDict,
+    ParameterList as ParameterList, Sequential as Sequential)  # fmt: skip
+from numbagrad.nn.layer.conv import (Conv1D as Conv1D, Conv1DTranspose as Conv1DTranspose,
+    Conv1d as Conv1d, Conv2D as Conv2D, Conv2DTranspose as Conv2DTranspose, Conv2d as Conv2d,
+    Conv3D as Conv3D, Conv3DTranspose as Conv3DTranspose, Conv3d as Conv3d, _ConvNd as _ConvNd)  # fmt: skip
+from numbagrad.nn.layer.dropout import (AlphaDropout as AlphaDropout, Dropout as Dropout,
+    Dropout2D as Dropout2D, Dropout3D as Dropout3D, FeatureAlphaDropout as FeatureAlphaDropout)  # fmt: skip
+from numbagrad.nn.layer.layers import (Layer as Layer, Module as Module)  # fmt: skip
+from numbagrad.nn.layer.lookup import (Embedding as Embedding, HSigmoidLoss as HSigmoidLoss)  # fmt: skip
+from numbagrad.nn.layer.multi_head_attention import (MultiHeadAttention as MultiHeadAttention)  # fmt: skip
+from numbagrad.nn.layer.norm import (GroupNorm as GroupNorm, InstanceNorm1D as InstanceNorm1D,
+    InstanceNorm2D as InstanceNorm2D, InstanceNorm3D as InstanceNorm3D, LayerNorm as LayerNorm,
+    LocalResponseNorm as LocalResponseNorm, SpectralNorm as SpectralNorm)  # fmt: skip
+from numbagrad.nn.layer.resizing import (CircularPad1D as CircularPad1D,
+    CircularPad1d as CircularPad1d, CircularPad2D as CircularPad2D, CircularPad2d as CircularPad2d,
+    CircularPad3D as CircularPad3D, CircularPad3d as CircularPad3d, ConstantPad1D as ConstantPad1D,
+    ConstantPad1d as ConstantPad1d, ConstantPad2D as ConstantPad2D, ConstantPad2d as ConstantPad2d,
+    ConstantPad3D as ConstantPad3D, ConstantPad3d as ConstantPad3d, Pad1D as Pad1D, Pad2D as Pad2D,
+    Pad3D as Pad3D, ReflectionPad1D as ReflectionPad1D, ReflectionPad1d as ReflectionPad1d,
+    ReflectionPad2D as ReflectionPad2D, ReflectionPad2d as ReflectionPad2d,
+    ReflectionPad3D as ReflectionPad3D, ReflectionPad3d as ReflectionPad3d,
+    ReplicationPad1D as ReplicationPad1D, ReplicationPad1d as ReplicationPad1d,
+    ReplicationPad2D as ReplicationPad2D, ReplicationPad2d as ReplicationPad2d,
+    ReplicationPad3D as ReplicationPad3D, ReplicationPad3d as ReplicationPad3d,
+    UpsamplingBilinear2D as UpsamplingBilinear2D, UpsamplingBilinear2d as UpsamplingBilinear2d,
+    UpsamplingNearest2D as UpsamplingNearest2D, UpsamplingNearest2d as UpsamplingNearest2d,
+    ZeroPad1D as ZeroPad1D, ZeroPad1d as ZeroPad1d, ZeroPad2D as ZeroPad2D, ZeroPad2d as ZeroPad2d,
+    ZeroPad3D as ZeroPad3D, ZeroPad3d as ZeroPad3d)  # fmt: skip
+from numbagrad.nn.layer.rnn import (BiRNN as BiRNN, GRU as GRU, LSTM as LSTM, RNN as RNN,
+    SimpleRNN as SimpleRNN)  # fmt: skip
+from numbagrad.nn.layer.rnn_cells import (GRUCell as GRUCell, LSTMCell as LSTMCell,
+    RNNCellBase as RNNCellBase, SimpleRNNCell as SimpleRNNCell)  # fmt: skip
+from numbagrad.nn.layer.sync_batch_norm import (SyncBatchNorm as SyncBatchNorm)  # fmt: skip
+from numbagrad.nn.layer.transformer import (Transformer as Transformer,
+    TransformerDecoder as TransformerDecoder, TransformerEncoder as TransformerEncoder)  # fmt: skip
+from numbagrad.nn.layer.transformer_layers import (TransformerDecoderLayer as TransformerDecoderLayer,
+    TransformerEncoderLayer as TransformerEncoderLayer)  # fmt: skip
+from numbagrad.nn.parameter import (Parameter as Parameter)  # fmt: skip
+from numbagrad.core.tensor import Tensor
+from numbagrad.nn.layer.function_layer import FunctionLayer
+from numbagrad.core.tensor import Ints
+from numbagrad.nn.layer.loss import _LossLayer
 from collections.abc import Callable
+from numbagrad.ops.nn.adaptive_pooling import OutputSize
 from typing import Any
-
-from numbagrad.core.modules import add_paths as __add_paths
-from numbagrad.core.tensor import Ints, Tensor
-from numbagrad.nn import functional as functional
-from numbagrad.nn import initializer as initializer
-from numbagrad.nn import utils as utils
-from numbagrad.nn.activation_layers import Softmax2D as Softmax2D
-from numbagrad.nn.adaptive_softmax import *
-from numbagrad.nn.batch_norm import *
-from numbagrad.nn.batch_norm import _BatchNormBase as _BatchNormBase
-from numbagrad.nn.common import *
-from numbagrad.nn.containers import *
-from numbagrad.nn.convolution import *
-from numbagrad.nn.convolution import _ConvNd as _ConvNd
-from numbagrad.nn.decoding import *
-from numbagrad.nn.dropout import *
-from numbagrad.nn.function_layer import FunctionLayer
-from numbagrad.nn.layer import *
-from numbagrad.nn.lookup import *
-from numbagrad.nn.loss_layers import _LossLayer
-from numbagrad.nn.multi_head_attention import *
-from numbagrad.nn.norms import *
-from numbagrad.nn.parameter import Parameter as Parameter
-from numbagrad.nn.resizing import CircularPad1D as CircularPad1D
-from numbagrad.nn.resizing import CircularPad1d as CircularPad1d
-from numbagrad.nn.resizing import CircularPad2D as CircularPad2D
-from numbagrad.nn.resizing import CircularPad2d as CircularPad2d
-from numbagrad.nn.resizing import CircularPad3D as CircularPad3D
-from numbagrad.nn.resizing import CircularPad3d as CircularPad3d
-from numbagrad.nn.resizing import ConstantPad1D as ConstantPad1D
-from numbagrad.nn.resizing import ConstantPad1d as ConstantPad1d
-from numbagrad.nn.resizing import ConstantPad2D as ConstantPad2D
-from numbagrad.nn.resizing import ConstantPad2d as ConstantPad2d
-from numbagrad.nn.resizing import ConstantPad3D as ConstantPad3D
-from numbagrad.nn.resizing import ConstantPad3d as ConstantPad3d
-from numbagrad.nn.resizing import Pad1D as Pad1D
-from numbagrad.nn.resizing import Pad2D as Pad2D
-from numbagrad.nn.resizing import Pad3D as Pad3D
-from numbagrad.nn.resizing import ReflectionPad1D as ReflectionPad1D
-from numbagrad.nn.resizing import ReflectionPad1d as ReflectionPad1d
-from numbagrad.nn.resizing import ReflectionPad2D as ReflectionPad2D
-from numbagrad.nn.resizing import ReflectionPad2d as ReflectionPad2d
-from numbagrad.nn.resizing import ReflectionPad3D as ReflectionPad3D
-from numbagrad.nn.resizing import ReflectionPad3d as ReflectionPad3d
-from numbagrad.nn.resizing import ReplicationPad1D as ReplicationPad1D
-from numbagrad.nn.resizing import ReplicationPad1d as ReplicationPad1d
-from numbagrad.nn.resizing import ReplicationPad2D as ReplicationPad2D
-from numbagrad.nn.resizing import ReplicationPad2d as ReplicationPad2d
-from numbagrad.nn.resizing import ReplicationPad3D as ReplicationPad3D
-from numbagrad.nn.resizing import ReplicationPad3d as ReplicationPad3d
-from numbagrad.nn.resizing import UpsamplingBilinear2D as UpsamplingBilinear2D
-from numbagrad.nn.resizing import UpsamplingBilinear2d as UpsamplingBilinear2d
-from numbagrad.nn.resizing import UpsamplingNearest2D as UpsamplingNearest2D
-from numbagrad.nn.resizing import UpsamplingNearest2d as UpsamplingNearest2d
-from numbagrad.nn.resizing import ZeroPad1D as ZeroPad1D
-from numbagrad.nn.resizing import ZeroPad1d as ZeroPad1d
-from numbagrad.nn.resizing import ZeroPad2D as ZeroPad2D
-from numbagrad.nn.resizing import ZeroPad2d as ZeroPad2d
-from numbagrad.nn.resizing import ZeroPad3D as ZeroPad3D
-from numbagrad.nn.resizing import ZeroPad3d as ZeroPad3d
-from numbagrad.nn.rnn import *
-from numbagrad.nn.rnn_cells import *
-from numbagrad.nn.sync_batch_norm import *
-from numbagrad.nn.transformer import *
-from numbagrad.nn.transformer_layers import *
-from numbagrad.ops.adaptive_pooling import OutputSize
-from numbagrad.ops.interpolation import Scales
-from numbagrad.ops.window_arguments import Padding
-from numbagrad.optimizer.clip import *
-
-_add_paths = __add_paths
+from numbagrad.primitives.nn.window_arguments import Padding
+from numbagrad.ops.nn.interpolation import Scales
 
 class CELU(FunctionLayer):
     """``functional.celu`` as a layer."""
@@ -122,14 +110,6 @@ class SELU(FunctionLayer):
         name: str | None = None,
     ) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
-
-class CosineSimilarity(FunctionLayer):
-    """``functional.cosine_similarity`` as a layer."""
-
-    axis: int
-    eps: float
-    def __init__(self, axis: int = 1, eps: float = 1e-08) -> None: ...
-    def forward(self, x1: Tensor, x2: Tensor) -> Tensor: ...
 
 class Hardshrink(FunctionLayer):
     """``functional.hardshrink`` as a layer."""
@@ -201,29 +181,6 @@ class Mish(FunctionLayer):
     def __init__(self, name: str | None = None) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class PairwiseDistance(FunctionLayer):
-    """``functional.pairwise_distance`` as a layer."""
-
-    p: float
-    epsilon: float
-    keepdim: bool
-    name: str | None
-    def __init__(
-        self, p: float = 2.0, epsilon: float = 1e-06, keepdim: bool = False, name: str | None = None
-    ) -> None: ...
-    def forward(self, x: Tensor, y: Tensor) -> Tensor: ...
-
-class RReLU(FunctionLayer):
-    """``functional.rrelu`` as a layer, random only in training."""
-
-    lower: float
-    upper: float
-    name: str | None
-    def __init__(
-        self, lower: float = 0.125, upper: float = 0.3333333333333333, name: str | None = None
-    ) -> None: ...
-    def forward(self, x: Tensor) -> Tensor: ...
-
 class ReLU(FunctionLayer):
     """``functional.relu`` as a layer."""
 
@@ -236,6 +193,17 @@ class ReLU6(FunctionLayer):
 
     name: str | None
     def __init__(self, name: str | None = None) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class RReLU(FunctionLayer):
+    """``functional.rrelu`` as a layer, random only in training."""
+
+    lower: float
+    upper: float
+    name: str | None
+    def __init__(
+        self, lower: float = 0.125, upper: float = 0.3333333333333333, name: str | None = None
+    ) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
 class Sigmoid(FunctionLayer):
@@ -317,7 +285,63 @@ class ThresholdedReLU(FunctionLayer):
     ) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-SiLU = Silu
+class CosineSimilarity(FunctionLayer):
+    """``functional.cosine_similarity`` as a layer."""
+
+    axis: int
+    eps: float
+    def __init__(self, axis: int = 1, eps: float = 1e-08) -> None: ...
+    def forward(self, x1: Tensor, x2: Tensor) -> Tensor: ...
+
+class Fold(FunctionLayer):
+    """``functional.fold`` as a layer, which takes ``dilations`` first and ``strides`` last."""
+
+    output_sizes: Ints
+    kernel_sizes: Ints
+    dilations: Ints
+    paddings: Ints
+    strides: Ints
+    name: str | None
+    def __init__(
+        self,
+        output_sizes: Ints,
+        kernel_sizes: Ints,
+        dilations: Ints = 1,
+        paddings: Ints = 0,
+        strides: Ints = 1,
+        name: str | None = None,
+    ) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class Unfold(FunctionLayer):
+    """``functional.unfold`` as a layer, which takes ``dilations`` first and ``strides`` last."""
+
+    kernel_sizes: Ints
+    dilations: Ints
+    paddings: Ints
+    strides: Ints
+    name: str | None
+    def __init__(
+        self,
+        kernel_sizes: Ints,
+        dilations: Ints = 1,
+        paddings: Ints = 0,
+        strides: Ints = 1,
+        name: str | None = None,
+    ) -> None: ...
+    def forward(self, x: Tensor) -> Tensor: ...
+
+class PairwiseDistance(FunctionLayer):
+    """``functional.pairwise_distance`` as a layer."""
+
+    p: float
+    epsilon: float
+    keepdim: bool
+    name: str | None
+    def __init__(
+        self, p: float = 2.0, epsilon: float = 1e-06, keepdim: bool = False, name: str | None = None
+    ) -> None: ...
+    def forward(self, x: Tensor, y: Tensor) -> Tensor: ...
 
 class BCELoss(_LossLayer):
     """``functional.binary_cross_entropy`` as a layer."""
@@ -345,19 +369,6 @@ class BCEWithLogitsLoss(_LossLayer):
         name: str | None = None,
     ) -> None: ...
     def forward(self, logit: Tensor, label: Tensor) -> Tensor: ...
-
-class CTCLoss(_LossLayer):
-    """``functional.ctc_loss`` as a layer; ``norm_by_times`` is given with each call."""
-
-    blank: int
-    reduction: str
-    zero_infinity: bool
-    def __init__(
-        self, blank: int = 0, reduction: str = "mean", zero_infinity: bool = False
-    ) -> None: ...
-    def forward(
-        self, log_probs: Tensor, labels: Tensor, input_lengths: Tensor, label_lengths: Tensor
-    ) -> Tensor: ...
 
 class CosineEmbeddingLoss(_LossLayer):
     """``functional.cosine_embedding_loss`` as a layer."""
@@ -393,6 +404,19 @@ class CrossEntropyLoss(_LossLayer):
         name: str | None = None,
     ) -> None: ...
     def forward(self, input: Tensor, label: Tensor) -> Tensor: ...
+
+class CTCLoss(_LossLayer):
+    """``functional.ctc_loss`` as a layer; ``norm_by_times`` is given with each call."""
+
+    blank: int
+    reduction: str
+    zero_infinity: bool
+    def __init__(
+        self, blank: int = 0, reduction: str = "mean", zero_infinity: bool = False
+    ) -> None: ...
+    def forward(
+        self, log_probs: Tensor, labels: Tensor, input_lengths: Tensor, label_lengths: Tensor
+    ) -> Tensor: ...
 
 class GaussianNLLLoss(_LossLayer):
     """``functional.gaussian_nll_loss`` as a layer."""
@@ -440,14 +464,6 @@ class L1Loss(_LossLayer):
     def __init__(self, reduction: str = "mean", name: str | None = None) -> None: ...
     def forward(self, input: Tensor, label: Tensor) -> Tensor: ...
 
-class MSELoss(_LossLayer):
-    """``functional.mse_loss`` as a layer."""
-
-    reduction: str
-    name: str | None
-    def __init__(self, reduction: str = "mean", name: str | None = None) -> None: ...
-    def forward(self, input: Tensor, label: Tensor) -> Tensor: ...
-
 class MarginRankingLoss(_LossLayer):
     """``functional.margin_ranking_loss`` as a layer."""
 
@@ -458,6 +474,14 @@ class MarginRankingLoss(_LossLayer):
         self, margin: float = 0.0, reduction: str = "mean", name: str | None = None
     ) -> None: ...
     def forward(self, input: Tensor, other: Tensor, label: Tensor) -> Tensor: ...
+
+class MSELoss(_LossLayer):
+    """``functional.mse_loss`` as a layer."""
+
+    reduction: str
+    name: str | None
+    def __init__(self, reduction: str = "mean", name: str | None = None) -> None: ...
+    def forward(self, input: Tensor, label: Tensor) -> Tensor: ...
 
 class MultiLabelMarginLoss(_LossLayer):
     """``functional.multi_label_margin_loss`` as a layer."""
@@ -610,8 +634,6 @@ class TripletMarginWithDistanceLoss(_LossLayer):
     ) -> None: ...
     def forward(self, input: Tensor, positive: Tensor, negative: Tensor) -> Tensor: ...
 
-HuberLoss = SmoothL1Loss
-
 class AdaptiveAvgPool1D(FunctionLayer):
     """``functional.adaptive_avg_pool1d`` as a layer."""
 
@@ -739,26 +761,6 @@ class AvgPool3D(FunctionLayer):
         exclusive: bool = True,
         divisor_override: float | None = None,
         data_format: str = "NCDHW",
-        name: str | None = None,
-    ) -> None: ...
-    def forward(self, x: Tensor) -> Tensor: ...
-
-class Fold(FunctionLayer):
-    """``functional.fold`` as a layer, which takes ``dilations`` first and ``strides`` last."""
-
-    output_sizes: Ints
-    kernel_sizes: Ints
-    dilations: Ints
-    paddings: Ints
-    strides: Ints
-    name: str | None
-    def __init__(
-        self,
-        output_sizes: Ints,
-        kernel_sizes: Ints,
-        dilations: Ints = 1,
-        paddings: Ints = 0,
-        strides: Ints = 1,
         name: str | None = None,
     ) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
@@ -967,35 +969,29 @@ class MaxUnPool3D(FunctionLayer):
     ) -> None: ...
     def forward(self, x: Tensor, indices: Tensor) -> Tensor: ...
 
-class Unfold(FunctionLayer):
-    """``functional.unfold`` as a layer, which takes ``dilations`` first and ``strides`` last."""
+class Upsample(FunctionLayer):
+    """``functional.interpolate`` as a layer."""
 
-    kernel_sizes: Ints
-    dilations: Ints
-    paddings: Ints
-    strides: Ints
+    size: Ints | None
+    scale_factor: Scales | None
+    mode: str
+    align_corners: bool
+    align_mode: int
+    data_format: str | None
+    recompute_scale_factor: bool | None
     name: str | None
     def __init__(
         self,
-        kernel_sizes: Ints,
-        dilations: Ints = 1,
-        paddings: Ints = 0,
-        strides: Ints = 1,
+        size: Ints | None = None,
+        scale_factor: Scales | None = None,
+        mode: str = "nearest",
+        align_corners: bool = False,
+        align_mode: int = 0,
+        data_format: str | None = None,
+        recompute_scale_factor: bool | None = None,
         name: str | None = None,
     ) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
-
-AdaptiveAvgPool1d = AdaptiveAvgPool1D
-AdaptiveAvgPool2d = AdaptiveAvgPool2D
-AdaptiveAvgPool3d = AdaptiveAvgPool3D
-AdaptiveMaxPool1d = AdaptiveMaxPool1D
-AdaptiveMaxPool2d = AdaptiveMaxPool2D
-AdaptiveMaxPool3d = AdaptiveMaxPool3D
-LPPool1d = LPPool1D
-LPPool2d = LPPool2D
-MaxUnpool1d = MaxUnPool1D
-MaxUnpool2d = MaxUnPool2D
-MaxUnpool3d = MaxUnPool3D
 
 class ChannelShuffle(FunctionLayer):
     """``functional.channel_shuffle`` as a layer."""
@@ -1028,26 +1024,16 @@ class PixelUnshuffle(FunctionLayer):
     ) -> None: ...
     def forward(self, x: Tensor) -> Tensor: ...
 
-class Upsample(FunctionLayer):
-    """``functional.interpolate`` as a layer."""
-
-    size: Ints | None
-    scale_factor: Scales | None
-    mode: str
-    align_corners: bool
-    align_mode: int
-    data_format: str | None
-    recompute_scale_factor: bool | None
-    name: str | None
-    def __init__(
-        self,
-        size: Ints | None = None,
-        scale_factor: Scales | None = None,
-        mode: str = "nearest",
-        align_corners: bool = False,
-        align_mode: int = 0,
-        data_format: str | None = None,
-        recompute_scale_factor: bool | None = None,
-        name: str | None = None,
-    ) -> None: ...
-    def forward(self, x: Tensor) -> Tensor: ...
+SiLU = Silu
+HuberLoss = SmoothL1Loss
+AdaptiveAvgPool1d = AdaptiveAvgPool1D
+AdaptiveAvgPool2d = AdaptiveAvgPool2D
+AdaptiveAvgPool3d = AdaptiveAvgPool3D
+AdaptiveMaxPool1d = AdaptiveMaxPool1D
+AdaptiveMaxPool2d = AdaptiveMaxPool2D
+AdaptiveMaxPool3d = AdaptiveMaxPool3D
+LPPool1d = LPPool1D
+LPPool2d = LPPool2D
+MaxUnpool1d = MaxUnPool1D
+MaxUnpool2d = MaxUnPool2D
+MaxUnpool3d = MaxUnPool3D

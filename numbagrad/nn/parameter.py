@@ -8,7 +8,6 @@ from copy import copy as shallow_copy
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from numbagrad.autograd.accumulator import conform
-from numbagrad.autograd.mode import no_grad
 from numbagrad.autograd.tracking import node_of
 from numbagrad.backend.device import Storage
 from numbagrad.backend.dtypes import DType, Kind, computed_in
@@ -19,10 +18,12 @@ from numbagrad.core.maps import filled
 from numbagrad.core.place import Place, PlaceLike
 from numbagrad.core.scopes import Scope
 from numbagrad.core.tensor import Ints, Tensor
-from numbagrad.nn.initializer import Constant, Initializer, XavierUniform, global_initializer
-from numbagrad.ops.arguments import as_real
-from numbagrad.ops.creation import new_layout, zeros
-from numbagrad.ops.views import views_of
+from numbagrad.dispatch.arguments import as_real
+from numbagrad.dispatch.grad_mode import no_grad
+from numbagrad.nn.initializer import Constant, Initializer, XavierUniform
+from numbagrad.nn.initializer.initializer import global_initializer
+from numbagrad.ops.create.creation import new_layout, zeros
+from numbagrad.primitives.views import views_of
 from numbagrad.regularizer import WeightDecayRegularizer
 from numbagrad.utils import unique_name
 
@@ -258,7 +259,7 @@ def plan_move(x: Tensor, place: Place | None, dtype: DType | None) -> Callable[[
             view._base = None
         x._base = x._views = None
         if node is None:
-            x._edge = x._parked = None
+            x._edge = x._stopped_edge = None
         if node is not None and x.is_leaf:
             node.layout, node.grad = layout, grad
 

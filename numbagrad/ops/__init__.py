@@ -1,57 +1,84 @@
-"""The ops, a family to a file. Importing this attaches them to Tensor as methods and operators."""
+"""The public functions, by family. Importing this declares them, and gives Tensor its methods."""
 
-# ruff: noqa: F401
-from numbagrad.core import host
-from numbagrad.ops import (
-    activation,
-    aliases,
-    arithmetic,
+# ruff: noqa: F401, F811
+from numbagrad.ops.convert import (
     asarray,
-    attributes,
-    complex_numbers,
-    conversion,
+    casts,
     copying,
-    creation,
-    creation_methods,
     cuda_array,
-    diagonals,
     dlpack,
     dtype_shortcuts,
-    elementary,
-    engine_methods,
-    floating_point,
-    gathering,
-    histograms,
-    index_composites,
-    indexing,
-    inplace_methods,
-    integers,
-    joining,
-    lerp,
-    linalg,
-    logic,
-    manipulation,
-    manipulation_views,
-    matmul,
+    host,
     numpy_protocols,
     printing,
-    random,
-    rearranging,
-    reduction,
-    rounding,
-    sampling,
-    scans,
-    scattering,
-    searching,
-    sorting,
-    special,
-    spectrogram,
-    stacking,
-    statistics,
-    top_p_sampling,
-    torch_signatures,
-    writes,
 )
-
-# Last, because its methods are derived from the others.
-from numbagrad.ops import twins  # isort: skip
+from numbagrad.ops.create import creation, methods, random, sampling, top_p_sampling
+from numbagrad.ops.index import composites, gathering, indexing, scattering, writing
+from numbagrad.ops.linalg import (
+    covariance,
+    einsum,
+    factoring,
+    functions,
+    matmul,
+    norms,
+    products,
+    ranks,
+    solving,
+    spectral,
+)
+from numbagrad.ops.math import (
+    arithmetic,
+    complex_numbers,
+    elementary,
+    floating_point,
+    integers,
+    lerp,
+    logic,
+    rounding,
+    special,
+)
+from numbagrad.ops.nn import (
+    activation,
+    activation_gates,
+    adaptive_pooling,
+    attention,
+    attention_masks,
+    beam_search,
+    channel_shuffles,
+    convolution,
+    dropout,
+    embedding,
+    flash_attention,
+    grid_sampling,
+    interpolation,
+    labels,
+    norms,
+    padding,
+    patches,
+    pooling,
+    softmax,
+    unpooling,
+)
+from numbagrad.ops.nn.losses import (
+    alignment,
+    classes,
+    cross_entropy,
+    elementwise,
+    hsigmoid,
+    likelihood,
+    many_classes,
+    margins,
+    similarity,
+)
+from numbagrad.ops.reduce import histograms, reductions, scans, searching, sorting, statistics
+from numbagrad.ops.shape import (
+    attributes,
+    diagonals,
+    joining,
+    manipulation,
+    rearranging,
+    stacking,
+    views,
+)
+from numbagrad.ops.signal import spectrogram, windows
+from numbagrad.primitives import engine_methods

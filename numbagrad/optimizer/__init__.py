@@ -1,13 +1,22 @@
 """Optimizers. Each updates its parameters and their state in one fused pass."""
 
-from numbagrad.core.modules import add_paths
+from numbagrad.core.modules import publish
 from numbagrad.optimizer import lr as lr
-from numbagrad.optimizer.adam import Adam, AdamW
-from numbagrad.optimizer.adam_variants import Adamax, Lamb, NAdam, RAdam
-from numbagrad.optimizer.adaptive import Adadelta, Adagrad, RMSProp, Rprop
+from numbagrad.optimizer.adadelta import Adadelta
+from numbagrad.optimizer.adagrad import Adagrad
+from numbagrad.optimizer.adam import Adam
+from numbagrad.optimizer.adamax import Adamax
+from numbagrad.optimizer.adamw import AdamW
+from numbagrad.optimizer.asgd import ASGD
+from numbagrad.optimizer.lamb import Lamb
 from numbagrad.optimizer.lbfgs import LBFGS
+from numbagrad.optimizer.momentum import Momentum
+from numbagrad.optimizer.nadam import NAdam
 from numbagrad.optimizer.optimizer import Optimizer
-from numbagrad.optimizer.sgd import ASGD, SGD, Momentum
+from numbagrad.optimizer.radam import RAdam
+from numbagrad.optimizer.rmsprop import RMSProp
+from numbagrad.optimizer.rprop import Rprop
+from numbagrad.optimizer.sgd import SGD
 
 __all__ = [
     "ASGD",
@@ -27,4 +36,4 @@ __all__ = [
     "Rprop",
 ]
 
-add_paths(__name__, "adadelta adagrad adamax adamw asgd lamb momentum nadam radam rmsprop rprop")
+publish(__name__, *map(globals().get, __all__))

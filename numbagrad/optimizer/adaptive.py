@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from numbagrad.backend import maths
 from numbagrad.backend.expr import Expr, where
-from numbagrad.ops.arguments import as_real
+from numbagrad.dispatch.arguments import as_real
 from numbagrad.optimizer.groups import Clip, Decay, Group, Parameters, Rate
 from numbagrad.optimizer.optimizer import Optimizer
 from numbagrad.optimizer.update import Step, Update, blend, flushed

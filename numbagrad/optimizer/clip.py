@@ -17,11 +17,9 @@ from numbagrad.backend.memo import memoised
 from numbagrad.core.maps import fill, map_call, map_into, plan_map
 from numbagrad.core.place import place_of
 from numbagrad.core.tensor import Tensor, allocate
-from numbagrad.ops.arguments import as_real
+from numbagrad.dispatch.arguments import as_real
 from numbagrad.optimizer.groups import Pairs
 from numbagrad.optimizer.totals import joint_norm, widest
-
-__all__ = ["ClipGradByGlobalNorm", "ClipGradByNorm", "ClipGradByValue"]
 
 _TOTAL = dtypes.float64
 _FACTOR = Formula.trace(lambda norm, limit: limit / maths.maximum(norm, limit), [_TOTAL], [_TOTAL])

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from numbagrad.core.tensor import Tensor
-from numbagrad.ops.arguments import as_int, as_real
+from numbagrad.dispatch.arguments import as_int, as_real
 from numbagrad.optimizer.scheduler import LRScheduler
 from numbagrad.regularizer import L2Decay, WeightDecayRegularizer
 

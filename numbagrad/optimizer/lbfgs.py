@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from numbagrad.autograd.mode import enable_grad, no_grad
 from numbagrad.backend import dtypes
-from numbagrad.core.interception import current_rewriter, rewriting
 from numbagrad.core.tensor import Tensor
-from numbagrad.ops.arguments import as_int, as_real, one_of
-from numbagrad.ops.creation import to_tensor, zeros_like
-from numbagrad.ops.joining import concat
+from numbagrad.dispatch.arguments import as_int, as_real, one_of
+from numbagrad.dispatch.grad_mode import enable_grad, no_grad
+from numbagrad.dispatch.interceptors import Rewriter, intercepting, rewriters
+from numbagrad.ops.create.creation import to_tensor, zeros_like
+from numbagrad.ops.shape.joining import concat
 from numbagrad.optimizer.groups import Clip, Decay, Parameters, Rate, as_rate
 from numbagrad.optimizer.line_search import Point, strong_wolfe
 from numbagrad.optimizer.optimizer import Optimizer
@@ -125,11 +125,11 @@ class LBFGS(Optimizer):
         """
         if not callable(closure):
             raise TypeError(f"step: closure must be callable, got {type(closure).__name__}")
-        autocast = current_rewriter()  # is for the closure alone
+        autocast = rewriters(Rewriter)  # is for the closure alone
 
         def evaluate() -> Tensor:
             self.state["func_evals"] += 1
-            with enable_grad(), rewriting(autocast):
+            with enable_grad(), intercepting(*autocast):
                 return closure()
 
         state: dict[str, Any] = dict(self.state)
@@ -141,12 +141,12 @@ class LBFGS(Optimizer):
             return origin
 
         try:
-            with no_grad(), rewriting(None):
+            with no_grad(), intercepting(without=Rewriter):
                 return self._minimise(evaluate, begin_step)
         except BaseException:
             self.state = state
             if origin is not None:
-                with no_grad(), rewriting(None):
+                with no_grad(), intercepting(without=Rewriter):
                     self._place(origin)
             raise
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from numbagrad.core.tensor import Operand
-from numbagrad.ops.arguments import as_real, one_of
+from numbagrad.dispatch.arguments import as_real, one_of
 from numbagrad.optimizer.scheduler import LRScheduler
 
 __all__ = [

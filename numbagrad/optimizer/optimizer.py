@@ -14,9 +14,9 @@ from numbagrad.backend.device import Call, Device, Storage
 from numbagrad.backend.dtypes import DType
 from numbagrad.backend.layout import Layout, Shape
 from numbagrad.core.errors import blame
-from numbagrad.core.interception import in_use, intercept
 from numbagrad.core.maps import map_call
 from numbagrad.core.tensor import Tensor
+from numbagrad.dispatch.interceptors import in_use, intercept
 from numbagrad.optimizer import saving
 from numbagrad.optimizer.groups import (
     NO_PENALTY,
@@ -103,11 +103,14 @@ class Optimizer:
 
     def __getstate__(self) -> dict[str, Any]:
         settle()
-        return {**vars(self), "_states": [self._states[id(x)] for x in self._parameter_list]}
+        states = [self._states[id(x)] for x in self._parameter_list]
+        return {**vars(self), "_states": [(x.slots, x.counters, x.master) for x in states]}
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
         vars(self).update(fields)
-        self._states = dict(zip(map(id, self._parameter_list), fields["_states"], strict=True))
+        # Pickles of 0.1 hold the states themselves.
+        states = [x if isinstance(x, State) else State(*x) for x in fields["_states"]]
+        self._states = dict(zip(map(id, self._parameter_list), states, strict=True))
 
     def _slots(self, group: Group) -> Mapping[str, float]:
         """The names and first values of the tensors that are kept for each parameter."""

@@ -18,7 +18,7 @@ from numbagrad.backend.layout import Layout
 from numbagrad.core.maps import copy_of, filled
 from numbagrad.core.place import place_of
 from numbagrad.core.tensor import Tensor
-from numbagrad.ops.creation import to_tensor
+from numbagrad.ops.create.creation import to_tensor
 from numbagrad.optimizer.groups import Group
 from numbagrad.optimizer.scheduler import LRScheduler
 from numbagrad.optimizer.update import State

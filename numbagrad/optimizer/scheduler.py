@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from numbagrad.core.tensor import Tensor
-from numbagrad.ops.arguments import as_int, as_real
+from numbagrad.dispatch.arguments import as_int, as_real
 
 
 class LRScheduler:

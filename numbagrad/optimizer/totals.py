@@ -17,7 +17,7 @@ from numbagrad.backend.reducers import MAXIMUM, SUM, Reducer
 from numbagrad.core.maps import copy_of, filled, map_into, memory_of
 from numbagrad.core.place import place_of
 from numbagrad.core.tensor import Tensor, allocate
-from numbagrad.ops.joining import stack
+from numbagrad.ops.shape.joining import stack
 
 # Short enough to be reduced in one pass, so that the passes of all tensors can be one launch.
 _BLOCK = 8192

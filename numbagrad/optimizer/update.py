@@ -5,7 +5,7 @@ from __future__ import annotations
 import array
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from numbagrad.autograd.selected_rows import SelectedRows
 from numbagrad.backend import dtypes, maths
@@ -17,7 +17,7 @@ from numbagrad.backend.layout import Layout
 from numbagrad.core.maps import PLAN_LIMIT, copy_of, filled, map_call, map_into, memory_of
 from numbagrad.core.place import place_of
 from numbagrad.core.tensor import Tensor
-from numbagrad.ops.rows import put_rows_into, sort_keys, take_rows
+from numbagrad.primitives.rows import put_rows_into, sort_keys, take_rows
 
 # (grad, param, *slots, *scalars) -> (param, *slots), on one real element
 Rule = Callable[..., Sequence[Expr]]
@@ -111,9 +111,6 @@ class State:
         self.version = -1  # of the parameter, when it last agreed with its master copy
         self.head: Call = ()
         self.head_key: object = None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return State, (self.slots, self.counters, self.master)
 
     def follow(
         self, param: Tensor, slots: Mapping[str, tuple[Layout, float]], master: bool

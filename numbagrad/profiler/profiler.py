@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from numbagrad.core.place import device_at
-from numbagrad.ops.arguments import as_int, one_of
+from numbagrad.dispatch.arguments import as_int, one_of
 from numbagrad.profiler.chrome import chrome_trace
 from numbagrad.profiler.recorder import Recorder, Trace
 from numbagrad.profiler.schedule import ProfilerState, Scheduler, as_scheduler

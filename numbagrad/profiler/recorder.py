@@ -10,14 +10,14 @@ import weakref
 from time import perf_counter_ns
 from typing import Any, Literal
 
-from numbagrad.autograd.nodes import next_trace_id
-from numbagrad.autograd.origins import Origin, is_op, mark, origin_of, tensors_in
+from numbagrad.autograd.origins import Origin, mark, origin_of, values_in
 from numbagrad.backend import fetching
 from numbagrad.backend.device import Storage
-from numbagrad.core import interception
-from numbagrad.core.interception import Chore, Proceed
 from numbagrad.core.place import open_devices
 from numbagrad.core.tensor import Tensor
+from numbagrad.dispatch import interceptors
+from numbagrad.dispatch.interceptors import Proceed, Stage
+from numbagrad.dispatch.nodes import next_trace_id
 
 Category = Literal["forward", "backward", "optimizer", "compile", "load", "pass", "user", "step"]
 
@@ -64,7 +64,7 @@ class _Totals:
         self.differentiated: set[int] = set()
 
 
-class Recorder(interception.Interceptor):
+class Recorder(interceptors.Interceptor):
     """Records from when it is made until ``finish``. There is at most one, the ``active``."""
 
     active: Recorder | None = None
@@ -77,7 +77,7 @@ class Recorder(interception.Interceptor):
         self._counted: dict[int, weakref.ref[Storage]] = {}
         self.trace = Trace(self._now())
         Recorder.active = self
-        interception.attach(self)
+        interceptors.attach(self)
         fetching.listeners.append(self._fetched)
 
     def finish(self) -> Trace:
@@ -90,7 +90,7 @@ class Recorder(interception.Interceptor):
     def detach(self) -> None:
         if Recorder.active is self:
             Recorder.active = None
-            interception.detach(self)
+            interceptors.detach(self)
             fetching.listeners.remove(self._fetched)
 
     def _now(self) -> int:
@@ -156,8 +156,8 @@ class Recorder(interception.Interceptor):
         continues: bool = False,
         outputs: Proceed = lambda result: result,
     ) -> Any:
-        """A call that raises leaves no span: it may be tried again, with its keywords respelled."""
-        given, since = tensors_in(operands), next_trace_id()
+        """A call that raises leaves no span."""
+        given, since = values_in(operands), next_trace_id()
         old = [x._storage for x in given]
         shapes = [list(x._layout.shape) for x in given] if self._shapes else None
         span, totals = self.begin(name, category)
@@ -170,18 +170,16 @@ class Recorder(interception.Interceptor):
         finally:
             totals.op = span.parent
         span.end = self._now()
-        made = tensors_in(outputs(result))
+        made = values_in(outputs(result))
         self._count(made, old, totals)
         self.end(span, totals)
         if span.parent is None:
             mark([*made, *given], Origin(name), since)
         return result
 
-    def call(self, proceed: Proceed, function: Any, args: Any, kwargs: Any) -> Any:
-        if not is_op(function):
-            return proceed(function, args, kwargs)
+    def call(self, proceed: Proceed, definition: Any, args: Any, kwargs: Any) -> Any:
         operands = args, kwargs
-        return self._op(function.__name__, "forward", operands, proceed, (function, *operands))
+        return self._op(definition.name, "forward", operands, proceed, (definition, *operands))
 
     def run(self, proceed: Proceed, op: Any, inputs: Any, scalars: Any) -> Any:
         return self._op(op.name, "forward", inputs, proceed, (op, inputs, scalars))
@@ -207,13 +205,13 @@ class Recorder(interception.Interceptor):
         name = f"{origin.name}_grad"
         return self._op(name, "backward", grad, proceed, (node, grad, wanted), continues)
 
-    def chore(self, proceed: Proceed, name: Chore, node: Any, args: Any) -> Any:
+    def receive(self, proceed: Proceed, stage: Stage, node: Any, args: Any) -> Any:
         def outputs(result: Tensor | None) -> Tensor | None:
             return node.grad if result is None else result  # a leaf keeps its sum
 
         operands = args, node.grad
         return self._op(
-            f"({name})", "backward", operands, proceed, (name, node, args), False, outputs
+            f"({stage})", "backward", operands, proceed, (stage, node, args), False, outputs
         )
 
     def update(self, proceed: Proceed, optimizer: Any, groups: Any) -> Any:

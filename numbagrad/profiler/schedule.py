@@ -6,7 +6,7 @@ import enum
 from collections.abc import Callable
 from typing import Any
 
-from numbagrad.ops.arguments import as_int
+from numbagrad.dispatch.arguments import as_int
 
 
 class ProfilerState(enum.Enum):

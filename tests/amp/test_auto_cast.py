@@ -7,7 +7,7 @@ import pytest
 
 import numbagrad as ng
 from numbagrad import amp, nn
-from numbagrad.core import interception
+from numbagrad.dispatch import interceptors
 from numbagrad.distributed.fleet.utils import recompute
 from numbagrad.nn import functional as F
 
@@ -122,7 +122,7 @@ def test_blocks_nest_decorate_and_belong_to_one_thread():
         look()
     off = (False, "float16", ng.float32)
     assert seen == [(True, "bfloat16", ng.bfloat16), off, off, (True, "float16", ng.float16)]
-    assert not interception.in_use
+    assert not interceptors.in_use
 
 
 @pytest.mark.parametrize(
@@ -182,7 +182,7 @@ def test_a_sparse_gradient_stays_sparse():
 def test_an_observer_sees_calls_ops_and_every_gradient():
     seen = []
 
-    class Observer(interception.Interceptor):
+    class Observer(interceptors.Interceptor):
         def call(self, proceed, function, args, kwargs):
             seen.append(("call", function.__name__))
             return proceed(function, args, kwargs)
@@ -197,10 +197,10 @@ def test_an_observer_sees_calls_ops_and_every_gradient():
 
     x, observer = ng.to_tensor(np.eye(2), stop_gradient=False), Observer()
     (x @ x).tanh().backward()  # so that the engine knows its shortcut
-    interception.attach(observer)
+    interceptors.attach(observer)
     try:
         (x @ x).tanh().backward()
     finally:
-        interception.detach(observer)
+        interceptors.detach(observer)
     assert seen[:3] == [("call", "matmul"), ("run", "matmul"), ("run", "tanh")]
     assert [name for point, name in seen if point == "backward"] == ["tanh", "matmul"]

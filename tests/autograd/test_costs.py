@@ -6,7 +6,7 @@ import pytest
 import numbagrad as ng
 import numbagrad.nn.functional as F
 from numbagrad.autograd import gradcheck
-from numbagrad.ops import engine_methods
+from numbagrad.primitives import engine_methods
 from tests.autograd.support import Memory, check, const, ids, leaf
 
 STEPS = 24

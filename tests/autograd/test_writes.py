@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import numbagrad as ng
-from numbagrad.ops import writes
+from numbagrad.primitives import writes
 from tests.autograd.support import check, const, differences, leaf
 
 UPSTREAM = [[1, 2, 3], [4, 5, 6]]

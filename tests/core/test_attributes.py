@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import numbagrad as ng
-from numbagrad.ops import printing
+from numbagrad.ops.convert import printing
 from tests.autograd.support import check, leaf
 
 

@@ -9,7 +9,7 @@ import scipy.sparse
 import scipy.special
 
 import numbagrad as ng
-from numbagrad.ops import numpy_rules
+from numbagrad.ops.convert import numpy_rules
 
 pytestmark = [
     pytest.mark.usefixtures("device"),

@@ -6,7 +6,7 @@ import numbagrad as ng
 from kernels_cpu import attention, threads
 from kernels_cpu.launch import unbind
 from numbagrad.backend.attention import Attention
-from numbagrad.ops.attention import _fused, attend
+from numbagrad.ops.nn.attention import _fused, attend
 from tests.ops.test_attention import SETTINGS, derivatives, operands
 
 LONG = [(330, 330, 2, 1, 24, 9, None, 0, 0.25), (200, 450, 1, 1, 16, 16, (200, 450), -70, 0)]

@@ -5,7 +5,7 @@ import pytest
 import numbagrad as ng
 from kernels_cpu import threads
 from kernels_cpu.steps import plan_steps
-from numbagrad.ops import recurrence
+from numbagrad.primitives.nn import recurrence
 from tests.cpu.workload import digest
 
 

@@ -5,7 +5,7 @@ import pytest
 
 import numbagrad as ng
 from kernels_cpu import window_blocks, window_jobs, windows
-from numbagrad.autograd.dispatch import _plans
+from numbagrad.dispatch.running import _plans
 from numbagrad.nn import functional as F
 from tests.ops.windows import CONVOLUTIONS, POOLINGS, check_convolution, check_max_pool
 

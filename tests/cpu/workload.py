@@ -7,7 +7,7 @@ import numpy as np
 import numbagrad as ng
 from numbagrad import nn
 from numbagrad.backend.expr import fma
-from numbagrad.ops.pointwise import Pointwise
+from numbagrad.primitives.pointwise import Pointwise
 
 
 def digest(tensors):

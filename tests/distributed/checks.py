@@ -19,7 +19,8 @@ import numbagrad as ng
 import numbagrad.distributed as dist
 import numbagrad.nn.functional as F
 from numbagrad import nn
-from numbagrad.distributed import exchanges, link, reducer
+from numbagrad.communication import exchanges, link
+from numbagrad.distributed import reducer
 
 RANK, RANKS = dist.get_rank(), dist.get_world_size()
 TINY = {"comm_buffer_size": 1e-4, "last_comm_buffer_size": 1e-4}  # many buckets

@@ -8,8 +8,8 @@ import pytest
 import numbagrad as ng
 import numbagrad.distributed as dist
 from numbagrad import nn
+from numbagrad.communication.lifetime import fair_share
 from numbagrad.distributed.buckets import into_buckets
-from numbagrad.distributed.lifetime import fair_share
 
 
 def test_a_program_for_many_ranks_runs_alone_without_mpi(monkeypatch):

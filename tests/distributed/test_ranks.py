@@ -56,7 +56,8 @@ FAILING = """
 import os, signal, sys
 from pathlib import Path
 import numbagrad as ng
-from numbagrad.distributed import get_rank, link
+from numbagrad.distributed import get_rank
+from numbagrad.communication import link
 
 def fail_if(moment):
     if moment == {moment!r} and get_rank() == 1:

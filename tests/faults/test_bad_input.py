@@ -6,7 +6,7 @@ import pytest
 import numbagrad as ng
 from numbagrad.distributed.fleet.utils import recompute
 from numbagrad.nn import functional as F
-from numbagrad.ops.flash_attention import flash_attention_v3_varlen
+from numbagrad.ops.nn.flash_attention import flash_attention_v3_varlen
 
 HUGE = 2**50  # beyond any address space, so that no system grants it on credit
 

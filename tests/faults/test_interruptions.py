@@ -8,7 +8,7 @@ import sys
 import pytest
 
 import numbagrad as ng
-from numbagrad.autograd.nodes import current_saver
+from numbagrad.dispatch.nodes import current_saver
 from tests.faults.training import Doubled, Trainer, assert_no_setting_leaked
 
 pytestmark = pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")

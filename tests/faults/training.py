@@ -5,9 +5,9 @@ import numpy as np
 import numbagrad as ng
 from numbagrad import nn
 from numbagrad.autograd.engine import outermost_pass
-from numbagrad.autograd.nodes import current_saver
-from numbagrad.core import interception
 from numbagrad.core.random_state import default_generator
+from numbagrad.dispatch import interceptors
+from numbagrad.dispatch.nodes import current_saver
 from numbagrad.distributed.fleet.utils import recompute
 from numbagrad.nn import functional as F
 from tests.cpu.workload import digest
@@ -84,7 +84,7 @@ class Trainer:
 def assert_no_setting_leaked():
     assert ng.is_grad_enabled()
     assert not ng.amp.is_autocast_enabled()
-    assert interception.in_use == []
+    assert interceptors.in_use == []
     assert current_saver() is None
     assert outermost_pass() is None
     assert default_generator._in_use() is default_generator

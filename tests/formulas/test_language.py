@@ -10,8 +10,8 @@ from numbagrad.backend import dtypes, maths
 from numbagrad.backend.expr import cast, where
 from numbagrad.backend.formula import Formula, conversion
 from numbagrad.backend.lowering import lower
-from numbagrad.ops.formula_ops import apply_formula
-from numbagrad.ops.pointwise import Pointwise
+from numbagrad.primitives.formulas import apply_formula
+from numbagrad.primitives.pointwise import Pointwise
 
 
 def operations(function, *types):

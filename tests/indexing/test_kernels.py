@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import numbagrad as ng
-from numbagrad.autograd.launching import launcher
 from numbagrad.backend.device import BoundsError
+from numbagrad.dispatch.launchers import launcher
 from tests.ops.dtypes import in_numpy
 
 # For each loop: single items, short rows, vectors with a ragged end, and rows cut among tasks.

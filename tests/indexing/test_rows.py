@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import numbagrad as ng
-from numbagrad.ops import rows as primitives
-from numbagrad.ops.index_checks import checked_rows
+from numbagrad.primitives import rows as primitives
+from numbagrad.primitives.index_checks import checked_rows
 
 pytestmark = pytest.mark.usefixtures("device")
 
@@ -53,7 +53,7 @@ def test_a_sparse_gradient_keeps_its_rows_when_the_ids_are_reused():
 
 
 def test_a_long_mask_is_taken_in_parts(device, monkeypatch, rng):
-    monkeypatch.setattr("numbagrad.ops.rows._MOST_FLAGS", 8)
+    monkeypatch.setattr("numbagrad.primitives.rows._MOST_FLAGS", 8)
     flags = rng.random(45) < 0.4
     flags[8:16] = False
     assert ng.to_tensor(flags).nonzero().flatten().tolist() == flags.nonzero()[0].tolist()

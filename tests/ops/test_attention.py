@@ -5,8 +5,8 @@ import pytest
 
 import numbagrad as ng
 from numbagrad.nn import functional as F
-from numbagrad.ops.attention import attend, swap_heads
-from numbagrad.ops.plain_attention import attend_with_weights
+from numbagrad.ops.nn.attention import attend, attend_with_weights
+from numbagrad.primitives.nn.attention import swap_heads
 
 # queries, keys, heads, key heads, width, value width, the mask's shape, diagonal, dropout
 SETTINGS = [

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import numbagrad as ng
-from numbagrad.ops.bags import dot_rows
-from numbagrad.ops.rows import add_rows
+from numbagrad.primitives.nn.bags import dot_rows
+from numbagrad.primitives.rows import add_rows
 
 # samples, rows in a bag, height, width
 SHAPES = [(3, 1, 2, 1), (5, 37, 4, 83), (70, 6, 900, 16), (2, 3, 5, 4200), (300, 5, 40, 300)]

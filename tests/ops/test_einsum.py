@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import numbagrad as ng
-from numbagrad.ops import einsum as planner
+from numbagrad.ops.linalg import einsum as planner
 
 
 def random_equation(rng, count):

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import numbagrad as ng
 from numbagrad import linalg, nn
 from numbagrad.nn import functional as F
-from numbagrad.ops import distances
+from numbagrad.primitives import distances
 
 inf, nan = math.inf, math.nan
 SCALES = [

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import numbagrad as ng
-from numbagrad.autograd import dispatch
 from numbagrad.core.place import device_at
-from numbagrad.ops import selection
+from numbagrad.dispatch import running as dispatch
+from numbagrad.primitives import selection
 
 SPECIAL = [np.nan, -np.nan, np.inf, -np.inf, 0.0, -0.0, 1e-40, -1e-40]
 

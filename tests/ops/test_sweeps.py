@@ -5,10 +5,10 @@ import pytest
 import scipy.special
 
 import numbagrad as ng
-from numbagrad.autograd import dispatch
 from numbagrad.core.place import device_at
+from numbagrad.dispatch import running as dispatch
 from numbagrad.nn import functional as F
-from numbagrad.ops import norms
+from numbagrad.ops.nn import norms
 
 
 @pytest.fixture(params=["fused", "passes"])

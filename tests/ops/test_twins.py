@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import numbagrad as ng
-from numbagrad.ops import inplace
+from numbagrad.primitives import inplace
 from tests.autograd.support import check, const, leaf
 
 

@@ -8,9 +8,10 @@ import pytest
 import numbagrad as ng
 from kernels_cpu import windows as cpu_windows
 from kernels_cpu.memory import pool
-from numbagrad.autograd.dispatch import _plans
+from numbagrad.dispatch.running import _plans
 from numbagrad.nn import functional as F
-from numbagrad.ops import patches, pooling_ops
+from numbagrad.ops.nn import patches
+from numbagrad.primitives.nn import pooling as pooling_ops
 from tests.ops.windows import CONVOLUTIONS, POOLINGS, avg_pool, check_convolution, check_max_pool
 
 

@@ -11,7 +11,7 @@ from bench import models, training
 from bench.with_paddle_api import PaddleApi
 from numbagrad import nn
 from numbagrad.autograd import PyLayer, detect_anomaly, is_anomaly_enabled, set_detect_anomaly
-from numbagrad.core import interception
+from numbagrad.dispatch import interceptors
 
 LARGE = 3e38
 
@@ -20,7 +20,7 @@ LARGE = 3e38
 def detecting():
     with detect_anomaly():
         yield
-    assert not interception.in_use
+    assert not interceptors.in_use
 
 
 def leaf(*values):
@@ -255,7 +255,7 @@ def test_a_block_is_for_its_thread_and_the_flag_for_all():
             ng.zeros([]).log()
     finally:
         ng.set_flags({"FLAGS_check_nan_inf": False})
-    assert not interception.in_use
+    assert not interceptors.in_use
     with pytest.raises(TypeError, match="set_detect_anomaly: mode must be True or False"):
         set_detect_anomaly("on")
 
@@ -263,7 +263,7 @@ def test_a_block_is_for_its_thread_and_the_flag_for_all():
 def test_the_switch_as_a_decorator_reaches_only_its_function():
     inside = set_detect_anomaly(True)(is_anomaly_enabled)
     assert (is_anomaly_enabled(), inside(), inside()) == (False, True, True)
-    assert not interception.in_use
+    assert not interceptors.in_use
 
 
 def test_the_environment_turns_it_on(run_python):

@@ -11,8 +11,8 @@ import numbagrad as ng
 import numbagrad.nn.functional as F
 from numbagrad import nn, profiler
 from numbagrad.backend import fetching
-from numbagrad.core import interception
 from numbagrad.core.place import device_at
+from numbagrad.dispatch import interceptors
 from numbagrad.profiler import Profiler, ProfilerState, RecordEvent, SummaryView, recorder
 
 
@@ -27,7 +27,7 @@ def clock(monkeypatch):
     monkeypatch.setattr(recorder, "perf_counter_ns", now)
     monkeypatch.setattr(fetching, "perf_counter_ns", now)
     yield lambda milliseconds: skipped.append(milliseconds * 10**6)
-    assert not interception.in_use
+    assert not interceptors.in_use
     assert not fetching.listeners
 
 
@@ -237,7 +237,7 @@ def test_a_range_of_steps_and_a_timer():
     profile, states = Profiler(scheduler=(1, 3)), []
     with profile, Profiler(timer_only=True) as timer:
         for _ in range(4):
-            states.append((profile.current_state, bool(interception.in_use)))
+            states.append((profile.current_state, bool(interceptors.in_use)))
             profile.step()
             timer.step(8)
     closed, _, record, last = ProfilerState

@@ -17,7 +17,6 @@ def _ours(name: str) -> str:
 
 
 def _alias_imported() -> None:
-    """Some paths, such as ``tensor.math``, exist only in ``sys.modules``."""
     for name, module in sys.modules.copy().items():
         package, dot, rest = name.partition(".")
         if package == numbagrad.__name__:

@@ -11,8 +11,8 @@ import numpy as np
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.place import Place
 from numbagrad.core.tensor import Tensor
-from numbagrad.ops.creation import to_tensor
-from numbagrad.ops.joining import stack
+from numbagrad.ops.create.creation import to_tensor
+from numbagrad.ops.shape.joining import stack
 
 
 @named_in_errors

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from numbagrad.core.tensor import Tensor
-from numbagrad.io.datasets import Subset, TensorDataset
-from numbagrad.io.samplers import in_batches
-from numbagrad.ops.creation import to_tensor
+from numbagrad.io.dataloader.dataset import Subset, TensorDataset
+from numbagrad.io.dataloader.sampler import in_batches
+from numbagrad.ops.create.creation import to_tensor
 
 
 @dataclasses.dataclass

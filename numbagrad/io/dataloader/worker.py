@@ -26,8 +26,8 @@ from numbagrad.core.place import CPUPlace, set_default_place
 from numbagrad.core.random_state import default_generator
 from numbagrad.device.threads import set_num_threads
 from numbagrad.io.dataloader import channel
+from numbagrad.io.dataloader.dataset import IterableDataset
 from numbagrad.io.dataloader.fetching import BadBatch, Fetcher, attempt
-from numbagrad.io.datasets import IterableDataset
 
 
 @dataclasses.dataclass(frozen=True)

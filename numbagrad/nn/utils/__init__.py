@@ -1,9 +1,9 @@
 """Tools that act on parameters and their gradients."""
 
-from numbagrad.core.modules import add_paths
 from numbagrad.nn.utils.clipping import clip_grad_norm_, clip_grad_value_
-from numbagrad.nn.utils.reparametrising import remove_weight_norm, spectral_norm, weight_norm
-from numbagrad.nn.utils.vectors import parameters_to_vector, vector_to_parameters
+from numbagrad.nn.utils.spectral_norm_hook import spectral_norm
+from numbagrad.nn.utils.transform_parameters import parameters_to_vector, vector_to_parameters
+from numbagrad.nn.utils.weight_norm_hook import remove_weight_norm, weight_norm
 
 __all__ = [
     "clip_grad_norm_",
@@ -14,5 +14,3 @@ __all__ = [
     "vector_to_parameters",
     "weight_norm",
 ]
-
-add_paths(__name__, "spectral_norm_hook transform_parameters weight_norm_hook")

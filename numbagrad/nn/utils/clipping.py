@@ -6,7 +6,6 @@ import functools
 import math
 from collections.abc import Iterable
 
-from numbagrad.autograd.mode import no_grad
 from numbagrad.backend import maths
 from numbagrad.backend.dtypes import computed_in, float64, real_part
 from numbagrad.backend.expr import Expr, where
@@ -14,9 +13,11 @@ from numbagrad.backend.formula import Formula
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.maps import map_into
 from numbagrad.core.tensor import Tensor, allocate
-from numbagrad.ops.arguments import as_real
-from numbagrad.ops.creation import zeros
-from numbagrad.ops.joining import stack
+from numbagrad.dispatch.arguments import as_real
+from numbagrad.dispatch.grad_mode import no_grad
+from numbagrad.dispatch.interceptors import Rewriter, intercepting
+from numbagrad.ops.create.creation import zeros
+from numbagrad.ops.shape.joining import stack
 from numbagrad.optimizer.clip import grad_values, scale_in_place
 from numbagrad.optimizer.totals import joint_norm
 
@@ -45,6 +46,7 @@ def _shrinking() -> Formula:
 
 
 @named_in_errors
+@intercepting(without=Rewriter)
 def clip_grad_norm_(
     parameters: Iterable[Tensor] | Tensor,
     max_norm: float,
@@ -72,6 +74,7 @@ def clip_grad_norm_(
 
 
 @named_in_errors
+@intercepting(without=Rewriter)
 def clip_grad_value_(parameters: Iterable[Tensor] | Tensor, clip_value: float) -> None:
     """Keep every element of the gradients between ``-clip_value`` and ``clip_value``."""
     limit = as_real("clip_value", clip_value)

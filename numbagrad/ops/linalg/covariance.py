@@ -7,10 +7,11 @@ from typing import Any
 from numbagrad.backend import dtypes, maths
 from numbagrad.backend.expr import Expr, imag, make_complex, real, with_gradient
 from numbagrad.core.tensor import Tensor
-from numbagrad.ops.arguments import tensor_op
-from numbagrad.ops.lengths import extreme_size, unit_factors
-from numbagrad.ops.linalg.matrices import adjoint, transposed, widened
-from numbagrad.ops.pointwise import Pointwise
+from numbagrad.dispatch.keywords import INPUT
+from numbagrad.dispatch.registry import op
+from numbagrad.primitives.lengths import extreme_size, unit_factors
+from numbagrad.primitives.linalg.matrices import adjoint, transposed, widened
+from numbagrad.primitives.pointwise import Pointwise
 
 
 def _weights(what: str, given: Tensor, samples: Tensor) -> Tensor:
@@ -51,7 +52,7 @@ def _covariance(
     return covariance
 
 
-@tensor_op
+@op("linalg", method=True, keywords=INPUT)
 def cov(
     x: Tensor,
     rowvar: bool = True,
@@ -78,7 +79,7 @@ def _unrounded(x: Expr) -> Expr:
 _within_one = Pointwise("corrcoef", _unrounded)
 
 
-@tensor_op
+@op("linalg", method=True, keywords=INPUT)
 def corrcoef(x: Tensor, rowvar: bool = True, name: str | None = None) -> Tensor:
     """Pearson's correlation matrix: ``cov``, scaled to have ones on its diagonal."""
     rows = _variables(x, rowvar)

@@ -3,84 +3,34 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from typing import Any
 
-import numpy as np
-
-from numbagrad.autograd.op import Grads, Scalars, Wanted
 from numbagrad.backend import dtypes
-from numbagrad.core.errors import named_in_errors
-from numbagrad.core.limits import finfo
 from numbagrad.core.tensor import Tensor
-from numbagrad.ops.arguments import as_int, tensor_op
-from numbagrad.ops.linalg.lapack import Array, HostOp
-from numbagrad.ops.linalg.matrices import adjoint, as_matrices, conjugated, identity, widened
+from numbagrad.dispatch.arguments import as_int
+from numbagrad.dispatch.keywords import UNARY
+from numbagrad.dispatch.registry import op
 from numbagrad.ops.linalg.norms import matrix_norm
 from numbagrad.ops.linalg.solving import inv
-from numbagrad.ops.linalg.spectral import svd
-from numbagrad.ops.logic import where
+from numbagrad.ops.math.logic import where
+from numbagrad.primitives.linalg.determinants import Determinant, LogDeterminant
+from numbagrad.primitives.linalg.matrices import as_matrices, identity, widened
 
 
-def _for_each_matrix(x: Tensor) -> Tensor:
-    return x[..., None, None]
-
-
-class _Determinant(HostOp):
-    name = "det"
-
-    def compute(self, *arrays: Array) -> Any:
-        return np.linalg.det(arrays[0])
-
-    def saves(self, wanted: Wanted) -> Sequence[int]:
-        return (0, 1)
-
-    def backward(
-        self, grad: Tensor, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
-    ) -> Grads:
-        x, determinant = saved[0], saved[1]
-        size, smallest = determinant.detach().abs(), finfo(dtypes.real_part(x.dtype)).tiny
-        if not ((size < smallest) | size.isinf()).any() or not x.isfinite().all():
-            return (_for_each_matrix(grad * conjugated(determinant)) * adjoint(inv(x)),)
-        # A matrix has cofactors even if it is singular, or its determinant is out of range.
-        u, s, vh = svd(x)
-        others = where(identity(s) != 0, 1, s.unsqueeze(-2)).prod(-1)
-        return (_for_each_matrix(grad * conjugated(det(u @ vh))) * (u * others.unsqueeze(-2)) @ vh,)
-
-
-@named_in_errors
+@op("linalg", keywords=UNARY | {"A": "x"})
 def det(x: Tensor, name: str | None = None) -> Tensor:
     """The determinant of each square matrix. A singular one has a gradient too."""
-    result: Tensor = _Determinant()(as_matrices(x, square=True))
+    result: Tensor = Determinant()(as_matrices(x, square=True))
     return result
 
 
-class _LogDeterminant(HostOp):
-    name = "slogdet"
-
-    def compute(self, *arrays: Array) -> Any:
-        return np.stack(np.linalg.slogdet(arrays[0]))
-
-    def saves(self, wanted: Wanted) -> Sequence[int]:
-        return (0, 1)
-
-    def backward(
-        self, grad: Tensor, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
-    ) -> Grads:
-        weight = grad[1]
-        if grad.is_complex():
-            weight = weight.real() + (grad[0] * saved[1][0].conj()).imag() * 1j
-        return (_for_each_matrix(weight) * adjoint(inv(saved[0])),)
-
-
-@tensor_op
+@op("linalg", method=True, keywords=UNARY | {"A": "x"})
 def slogdet(x: Tensor, name: str | None = None) -> Tensor:
     """The determinant's sign and the log of its magnitude, stacked on a new first axis."""
-    result: Tensor = _LogDeterminant()(as_matrices(x, square=True))
+    result: Tensor = LogDeterminant()(as_matrices(x, square=True))
     return result
 
 
-@tensor_op
+@op("linalg", method=True, keywords=UNARY | {"A": "x"})
 def matrix_power(x: Tensor, n: int, name: str | None = None) -> Tensor:
     """Each square matrix, or its inverse if ``n`` is negative, multiplied by itself ``n`` times."""
     x, count = as_matrices(x, square=True), as_int("n", n)
@@ -107,7 +57,7 @@ def _taylor(x: Tensor) -> Tensor:
     return total
 
 
-@named_in_errors
+@op("linalg", keywords=UNARY | {"A": "x"})
 def matrix_exp(x: Tensor, name: str | None = None) -> Tensor:
     """The exponential of each square matrix, by scaling and squaring in double precision."""
     if not x.ndim:

@@ -8,26 +8,19 @@ from collections.abc import Sequence
 from numbagrad.backend import dtypes
 from numbagrad.backend.expr import Expr, cast, where
 from numbagrad.core.dtype import DTypeLike
-from numbagrad.core.errors import named_in_errors
 from numbagrad.core.tensor import Ints, Tensor
-from numbagrad.ops.arguments import (
-    as_axes,
-    as_axis,
-    as_ints,
-    as_real,
-    one_of,
-    reduced_axes,
-    tensor_op,
-)
-from numbagrad.ops.creation import positions
-from numbagrad.ops.distances import by_differences, by_products
-from numbagrad.ops.lengths import length
-from numbagrad.ops.linalg.matrices import FRACTIONAL, promoted, widened
+from numbagrad.dispatch.arguments import as_axes, as_axis, as_ints, as_real, one_of, reduced_axes
+from numbagrad.dispatch.classes import FLOAT32
+from numbagrad.dispatch.keywords import BINARY, DIM, INPUT, KEEPDIMS, REDUCTION, UNARY
+from numbagrad.dispatch.registry import op
 from numbagrad.ops.linalg.solving import inv
 from numbagrad.ops.linalg.spectral import svdvals
-from numbagrad.ops.pointwise import Pointwise, admit
-
-__all__ = ["cdist", "dist", "norm", "pdist", "renorm"]
+from numbagrad.primitives.counting import positions
+from numbagrad.primitives.distances import by_differences, by_products
+from numbagrad.primitives.inplace import by_copy
+from numbagrad.primitives.lengths import length
+from numbagrad.primitives.linalg.matrices import FRACTIONAL, promoted, widened
+from numbagrad.primitives.pointwise import Pointwise, admit
 
 
 def _p_norm(operands: Sequence[Tensor], p: float, axes: Sequence[int], keepdim: bool) -> Tensor:
@@ -35,7 +28,7 @@ def _p_norm(operands: Sequence[Tensor], p: float, axes: Sequence[int], keepdim: 
     return length(operands, p, axes, keepdim, dtype)
 
 
-@named_in_errors
+@op("linalg", keywords=REDUCTION | {"ord": "p"}, autocast=FLOAT32)
 def vector_norm(
     x: Tensor,
     p: float = 2.0,
@@ -53,7 +46,7 @@ def vector_norm(
     return _p_norm([x], as_real("p", p), reduced_axes(axis, x.ndim), keepdim)
 
 
-@named_in_errors
+@op("linalg", keywords=REDUCTION | {"A": "x", "ord": "p"}, autocast=FLOAT32)
 def matrix_norm(
     x: Tensor,
     p: float | str = "fro",
@@ -82,7 +75,12 @@ def matrix_norm(
     return result.unsqueeze(sorted(axes)) if keepdim else result
 
 
-@tensor_op
+@op(
+    "tensor.linalg",
+    method=True,
+    keywords=INPUT | DIM | KEEPDIMS | {"A": "x", "ord": "p"},
+    autocast=FLOAT32,
+)
 def norm(
     x: Tensor,
     p: float | str | None = None,
@@ -106,7 +104,7 @@ def norm(
     return result if out is None else result._delivered_to(out)
 
 
-@tensor_op
+@op("linalg", method=True, keywords=UNARY | {"A": "x"})
 def cond(x: Tensor, p: float | str | None = None, name: str | None = None) -> Tensor:
     """The condition number ``matrix_norm(x, p) * matrix_norm(inv(x), p)``; by default ``p`` is 2.
 
@@ -121,7 +119,7 @@ def cond(x: Tensor, p: float | str | None = None, name: str | None = None) -> Te
     return values[..., -1] / values[..., 0] if p == -2 else values[..., 0] / values[..., -1]
 
 
-@tensor_op
+@op("tensor.linalg", method=True, keywords=BINARY, autocast=FLOAT32)
 def dist(x: Tensor, y: Tensor, p: float = 2, name: str | None = None) -> Tensor:
     """``vector_norm(x - y, p)`` over all elements."""
     return _p_norm(promoted(x, y), as_real("p", p), range(max(x.ndim, y.ndim)), False)
@@ -134,7 +132,7 @@ _CDIST_MODES = (
 )
 
 
-@tensor_op
+@op("tensor.linalg", method=True, keywords={"x1": "x", "x2": "y"})
 def cdist(
     x: Tensor,
     y: Tensor,
@@ -161,7 +159,7 @@ def cdist(
     return by_differences(widened(x), widened(y), order).astype(dtypes.real_part(x.dtype))
 
 
-@named_in_errors
+@op("tensor", keywords=INPUT)
 def pdist(x: Tensor, p: float = 2.0, name: str | None = None) -> Tensor:
     """The ``p``-norm distance between each pair of rows: (0, 1), (0, 2) ... (1, 2) and so on."""
     if x.ndim != 2:
@@ -177,7 +175,7 @@ def _cap(size: Expr, limit: Expr, x: Expr) -> Expr:
 _capped = Pointwise("renorm", _cap, raw=2)
 
 
-@tensor_op
+@op("tensor.math", method=True, inplace=by_copy, keywords=UNARY | DIM, autocast=FLOAT32)
 def renorm(x: Tensor, p: float, axis: int, max_norm: float) -> Tensor:
     """Scale down each slice along ``axis`` whose ``p``-norm is over ``max_norm``, to that norm."""
     order, limit, along = as_real("p", p), as_real("max_norm", max_norm), as_axis(axis, x.ndim)

@@ -8,9 +8,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from numbagrad.backend.expr import conj
-from numbagrad.core.errors import alias
 from numbagrad.core.tensor import Tensor
-from numbagrad.ops.arguments import (
+from numbagrad.dispatch.arguments import (
     as_axes,
     as_axis,
     as_ints,
@@ -18,29 +17,20 @@ from numbagrad.ops.arguments import (
     as_tensor_list,
     broadcast_shapes,
     check_broadcasts_to,
-    tensor_op,
 )
-from numbagrad.ops.joining import stack
-from numbagrad.ops.linalg.matrices import FRACTIONAL, promoted, transposed
-from numbagrad.ops.matmul import bmm, product
-from numbagrad.ops.pointwise import NUMBER, Pointwise, admit
-from numbagrad.ops.views import permuted, reshaped
-
-__all__ = [
-    "addmm",
-    "baddbmm",
-    "cross",
-    "ger",
-    "inner",
-    "kron",
-    "matrix_transpose",
-    "outer",
-    "tensordot",
-    "vecdot",
-]
+from numbagrad.dispatch.classes import HALF
+from numbagrad.dispatch.keywords import BINARY, DIM, OUT, UNARY
+from numbagrad.dispatch.registry import op
+from numbagrad.ops.linalg.matmul import bmm
+from numbagrad.ops.shape.joining import stack
+from numbagrad.primitives.inplace import by_copy
+from numbagrad.primitives.linalg.matrices import FRACTIONAL, promoted, transposed
+from numbagrad.primitives.matmul import product
+from numbagrad.primitives.pointwise import NUMBER, Pointwise, admit
+from numbagrad.primitives.views import permuted, reshaped
 
 
-@tensor_op
+@op("tensor.linalg", method=True)
 def matrix_transpose(x: Tensor, name: str | None = None) -> Tensor:
     """A view with the last two axes swapped."""
     if x.ndim < 2:
@@ -57,7 +47,7 @@ def _add_scaled(input: Tensor, term: Tensor, beta: complex, alpha: complex) -> T
     return _weighted(input, term, as_number("beta", beta), as_number("alpha", alpha))
 
 
-@tensor_op
+@op("tensor.math", method=True, inplace=by_copy, keywords=OUT | {"mat2": "y"})
 def addmm(
     input: Tensor,
     x: Tensor,
@@ -72,7 +62,7 @@ def addmm(
     return _add_scaled(input, product(x, y), beta, alpha)
 
 
-@tensor_op
+@op("tensor.math", method=True, inplace=by_copy, keywords=OUT)
 def baddbmm(
     input: Tensor,
     x: Tensor,
@@ -85,7 +75,7 @@ def baddbmm(
     return _add_scaled(input.unsqueeze(1) if input.ndim == 2 else input, bmm(x, y), beta, alpha)
 
 
-@tensor_op
+@op("tensor.math", method=True, keywords=BINARY, autocast=HALF)
 def inner(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """The sums of products along the last axes, for all other positions in ``x`` and in ``y``.
 
@@ -98,16 +88,13 @@ def inner(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     return tensordot(x, y, [[-1], [-1]])
 
 
-@tensor_op
+@op("tensor.math", method=["outer"], aliases=["ger"], keywords=UNARY | {"vec2": "y"})
 def outer(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """The matrix of ``x[i] * y[j]``, with both flattened."""
     return reshaped(x, (x.size, 1)) * reshaped(y, (1, y.size))
 
 
-ger = alias("ger", outer)
-
-
-@tensor_op
+@op("tensor.math", method=True, keywords=BINARY)
 def kron(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """The Kronecker product: ``x`` with a scaled copy of ``y`` in place of each element."""
     pairs = [*itertools.zip_longest(x.shape[::-1], y.shape[::-1], fillvalue=1)][::-1]
@@ -119,7 +106,7 @@ def kron(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
 _minor = Pointwise("cross", lambda a, b, c, d: a * b - c * d, NUMBER)
 
 
-@tensor_op
+@op("tensor.linalg", method=True, keywords=BINARY | DIM)
 def cross(x: Tensor, y: Tensor, axis: int | None = 9, name: str | None = None) -> Tensor:
     """The cross product along an axis of size 3. The default, 9, stands for the first such axis."""
     shape = broadcast_shapes([x._layout.shape, y._layout.shape])
@@ -135,7 +122,7 @@ def cross(x: Tensor, y: Tensor, axis: int | None = 9, name: str | None = None) -
 _conjugate_terms = Pointwise("vecdot", lambda x, y: conj(x) * y, NUMBER)
 
 
-@tensor_op
+@op("tensor.linalg", method=True, keywords=DIM | OUT)
 def vecdot(x: Tensor, y: Tensor, axis: int = -1, name: str | None = None) -> Tensor:
     """The sum of ``conj(x) * y`` along an axis."""
     return _conjugate_terms.summed(x, y, axes=as_axes(axis, max(x.ndim, y.ndim)))
@@ -158,7 +145,17 @@ def _paired_axes(axes: Any, x: Tensor, y: Tensor) -> tuple[Sequence[int], Sequen
     return as_axes(first, x.ndim), as_axes(second, y.ndim)
 
 
-@tensor_op
+def _contracts(x: Any = None, y: Any = None, axes: Any = 2, *_: Any, **__: Any) -> bool:
+    """With no axes it is an outer product, which half precision would only round."""
+    return not (isinstance(axes, int) and axes == 0)
+
+
+@op(
+    "tensor.manipulation",
+    method=True,
+    keywords=OUT | {"dims": "axes"},
+    autocast=HALF.only_if(_contracts),
+)
 def tensordot(x: Tensor, y: Tensor, axes: Any = 2, name: str | None = None) -> Tensor:
     """The sum of products over pairs of axes. The others remain, first those of ``x``.
 
@@ -197,7 +194,7 @@ def _best_splits(sizes: Sequence[int]) -> dict[tuple[int, int], int]:
     return splits
 
 
-@tensor_op
+@op("linalg", method=True, keywords=OUT | {"tensors": "x"})
 def multi_dot(x: Sequence[Tensor], name: str | None = None) -> Tensor:
     """The product of a chain of matrices, in the cheapest order. Either end may be a vector."""
     chain = as_tensor_list("x", x)

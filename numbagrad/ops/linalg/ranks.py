@@ -3,55 +3,24 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
-from numbagrad.autograd.op import Grads, Scalars, Wanted
 from numbagrad.backend import dtypes
 from numbagrad.backend.dtypes import DType
-from numbagrad.core.errors import named_in_errors
 from numbagrad.core.limits import finfo
 from numbagrad.core.tensor import Tensor
-from numbagrad.ops.arguments import as_int, as_real, check_broadcasts_to, one_of, tensor_op
-from numbagrad.ops.lengths import extreme_size, unit_factors
+from numbagrad.dispatch.arguments import as_int, as_real, check_broadcasts_to, one_of
+from numbagrad.dispatch.keywords import BINARY, UNARY
+from numbagrad.dispatch.registry import op
+from numbagrad.ops.create.random import randn
 from numbagrad.ops.linalg.factoring import qr
-from numbagrad.ops.linalg.lapack import Array, HostOp
-from numbagrad.ops.linalg.matrices import adjoint, as_matrices, nothing
 from numbagrad.ops.linalg.norms import vector_norm
 from numbagrad.ops.linalg.solving import as_system
 from numbagrad.ops.linalg.spectral import eigh, eigvalsh, svd, svdvals
-from numbagrad.ops.logic import where
-from numbagrad.ops.random import randn
-
-
-class _PseudoInverse(HostOp):
-    name, needs_finite = "pinv", True
-
-    def __init__(self, rcond: float, hermitian: bool) -> None:
-        self.rcond, self.hermitian = rcond, hermitian
-
-    def compute(self, *arrays: Array) -> Array:
-        return np.linalg.pinv(arrays[0], self.rcond, self.hermitian)
-
-    def saves(self, wanted: Wanted) -> Sequence[int]:
-        return (0, 1)
-
-    def backward(
-        self, grad: Tensor, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
-    ) -> Grads:
-        """Golub and Pereyra's formula, which unlike the SVD's has no pole at equal values."""
-        a, p, g = saved[0], saved[1], grad
-        is_wide = a.shape[-2] < a.shape[-1]
-        if is_wide:  # so that each square product below is the smaller one
-            a, p, g = adjoint(a), adjoint(p), adjoint(g)
-        ph, gh = adjoint(p), adjoint(g)
-        factor = unit_factors(extreme_size([p], [p.ndim - 2, p.ndim - 1]))  # p @ ph may overflow
-        columns, rows = gh @ ((p * factor) @ ph) / factor, ph @ (p @ gh)
-        total = columns - a @ (p @ columns) + rows - rows @ (p @ a) - ph @ (g @ ph)
-        if self.hermitian:  # as for eigh, both triangles share the gradient
-            return ((total + adjoint(total)) / 2,)
-        return (adjoint(total) if is_wide else total,)
+from numbagrad.ops.math.logic import where
+from numbagrad.primitives.linalg.matrices import adjoint, as_matrices, nothing
+from numbagrad.primitives.linalg.solving import PseudoInverse
 
 
 def _noise_level(x: Tensor, *given: DType) -> float:
@@ -70,7 +39,7 @@ def _noise_level(x: Tensor, *given: DType) -> float:
     return max(1e-15, long * finfo(dtypes.float64).eps, *levels)
 
 
-@tensor_op
+@op("linalg", method=True, keywords=UNARY | {"A": "x"})
 def pinv(
     x: Tensor, rcond: float | Tensor | None = None, hermitian: bool = False, name: str | None = None
 ) -> Tensor:
@@ -96,7 +65,7 @@ def _inverted(x: Tensor, cutoff: float, noise: float, hermitian: bool) -> Tensor
         dropped = s.abs() <= cutoff * vector_norm(s, np.inf, -1, keepdim=True)
         if dropped.any():
             return adjoint((u * where(dropped, 0, 1 / where(dropped, 1, s)).unsqueeze(-2)) @ vh)
-    result: Tensor = _PseudoInverse(cutoff, hermitian)(x)
+    result: Tensor = PseudoInverse(cutoff, hermitian)(x)
     return result
 
 
@@ -106,7 +75,7 @@ def _count_above(values: Tensor, atol: float | Tensor, rtol: float | Tensor) -> 
     return (values > threshold.unsqueeze(-1)).sum(-1)
 
 
-@named_in_errors
+@op("linalg", keywords=UNARY | {"A": "x"})
 def matrix_rank(
     x: Tensor,
     tol: float | Tensor | None = None,
@@ -133,7 +102,7 @@ def matrix_rank(
     return _count_above(values, atol, rtol)
 
 
-@tensor_op
+@op("linalg", method=True, keywords=BINARY | {"A": "x", "B": "y"})
 def lstsq(
     x: Tensor,
     y: Tensor,
@@ -167,7 +136,7 @@ def lstsq(
     )
 
 
-@tensor_op
+@op("linalg", method=True, keywords={"A": "x"})
 def svd_lowrank(
     x: Tensor,
     q: int | None = None,
@@ -194,7 +163,7 @@ def svd_lowrank(
     return basis @ u, s, adjoint(vh)
 
 
-@tensor_op
+@op("linalg", method=True, keywords={"A": "x"})
 def pca_lowrank(
     x: Tensor, q: int | None = None, center: bool = True, niter: int = 2, name: str | None = None
 ) -> tuple[Tensor, Tensor, Tensor]:

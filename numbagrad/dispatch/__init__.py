@@ -1,0 +1,1 @@
+"""From a public call to a recorded primitive: the registry of ops, keywords and interceptors."""

@@ -1,0 +1,135 @@
+"""The one place where ops are declared. Namespaces, methods, stubs and generic tests read it."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Callable, Collection
+from typing import Any, Literal, TypedDict, TypeVar, Unpack, cast
+
+from numbagrad.core.tensor import method as attach_method
+from numbagrad.dispatch.calling import general_call, quick_binary, quick_unary
+from numbagrad.dispatch.classes import AS_GIVEN, COMPUTES, WIDEST, Anomaly, Precision
+from numbagrad.dispatch.definition import Definition, Function, Shortcut
+from numbagrad.dispatch.keywords import OUT, Keywords, Overload
+from numbagrad.dispatch.operators import attach_operator
+
+F = TypeVar("F", bound=Function)
+# Given an op, and a function that makes a public function of a body; gives the in-place form.
+InPlace = Callable[[Definition, Callable[[Function], Function]], Function]
+
+OPS: dict[str, Definition] = {}  # by path
+DEFINITIONS: dict[Function, Definition] = {}  # by public function
+
+
+class Options(TypedDict, total=False):
+    method: Literal[True] | Collection[str]
+    operator: str
+    inplace: InPlace
+    aliases: Collection[str]
+    keywords: Keywords
+    overload: Overload
+    autocast: Precision
+    anomaly: Anomaly
+    writes: bool
+    pointwise: bool
+    shortcut: Shortcut
+
+
+def op(namespace: str | None = None, **options: Unpack[Options]) -> Callable[[F], F]:
+    """Declare an op, which ``namespace`` exports, as ``"tensor.math"`` does ``add``.
+
+    - ``method``: it is a method of its first argument, under all its names or under those listed.
+    - ``operator``: ``"add"`` gives it ``+``.
+    - ``inplace``: how ``name_`` is derived; one of the functions of ``primitives.inplace``.
+    - ``aliases``: second names. One that ends in an underscore is the in-place form's.
+    - ``keywords``, ``overload``: second keywords and a second signature.
+    - ``autocast``, ``anomaly``: its classes. By default ``WIDEST`` and ``COMPUTES``.
+    - ``writes``: it changes its first argument, and so is never cast.
+    - ``pointwise``: it promotes its operands without a copy, which autocast then leaves to it.
+    - ``shortcut``: the plans that a plain call may run at once.
+    """
+    if unknown := options.keys() - Options.__optional_keys__:
+        raise TypeError(f"op: there is no option {min(unknown)!r}")
+    methods, writes = options.get("method", ()), options.get("writes", False)
+
+    def declare(body: F) -> F:
+        name = body.__name__
+        first = Definition(
+            name,
+            name,
+            body,
+            namespace,
+            False,
+            options.get("keywords", {}),
+            options.get("overload"),
+            AS_GIVEN if writes else options.get("autocast", WIDEST),
+            options.get("anomaly", COMPUTES),
+            writes,
+            options.get("pointwise", "shortcut" in options),
+            options.get("shortcut"),
+        )
+        names = [name, *[f"{name}_"] * ("inplace" in options), *options.get("aliases", ())]
+        for each in names:
+            is_method = methods is True or each in methods
+            definition = dataclasses.replace(first, name=each, is_method=is_method)
+            if each != name and each.endswith("_"):
+                _add_in_place(definition, first, options["inplace"])
+            else:
+                _add(definition, _public(definition), body.__doc__)
+            first = definition if each == name else first
+        if "operator" in options:
+            attach_operator(
+                options["operator"], first.public, first.shortcut and first.shortcut.plans
+            )
+        return cast(F, first.public)
+
+    return declare
+
+
+def _public(definition: Definition) -> Function:
+    general = general_call(definition)
+    if definition.shortcut is None:
+        return general
+    plans, operands = definition.shortcut
+    return (quick_unary if operands == 1 else quick_binary)(definition.name, plans, general)
+
+
+def _add_in_place(definition: Definition, original: Definition, derive: InPlace) -> None:
+    """It resolves only its first argument's keywords, and leaves the others to the original."""
+    first = original.body.__code__.co_varnames[0]
+    spellings = {key: meant for key, meant in original.keywords.items() if meant == first}
+    definition.keywords = {first: first, **spellings, **OUT}
+    definition.autocast, definition.writes = AS_GIVEN, True
+    definition.overload = definition.shortcut = None
+
+    def around(body: Function) -> Function:
+        definition.body = functools.update_wrapper(body, original.body, updated=())
+        return general_call(definition)
+
+    doc = f"``{definition.name[:-1]}`` in place; returns the tensor that it changed."
+    _add(definition, derive(original, around), doc)
+
+
+def _add(definition: Definition, public: Function, doc: str | None) -> None:
+    if definition.path in OPS:
+        raise ValueError(f"op: {definition.path} is declared twice")
+    functools.update_wrapper(public, definition.body, updated=())
+    name, namespace = definition.name, definition.namespace
+    public.__name__, public.__doc__ = name, doc
+    # By these, pickle finds it again under a public path.
+    public.__qualname__ = name if namespace else f"Tensor.{name}"
+    at_top = namespace is None or namespace.startswith("tensor")
+    public.__module__ = "numbagrad" if at_top else f"numbagrad.{namespace}"
+    definition.public = public
+    OPS[definition.path] = DEFINITIONS[public] = definition
+    if definition.is_method:
+        attach_method(name)(public)
+
+
+def export(module: dict[str, Any], *namespaces: str, without: Collection[str] = ()) -> list[str]:
+    """Give a module the ops declared for these namespaces or their parts, and list the names."""
+    parts = tuple(f"{namespace}." for namespace in namespaces)
+    found = {x.name: x.public for path, x in OPS.items() if path.startswith(parts)}
+    module.update({name: found[name] for name in found.keys() - without})
+    return sorted(found.keys() - without)

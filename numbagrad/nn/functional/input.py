@@ -1,0 +1,5 @@
+"""Lookups and encodings."""
+
+from numbagrad.dispatch.registry import export as _export
+
+__all__ = _export(globals(), "nn.functional.input")

@@ -1,0 +1,1 @@
+"""Casts, copies, and exchange with Python and other libraries."""

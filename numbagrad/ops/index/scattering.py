@@ -1,0 +1,256 @@
+"""Copies of a tensor, changed at the positions that an index tensor or a mask gives.
+
+Indices are checked as in ``gathering``. Values at a repeated index add in the order of the index,
+in float32 for half types. Of plain writes the last wins, and it alone gets the gradient.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+from numbagrad.backend import dtypes, maths
+from numbagrad.backend.dtypes import Kind
+from numbagrad.backend.expr import Expr, where, with_gradient
+from numbagrad.backend.layout import Shape
+from numbagrad.core.maps import filled
+from numbagrad.core.tensor import Scalar, Tensor
+from numbagrad.dispatch.arguments import (
+    as_index_tensor,
+    as_number,
+    as_tensor_list,
+    broadcast_shapes,
+    one_of,
+)
+from numbagrad.dispatch.classes import ALWAYS_FLOAT32, MOVES
+from numbagrad.dispatch.definition import Function
+from numbagrad.dispatch.grad_mode import is_recording
+from numbagrad.dispatch.keywords import DIM, UNARY, dim_second
+from numbagrad.dispatch.registry import op
+from numbagrad.ops.convert.casts import operand_on
+from numbagrad.ops.index.gathering import select_by_coordinates, select_elements, select_slices
+from numbagrad.ops.shape.joining import concat
+from numbagrad.primitives.advanced_indexing import Selection, as_index, assignable, select
+from numbagrad.primitives.inplace import by_copy
+from numbagrad.primitives.pointwise import ORDERED, Pointwise, admit
+from numbagrad.primitives.rows import add_rows, put_rows, sort_keys, take_rows
+from numbagrad.primitives.slicing import sliced
+from numbagrad.primitives.views import broadcast_view, reshaped
+
+
+def _values(given: Any, x: Tensor, shape: Shape) -> Tensor:
+    if isinstance(given, Tensor) and given.dtype.kind > x.dtype.kind:
+        raise TypeError(f"{given.dtype.name} values do not fit in a tensor of {x.dtype.name}")
+    return assignable(given, x, shape)
+
+
+def _put(selection: Selection, values: Any) -> Tensor:
+    x, rows, axes = selection
+    return put_rows(x, rows, _values(values, x, selection.shape), axes)
+
+
+def _add(selection: Selection, values: Any, include_self: bool = True) -> Tensor:
+    x, rows, axes = selection
+    start = x if include_self else _put(selection, 0)
+    return add_rows(start, rows, _values(values, x, selection.shape), axes=axes)
+
+
+def _scatter_by_dim(
+    _: Function,
+    /,
+    input: Tensor,
+    dim: int,
+    index: Tensor,
+    src: Tensor | Scalar | None = None,
+    reduce: str | None = None,
+    *,
+    value: Scalar | None = None,
+) -> Tensor:
+    values = value if src is None else src
+    if values is None or (src is not None and value is not None):
+        raise TypeError("exactly one of src and value must be given")
+    index = as_index_tensor(index)
+    return put_along_axis(input, index, values, dim, reduce or "assign", broadcast=False)
+
+
+@op(
+    "tensor.manipulation",
+    method=True,
+    inplace=by_copy,
+    keywords=UNARY,
+    overload=dim_second(_scatter_by_dim),
+    autocast=ALWAYS_FLOAT32,
+    anomaly=MOVES,
+)
+def scatter(
+    x: Tensor, index: Tensor, updates: Tensor, overwrite: bool = True, name: str | None = None
+) -> Tensor:
+    """``x`` with row ``index[i]`` replaced by ``updates[i]``; further updates are not used.
+
+    Without ``overwrite``, each indexed row becomes the sum of its updates.
+    """
+    selection = select_slices(x, index, 0)
+    count = selection.rows.size
+    if index.ndim and updates.ndim == x.ndim and len(updates) > count:
+        updates = sliced(updates, [range(count)])
+    if updates._layout.shape != selection.shape and (index.ndim or updates.shape[:1] != [1]):
+        raise ValueError(f"updates must have shape {list(selection.shape)}, got {updates.shape}")
+    return _put(selection, updates) if overwrite else _add(selection, updates, include_self=False)
+
+
+@op("tensor.manipulation", method=True, anomaly=MOVES)
+def scatter_nd_add(x: Tensor, index: Tensor, updates: Tensor, name: str | None = None) -> Tensor:
+    """``x`` with ``updates[i]`` added to ``x[tuple(index[i])]``."""
+    return _add(select_by_coordinates(x, index), updates)
+
+
+def _add_by_dim(
+    add: Function, /, input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: Scalar = 1
+) -> Any:
+    return add(input, as_index_tensor(index), dim, source, alpha)
+
+
+@op(
+    "tensor.manipulation",
+    method=True,
+    inplace=by_copy,
+    keywords=UNARY | DIM | {"source": "value"},
+    overload=dim_second(_add_by_dim),
+    anomaly=MOVES,
+)
+def index_add(
+    x: Tensor, index: Tensor, axis: int, value: Tensor, alpha: Scalar = 1, name: str | None = None
+) -> Tensor:
+    """``x`` with the slices of ``alpha * value`` added at the positions ``index`` on ``axis``."""
+    scale = as_number("alpha", alpha)
+    return _add(select_slices(x, index, axis), value if scale == 1 else value * scale)
+
+
+@op("tensor.manipulation", method=True, inplace=by_copy, keywords=UNARY | DIM, anomaly=MOVES)
+def index_fill(
+    x: Tensor, index: Tensor, axis: int, value: Scalar | Tensor, name: str | None = None
+) -> Tensor:
+    """``x`` with one value throughout the slices at the positions ``index`` on ``axis``."""
+    return _put(select_slices(x, index, axis), _values(value, x, ()))
+
+
+@op("tensor.manipulation", method=True, inplace=by_copy, keywords=UNARY, anomaly=MOVES)
+def index_put(
+    x: Tensor,
+    indices: Sequence[Tensor],
+    value: Tensor,
+    accumulate: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """``x`` after ``x[tuple(indices)] = value``, or with ``accumulate`` after adding it there."""
+    selection = select(x, [as_index(each, x) for each in as_tensor_list("indices", indices)])
+    result = (_add if accumulate else _put)(selection, value)
+    return result if result.ndim == x.ndim else reshaped(result, x._layout.shape)
+
+
+_masked = Pointwise("masked_fill", where, raw=1)
+
+
+@op("tensor.manipulation", method=True, inplace=by_copy, keywords=UNARY, anomaly=MOVES)
+def masked_fill(x: Tensor, mask: Tensor, value: Scalar | Tensor, name: str | None = None) -> Tensor:
+    """``value`` where ``mask`` is non-zero and ``x`` elsewhere, in its dtype; all broadcast."""
+    shapes = [each._layout.shape for each in (x, mask, value) if isinstance(each, Tensor)]
+    values = _values(value, x, broadcast_shapes(shapes)).astype(x.dtype)
+    return _masked(operand_on(mask, x._layout.device), values, x)
+
+
+_COMBINERS = {"mul": operator.mul, "amax": maths.maximum, "amin": maths.minimum}
+_combined_where = {
+    name: Pointwise("put_along_axis", lambda joins, a, b, f=f: where(joins, f(a, b), b), raw=1)
+    for name, f in _COMBINERS.items()
+}
+
+
+def _combine(selection: Selection, values: Tensor, reduce: str, include_self: bool) -> Tensor:
+    """By doubling along each run of equal rows. It never divides, so zeros have right gradients."""
+    x, rows, axes = selection
+    flat = (rows.size,)
+    rows, order = sort_keys(reshaped(rows, flat), x.size)
+    totals = take_rows(reshaped(broadcast_view(values, selection.shape), flat), order)
+    combined, gap = _combined_where[reduce], 1
+    while gap < len(rows) and (joins := rows[:-gap] == rows[gap:]).any():
+        totals, gap = concat([totals[:gap], combined(joins, totals[:-gap], totals[gap:])]), 2 * gap
+    if include_self:
+        totals = combined(True, take_rows(x, rows, axes), totals)
+    return put_rows(x, rows, totals, axes)  # the last of each run holds the whole run's
+
+
+@with_gradient(lambda grad, out, value, route: (None, grad))
+def _with_gradient_of(value: Expr, route: Expr) -> Expr:
+    return value
+
+
+_rerouted = Pointwise("put_along_axis", _with_gradient_of)
+_attains = Pointwise("put_along_axis", lambda x, extreme: (x == extreme) | maths.isnan(x))
+
+
+def _extreme(selection: Selection, values: Tensor, reduce: str, include_self: bool) -> Tensor:
+    """Ties share the gradient equally, so that is the gradient of their mean."""
+    x, rows, axes = selection
+    admit(ORDERED, x.dtype)
+    extreme = _combine(Selection(x.detach(), rows, axes), values.detach(), reduce, include_self)
+    if not is_recording() or (x._edge is None and values._edge is None):
+        return extreme
+    old_ties, new_ties = _attains(x, extreme), _attains(values, take_rows(extreme, rows, axes))
+    ties = _add(Selection(old_ties.astype(dtypes.int64), rows, axes), new_ties, include_self)
+    kept = Selection(_masked(old_ties, x, 0), rows, axes)
+    return _rerouted(extreme, _add(kept, _masked(new_ties, values, 0), include_self) / ties)
+
+
+def _mean(selection: Selection, values: Tensor, include_self: bool) -> Tensor:
+    x, rows, axes = selection
+    ones = filled(x._layout.dense(dtype=dtypes.int64), 1)
+    counts = _add(Selection(ones, rows, axes), 1, include_self)
+    if x.dtype.kind >= Kind.FLOAT:
+        return _add(selection, values, include_self) / counts
+    return _add(Selection(x.astype(dtypes.int64), rows, axes), values, include_self) // counts
+
+
+@op("tensor.manipulation", method=True, inplace=by_copy, anomaly=MOVES)
+def put_along_axis(
+    arr: Tensor,
+    indices: Tensor,
+    values: Scalar | Tensor,
+    axis: int,
+    reduce: str = "assign",
+    include_self: bool = True,
+    broadcast: bool = True,
+) -> Tensor:
+    """``arr`` with ``out[i, indices[i, j]] = values[i, j]`` for axis 1, and likewise at any rank.
+
+    With ``reduce`` as "add", "mul" (or "multiply"), "mean", "amax" or "amin", the values that meet
+    in an element are combined, along with the old one if ``include_self``. An integer mean floors.
+
+    With ``broadcast``, the values broadcast to the indices, and those to ``arr`` on the other axes
+    unless they are longer than ``arr`` on ``axis``. Without it, ``indices`` may be smaller than
+    both.
+    """
+    one_of("reduce", reduce, ("assign", "add", "mul", "multiply", "mean", "amax", "amin"))
+    stretches = bool(broadcast) and all(map(operator.le, indices._layout.shape, arr._layout.shape))
+    selection = _, rows, axes = select_elements(arr, indices, axis, stretches)
+    if not broadcast and isinstance(values, Tensor) and values.ndim == arr.ndim:
+        if any(map(operator.lt, values._layout.shape, indices.shape)):
+            raise ValueError(f"values of shape {values.shape} do not cover {indices.shape}")
+        if values._layout.shape != indices._layout.shape:
+            values = sliced(values, [*map(range, indices.shape)])
+    updates = _values(values, arr, selection.shape)
+    if reduce == "assign" or not rows.size:
+        return _put(selection, updates)
+    if reduce == "add":
+        return _add(selection, updates, include_self)
+
+    working = dtypes.computed_in(arr.dtype)
+    selection, updates = Selection(arr.astype(working), rows, axes), updates.astype(working)
+    if reduce == "mean":
+        result = _mean(selection, updates, include_self)
+    elif reduce in ("amax", "amin"):
+        result = _extreme(selection, updates, reduce, include_self)
+    else:
+        result = _combine(selection, updates, "mul", include_self)
+    return result.astype(arr.dtype)

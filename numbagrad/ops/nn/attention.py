@@ -1,0 +1,155 @@
+"""Scaled dot-product attention, in memory linear in the length where the back end fuses it.
+
+Inside, operands are ``[batch, heads, length, dim]`` views.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+
+from numbagrad.backend import dtypes
+from numbagrad.backend.attention import DRAW_BITS, Attention
+from numbagrad.backend.dtypes import Kind
+from numbagrad.backend.layout import Layout
+from numbagrad.core.maps import PLAN_LIMIT, filled
+from numbagrad.core.random_state import default_generator
+from numbagrad.core.tensor import Tensor
+from numbagrad.dispatch.arguments import as_real, check_broadcasts_to, check_floating
+from numbagrad.dispatch.classes import HALF
+from numbagrad.dispatch.grad_mode import is_recording
+from numbagrad.dispatch.keywords import OUT
+from numbagrad.dispatch.registry import op
+from numbagrad.dispatch.running import on_one_place, run
+from numbagrad.ops.nn.dropout import as_probability
+from numbagrad.primitives.nn.attention import SWAP, FusedAttention, swap_heads
+from numbagrad.primitives.nn.plain_attention import (
+    Dropout,
+    attention_weights,
+    by_shared_head,
+    dropped,
+    hidden,
+)
+
+
+@functools.lru_cache(PLAN_LIMIT)
+def _fused(reach: int, drops: bool, *layouts: Layout) -> FusedAttention | None:
+    query, key, value, *masks = layouts
+    batch, heads, queries, _ = query.shape
+    if key.shape[0] != batch or not all(x.size for x in layouts):
+        return None
+    mask = masks[0].broadcast_to((batch, heads, queries, key.shape[2])) if masks else None
+    query, key, value = (x.permuted(SWAP) for x in (query, key, value))
+    attention = Attention(query, key, value, mask, reach, drops)
+    kernel = query.device.plan_attention(attention)
+    return None if kernel is None else FusedAttention(attention, kernel)
+
+
+def _in_rows(x: Tensor, dtype: dtypes.DType) -> Tensor:
+    x = x if x._layout.dtype is dtype else x.astype(dtype)
+    return x if x._layout.strides[3] == 1 else x.contiguous()
+
+
+@op(autocast=HALF.of_first(3))
+def attend(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: Tensor | None = None,
+    p: float = 0.0,
+    diagonal: int | None = None,
+    scale: float | None = None,
+) -> Tensor:
+    """``dropout(softmax(scale * query @ key.T + mask), p) @ value``, of any strides.
+
+    A bool mask is False where a key is hidden. With a ``diagonal``, query ``i`` sees only the keys
+    up to ``i + diagonal``. A query from which every key is hidden gives zeros.
+    """
+    check_operands(query, key, value, mask)
+    dtype, (_, _, keys, width) = value._layout.dtype, key._layout.shape
+    learns_mask = mask is not None and mask._edge is not None and is_recording()
+    if not learns_mask and query._layout.dtype is key._layout.dtype is dtype:
+        wide = dtypes.computed_in(dtype)
+        inputs = [_in_rows(x, wide) for x in (query, key, value)]
+        if mask is not None and mask._layout.dtype is dtypes.bool_:
+            inputs.append(hidden(mask, filled(mask._layout.dense((), wide), 0)))
+        elif mask is not None:
+            inputs.append(mask.astype(wide))
+        placed = on_one_place(inputs)
+        reach = keys if diagonal is None else max(min(diagonal, keys), -query._layout.shape[2])
+        if op := _fused(reach, p > 0, *[x._layout for x in placed]):
+            scalars = (1 / math.sqrt(width) if scale is None else scale, *dropout_scalars(p))
+            result: Tensor = run(op, placed, scalars)[0]
+            return result if dtype is wide else result.astype(dtype)
+    return attend_with_weights(query, key, value, mask, p, diagonal, scale)[0]
+
+
+@op("nn.functional", keywords=OUT, autocast=HALF.of_first(3))
+def scaled_dot_product_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_mask: Tensor | None = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    training: bool = True,
+    backend: str | None = None,
+    scale: float | None = None,
+    enable_gqa: bool = True,
+    name: str | None = None,
+) -> Tensor:
+    """``softmax(scale * query @ key.T + attn_mask) @ value``, for ``[batch, length, heads, dim]``.
+
+    The batch axis may be left out. ``scale`` is by default ``1 / sqrt(dim)``. The mask broadcasts
+    to ``[batch, heads, queries, keys]``; a bool one is True where a key is seen. With
+    ``is_causal``, query ``i`` sees no key after ``i``. With ``enable_gqa``, each head of the key
+    and value may serve several of the query's. ``backend`` is a hint with no effect on any result.
+    """
+    p, batched = as_probability("dropout_p", dropout_p), query.ndim != 3
+    q, k, v = (swap_heads(x if batched else x.unsqueeze(0)) for x in (query, key, value))
+    if not enable_gqa and q.shape[1] != k.shape[1]:
+        raise ValueError(f"the query has {q.shape[1]} heads, but the key has {k.shape[1]}")
+    factor = None if scale is None else as_real("scale", scale)
+    result = attend(q, k, v, attn_mask, p if training else 0.0, 0 if is_causal else None, factor)
+    return swap_heads(result) if batched else swap_heads(result)[0]
+
+
+def check_operands(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> None:
+    for x in (query, key, value):
+        check_floating(x)
+    (batch, heads, length, dim), keys = query._layout.shape, key._layout.shape
+    if keys[:3] != value._layout.shape[:3] or keys[3] != dim or keys[0] not in (1, batch):
+        found = ", ".join(str(x.shape) for x in (query, key, value))
+        raise ValueError(
+            f"query, key and value do not match as [batch, heads, length, dim]: {found}"
+        )
+    if heads % keys[1] if keys[1] else heads:
+        raise ValueError(f"the key's {keys[1]} heads must divide the query's {heads}")
+    if mask is not None:
+        if mask._layout.dtype.kind not in (Kind.BOOL, Kind.FLOAT):
+            raise TypeError(f"the mask must be bool or floating-point, got {mask.dtype.name}")
+        check_broadcasts_to(mask._layout.shape, (batch, heads, length, keys[2]))
+
+
+def dropout_scalars(p: float) -> Dropout:
+    """The factor of a kept weight, the draw from which it is kept, and a new key and stream."""
+    if not p:
+        return 1.0, 0, 0, 0
+    return 1 / (1 - p) if p < 1 else 0.0, round(p * (1 << DRAW_BITS)), *default_generator._take()
+
+
+@op(autocast=HALF.of_first(3))
+def attend_with_weights(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: Tensor | None = None,
+    p: float = 0.0,
+    diagonal: int | None = None,
+    scale: float | None = None,
+) -> tuple[Tensor, Tensor]:
+    """``attend`` as a composite, and its weights after dropout."""
+    check_operands(query, key, value, mask)
+    weights = attention_weights(query, key, mask, diagonal, scale).astype(value.dtype)
+    weights = dropped(weights, dropout_scalars(p)) if p else weights
+    return by_shared_head(weights, value, flip=False), weights

@@ -1,0 +1,101 @@
+"""Padding with a constant, or with a tensor's own edges."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from numbagrad.core.tensor import Ints, Tensor
+from numbagrad.dispatch.arguments import as_ints, as_number, one_of
+from numbagrad.dispatch.classes import MOVES
+from numbagrad.dispatch.keywords import INPUT
+from numbagrad.dispatch.registry import op
+from numbagrad.ops.shape.joining import concat
+from numbagrad.primitives.nn.padding import cropped, surrounded
+from numbagrad.primitives.slicing import along
+from numbagrad.primitives.views import broadcast_view
+
+PAD_MODES = ("constant", "reflect", "replicate", "circular")
+
+_FORMATS = {3: ("NCL", "NLC", "NCW", "NWC"), 4: ("NCHW", "NHWC"), 5: ("NCDHW", "NDHWC")}
+
+
+def spatial_axes(x: Tensor, data_format: str | None) -> range:
+    """The axes of a batch of images that are neither the batch's nor the channels'."""
+    rank = len(x._layout.shape)
+    if rank not in _FORMATS:
+        raise ValueError(f"expected 3 to 5 axes, got shape {x.shape}")
+    given = _FORMATS[rank][0] if data_format is None else data_format
+    given = given.upper() if isinstance(given, str) else given
+    last = one_of("data_format", given, _FORMATS[rank]).endswith("C")
+    return range(1, rank - 1) if last else range(2, rank)
+
+
+def _extended(x: Tensor, axis: int, before: int, after: int, mode: str) -> Tensor:
+    shape = x._layout.shape
+    size, left, right = shape[axis], max(before, 0), max(after, 0)
+    if max(left, right) and not size:
+        raise ValueError(f"axis {axis} is empty, so mode {mode!r} has nothing to pad it with")
+    if mode == "reflect":
+        if max(left, right) >= max(size, 1):
+            raise ValueError(
+                f"a reflected margin must be less than the {size} of axis {axis}, "
+                f"got {before} and {after}"
+            )
+        heads = [along(x, axis, range(left, 0, -1))]
+        tails = [along(x, axis, range(size - 2, size - 2 - right, -1))]
+    elif mode == "replicate":
+        heads, tails = (
+            [broadcast_view(along(x, axis, edge), (*shape[:axis], count, *shape[axis + 1 :]))]
+            if count
+            else []
+            for edge, count in ((range(1), left), (range(size - 1, size), right))
+        )
+    else:
+        (turns, rest), (later_turns, later_rest) = (divmod(n, size or 1) for n in (left, right))
+        if max(turns, later_turns) > 1 << 16:
+            raise ValueError(f"margins {before} and {after} wrap axis {axis} too many times")
+        heads = [along(x, axis, range(size - rest, size)), *[x] * turns]
+        tails = [*[x] * later_turns, along(x, axis, range(later_rest))]
+    whole = concat([*heads, x, *tails], axis)
+    return cropped(whole, axis, before, after) if min(before, after) < 0 else whole
+
+
+def _pairs(amounts: Sequence[int]) -> list[tuple[int, int]]:
+    return list(zip(amounts[::2], amounts[1::2], strict=True))
+
+
+@op("nn.functional.common", keywords=INPUT, anomaly=MOVES)
+def pad(
+    x: Tensor,
+    pad: Ints,
+    mode: str = "constant",
+    value: float = 0.0,
+    data_format: str | None = None,
+    pad_from_left_axis: bool = True,
+    name: str | None = None,
+) -> Tensor:
+    """``x`` with margins, given in ``pad`` as pairs of before and after. A negative one crops.
+
+    A pair for each spatial axis of ``data_format`` starts at the last: ``[left, right, top,
+    bottom]``. A pair for every axis starts at the first, unless ``pad_from_left_axis`` is False.
+    Any other number of pairs starts at the last axis.
+
+    ``mode`` is ``"constant"``, which fills in ``value``, ``"reflect"``, ``"replicate"`` or
+    ``"circular"``.
+    """
+    one_of("mode", mode, PAD_MODES)
+    amounts, rank = as_ints("pad", pad), len(x._layout.shape)
+    if len(amounts) % 2 or len(amounts) > 2 * rank:
+        raise ValueError(f"pad must hold up to {rank} pairs of margins, got {list(amounts)}")
+    axes: Sequence[int] = range(rank)[::-1]
+    if rank in _FORMATS and len(amounts) == 2 * (rank - 2):
+        axes = spatial_axes(x, data_format)[::-1]
+    elif len(amounts) == 2 * rank and pad_from_left_axis:
+        axes = range(rank)
+    by_axis = {at: pair for at, pair in zip(axes, _pairs(amounts), strict=False) if any(pair)}
+    if mode == "constant" or not by_axis:
+        margins = tuple(by_axis.get(axis, (0, 0)) for axis in range(rank))
+        return surrounded(x, margins, as_number("value", value))
+    for axis, pair in by_axis.items():
+        x = _extended(x, axis, *pair, mode)
+    return x

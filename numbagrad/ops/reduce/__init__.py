@@ -1,0 +1,1 @@
+"""Ops that combine, order or count elements."""

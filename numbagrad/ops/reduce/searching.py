@@ -1,0 +1,209 @@
+"""Looking values up, and finding the distinct ones. As in sorting, nan is the largest value."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from numbagrad.backend import dtypes
+from numbagrad.backend.expr import Expr, where
+from numbagrad.backend.ordering import sort_key
+from numbagrad.core.dtype import DTypeLike
+from numbagrad.core.maps import check_fits, filled
+from numbagrad.core.tensor import Ints, Tensor
+from numbagrad.dispatch.arguments import as_index_dtype, one_of
+from numbagrad.dispatch.keywords import DIM, OUT, UNARY
+from numbagrad.dispatch.registry import op
+from numbagrad.ops.index.gathering import nonzero, take_along_axis
+from numbagrad.ops.reduce.scans import along_or_flat, cumsum, diff
+from numbagrad.ops.shape.joining import concat
+from numbagrad.ops.shape.manipulation import flatten, moveaxis
+from numbagrad.primitives.counting import positions
+from numbagrad.primitives.lines import axes_last, ordered, pick
+from numbagrad.primitives.pointwise import ORDERED, Pointwise, admit
+from numbagrad.primitives.rows import Axes, put_rows, take_rows, true_positions
+from numbagrad.primitives.views import broadcast_view, reshaped
+
+
+@op("tensor.search", method=True)
+def argwhere(input: Tensor) -> Tensor:
+    """The positions of the non-zero elements, as int64 ``[count, ndim]``."""
+    found: Tensor = nonzero(input)
+    return found
+
+
+@op("tensor.math", method=True, keywords=UNARY | DIM)
+def count_nonzero(
+    x: Tensor, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
+) -> Tensor:
+    """How many values are not zero, as int64."""
+    return x.astype(dtypes.bool_).sum(axis, keepdim=keepdim)
+
+
+def _bisect(low: Expr, step: Expr, right: Expr, probe: Expr, value: Expr) -> Expr:
+    probe, value = sort_key(probe), sort_key(value)
+    return where((probe < value) | ((right != 0) & (probe == value)), low + step, low)
+
+
+_bisected = Pointwise("searchsorted", _bisect, ORDERED, raw=3, compares=True)
+
+
+def _insertion_points(lines: Tensor, values: Tensor, right: bool) -> Tensor:
+    """All the searches halve their ranges together, so each step is one gather and one map."""
+    admit(ORDERED, lines.dtype), admit(ORDERED, values.dtype)
+    flat, left = flatten(lines.detach()), lines._layout.shape[-1]
+    starts = positions(lines, (*lines._layout.shape[:-1], 1) if lines.ndim > 1 else ()) * left
+    low, values = broadcast_view(starts, values._layout.shape), values.detach()
+    while left:
+        step = max(left // 2, 1)
+        low = _bisected(low, step, int(right), take_rows(flat[step - 1 :], low), values)
+        left -= step
+    return low - starts
+
+
+@op("tensor.search", keywords=OUT | {"input": "values"})
+def searchsorted(
+    sorted_sequence: Tensor,
+    values: Tensor,
+    out_int32: bool = False,
+    right: bool = False,
+    name: str | None = None,
+    *,
+    side: str | None = None,
+    sorter: Tensor | None = None,
+) -> Tensor:
+    """Where each value would go in the ascending last axis: before its equals, or to the right.
+
+    The sequence is a vector, or has the other axes of ``values``. ``sorter`` is the ``argsort``
+    of one that is not in order.
+    """
+    shape, wanted = sorted_sequence._layout.shape, dtypes.int32 if out_int32 else dtypes.int64
+    if not shape or (len(shape) > 1 and shape[:-1] != values._layout.shape[:-1]):
+        raise ValueError(
+            f"sorted_sequence must be a vector, or have all but the last axis of shape "
+            f"{values.shape}; got shape {list(shape)}"
+        )
+    if side is not None:
+        if one_of("side", side, ("left", "right")) == "left" and right:
+            raise ValueError("side='left' contradicts right=True")
+        right = side == "right"
+    if sorter is not None:
+        if sorter._layout.shape != shape:
+            raise ValueError(f"sorter must have shape {list(shape)}, got {sorter.shape}")
+        sorted_sequence = take_along_axis(sorted_sequence.detach(), sorter, -1)
+    check_fits(shape[-1], wanted)
+    return _insertion_points(sorted_sequence, values, bool(right)).astype(wanted)
+
+
+@op("tensor.search", method=True, keywords=UNARY | {"boundaries": "sorted_sequence"})
+def bucketize(
+    x: Tensor,
+    sorted_sequence: Tensor,
+    out_int32: bool = False,
+    right: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """``searchsorted`` of ``x`` in one vector of boundaries."""
+    if sorted_sequence.ndim != 1:
+        raise ValueError(f"sorted_sequence must be a vector, got shape {sorted_sequence.shape}")
+    return searchsorted(sorted_sequence, x, out_int32, right)
+
+
+@op("tensor.math", method=True, keywords=UNARY | {"elements": "x", "test_elements": "test_x"})
+def isin(
+    x: Tensor,
+    test_x: Tensor,
+    assume_unique: bool = False,
+    invert: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """Whether each element equals one of ``test_x``. ``assume_unique`` changes no result."""
+    members = ordered(flatten(test_x.detach()), 0)[0]
+    places = _insertion_points(members, x, right=False)
+    found = (take_rows(members, places) == x) & (places < members.size)
+    return ~found if invert else found
+
+
+def _starts_run(lines: Tensor) -> Tensor:
+    """Along the last axis, whether each element differs from the one before it, or is the first."""
+    first = filled(lines[..., :1]._layout.dense(dtype=dtypes.bool_), True)
+    return concat([first, lines[..., 1:] != lines[..., :-1]], -1)
+
+
+def _lexical_keys(columns: Tensor) -> Tensor:
+    """A number for each column, ordered as the columns are. Each round halves their height."""
+    height, count = columns.shape
+    if not height:
+        return filled(columns._layout.dense((count,), dtypes.int64), 0)
+    while len(columns) > 1:
+        values, order = ordered(columns, 1)
+        ranks = pick(cumsum(_starts_run(values), 1), ordered(order, 1)[1])
+        ranks = concat([ranks, ranks[-1:]]) if len(ranks) % 2 else ranks
+        columns = ranks[::2] * (count + 1) + ranks[1::2]
+    return columns[0]
+
+
+def _runs(starts: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Where each run starts, the run of each element, and the length of each run."""
+    firsts = true_positions(starts)
+    return (
+        firsts,
+        cumsum(starts) - 1,
+        diff(firsts, append=filled(firsts._layout.dense((1,)), len(starts))),
+    )
+
+
+def _asked(values: Tensor, dtype: Any, *extras: tuple[bool, Tensor]) -> Any:
+    wanted = as_index_dtype(dtype)
+    chosen = [extra.astype(wanted) for asked, extra in extras if asked]
+    return (values, *chosen) if chosen else values
+
+
+@op("tensor.manipulation", method=True)
+def unique(
+    x: Tensor,
+    return_index: bool = False,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    axis: int | None = None,
+    dtype: DTypeLike = "int64",
+    sorted: bool = True,
+    name: str | None = None,
+) -> Any:
+    """The distinct elements, or slices along ``axis``, ascending whatever ``sorted`` says.
+
+    If asked, a tuple with: where each first occurs, which of them each of ``x`` is, and how often
+    each occurs. No two nans are equal. The gradient goes to the first occurrences.
+    """
+    admit(ORDERED, x.dtype)
+    x, axis = along_or_flat(x, axis if x.ndim else None)
+    lines = axes_last(x.detach(), [axis])
+    columns = reshaped(lines, (math.prod(lines.shape[:-1]), lines.shape[-1]))
+    keys, order = ordered(_lexical_keys(columns), 0)
+    firsts, runs, counts = _runs(_starts_run(keys))
+    index, inverse = (
+        take_rows(order, firsts),
+        put_rows(runs, order, runs) if return_inverse else runs,
+    )
+    extras = (return_index, index), (return_inverse, inverse), (return_counts, counts)
+    return _asked(take_rows(x, index, Axes((axis,), axis)), dtype, *extras)
+
+
+@op("tensor.manipulation", method=True, keywords=UNARY | DIM)
+def unique_consecutive(
+    x: Tensor,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    axis: int | None = None,
+    dtype: DTypeLike = "int64",
+    name: str | None = None,
+) -> Any:
+    """The first of each run of equal elements, or of equal slices along ``axis``.
+
+    If asked, a tuple with: the run that each of ``x`` is in, and the length of each run.
+    """
+    x, axis = along_or_flat(x, axis if x.ndim else None)
+    starts = _starts_run(moveaxis(x.detach(), axis, -1))
+    firsts, runs, counts = _runs(starts.any(range(x.ndim - 1)) if x.ndim > 1 else starts)
+    extras = (return_inverse, runs), (return_counts, counts)
+    return _asked(take_rows(x, firsts, Axes((axis,), axis)), dtype, *extras)

@@ -1,0 +1,1 @@
+"""Ops that reshape, join, split or rearrange tensors."""

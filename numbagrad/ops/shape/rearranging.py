@@ -1,0 +1,185 @@
+"""Copies of a tensor with its elements moved or repeated, and grids of several tensors."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from numbagrad.backend.dtypes import int64
+from numbagrad.core.host import from_host
+from numbagrad.core.maps import filled
+from numbagrad.core.tensor import Ints, Tensor
+from numbagrad.dispatch import arguments
+from numbagrad.dispatch.arguments import (
+    as_axes,
+    as_axis,
+    as_int,
+    as_ints,
+    as_shape,
+    as_tensor_list,
+    one_of,
+    spread_ints,
+)
+from numbagrad.dispatch.classes import MOVES
+from numbagrad.dispatch.keywords import DIM, UNARY
+from numbagrad.dispatch.registry import op
+from numbagrad.ops.convert.casts import operand_on
+from numbagrad.ops.reduce.scans import along_or_flat, cumsum
+from numbagrad.ops.shape.joining import concat, stack
+from numbagrad.ops.shape.manipulation import expand, flip, tile, transpose
+from numbagrad.primitives.lines import length_of
+from numbagrad.primitives.rows import Axes, add_rows, take_rows
+from numbagrad.primitives.slicing import along
+from numbagrad.primitives.views import broadcast_view, reshaped
+
+
+@op("tensor.manipulation", method=True, keywords=UNARY | DIM | {"dims": "axis"}, anomaly=MOVES)
+def roll(x: Tensor, shifts: Ints, axis: Ints | None = None, name: str | None = None) -> Tensor:
+    """``x`` shifted along each axis, with what leaves one end entering at the other.
+
+    Without an axis it is the flattened tensor that is shifted.
+    """
+    steps, axes = as_ints("shifts", shifts), () if axis is None else as_ints("axis", axis)
+    if len(steps) != max(len(axes), 1):
+        raise ValueError(f"expected a shift for each of {len(axes) or 1} axes, got {list(steps)}")
+    rolled = x if axes and x.ndim else reshaped(x, (x.size,))
+    for step, given in zip(steps, axes or (0,), strict=True):
+        at = as_axis(given, rolled.ndim)
+        size = rolled._layout.shape[at]
+        cut = -step % (size or 1)
+        rolled = concat([along(rolled, at, range(cut, size)), along(rolled, at, range(cut))], at)
+    return rolled if rolled.ndim == x.ndim else reshaped(rolled, x._layout.shape)
+
+
+@op("tensor.manipulation", method=True, keywords=UNARY | {"dims": "axes"}, anomaly=MOVES)
+def rot90(x: Tensor, k: int = 1, axes: Ints = (0, 1), name: str | None = None) -> Tensor:
+    """``x`` turned ``k`` times by a right angle, from the first of two axes towards the second."""
+    plane, turns = as_axes(axes, x.ndim), as_int("k", k) % 4
+    if len(plane) != 2:
+        raise ValueError(f"axes must be two axes of shape {x.shape}, got {axes}")
+    turned = transpose(x, plane[0], plane[1]) if turns % 2 else x
+    return flip(turned, [(), plane[:1], plane, plane[1:]][turns])
+
+
+@op(method=True, anomaly=MOVES)
+def repeat(input: Tensor, repeats: Ints, *more: int) -> Tensor:
+    """``tile``, whose counts may also be given one by one."""
+    return tile(input, spread_ints("repeats", repeats, more) if more else repeats)
+
+
+def _repeated_rows(x: Tensor, counts: Tensor, size: int) -> Tensor:
+    """Each of ``range(size)`` as often as its count says."""
+    if not counts.is_integer():
+        raise TypeError(f"repeats must hold integers, got {counts.dtype.name}")
+    if counts.shape != [size]:
+        raise ValueError(f"repeats must have shape [{size}] or one element, got {counts.shape}")
+    counts = operand_on(counts, x._layout.device)
+    if not size:
+        return counts.astype(int64)
+    if int(counts.min()) < 0 or int(counts.max()) * size >> 63:
+        raise ValueError("repeats cannot be negative, nor add up to more than a tensor holds")
+    ends = cumsum(counts)
+    return cumsum(add_rows(None, ends, filled(ends._layout, 1), int(ends[-1])))
+
+
+@op("tensor.manipulation", method=True, keywords=UNARY | DIM, anomaly=MOVES)
+def repeat_interleave(
+    x: Tensor,
+    repeats: int | Tensor,
+    axis: int | None = None,
+    name: str | None = None,
+    *,
+    output_size: int | None = None,
+) -> Tensor:
+    """Each slice along ``axis``, or each element, repeated where it stands.
+
+    ``repeats`` is one count, or a vector of them. ``output_size`` is checked against their sum.
+    """
+    x, axis = along_or_flat(x, axis if x.ndim else None)
+    shape, size = x._layout.shape, length_of(x, axis)
+    if isinstance(repeats, Tensor) and repeats.size != 1:
+        result = take_rows(x, _repeated_rows(x, repeats, size), Axes((axis,), axis))
+    else:
+        count, before, after = as_int("repeats", repeats), shape[:axis], shape[axis + 1 :]
+        if count < 0:
+            raise ValueError(f"repeats cannot be negative, got {count}")
+        spaced = reshaped(x, (*before, size, 1, *after))
+        copies = broadcast_view(spaced, (*before, size, count, *after)).clone()
+        result = reshaped(copies, (*before, size * count, *after))
+    if output_size is not None and as_int("output_size", output_size) not in (
+        -1,
+        result.shape[axis],
+    ):
+        raise ValueError(f"output_size is {output_size}, but there are {result.shape[axis]} slices")
+    return result
+
+
+@op("tensor.math", anomaly=MOVES)
+def broadcast_shapes(*shapes: Ints) -> list[int]:
+    """The shape that tensors of these shapes broadcast to."""
+    return list(arguments.broadcast_shapes(map(as_shape, shapes)))
+
+
+@op("tensor.math", anomaly=MOVES)
+def broadcast_shape(x_shape: Ints, y_shape: Ints) -> list[int]:
+    """The shape that tensors of these two shapes broadcast to."""
+    return broadcast_shapes(x_shape, y_shape)
+
+
+@op("tensor.manipulation", anomaly=MOVES)
+def broadcast_tensors(input: Sequence[Tensor], name: str | None = None) -> list[Tensor]:
+    """Copies of the tensors, broadcast to one shape."""
+    shape = broadcast_shapes(*(x._layout.shape for x in as_tensor_list("input", input)))
+    return [expand(x, shape) for x in input]
+
+
+@op("tensor.creation", anomaly=MOVES)
+def meshgrid(*args: Any, indexing: str | None = "ij", name: str | None = None) -> list[Tensor]:
+    """For each vector, given singly or in a list, a grid along one axis of which its values run.
+
+    That is its own axis; but ``indexing="xy"`` exchanges the first two.
+    """
+    listed = len(args) == 1 and isinstance(args[0], list | tuple)
+    vectors = as_tensor_list("the arguments", args[0] if listed else args)
+    for x in vectors:
+        if x.ndim > 1:
+            raise ValueError(f"expected vectors, got shape {x.shape}")
+    axes = list(range(len(vectors)))
+    if one_of("indexing", indexing or "ij", ("ij", "xy")) == "xy":
+        axes[:2] = axes[1::-1]
+    shape = [vectors[at].size for at in axes]
+    return [
+        expand(reshaped(x, (x.size, *[1] * (len(axes) - axis - 1))), shape)
+        for x, axis in zip(vectors, axes, strict=True)
+    ]
+
+
+@op("tensor.math", keywords=UNARY | {"tensors": "x"}, anomaly=MOVES)
+def cartesian_prod(x: Sequence[Tensor], name: str | None = None) -> Tensor:
+    """A row for each way to take one value from every vector. One vector gives itself."""
+    grids = meshgrid(as_tensor_list("x", x))
+    return grids[0] if len(x) == 1 else reshaped(stack(grids, -1), (grids[0].size, len(x)))
+
+
+@op("tensor.math", method=True, keywords=UNARY, anomaly=MOVES)
+def combinations(
+    x: Tensor, r: int = 2, with_replacement: bool = False, name: str | None = None
+) -> Tensor:
+    """A row for each choice of ``r`` elements of a vector, in the order of ``itertools``."""
+    width = as_int("r", r)
+    if x.ndim != 1 or width < 0:
+        raise ValueError(f"expected a vector and r >= 0, got shape {x.shape} and r={width}")
+    if not width:
+        return x[:0].clone()
+    pool = x.size + (width - 1) * bool(with_replacement)
+    if min(width, pool - width) > 32:
+        raise MemoryError(f"there are too many ways to choose {width} of {x.size}")
+    layout = x._layout.dense((math.comb(pool, width), width), int64)
+    choose = itertools.combinations_with_replacement if with_replacement else itertools.combinations
+    chosen = itertools.chain.from_iterable(choose(range(x.size), width) if layout.size else ())
+    rows = np.fromiter(chosen, np.int64, layout.size).reshape(layout.shape)
+    return take_rows(x, from_host(rows, int64, layout.device))

@@ -1,0 +1,3 @@
+"""Paddle's path to ``Adagrad``."""
+
+from numbagrad.optimizer.adaptive import Adagrad as Adagrad

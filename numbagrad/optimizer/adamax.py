@@ -1,0 +1,3 @@
+"""Paddle's path to ``Adamax``."""
+
+from numbagrad.optimizer.adam_variants import Adamax as Adamax

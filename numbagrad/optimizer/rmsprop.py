@@ -1,0 +1,3 @@
+"""Paddle's path to ``RMSProp``."""
+
+from numbagrad.optimizer.adaptive import RMSProp as RMSProp

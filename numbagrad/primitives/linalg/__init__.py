@@ -1,0 +1,1 @@
+"""The primitives that LAPACK computes on the host."""

@@ -1,0 +1,133 @@
+"""The matrix product, with a bias, and with either operand transposed."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from numbagrad.backend import dtypes
+from numbagrad.backend.layout import Layout, Shape
+from numbagrad.core.maps import copy_of, filled
+from numbagrad.core.tensor import Tensor
+from numbagrad.dispatch.arguments import broadcast_shapes
+from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
+from numbagrad.dispatch.running import dispatch
+from numbagrad.primitives.views import permuted, reshaped
+
+
+def _flipped(x: Layout, flip: bool) -> Layout:
+    rank = len(x.shape)
+    return x.permuted([*range(rank - 2), rank - 1, rank - 2]) if flip else x
+
+
+def _folded_axes(operand: Shape, batch: Shape, depth: int) -> tuple[int, ...]:
+    """The batch axes that repeat an operand, if a gradient for each sample would be large.
+
+    The two factors of that gradient have ``depth`` elements for each of its rows and its columns.
+    """
+    *own, rows, columns = (1,) * (len(batch) + 2 - len(operand)) + operand
+    if rows * columns <= (rows + columns) * depth:
+        return ()
+    return tuple(axis for axis, size in enumerate(batch) if size != own[axis])
+
+
+def _folded(x: Tensor, axes: tuple[int, ...], rank: int, depth_is_last: bool) -> Tensor:
+    """With ``rank`` axes, of which the given ones are moved into the depth, and that last."""
+    shape = (1,) * (rank - x.ndim) + x._layout.shape
+    kept = [axis for axis in range(rank - 2) if axis not in axes]
+    side, depth = (rank - 2, rank - 1) if depth_is_last else (rank - 1, rank - 2)
+    sizes = [shape[axis] for axis in (*kept, side)]
+    moved = permuted(reshaped(x, shape), [*kept, side, *axes, depth])
+    return reshaped(moved, (*sizes, math.prod(shape[axis] for axis in (*axes, depth))))
+
+
+class _Matmul(Op):
+    """Of two tensors with at least two axes each, perhaps plus a bias; all of one dtype."""
+
+    name = "matmul"
+
+    def __init__(
+        self, flip_x: bool, flip_y: bool, x: Layout, y: Layout, bias: Layout | None = None
+    ) -> None:
+        self.flip_x, self.flip_y = flip_x, flip_y
+        a, b = _flipped(x, flip_x), _flipped(y, flip_y)
+        batch = broadcast_shapes([a.shape[:-2], b.shape[:-2]])
+        self.shapes = x.shape, y.shape
+        self.folded = (
+            _folded_axes(a.shape, batch, b.shape[-1]),
+            _folded_axes(b.shape, batch, a.shape[-2]),
+        )
+        self.output = x.dense((*batch, a.shape[-2], b.shape[-1]))
+        if bias is not None and bias.shape != b.shape[-1:]:
+            raise ValueError(f"the bias must have shape [{b.shape[-1]}], got {list(bias.shape)}")
+        if a.shape[-1] and self.output.size:
+            a, b = a.broadcast_to((*batch, *a.shape[-2:])), b.broadcast_to((*batch, *b.shape[-2:]))
+            kernel = x.device.plan_matmul(self.output, a, b, bias)
+            self.launches(kernel, [self.output], 2 if bias is None else 3)
+
+    def forward(self, inputs: Tensors, scalars: Scalars) -> Any:
+        """When there is nothing to multiply."""
+        return copy_of(inputs[2], self.output) if len(inputs) == 3 else filled(self.output, 0)
+
+    def saves(self, wanted: Wanted) -> Sequence[int]:
+        return (1,) * wanted[0] + (0,) * wanted[1]
+
+    def backward(
+        self, grad: Tensor, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
+    ) -> Grads:
+        if grad.is_complex():
+            saved = {position: x.conj() for position, x in saved.items()}
+        flip_x, flip_y, for_x, for_y = self.flip_x, self.flip_y, None, None
+        if wanted[0] and flip_x:
+            for_x = self._gradient(0, saved[1], grad, flip_y, True)
+        elif wanted[0]:
+            for_x = self._gradient(0, grad, saved[1], False, not flip_y)
+        if wanted[1] and flip_y:
+            for_y = self._gradient(1, grad, saved[0], True, flip_x)
+        elif wanted[1]:
+            for_y = self._gradient(1, saved[0], grad, not flip_x, False)
+        return for_x, for_y, grad
+
+    def _gradient(self, position: int, a: Tensor, b: Tensor, flip_a: bool, flip_b: bool) -> Any:
+        """An operand's. A sum over the samples that share it is part of the product's own sum."""
+        axes = self.folded[position]
+        if not axes:
+            return dispatch(_Matmul, (a, b), flip_a, flip_b)
+        rank = len(self.output.shape)
+        factors = _folded(a, axes, rank, not flip_a), _folded(b, axes, rank, flip_b)
+        return reshaped(dispatch(_Matmul, factors, False, True), self.shapes[position])
+
+
+def product(
+    x: Tensor, y: Tensor, bias: Tensor | None = None, flip_x: bool = False, flip_y: bool = False
+) -> Tensor:
+    """``matmul``, plus a contiguous ``bias`` with one value for each column."""
+    left, right = x._layout.shape, y._layout.shape
+    if not left or not right:
+        raise ValueError(f"expected at least one axis each, got shapes {x.shape} and {y.shape}")
+    flip_x, flip_y = flip_x and len(left) > 1, flip_y and len(right) > 1
+    depths = left[-2 if flip_x else -1], right[-1 if flip_y or len(right) == 1 else -2]
+    if depths[0] != depths[1]:
+        raise ValueError(
+            f"shapes {x.shape} and {y.shape} cannot be multiplied: "
+            f"the inner sizes are {depths[0]} and {depths[1]}"
+        )
+    inputs = [x, y] if bias is None else [x, y, bias]
+    if not x._layout.dtype is y._layout.dtype is inputs[-1]._layout.dtype:
+        dtype = functools.reduce(dtypes.promote, [operand.dtype for operand in inputs])
+        inputs = [operand.astype(dtype) for operand in inputs]
+    if len(right) == 1:
+        inputs[1] = reshaped(inputs[1], (right[0], 1))
+    # Against one matrix, a batch is just more rows; its gradient then needs no sum either.
+    folds = len(left) == 1 or (len(left) > 2 >= len(right) and not flip_x)
+    if folds:
+        inputs[0] = reshaped(inputs[0], (math.prod(left[:-1]), left[-1]))
+    result: Tensor = dispatch(_Matmul, inputs, flip_x, flip_y)
+    if not folds and len(right) > 1:
+        return result
+    *batch, rows, columns = result._layout.shape
+    return reshaped(
+        result, (*batch, *(left[:-1] if folds else [rows]), *[columns] * (len(right) > 1))
+    )

@@ -1,0 +1,86 @@
+"""Looking up rows of a table, with a dense or a sparse gradient."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from numbagrad.autograd.selected_rows import SelectedRows, SparseGrad
+from numbagrad.backend.dtypes import computed_in
+from numbagrad.backend.layout import Layout
+from numbagrad.core.maps import filled
+from numbagrad.core.tensor import Tensor
+from numbagrad.dispatch.grad_mode import is_recording
+from numbagrad.dispatch.partial import PartialGrad
+from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
+from numbagrad.dispatch.running import on_one_place, run
+from numbagrad.primitives.rows import (
+    add_rows,
+    add_rows_into,
+    merge_rows,
+    take_rows,
+    true_positions,
+)
+from numbagrad.primitives.views import reshaped
+
+# A table is tall if it has this many elements, and this many rows for each one that is looked up.
+_LARGE_TABLE, _ROWS_FOR_EACH = 1 << 18, 8
+
+
+class _Rows(NamedTuple):
+    """The region of a table that a vector of rows names."""
+
+    rows: Tensor
+
+    def spread(self, value: Tensor, layout: Layout) -> Tensor:
+        return add_rows(None, self.rows, value, layout.shape[0])
+
+    def add_into(self, total: Tensor, value: Tensor) -> None:
+        # Repeated rows are summed first, as they are in a gradient that is written out.
+        add_rows_into(total, *merge_rows(self.rows, value.detach(), len(total)))
+
+    def taken_from(self, whole: Tensor) -> Tensor:
+        return take_rows(whole, self.rows)
+
+
+class _Lookup(Op):
+    """Of rows and a table. If ``padded``, some rows may equal the height, and name no row."""
+
+    def __init__(self, name: str, height: int, sparse: bool, padded: bool, by_count: bool) -> None:
+        self.name, self.height = name, height
+        self.sparse, self.padded, self.by_count = sparse, padded, by_count
+        self.shares_grads = sparse  # asking such a gradient for its storage would make it dense
+
+    def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
+        return take_rows(inputs[1].detach(), inputs[0])
+
+    def saves(self, wanted: Wanted) -> Sequence[int]:
+        return (0,)
+
+    def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
+        rows = reshaped(saved[0], (saved[0].size,))
+        values = reshaped(grad, (rows.size, grad._layout.shape[-1]))
+        if self.by_count:
+            ones = filled(rows._layout.dense((rows.size, 1), computed_in(grad.dtype)), 1).real()
+            counts = take_rows(add_rows(None, rows, ones, self.height + 1), rows)
+            values = (values / counts).astype(grad.dtype)
+        if not self.sparse or is_recording():  # only a dense gradient can have a graph
+            table = values._layout.dense((self.height, grad._layout.shape[-1]))
+            if table.size >= _LARGE_TABLE and self.height >= _ROWS_FOR_EACH * rows.size:
+                return None, PartialGrad(table, [(_Rows(rows), values)])
+            return None, add_rows(None, rows, values, self.height)
+        if self.padded:
+            kept = true_positions(rows < self.height)
+            rows, values = take_rows(rows, kept), take_rows(values, kept)
+        else:
+            rows, values = rows.clone(), values.clone()  # the rows may be the caller's own ids
+        return None, SparseGrad(SelectedRows(rows, values, self.height))
+
+
+def look_up(
+    name: str, table: Tensor, rows: Tensor, sparse: bool, padded: bool, by_count: bool = False
+) -> Tensor:
+    """``table[rows]``, for a matrix and checked rows."""
+    op = _Lookup(name, table._layout.shape[0], bool(sparse), padded, bool(by_count))
+    result: Tensor = run(op, on_one_place((rows, table)))
+    return result

@@ -1,0 +1,52 @@
+"""Surrounding a tensor with a constant."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+from numbagrad.backend.layout import Layout
+from numbagrad.core.maps import copy_into, filled
+from numbagrad.core.tensor import Tensor, tensor_over
+from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
+from numbagrad.dispatch.running import dispatch
+from numbagrad.primitives.slicing import along, sliced, window_of
+
+Margins = tuple[tuple[int, int], ...]  # before and after, for each axis
+
+
+class _Surround(Op):
+    """Its scalar is the value in the margins."""
+
+    name = "pad"
+
+    def __init__(self, margins: Margins, x: Layout) -> None:
+        self.inside = [range(a, a + size) for (a, _), size in zip(margins, x.shape, strict=True)]
+        sizes = [span.stop + after for span, (_, after) in zip(self.inside, margins, strict=True)]
+        self.window = window_of(x.dense(tuple(sizes)), self.inside)
+
+    def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
+        frame, part, shift = self.window
+        result = filled(frame, scalars[0])
+        copy_into(tensor_over(result._storage, shift, part), inputs[0])
+        return result
+
+    def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
+        return (sliced(grad, self.inside),)
+
+
+def surrounded(x: Tensor, margins: Margins, value: complex = 0) -> Tensor:
+    """A copy of ``x`` with ``value`` in the margins. A negative margin crops."""
+    if any(min(margin) < 0 for margin in margins):
+        x = functools.reduce(lambda x, at: cropped(x, at, *margins[at]), range(x.ndim), x)
+        margins = tuple((max(before, 0), max(after, 0)) for before, after in margins)
+    result: Tensor = dispatch(_Surround, (x,), margins, scalars=(value,))
+    return result
+
+
+def cropped(x: Tensor, axis: int, before: int, after: int) -> Tensor:
+    size = x._layout.shape[axis]
+    start, stop = max(-before, 0), size - max(-after, 0)
+    if start > stop:
+        raise ValueError(f"margins {before} and {after} crop more than the {size} of axis {axis}")
+    return along(x, axis, range(start, stop))

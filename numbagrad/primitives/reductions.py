@@ -1,0 +1,88 @@
+"""The reductions whose gradients are not a formula's: products, extremes and variances."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from numbagrad.backend import maths
+from numbagrad.backend.expr import Expr, where, with_gradient
+from numbagrad.core.maps import filled
+from numbagrad.core.tensor import Tensor
+from numbagrad.dispatch.primitive import Grads, Scalars, Wanted
+from numbagrad.primitives.formulas import Reduce
+from numbagrad.primitives.joining import concatenated
+from numbagrad.primitives.pointwise import Pointwise
+from numbagrad.primitives.views import permuted, reshaped
+
+
+class Product(Reduce):
+    def saves(self, wanted: Wanted) -> Sequence[int]:
+        return (0,)
+
+    def backward(
+        self, grad: Any, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
+    ) -> Grads:
+        x = saved[0].astype(self.formula.outputs[0].dtype)
+        order = [*self.axes, *(axis for axis in range(x.ndim) if axis not in self.axes)]
+        factors = permuted(x, order)
+        others = _products_of_others(reshaped(factors, (self.count, self.output.size)))
+        others = permuted(
+            reshaped(others, factors._layout.shape), [*map(order.index, range(x.ndim))]
+        )
+        return (reshaped(grad, self.kept) * others.conj(),)
+
+
+def _products_of_others(rows: Tensor) -> Tensor:
+    """By halving, and without division, so that every derivative is right at a zero."""
+    count, width = rows.shape
+    if count <= 1:
+        return filled(rows._layout.dense(), 1)
+    half = (count + 1) // 2
+    padded = concatenated([rows, filled(rows._layout.dense((count % 2, width)), 1)])
+    first, second = padded[:half], padded[half:]
+    rest = _products_of_others(first * second)
+    return concatenated([rest * second, rest * first])[:count]
+
+
+def attains(x: Expr, extreme: Expr) -> Expr:
+    return (x == extreme) | maths.isnan(x)
+
+
+_count_ties = Pointwise("max_grad", lambda x, extreme: where(attains(x, extreme), 1, 0))
+_to_ties = Pointwise("max_grad", lambda x, top, share: where(attains(x, top), share, 0))
+
+
+class Extreme(Reduce):
+    def saves(self, wanted: Wanted) -> Sequence[int]:
+        return (0, 1)
+
+    def backward(
+        self, grad: Any, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
+    ) -> Grads:
+        x, extreme = saved[0].detach(), reshaped(saved[1].detach(), self.kept)
+        ties = _count_ties.summed(x, extreme, axes=self.axes, keepdim=True, wide=True)
+        return (_to_ties(x, extreme, reshaped(grad, self.kept) / ties),)
+
+
+@with_gradient(lambda grad, out, x, top: (grad, None))
+def _below(x: Expr, top: Expr) -> Expr:
+    return where(x == top, 0, x - top)  # infinite values tie too
+
+
+def relative_exp(x: Expr, top: Expr) -> Expr:
+    """``exp(x - top)`` for a constant ``top >= x``. At -inf it is 0, and so is every derivative."""
+    return where(x == -math.inf, 0, maths.exp(_below(x, top)))
+
+
+class AroundMean(Reduce):
+    """Its first input is the mean, where a sum of squared deviations has slope 0."""
+
+    def saves(self, wanted: Wanted) -> Sequence[int]:
+        return super().saves((False, *wanted[1:]))
+
+    def backward(
+        self, grad: Any, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
+    ) -> Grads:
+        return super().backward(grad, (False, *wanted[1:]), saved, scalars)

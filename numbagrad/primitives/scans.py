@@ -1,0 +1,163 @@
+"""Running sums, products and extremes along an axis, with their gradients."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from numbagrad.backend import dtypes, maths
+from numbagrad.backend.dtypes import DType, Kind
+from numbagrad.backend.expr import Expr, cast, where
+from numbagrad.backend.ordering import Scan, sort_key
+from numbagrad.backend.reducers import MAXIMUM, PRODUCT, SUM, Reducer
+from numbagrad.core.maps import filled
+from numbagrad.core.tensor import Tensor
+from numbagrad.dispatch.primitive import Grads, Scalars, Wanted
+from numbagrad.primitives.joining import concatenated
+from numbagrad.primitives.lines import Running, length_of
+from numbagrad.primitives.pointwise import Pointwise
+from numbagrad.primitives.reductions import relative_exp
+from numbagrad.primitives.slicing import along
+
+
+@functools.cache
+def _reducing(reducer: Reducer, dtype: DType) -> Scan:
+    """Bools and integers are added and multiplied in int64."""
+    widens = reducer.rounds and dtype.kind <= Kind.INTEGER
+    total = dtypes.WIDEST[dtype.kind] if reducer.rounds else dtypes.computed_in(dtype)
+    total, output = dtypes.int32 if total is dtypes.bool_ else total, total if widens else dtype
+    return Scan.trace([dtype], lambda x: cast(x, total), reducer.combine, lambda x: cast(x, output))
+
+
+def _shifted(x: Tensor, axis: int, reverse: bool, first: float) -> Tensor:
+    """At each position, what a scan in that direction has met just before."""
+    shape, length = x._layout.shape, length_of(x, axis)
+    if length <= 1:
+        return filled(x._layout.dense(), first)
+    edge = filled(x._layout.dense((*shape[:axis], 1, *shape[axis + 1 :])), first)
+    rest = along(x, axis, range(1, length) if reverse else range(length - 1))
+    return concatenated([rest, edge] if reverse else [edge, rest], axis)
+
+
+class Sum(Running):
+    name = "cumsum"
+    scan_of = staticmethod(functools.partial(_reducing, SUM))
+
+    def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
+        return (Sum.of(grad, axis=self.axis, reverse=not self.reverse),)
+
+
+class _Recurrence(Running):
+    """``out[i] = factors[i] * out[i - 1] + terms[i]``, whose gradient is another of its kind."""
+
+    name = "recurrence"
+
+    @staticmethod
+    @functools.cache
+    def scan_of(dtype: DType) -> Scan:
+        wide = dtypes.WIDEST[dtype.kind]
+        return Scan.trace(
+            [dtype, dtype],
+            lambda factor, term: [cast(factor, wide), cast(term, wide)],
+            lambda factor, total, scale, term: [factor * scale, total * scale + term],
+            lambda factor, total: cast(total, dtype),
+        )
+
+    def saves(self, wanted: Wanted) -> Sequence[int]:
+        return (0, 2) if wanted[0] else (0,)
+
+    def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
+        carried = _carried_back(self, saved[0], grad)
+        if not wanted[0]:
+            return None, carried
+        return carried * _shifted(saved[2], self.axis, self.reverse, 0).conj(), carried
+
+
+def _carried_back(scan: Running, factors: Tensor, grad: Tensor) -> Tensor:
+    """The whole gradient of each total, if the next changes by its factor times as much."""
+    following = _shifted(factors, scan.axis, not scan.reverse, 0).conj()
+    return _Recurrence.of(following, grad, axis=scan.axis, reverse=not scan.reverse)
+
+
+class Product(Running):
+    name = "cumprod"
+    scan_of = staticmethod(functools.partial(_reducing, PRODUCT))
+
+    def saves(self, wanted: Wanted) -> Sequence[int]:
+        return (0, 1)
+
+    def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
+        before = _shifted(saved[1], self.axis, self.reverse, 1)
+        return (_carried_back(self, saved[0], grad) * before.conj(),)
+
+
+def _merge_exponentials(peak: Expr, total: Expr, other_peak: Expr, other: Expr) -> list[Expr]:
+    scale = where(peak == other_peak, 1, maths.exp(-maths.absolute(peak - other_peak)))
+    merged = where(peak < other_peak, total * scale + other, other * scale + total)
+    return [maths.maximum(peak, other_peak), merged]
+
+
+_share = Pointwise("logcumsumexp_grad", relative_exp)
+_per_total = Pointwise("logcumsumexp_grad", lambda grad, total: where(total == 0, 0, grad / total))
+
+
+class _Peak(Running):
+    name = "cummax"
+    scan_of = staticmethod(functools.partial(_reducing, MAXIMUM))
+
+
+class LogSumExp(Running):
+    name = "logcumsumexp"
+
+    @staticmethod
+    @functools.cache
+    def scan_of(dtype: DType) -> Scan:
+        """A total is the largest value so far, and the sum of ``exp(value - largest)``."""
+        return Scan.trace(
+            [dtype],
+            lambda x: [cast(x, dtypes.float64), cast(1, dtypes.float64)],
+            _merge_exponentials,
+            lambda peak, total: cast(peak + maths.log(total), dtype),
+        )
+
+    def saves(self, wanted: Wanted) -> Sequence[int]:
+        return (0,)
+
+    def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
+        """From the totals again: beside a large peak, the result has rounded their logs away."""
+        x, axis, reverse = saved[0], self.axis, self.reverse
+        peaks = _Peak.of(x.detach(), axis=axis, reverse=reverse)
+        terms, kept = _share(x, peaks), _share(_shifted(peaks, axis, reverse, -math.inf), peaks)
+        totals = _Recurrence.of(kept, terms, axis=axis, reverse=reverse)
+        return (_carried_back(self, kept, _per_total(grad, totals)) * terms,)
+
+
+def _later_record(*totals: Expr) -> list[Expr]:
+    key, at, length, later_key, later_at, more = totals
+    wins = later_key >= key
+    return [where(wins, later_key, key), where(wins, length + later_at, at), length + more]
+
+
+@functools.cache
+def _records(largest: bool, dtype: DType) -> Scan:
+    """A total is the best key so far, the last position that held it, and the length so far."""
+
+    def start(x: Expr) -> list[Expr]:
+        x = cast(x, dtypes.computed_in(dtype))
+        key = sort_key(x)
+        key = key if largest else where(x != x, key, ~key)
+        return [key, cast(0, dtypes.int64), cast(1, dtypes.int64)]
+
+    return Scan.trace([dtype], start, _later_record, lambda key, at, length: at)
+
+
+class MaximumAt(Running):
+    name = "cummax"
+    scan_of = staticmethod(functools.partial(_records, True))
+
+
+class MinimumAt(Running):
+    name = "cummin"
+    scan_of = staticmethod(functools.partial(_records, False))

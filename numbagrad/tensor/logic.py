@@ -1,0 +1,7 @@
+"""Comparisons and logic."""
+
+from numbagrad.dispatch.registry import export as _export
+from numbagrad.ops.create.creation import full as full
+from numbagrad.ops.shape.rearranging import broadcast_shape as broadcast_shape
+
+__all__ = _export(globals(), "tensor.logic")

@@ -1,0 +1,6 @@
+"""Arithmetic, elementary functions and reductions."""
+
+from numbagrad.dispatch.registry import export as _export
+from numbagrad.ops.convert.casts import cast as cast
+
+__all__ = _export(globals(), "tensor.math", "tensor.ops")

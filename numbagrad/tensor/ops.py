@@ -1,0 +1,5 @@
+"""Elementary functions of one tensor."""
+
+from numbagrad.dispatch.registry import export as _export
+
+__all__ = _export(globals(), "tensor.ops")

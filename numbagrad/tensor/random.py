@@ -1,0 +1,5 @@
+"""Random tensors."""
+
+from numbagrad.dispatch.registry import export as _export
+
+__all__ = _export(globals(), "tensor.random")

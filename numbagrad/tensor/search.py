@@ -1,0 +1,6 @@
+"""Sorting and searching."""
+
+from numbagrad.dispatch.registry import export as _export
+from numbagrad.ops.convert.asarray import assign as assign
+
+__all__ = _export(globals(), "tensor.search")
