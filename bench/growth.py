@@ -15,7 +15,7 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numbagrad as paddle
-from kernels_cpu.memory import pool
+from kernels_cpu.runtime.memory import pool
 from numbagrad.backend import memo
 
 FACTOR = 10

@@ -1,1 +1,5 @@
-"""numbagrad's CPU back end. The modules here plan work; those in ``jit`` are the Numba kernels."""
+"""numbagrad's CPU back end, with a folder for each family of kernels.
+
+A file whose name ends in ``jit`` is Numba code, and is imported only to compile. The others plan
+work, or in ``abi`` hold the records that the two share.
+"""

@@ -9,21 +9,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kernels_cpu import abi, memory, processor, threads
-from kernels_cpu.along_axis import plan_order, plan_running
-from kernels_cpu.attention import plan_attention, plan_attention_gradient
-from kernels_cpu.bags import plan_bags
-from kernels_cpu.launch import launch_all
-from kernels_cpu.map import plan_map
-from kernels_cpu.matmul import plan_matmul
-from kernels_cpu.ordering import plan_scan, plan_sort
-from kernels_cpu.packed_matmul import plan_packed_matmul
-from kernels_cpu.reduce import plan_pass
-from kernels_cpu.row_map import plan_row_map
-from kernels_cpu.rows import plan_direct_scatter, plan_gather, plan_scatter
-from kernels_cpu.steps import plan_steps
-from kernels_cpu.sweep import plan_sweep
-from kernels_cpu.windows import plan_convolution, plan_max_pool, plan_max_pool_grad
+from kernels_cpu.attention.plan import plan_attention, plan_attention_gradient
+from kernels_cpu.map.plan import plan_map
+from kernels_cpu.matmul.packed import plan_packed_matmul
+from kernels_cpu.matmul.plan import plan_matmul
+from kernels_cpu.matmul.steps import plan_steps
+from kernels_cpu.order.keys import plan_scan, plan_sort
+from kernels_cpu.order.lines import plan_order, plan_running
+from kernels_cpu.reduce.plan import plan_pass
+from kernels_cpu.rows.bags import plan_bags
+from kernels_cpu.rows.plan import plan_direct_scatter, plan_gather, plan_scatter
+from kernels_cpu.rows.row_map import plan_row_map
+from kernels_cpu.runtime import abi, memory, processor, threads
+from kernels_cpu.runtime.launch import launch_all
+from kernels_cpu.sweep.plan import plan_sweep
+from kernels_cpu.windows.plan import plan_convolution, plan_max_pool, plan_max_pool_grad
 from numbagrad.backend.arrays import array_at
 from numbagrad.backend.device import Device, Kernel, Storage
 from numbagrad.backend.formula import Formula

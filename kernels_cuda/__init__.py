@@ -4,6 +4,6 @@ numba-cuda serves only as a compiler; memory and launches go straight to the dri
 this package needs neither, and initialises nothing.
 """
 
-from kernels_cuda.driver import CudaError, CudaUnavailableError, device_count
+from kernels_cuda.driver.context import CudaError, CudaUnavailableError, device_count
 
 __all__ = ["CudaError", "CudaUnavailableError", "device_count"]

@@ -6,19 +6,19 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from kernels_cuda import exchange
-from kernels_cuda.attention import plan_attention, plan_attention_gradient
-from kernels_cuda.bags import plan_bags
-from kernels_cuda.driver import Context, get_context
-from kernels_cuda.map import plan_map
-from kernels_cuda.matmul import plan_matmul
-from kernels_cuda.memory import Pool
-from kernels_cuda.reduce import plan_pass
-from kernels_cuda.rows import plan_gather, plan_scatter
-from kernels_cuda.scan import plan_scan
-from kernels_cuda.sort import plan_sort
-from kernels_cuda.sweep import plan_sweep
-from kernels_cuda.windows import plan_convolution, plan_max_pool, plan_max_pool_grad
+from kernels_cuda.attention.plan import plan_attention, plan_attention_gradient
+from kernels_cuda.driver import exchange
+from kernels_cuda.driver.context import Context, get_context
+from kernels_cuda.driver.memory import Pool
+from kernels_cuda.map.plan import plan_map
+from kernels_cuda.matmul.plan import plan_matmul
+from kernels_cuda.order.scan import plan_scan
+from kernels_cuda.order.sort import plan_sort
+from kernels_cuda.reduce.plan import plan_pass
+from kernels_cuda.rows.bags import plan_bags
+from kernels_cuda.rows.plan import plan_gather, plan_scatter
+from kernels_cuda.sweep.plan import plan_sweep
+from kernels_cuda.windows.plan import plan_convolution, plan_max_pool, plan_max_pool_grad
 from numbagrad.backend.attention import Attention
 from numbagrad.backend.bags import Bags
 from numbagrad.backend.device import Device, Kernel, Storage

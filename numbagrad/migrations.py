@@ -42,7 +42,7 @@ _MOVED = {
     "nn.layer.layers": "nn.layer_hooks",
     "nn.utils": "nn.utils.reparametrising nn.utils.vectors",
     "amp": "amp.modes",
-    "autograd": "autograd.mode",
+    "autograd": "autograd.anomaly autograd.drawing autograd.mode",
     "distribution": "distribution.continuous distribution.discrete",
     "io": "io.dataloader.loader io.datasets io.samplers",
     "distributed": "distributed.collectives distributed.exchanges distributed.world",

@@ -11,7 +11,7 @@ import numbagrad as ng
 from tests.emulator import ROOT, install, on_hardware
 from tests.emulator.fixtures import *  # noqa: F403
 
-GPU_FOLDERS = (ROOT / "tests" / "cuda", ROOT / "tests" / "emulator")
+GPU_FOLDERS = (ROOT / "tests" / "kernels_cuda", ROOT / "tests" / "emulator")
 
 
 def pytest_addoption(parser):

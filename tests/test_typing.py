@@ -54,9 +54,9 @@ def test_mypy_sees_every_public_name_and_real_signatures(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("stub", "function"),
     [
-        ("__init__.pyi", ng.exp),
-        ("__init__.pyi", ng.cat),
-        ("nn/functional.pyi", ng.nn.functional.relu_),
+        ("tensor/__init__.pyi", ng.exp),
+        ("tensor/__init__.pyi", ng.cat),
+        ("nn/functional/__init__.pyi", ng.nn.functional.relu_),
         ("fft.pyi", ng.fft.fft),
     ],
 )

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from numbagrad.amp.unscale import check_and_unscale
-from numbagrad.autograd import anomaly
+from numbagrad.autograd.debug import anomaly
 from numbagrad.backend import dtypes
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.tensor import Tensor

@@ -1,10 +1,10 @@
 """Gradients: the graph that ops record, and the passes that walk it."""
 
 from numbagrad.autograd import tracking as _tracking  # noqa: F401 (attaches Tensor's methods)
-from numbagrad.autograd.anomaly import detect_anomaly, is_anomaly_enabled, set_detect_anomaly
 from numbagrad.autograd.backward_mode import backward, grad
 from numbagrad.autograd.checking import gradcheck
-from numbagrad.autograd.drawing import draw
+from numbagrad.autograd.debug.anomaly import detect_anomaly, is_anomaly_enabled, set_detect_anomaly
+from numbagrad.autograd.debug.drawing import draw
 from numbagrad.autograd.functional import hessian, jacobian, jvp, vjp
 from numbagrad.autograd.py_layer import PyLayer, PyLayerContext
 from numbagrad.autograd.recomputation import recompute

@@ -39,7 +39,7 @@ def _values(key: Any, value: Any, snapshot: bool) -> Values:
         raise TypeError(f"safetensors holds only tensors, but {key} is a {type(value).__name__}")
     if value.dtype.name not in _CODES:
         raise TypeError(f"safetensors has no {value.dtype.name}, which is the dtype of {key}")
-    if isinstance(value, np.ndarray) and not np.dtype(value.dtype).isnative:
+    if isinstance(value, np.ndarray) and not np.asarray(value).dtype.isnative:
         value = value.astype(value.dtype.name)
     return Values(value, snapshot)
 

@@ -13,6 +13,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
+from numbagrad.backend.seam import on_behalf
 from numbagrad.communication.link import Link, Messages
 
 R = TypeVar("R")
@@ -52,7 +53,7 @@ class Channel:
             threading.Thread(target=_serve, args=[self._queue, end], name=name, daemon=True).start()
         future: Future[R] = Future()
         self._latest = future
-        self._queue.put(functools.partial(_fulfil, future, work, args))
+        self._queue.put(functools.partial(_fulfil, future, on_behalf(work), args))
         return future
 
     def run(self, work: Callable[..., R], *args: Any) -> R:

@@ -12,13 +12,13 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from numbagrad.backend import dtypes, maths
+from numbagrad.backend import dtypes, maths, seam
 from numbagrad.backend.dtypes import DType, Kind
 from numbagrad.backend.expr import Expr, cast
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
 from numbagrad.core.host import moved
-from numbagrad.core.maps import copy_of, map_into
+from numbagrad.core.maps import copy_of, elements_of, map_into
 from numbagrad.core.place import device_at
 from numbagrad.core.tensor import Tensor, allocate, tensor_over
 
@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 SMALL_BYTES = 1 << 18
 # A long tensor is reduced a segment at a time, which bounds the scratch memory.
 SEGMENT_BYTES = 1 << 24
+
+Messages = Sequence[tuple[int, Tensor]]  # each with the other rank
 
 
 class ReduceOp(enum.IntEnum):
@@ -60,12 +62,20 @@ def _memory(x: Tensor) -> memoryview:
     return memoryview(x._storage.buffer).cast("B")[x._offset : x._offset + x._layout.nbytes]
 
 
+def _transfer(channel: Channel, sends: Messages, receives: Messages) -> None:
+    channel.transfer(*([(rank, _memory(x)) for rank, x in part] for part in (sends, receives)))
+    if seam.watchers:
+        reads, writes = (elements_of([x for _, x in part]) for part in (sends, receives))
+        seam.report(seam.Step("host call", "transfer", reads, writes))
+
+
 def _send_to_all(channel: Channel, parts: Sequence[Tensor]) -> None:
     """Each rank fills the others' copies of its own part."""
-    own = _memory(parts[channel.rank])
-    channel.transfer(
+    own = parts[channel.rank]
+    _transfer(
+        channel,
         [(other, own) for other in channel.others],
-        [(other, _memory(parts[other])) for other in channel.others],
+        [(other, parts[other]) for other in channel.others],
     )
 
 
@@ -81,9 +91,9 @@ def gather(channel: Channel, x: Tensor, heights: Sequence[int] | None = None) ->
 def spread(channel: Channel, x: Tensor, source: int) -> None:
     """Overwrite ``x`` with that of the rank ``source``."""
     if channel.rank == source:
-        channel.transfer([(other, _memory(x)) for other in channel.others], [])
+        _transfer(channel, [(other, x) for other in channel.others], [])
     else:
-        channel.transfer([], [(source, _memory(x))])
+        _transfer(channel, [], [(source, x)])
 
 
 def reduce(channel: Channel, x: Tensor, op: ReduceOp) -> None:
@@ -102,9 +112,10 @@ def _reduce_in_shares(channel: Channel, x: Tensor, op: ReduceOp) -> None:
     shares = [part_of(x, ends[at], ends[at + 1] - ends[at]) for at in range(channel.size)]
     own = shares[channel.rank]
     terms = [own if at == channel.rank else allocate(own._layout) for at in range(channel.size)]
-    channel.transfer(
-        [(other, _memory(shares[other])) for other in channel.others],
-        [(other, _memory(terms[other])) for other in channel.others],
+    _transfer(
+        channel,
+        [(other, shares[other]) for other in channel.others],
+        [(other, terms[other]) for other in channel.others],
     )
     _combine(own, terms, op)
     _send_to_all(channel, shares)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from numbagrad.backend import import_time  # noqa: F401  (now, and not with the first back end)
 from numbagrad.backend.device import Device
+from numbagrad.backend.plug_ins import declare_kernels
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -57,4 +58,5 @@ def open_device(kind: str, index: int | None) -> Device:
         raise RuntimeError(
             f"the back end {path} could not open {kind}:{index}: {type(error).__name__}: {error}"
         ) from error
+    declare_kernels(device)
     return device

@@ -5,17 +5,18 @@ from __future__ import annotations
 import operator
 import reprlib
 from array import array as TypedArray
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from numbagrad.backend import dtypes
+from numbagrad.backend import dtypes, seam
 from numbagrad.backend.device import Device
 from numbagrad.backend.dtypes import DType, Kind
 from numbagrad.backend.layout import MAX_RANK, Layout
 from numbagrad.core.dtype import as_dtype, dtype_or_default
-from numbagrad.core.maps import check_fits, copy_of
+from numbagrad.core.maps import check_fits, copy_of, elements_of
 from numbagrad.core.tensor import Tensor, method, no_room_for, tensor_over
 
 MAX_LISTED = 1 << 31  # items in nested lists
@@ -96,7 +97,7 @@ def from_host(data: Any, dtype: DType | None, device: Device) -> Tensor:
     layout = Layout(device, sent, array.shape)
     try:
         with np.errstate(over="ignore"):
-            storage = device.upload(np.asarray(array, sent.numpy, order="C"))
+            storage = seam.upload(layout, np.asarray(array, sent.numpy, order="C"))
     except MemoryError as error:
         raise no_room_for(layout, error) from None
     tensor = tensor_over(storage, 0, layout)
@@ -107,14 +108,20 @@ def moved(x: Tensor, device: Device) -> Tensor:
     """A copy of the values on another device."""
     layout = Layout(device, x.dtype, x._layout.shape)
     bytes_only = _download(x, np.dtype(f"V{x.dtype.itemsize}"))
-    return tensor_over(device.upload(bytes_only), 0, layout)
+    return tensor_over(seam.upload(layout, bytes_only), 0, layout)
+
+
+def on_host(name: str, compute: Callable[..., Sequence[Any]], *inputs: Tensor) -> list[Tensor]:
+    """The results of a function from arrays to a sequence of them, on the place of the inputs."""
+    dense = [x if x._layout.contiguous else copy_of(x) for x in inputs]
+    return [tensor_over(*y) for y in seam.compute_on_host(name, compute, elements_of(dense))]
 
 
 def _download(x: Tensor, dtype: np.dtype[Any]) -> NDArray[Any]:
     array = np.empty(x._layout.shape, dtype)
     if array.size:
         source = x if x._layout.contiguous else copy_of(x)
-        source._layout.device.download(source._storage, source._offset, array)
+        seam.download(source._storage, source._offset, source._layout, array)
     return array
 
 

@@ -13,6 +13,7 @@ from numbagrad.backend.expr import cast
 from numbagrad.backend.formula import Formula, conversion
 from numbagrad.backend.layout import Layout
 from numbagrad.backend.memo import memoised
+from numbagrad.backend.seam import Memory
 from numbagrad.core.dtype import SCALAR_KINDS
 from numbagrad.core.tensor import Tensor, allocate
 
@@ -51,6 +52,11 @@ def map_into(formula: Formula, operands: Sequence[Tensor], *scalars: complex) ->
 def memory_of(tensors: Sequence[Tensor]) -> list[Any]:
     """Each tensor's storage and offset, as a kernel takes them."""
     return [part for x in tensors for part in (x._storage, x._offset)]
+
+
+def elements_of(tensors: Sequence[Tensor]) -> list[Memory]:
+    """The same, as the seam reports them."""
+    return [Memory(x._storage, x._offset, x._layout) for x in tensors]
 
 
 def map_call(formula: Formula, operands: Sequence[Tensor], *scalars: complex) -> Call:

@@ -13,13 +13,14 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 from numpy.typing import NDArray
 
+from numbagrad.backend import seam
 from numbagrad.backend.arrays import array_at
 from numbagrad.backend.device import Device, Storage
 from numbagrad.backend.dtypes import BY_NAME, TENSOR_DTYPES, DType
 from numbagrad.backend.layout import Layout, byte_strides
 from numbagrad.backend.weak import WeakValues
 from numbagrad.core.exposure import expose, expose_on_loan
-from numbagrad.core.maps import copy_of
+from numbagrad.core.maps import copy_of, elements_of
 from numbagrad.core.place import device_at
 from numbagrad.core.tensor import Tensor, allocate, tensor_over
 
@@ -37,6 +38,8 @@ def _address(x: Tensor) -> int:
     device = x._layout.device
     address = device.address(x._storage) + x._offset
     _storages[device, _bounds(address, x._layout)] = x._storage
+    if seam.watchers:
+        seam.report(seam.Step("loan", "loan", elements_of([x]), elements_of([x])))
     return address
 
 

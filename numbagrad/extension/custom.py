@@ -9,9 +9,10 @@ from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
 
+from numbagrad.backend import seam
 from numbagrad.backend.dtypes import HALVES, Kind, computed_in, promote
 from numbagrad.backend.layout import Layout
-from numbagrad.core.maps import copy_of, filled
+from numbagrad.core.maps import copy_of, elements_of, filled
 from numbagrad.core.nests import tensors_in
 from numbagrad.core.tensor import Tensor, base_of
 from numbagrad.dispatch.grad_mode import GradMode, is_recording
@@ -151,6 +152,9 @@ class _Call(Op):
                 y._storage.version += 1  # in case the memory is a buffer that is used again
             results = arrays[len(arguments) :]
             self._launch(kernel, arrays, results, size, [*inputs, *outputs])
+            if seam.watchers:  # it may add to a result, or fill only a part
+                reads, writes = elements_of([*inputs, *outputs]), elements_of(outputs)
+                seam.report(seam.Step("host call", self.name, reads, writes, (kernel, *arrays)))
             for at, (y, result) in enumerate(zip(outputs, results, strict=True)):
                 if y._storage in marked and (count := count_marks(result)):
                     raise ValueError(

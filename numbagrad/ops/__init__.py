@@ -1,6 +1,6 @@
 """The public functions, by family. Importing this declares them, and gives Tensor its methods."""
 
-# ruff: noqa: F401, F811
+# ruff: noqa: F401
 from numbagrad.ops.convert import (
     asarray,
     casts,
@@ -52,13 +52,13 @@ from numbagrad.ops.nn import (
     grid_sampling,
     interpolation,
     labels,
-    norms,
     padding,
     patches,
     pooling,
     softmax,
     unpooling,
 )
+from numbagrad.ops.nn import norms as layer_norms
 from numbagrad.ops.nn.losses import (
     alignment,
     classes,

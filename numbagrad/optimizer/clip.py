@@ -113,8 +113,8 @@ class _ClipEach(_Clip):
                 clipped = allocate(values._layout.dense())
                 kernel, *arguments = self._clipping(clipped, values)
                 kernel(*arguments)
-                if values is not grad:
-                    clipped = with_value(grad.get_selected_rows(), clipped)
+                if (sparse := selected_rows_of(grad)) is not None:
+                    clipped = with_value(sparse, clipped)
             pairs.append((param, clipped))
         return pairs
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from numbagrad.backend import dtypes
-from numbagrad.core.host import from_host
+from numbagrad.core.host import on_host
 from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.dispatch.arguments import as_axes, as_ints, one_of
@@ -44,10 +44,14 @@ class _Fourier(Op):
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
         (x,) = inputs
-        with np.errstate(all="ignore"):
-            result = getattr(np.fft, self.name)(x.numpy(), self.sizes, self.axes, self.norm)
         dtype = dtypes.real_part(x.dtype) if self.name == "irfftn" else dtypes.complex_of(x.dtype)
-        return from_host(result, dtype, x._layout.device)
+
+        def compute(array: Any) -> list[Any]:
+            with np.errstate(all="ignore"):
+                result = getattr(np.fft, self.name)(array, self.sizes, self.axes, self.norm)
+                return [result.astype(dtype.numpy, copy=False)]
+
+        return on_host(self.name, compute, x)[0]
 
     def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
         last, size = self.axes[-1], self.sizes[-1]

@@ -6,7 +6,7 @@ import functools
 
 import numpy as np
 
-from numbagrad.backend import dtypes
+from numbagrad.backend import dtypes, seam
 from numbagrad.backend.device import Kernel
 from numbagrad.backend.dtypes import DType, Kind, int32, int64
 from numbagrad.backend.expr import Expr, cast, where
@@ -52,7 +52,7 @@ def checked_index(given: Tensor, height: int, wrap: bool = True, axis: int | Non
     if layout.size:
         found = layout.device.allocate(worst.nbytes)
         _plan_check(layout)(found, 0, given._storage, given._offset, -height * wrap, height)
-        layout.device.download(found, 0, worst)
+        seam.download(found, 0, layout.dense((), int32), worst)
     verdict = int(worst)
     if verdict == _OUT_OF_RANGE:
         low, high = int(given.min()), int(given.max())

@@ -10,7 +10,7 @@ import weakref
 from time import perf_counter_ns
 from typing import Any, Literal
 
-from numbagrad.autograd.origins import Origin, mark, origin_of, values_in
+from numbagrad.autograd.debug.origins import Origin, mark, origin_of, values_in
 from numbagrad.backend import fetching
 from numbagrad.backend.device import Storage
 from numbagrad.core.place import open_devices

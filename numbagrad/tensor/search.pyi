@@ -3,6 +3,7 @@
 # mypy: disable-error-code="misc, override"
 """Sorting and searching."""
 
+from numbagrad.core.tensor import (ValuesAndIndices as ValuesAndIndices)  # fmt: skip
 from numbagrad.ops.convert.asarray import (assign as assign)  # fmt: skip
 from numbagrad.tensor import (argmax as argmax, argmin as argmin, argsort as argsort,
     argwhere as argwhere, bucketize as bucketize, index_sample as index_sample,

@@ -183,9 +183,9 @@ def test_an_observer_sees_calls_ops_and_every_gradient():
     seen = []
 
     class Observer(interceptors.Interceptor):
-        def call(self, proceed, function, args, kwargs):
-            seen.append(("call", function.__name__))
-            return proceed(function, args, kwargs)
+        def call(self, proceed, definition, args, kwargs):
+            seen.append(("call", definition.name))
+            return proceed(definition, args, kwargs)
 
         def run(self, proceed, op, inputs, scalars):
             seen.append(("run", op.name))
@@ -202,5 +202,5 @@ def test_an_observer_sees_calls_ops_and_every_gradient():
         (x @ x).tanh().backward()
     finally:
         interceptors.detach(observer)
-    assert seen[:3] == [("call", "matmul"), ("run", "matmul"), ("run", "tanh")]
+    assert seen[:4] == [("call", "matmul"), ("run", "matmul"), ("call", "tanh"), ("run", "tanh")]
     assert [name for point, name in seen if point == "backward"] == ["tanh", "matmul"]

@@ -8,7 +8,7 @@ import weakref
 import numpy as np
 
 import numbagrad as ng
-from kernels_cpu.memory import allocate
+from kernels_cpu.runtime.memory import allocate
 from tests.ops.dtypes import in_numpy
 
 

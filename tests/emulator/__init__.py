@@ -16,7 +16,7 @@ import os
 import sys
 from pathlib import Path
 
-from kernels_cuda.memory import NO_SPARES_VARIABLE
+from kernels_cuda.driver.memory import NO_SPARES_VARIABLE
 from tests.emulator import build
 
 NULL_VARIABLE = "NUMBAGRAD_EMULATOR_NULL"

@@ -14,8 +14,8 @@ from collections.abc import Callable, Iterator, Mapping
 
 import pytest
 
-from kernels_cuda.driver import Context, device_count, get_context
-from kernels_cuda.memory import Pool
+from kernels_cuda.driver.context import Context, device_count, get_context
+from kernels_cuda.driver.memory import Pool
 from tests.emulator import ROOT, install, on_hardware
 from tests.emulator.driver import Driver
 from tests.emulator.machine import get_driver

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from kernels_cuda.binary import Binary
-from kernels_cuda.launch import Extent, Function, load
-from kernels_cuda.memory import Pool
-from kernels_cuda.recipe import Recipe
+from kernels_cuda.driver.binary import Binary
+from kernels_cuda.driver.launch import Extent, Function, load
+from kernels_cuda.driver.memory import Pool
+from kernels_cuda.driver.recipe import Recipe
 
 _MODULE = """
 .version 8.0
@@ -48,7 +48,7 @@ def snippet(body: str, declarations: str = "") -> Binary:
 
     It goes through ptxas, so a test cannot rely on PTX that a GPU would refuse.
     """
-    from kernels_cuda.toolchain import assemble  # needs the extra, unlike collecting tests
+    from kernels_cuda.driver.toolchain import assemble  # needs the extra, unlike collecting tests
 
     ptx = _MODULE.format(body=body, declarations=declarations)
     cubin, log = assemble(ptx, (9, 0))

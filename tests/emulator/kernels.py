@@ -6,7 +6,7 @@ import numpy as np
 from numba import cuda
 from numba.cuda import libdevice, types
 
-from kernels_cuda.jit.pointers import pointer_to
+from kernels_cuda.codegen.pointers import pointer_to
 
 int64, float32, float64 = types.int64, types.float32, types.float64
 

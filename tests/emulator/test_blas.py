@@ -5,7 +5,8 @@ import ctypes
 import numpy as np
 import pytest
 
-from kernels_cuda import CudaError, cublas
+from kernels_cuda import CudaError
+from kernels_cuda.matmul import cublas
 
 pytestmark = pytest.mark.usefixtures("driver")
 

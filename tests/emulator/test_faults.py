@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from kernels_cuda import CudaError
-from kernels_cuda.driver import get_context
-from kernels_cuda.memory import Pool
+from kernels_cuda.driver.context import get_context
+from kernels_cuda.driver.memory import Pool
 from tests.emulator.harness import run, snippet
 
 pytestmark = pytest.mark.usefixtures("driver")

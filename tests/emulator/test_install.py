@@ -20,8 +20,8 @@ if __name__ == "__main__":
 """
 POOL = """
 import numpy as np
-from kernels_cuda.driver import get_context
-from kernels_cuda.memory import Pool
+from kernels_cuda.driver.context import get_context
+from kernels_cuda.driver.memory import Pool
 pool = Pool(get_context(0))
 """
 
@@ -53,7 +53,7 @@ def test_the_null_driver_runs_nothing_and_never_enters_python():
     code = """
 from tests.emulator.machine import get_driver
 from tests.emulator.harness import snippet
-from kernels_cuda.launch import Function
+from kernels_cuda.driver.launch import Function
 launch = Function(pool.context, snippet("trap;")).launcher(1, 1)
 get_driver().calls.clear()
 launch(pool.upload(np.zeros(1 << 20)).buffer)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from kernels_cuda import CudaError
-from kernels_cuda.recipe import Recipe
+from kernels_cuda.driver.recipe import Recipe
 from tests.emulator.harness import run
 
 KERNELS = "tests.emulator.kernels"

@@ -6,8 +6,8 @@ The launcher checks the operands that a plan declares. It cannot see what a kern
 import ctypes
 import mmap
 
-from kernels_cpu import abi, memory, threads
 from kernels_cpu.device import CpuDevice
+from kernels_cpu.runtime import abi, memory, threads
 from numbagrad.backend.device import Storage
 
 _FENCE = 16 * mmap.PAGESIZE

@@ -13,8 +13,8 @@ import sys
 import numbagrad as ng
 from numbagrad import nn
 from numbagrad.nn import functional as F
-from tests.cpu.workload import digest
 from tests.faults.guards import GuardedAllocator
+from tests.kernels_cpu.workload import digest
 from tests.ops.trial import as_list
 
 # Around the widths of vectors, tiles and blocks.

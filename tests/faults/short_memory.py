@@ -4,10 +4,10 @@ import functools
 import itertools
 
 import numbagrad as ng
-from kernels_cpu import memory
 from kernels_cpu.device import CpuDevice
-from tests.cpu.workload import digest
+from kernels_cpu.runtime import memory
 from tests.faults.training import Trainer, assert_no_setting_leaked
+from tests.kernels_cpu.workload import digest
 
 
 class ShortMemory:

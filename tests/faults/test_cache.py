@@ -100,7 +100,7 @@ def what_a_terminal_sees(code):
 def test_real_kernels_from_cold_to_warm_to_damaged(folder, run_python):
     assert what_a_terminal_sees(COMPUTE) == ("[2.0, 2.0, 2.0] True", 1)
     assert what_a_terminal_sees(COMPUTE) == ("[2.0, 2.0, 2.0] False", 0)
-    for path in folder.glob("cpu-pointwise-*"):
+    for path in folder.glob("cpu-map.loop-*"):
         path.write_bytes(DAMAGE["truncated"](path.read_bytes()))
     assert run_python(COMPUTE) == "[2.0, 2.0, 2.0] True"  # in silence, as this is no terminal
     assert run_python(COMPUTE) == "[2.0, 2.0, 2.0] False"
@@ -172,7 +172,7 @@ def warm(filled_once, folder):
 @pytest.fixture
 def cold(warm):
     """It lacks only the formulas, which saves compiling the launcher for each test."""
-    for path in warm.glob("cpu-pointwise-*"):
+    for path in warm.glob("cpu-map.loop-*"):
         path.unlink()
     return warm
 
@@ -259,7 +259,7 @@ def test_an_edited_source_never_leaves_a_stale_kernel(warm, tmp_path, run_python
     for package in ("numbagrad", "kernels_cpu"):
         shutil.copytree(ROOT / package, tmp_path / "tree" / package)
     source = tmp_path / "tree" / "kernels_cpu" / "jit" / "pointwise.py"
-    edit = f"import kernels_cpu.jit.pointwise; open({str(source)!r}, 'a').write('# edited')"
+    edit = f"import kernels_cpu.map.loop_jit; open({str(source)!r}, 'a').write('# edited')"
 
     def run(fault):
         from_copy = f"import sys; sys.path.insert(0, {str(tmp_path / 'tree')!r})"

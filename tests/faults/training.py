@@ -10,7 +10,7 @@ from numbagrad.dispatch import interceptors
 from numbagrad.dispatch.nodes import current_saver
 from numbagrad.distributed.fleet.utils import recompute
 from numbagrad.nn import functional as F
-from tests.cpu.workload import digest
+from tests.kernels_cpu.workload import digest
 
 IN_FLOAT32 = ["conv2d", "scaled_dot_product_attention"]  # which saves compiling them again
 

@@ -1,11 +1,8 @@
 """Every public op has a row."""
 
 import inspect
-import pkgutil
 
 import numbagrad as ng
-from numbagrad.amp import op_lists
-from numbagrad.autograd import detector
 from tests.ops.table import CASES, NOT_OPS
 
 NAMESPACES = {"": ng, "F.": ng.nn.functional, "Tensor.": ng.Tensor}
@@ -47,8 +44,3 @@ def test_no_name_is_excused_that_does_not_exist():
 def test_rows_can_be_told_apart():
     ids = [case.id for case in CASES]
     assert sorted({each for each in ids if ids.count(each) > 1}) == []
-
-
-def test_the_families_that_autocast_and_anomaly_mode_name_exist():
-    named = {*op_lists.UNTOUCHED_FAMILIES, *detector._MOVING_FAMILIES.split(), *detector._SOURCES}
-    assert named - {module.name for module in pkgutil.iter_modules(ng.ops.__path__)} == set()

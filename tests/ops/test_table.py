@@ -11,6 +11,7 @@ import warnings
 import pytest
 
 import numbagrad as ng
+from tests.backend import replay
 from tests.emulator import on_hardware
 from tests.ops import layouts
 from tests.ops.case import Call
@@ -285,3 +286,32 @@ def test_not_a_tensor(case, dtype, device):
         args, kwargs = first.filled(trial.tensors(), dtype)
         with trial.refusal(TypeError, says="str|text"):
             case.op("text", *args[1:], **kwargs)
+
+
+@rows(has_inputs)
+def test_seam(case, dtype, device):
+    """The reported steps, repeated on other values, give what the op and its gradient give."""
+    trial = Trial(case, case.calls[0], dtype)
+    others = [trial._draw(x) for x in trial.call.inputs]
+
+    def run(tensors):
+        ng.seed(0)
+        outputs = [y for y in trial.run(tensors) if isinstance(y, ng.Tensor)]
+        tracked = [y for y in outputs if not y.stop_gradient]
+        inputs = [x for x in tensors if not x.stop_gradient]
+        grads = ng.grad(tracked, inputs, allow_unused=True) if tracked and inputs else []
+        return [*outputs, *grads]
+
+    with trial:
+        tensors = trial.tensors(track=True)
+        with replay.recording() as steps:
+            results = run(tensors)
+        if any(step.kind == "loan" for step in steps):
+            return  # what the borrower does is out of sight, which is all that the step says
+        for arrays in others, trial.arrays:  # the first may change what the host reads
+            for x, array in zip(tensors, arrays, strict=True):
+                replay.refill(x, array)
+            if replay.replay(steps):
+                assert replay.bits(results) == replay.bits(run(trial.tensors(arrays, track=True)))
+                return
+        pytest.fail("on the same values, the host reads other ones")

@@ -15,7 +15,7 @@ from numbagrad.dispatch.arguments import as_real
 from numbagrad.dispatch.classes import AS_GIVEN, MOVES
 from numbagrad.dispatch.definition import Shortcut
 from numbagrad.dispatch.keywords import BINARY, INPUT, OTHER, UNARY, deliver
-from numbagrad.dispatch.registry import Options, op
+from numbagrad.dispatch.registry import op
 from numbagrad.ops.index.gathering import nonzero
 from numbagrad.primitives.inplace import by_map, by_predicate, overwrite
 from numbagrad.primitives.pointwise import ANY, INEXACT, INTEGRAL, ORDERED, Pointwise, pointwise
@@ -245,8 +245,15 @@ def _bitwise(kind: str, function: Callable[[Expr, Expr], Expr]) -> _Bitwise:
 
     body.__name__ = body.__qualname__ = general.name
     body.__doc__ = f"The bitwise {kind} of each pair of integers or bools."
-    options: Options = {"keywords": INPUT | OTHER, "shortcut": Shortcut(general.plans, 2)}
-    return op("tensor.logic", method=True, operator=kind, inplace=by_map, **options)(body)
+    shortcut = Shortcut(general.plans, 2)
+    return op(
+        "tensor.logic",
+        method=True,
+        operator=kind,
+        inplace=by_map,
+        keywords=INPUT | OTHER,
+        shortcut=shortcut,
+    )(body)
 
 
 bitwise_and = _bitwise("and", operator.and_)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from numbagrad.core.host import from_host
+from numbagrad.core.host import on_host
 from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.primitive import Op, Scalars, Tensors
 from numbagrad.dispatch.running import on_one_place, run
@@ -39,7 +39,7 @@ class HostOp(Op):
     needs_finite = False  # iterative routines may never end on nan or inf
 
     def compute(self, *arrays: Any) -> Any:
-        """An array or a tuple of them."""
+        """An array, or a tuple of several."""
         raise NotImplementedError
 
     def __call__(self, *inputs: Tensor) -> Any:
@@ -49,7 +49,10 @@ class HostOp(Op):
         for x in inputs:
             if max(x.shape, default=0) >= 1 << 31:
                 raise ValueError(f"LAPACK takes sizes below 2**31, got shape {x.shape}")
-        arrays, device = [x.numpy() for x in inputs], inputs[0]._layout.device
+        results = on_host(self.name, self._on_one_thread, *inputs)
+        return tuple(results) if len(results) > 1 else results[0]
+
+    def _on_one_thread(self, *arrays: Array) -> tuple[Array, ...]:
         if self.needs_finite and not all(np.isfinite(array).all() for array in arrays):
             raise ValueError("the matrix holds nan or inf")
         try:
@@ -57,9 +60,7 @@ class HostOp(Op):
                 result = self.compute(*arrays)
         except np.linalg.LinAlgError:
             raise ValueError(self.failure) from None
-        if isinstance(result, tuple):
-            return tuple(from_host(array, None, device) for array in result)
-        return from_host(result, None, device)
+        return result if isinstance(result, tuple) else (result,)
 
 
 def back_substitute(upper: Array, b: Array) -> Array:

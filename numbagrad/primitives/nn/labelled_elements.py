@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from numbagrad.backend import dtypes
-from numbagrad.backend.dtypes import DType, int64
+from numbagrad.backend import dtypes, seam
+from numbagrad.backend.dtypes import DType, float64, int64
 from numbagrad.backend.expr import Expr, cast, index, where
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout, Shape
@@ -67,7 +67,7 @@ class _Locator:
         if label._layout.size:
             found = device.allocate(count.nbytes)
             self.tally(found, 0, label._storage, label._offset, ignored, self.sizes[0])
-            device.download(found, 0, count)
+            seam.download(found, 0, label._layout.dense((), float64), count)
             if math.isnan(count):
                 checked_labels((label == ignored).where(0, label), self.sizes[0])
         inputs = (label, positions(label, self.column)) if self.column else (label,)

@@ -7,8 +7,8 @@ import importlib
 import pkgutil
 
 _MODULES = [
-    importlib.import_module(f"{__name__}.{module.name}")
-    for module in pkgutil.iter_modules(__path__)
+    importlib.import_module(module.name)
+    for module in pkgutil.walk_packages(__path__, f"{__name__}.")
 ]
 CASES = [case for module in _MODULES for case in getattr(module, "CASES", ())]
 CASES += [case.renamed(alias) for case in CASES for alias in case.aliases]

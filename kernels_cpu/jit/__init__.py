@@ -1,1 +1,0 @@
-"""The ``@njit`` kernels. Only a miss in the disk cache imports these modules, and Numba."""

@@ -1,0 +1,1 @@
+"""A formula at each element."""

@@ -1,0 +1,1 @@
+"""Gathers, scatters and other work on chosen rows."""

@@ -1,0 +1,1 @@
+"""Memory, threads, and the loading and launching of kernels."""

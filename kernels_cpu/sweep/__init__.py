@@ -1,0 +1,1 @@
+"""Formulas that also reduce over groups, as softmax and the norms do."""

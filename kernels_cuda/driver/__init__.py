@@ -1,0 +1,1 @@
+"""The driver: contexts, memory, and the compiling, loading and launching of kernels."""

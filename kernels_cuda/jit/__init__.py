@@ -1,1 +1,0 @@
-"""Device code. These modules import Numba, so they are imported only when a kernel is compiled."""

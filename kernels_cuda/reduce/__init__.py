@@ -1,0 +1,1 @@
+"""A formula, combined along axes."""

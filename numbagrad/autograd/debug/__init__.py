@@ -1,0 +1,1 @@
+"""Finding faults in gradients: anomaly mode, and drawings of the graph."""
