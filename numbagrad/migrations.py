@@ -49,6 +49,7 @@ _MOVED = {
 }
 # Names that have changed, or gone elsewhere.
 _RENAMED = {
+    "autograd.saving:recompute": "autograd:recompute",
     "backend.dtypes:_named": "migrations:_dtype",
     "core.tensor:Found": "core.tensor:ValuesAndIndices",
     "nn.layer_hooks:Hook": "migrations:_Hook",
@@ -110,5 +111,6 @@ class _FormerModules:
 
 def install() -> None:
     sys.meta_path.append(_FormerModules())
-    for name in ("backend.dtypes", "core.tensor", "ops.linalg.products"):  # these still exist
-        _FormerModules().exec_module(sys.modules[f"numbagrad.{name}"])
+    for place in _RENAMED:
+        if module := sys.modules.get("numbagrad." + place.partition(":")[0]):  # it still exists
+            _FormerModules().exec_module(module)

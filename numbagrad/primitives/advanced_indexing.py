@@ -14,11 +14,11 @@ from numbagrad.core.host import array_of, from_host
 from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.arguments import as_number, broadcast_shapes, check_broadcasts_to
-from numbagrad.ops.convert.casts import operand_on
 from numbagrad.primitives.index_checks import checked_index
 from numbagrad.primitives.pointwise import Pointwise
 from numbagrad.primitives.rows import FIRST, Axes, true_positions
 from numbagrad.primitives.slicing import resolve, sliced
+from numbagrad.primitives.transfer import operand_on
 from numbagrad.primitives.views import reshaped
 
 

@@ -6,9 +6,10 @@ from typing import Any
 
 from numbagrad.backend.device import Device
 from numbagrad.core.host import moved
+from numbagrad.core.place import place_of
 from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
-from numbagrad.dispatch.running import run
+from numbagrad.dispatch.running import different_places, goes_anywhere, run
 
 
 class _Transfer(Op):
@@ -27,3 +28,10 @@ class _Transfer(Op):
 def on_device(x: Tensor, device: Device) -> Tensor:
     result: Tensor = x if x._layout.device is device else run(_Transfer(device), (x,))
     return result
+
+
+def operand_on(x: Tensor, device: Device) -> Tensor:
+    """``x``, which must be there already unless it is a 0-d CPU tensor."""
+    if x._layout.device is not device and not goes_anywhere(x):
+        raise different_places(place_of(device), x.place)
+    return on_device(x, device)

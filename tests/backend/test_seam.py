@@ -71,7 +71,7 @@ def test_a_step_says_what_it_reads_and_writes(device):
     with recording() as steps:
         x = ng.to_tensor(np.eye(2, dtype="float32"))
         y = x * 3
-        y += x
+        y.add_(x)
         z = ng.linalg.inv(y)
         z.tolist()
     assert described(steps, x=x, y=y, z=z) == [
@@ -85,11 +85,10 @@ def test_a_step_says_what_it_reads_and_writes(device):
 
 
 def test_a_users_kernel_and_a_loan_are_steps():
-    @ng.custom_op
+    @ng.custom_op(cpu=lambda x, out: np.multiply(x, 2, out=out))
     def double(x):
         return ng.empty_like(x)
 
-    double.kernel("cpu")(lambda x, out: np.multiply(x, 2, out=out))
     x = ng.ones([3])
     with recording() as steps:
         y = double(x)

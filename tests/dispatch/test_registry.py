@@ -62,7 +62,7 @@ def test_each_call_is_seen_once_and_by_its_own_keywords():
     x, noting = ng.ones([2]), Noting()
     for _ in range(2):  # the second time, each has a plan
         with intercepting(noting):
-            (2 * x + x).exp().max(axis=0, keepdims=True)
+            (x * 2 + x).exp().max(axis=0, keepdims=True)
             ng.amax(input=x, dim=0)
     plain = [(name, "float32") for name in ("multiply", "add", "exp")]
     spelled = [("max", "float32", "axis", "keepdim"), ("amax", "float32", "axis")]

@@ -10,7 +10,7 @@ from kernels_cuda.driver.context import Context, get_context
 from tests.emulator import environment_without_emulator
 
 ASK_FOR_A_GPU = """
-import kernels_cuda, kernels_cuda.matmul.cublas, kernels_cuda.driver.launch, kernels_cuda.driver.memory
+import kernels_cuda.matmul.cublas, kernels_cuda.driver.launch, kernels_cuda.driver.memory
 try:
     kernels_cuda.driver.context.get_context(0)
 except kernels_cuda.CudaUnavailableError as error:

@@ -120,7 +120,8 @@ def test_arguments_need_a_stable_description():
 
 
 def test_a_cache_filled_without_a_driver_runs_without_a_compiler(context, run_python, tmp_path):
-    recipe = f"from kernels_cuda.driver.recipe import Recipe; recipe = {Recipe(KERNELS, 'positions')!r}\n"
+    recipe = "from kernels_cuda.driver.recipe import Recipe\n"
+    recipe += f"recipe = {Recipe(KERNELS, 'positions')!r}\n"
     use = """
 import sys
 import numpy as np

@@ -30,7 +30,7 @@ class _SumOverRanks(PyLayer):
 
     @staticmethod
     def forward(ctx: Any, term: Tensor) -> Tensor:
-        from numbagrad.distributed import all_reduce
+        from numbagrad.communication.collectives import all_reduce
 
         total = term.clone()
         all_reduce(total)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from numbagrad.backend.device import Device
 from numbagrad.backend.dtypes import BY_NAME, DType
 from numbagrad.backend.formula import conversion
 from numbagrad.core.dtype import DTypeLike, as_dtype
@@ -15,13 +14,11 @@ from numbagrad.core.place import (
     as_place,
     default_place,
     device_at,
-    place_of,
 )
 from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.classes import AS_GIVEN, MOVES
 from numbagrad.dispatch.keywords import UNARY
 from numbagrad.dispatch.registry import op
-from numbagrad.dispatch.running import different_places, goes_anywhere
 from numbagrad.primitives.formulas import apply_formula
 from numbagrad.primitives.inplace import by_rebinding
 from numbagrad.primitives.transfer import on_device
@@ -53,13 +50,6 @@ def clone(x: Tensor, name: str | None = None) -> Tensor:
 def contiguous(x: Tensor) -> Tensor:
     """This tensor if it is contiguous, or else a clone."""
     return x if x._layout.contiguous else clone(x)
-
-
-def operand_on(x: Tensor, device: Device) -> Tensor:
-    """``x``, which must be there already unless it is a 0-d CPU tensor."""
-    if x._layout.device is not device and not goes_anywhere(x):
-        raise different_places(place_of(device), x.place)
-    return on_device(x, device)
 
 
 def _is_dtype(given: Any) -> bool:

@@ -11,7 +11,6 @@ from numbagrad.dispatch.arguments import as_int, as_shape, check_broadcasts_to, 
 from numbagrad.dispatch.classes import MOVES
 from numbagrad.dispatch.keywords import DIM, OUT, UNARY
 from numbagrad.dispatch.registry import op
-from numbagrad.ops.convert.casts import operand_on
 from numbagrad.ops.index.gathering import take_along_axis
 from numbagrad.ops.index.indexing import strided_slice
 from numbagrad.ops.index.scattering import put_along_axis, scatter_nd_add
@@ -22,6 +21,7 @@ from numbagrad.primitives.counting import positions
 from numbagrad.primitives.index_checks import checked_index
 from numbagrad.primitives.inplace import by_copy
 from numbagrad.primitives.rows import Axes, put_rows, take_rows, true_positions
+from numbagrad.primitives.transfer import operand_on
 from numbagrad.primitives.views import broadcast_view
 
 

@@ -19,12 +19,12 @@ from numbagrad.dispatch.classes import MOVES
 from numbagrad.dispatch.definition import Function
 from numbagrad.dispatch.keywords import DIM, OUT, UNARY, dim_second
 from numbagrad.dispatch.registry import op
-from numbagrad.ops.convert.casts import operand_on
 from numbagrad.primitives.advanced_indexing import Selection, row_major
 from numbagrad.primitives.index_checks import checked_index
 from numbagrad.primitives.pointwise import Pointwise
 from numbagrad.primitives.rows import Axes, element_rows, take_rows, true_positions
 from numbagrad.primitives.slicing import along
+from numbagrad.primitives.transfer import operand_on
 from numbagrad.primitives.views import broadcast_view, reshaped
 
 

@@ -28,7 +28,6 @@ from numbagrad.dispatch.definition import Function
 from numbagrad.dispatch.grad_mode import is_recording
 from numbagrad.dispatch.keywords import DIM, UNARY, dim_second
 from numbagrad.dispatch.registry import op
-from numbagrad.ops.convert.casts import operand_on
 from numbagrad.ops.index.gathering import select_by_coordinates, select_elements, select_slices
 from numbagrad.ops.shape.joining import concat
 from numbagrad.primitives.advanced_indexing import Selection, as_index, assignable, select
@@ -36,6 +35,7 @@ from numbagrad.primitives.inplace import by_copy
 from numbagrad.primitives.pointwise import ORDERED, Pointwise, admit
 from numbagrad.primitives.rows import add_rows, put_rows, sort_keys, take_rows
 from numbagrad.primitives.slicing import sliced
+from numbagrad.primitives.transfer import operand_on
 from numbagrad.primitives.views import broadcast_view, reshaped
 
 

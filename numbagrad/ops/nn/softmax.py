@@ -4,27 +4,11 @@ from __future__ import annotations
 
 from numbagrad.core.dtype import DTypeLike
 from numbagrad.core.tensor import Tensor
-from numbagrad.dispatch.arguments import as_int
 from numbagrad.dispatch.classes import FLOAT32
 from numbagrad.dispatch.keywords import DIM, INPUT, OUT, UNARY
 from numbagrad.dispatch.registry import op
-from numbagrad.dispatch.running import Plans, keep, run
 from numbagrad.primitives.inplace import by_copy
-from numbagrad.primitives.nn.softmax import Softmax
-from numbagrad.primitives.pointwise import FLOATING, admit
-
-_plans: Plans = {}
-
-
-def _normalise(name: str, x: Tensor, axis: int, dtype: DTypeLike | None) -> Tensor:
-    x = x if dtype is None else x.astype(dtype)
-    op = _plans.get((name, x._layout, axis)) if type(axis) is int else None
-    if op is None:
-        x = x.astype(admit(FLOATING, x._layout.dtype))
-        key = name, x._layout, as_int("axis", axis)
-        op = _plans.get(key) or keep(_plans, key, Softmax(*key))
-    result: Tensor = run(op, (x,))
-    return result
+from numbagrad.primitives.nn.softmax import normalise
 
 
 @op(
@@ -38,7 +22,7 @@ def softmax(
     x: Tensor, axis: int = -1, dtype: DTypeLike | None = None, name: str | None = None
 ) -> Tensor:
     """``exp(x)`` scaled to add up to 1 along ``axis``, after a cast to ``dtype`` if given."""
-    return _normalise("softmax", x, axis, dtype)
+    return normalise("softmax", x, axis, dtype)
 
 
 @op("nn.functional.activation", keywords=INPUT | DIM, autocast=FLOAT32)
@@ -46,7 +30,7 @@ def log_softmax(
     x: Tensor, axis: int = -1, dtype: DTypeLike | None = None, name: str | None = None
 ) -> Tensor:
     """The logarithm of ``softmax``, accurate where that underflows."""
-    return _normalise("log_softmax", x, axis, dtype)
+    return normalise("log_softmax", x, axis, dtype)
 
 
 def _by_rank(input: Tensor, dim: int | None = None, dtype: DTypeLike | None = None) -> Tensor:

@@ -9,10 +9,10 @@ from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.dispatch.arguments import as_ints, one_of
 from numbagrad.dispatch.keywords import INPUT
 from numbagrad.dispatch.registry import op
-from numbagrad.ops.convert.casts import operand_on
 from numbagrad.ops.index.scattering import put_along_axis
 from numbagrad.primitives.index_checks import checked_index
 from numbagrad.primitives.nn.window_arguments import FORMATS, checked_format, per_axis
+from numbagrad.primitives.transfer import operand_on
 from numbagrad.primitives.views import reshaped
 
 

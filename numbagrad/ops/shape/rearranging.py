@@ -27,13 +27,13 @@ from numbagrad.dispatch.arguments import (
 from numbagrad.dispatch.classes import MOVES
 from numbagrad.dispatch.keywords import DIM, UNARY
 from numbagrad.dispatch.registry import op
-from numbagrad.ops.convert.casts import operand_on
 from numbagrad.ops.reduce.scans import along_or_flat, cumsum
 from numbagrad.ops.shape.joining import concat, stack
 from numbagrad.ops.shape.manipulation import expand, flip, tile, transpose
 from numbagrad.primitives.lines import length_of
 from numbagrad.primitives.rows import Axes, add_rows, take_rows
 from numbagrad.primitives.slicing import along
+from numbagrad.primitives.transfer import operand_on
 from numbagrad.primitives.views import broadcast_view, reshaped
 
 

@@ -19,8 +19,8 @@ from numbagrad.core.tensor import Tensor, tensor_over
 from numbagrad.dispatch.grad_mode import is_grad_enabled
 from numbagrad.dispatch.launchers import launcher
 from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
-from numbagrad.ops.nn.softmax import softmax
 from numbagrad.primitives.counting import counting
+from numbagrad.primitives.nn.softmax import normalise
 from numbagrad.primitives.pointwise import Pointwise
 from numbagrad.primitives.views import reshaped
 
@@ -101,7 +101,7 @@ class ClassLoss(Op):
         labels = tensor_over(saved[1]._storage, saved[1]._offset, self.label_column)
         if is_grad_enabled() or not x.size:  # the saved maxima and sums have no graph
             x = (labels == scalars[0]).where(0, x)  # a nan there would reach higher derivatives
-            shares = softmax(x, dtype=self.column.dtype)
+            shares = normalise("softmax", x, dtype=self.column.dtype)
             return _from_probabilities(labels, self.classes, *scalars, weights, shares), None
         inputs = x, labels, saved[3], saved[4], self.classes, weights.contiguous()
         if self.gradient is None:

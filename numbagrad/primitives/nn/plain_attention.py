@@ -12,10 +12,10 @@ from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import ceil_div
 from numbagrad.core.maps import map_into
 from numbagrad.core.tensor import Tensor, allocate
-from numbagrad.ops.nn.softmax import softmax
 from numbagrad.primitives.counting import positions
 from numbagrad.primitives.matmul import product
 from numbagrad.primitives.nn.masking import masked
+from numbagrad.primitives.nn.softmax import normalise
 from numbagrad.primitives.pointwise import Pointwise
 from numbagrad.primitives.views import permuted, reshaped
 
@@ -79,4 +79,5 @@ def attention_weights(
     query: Tensor, key: Tensor, mask: Tensor | None, diagonal: int | None, scale: float | None
 ) -> Tensor:
     scores, sees = attention_scores(query, key, mask, diagonal, scale)
-    return softmax(scores) if sees is None else softmax(scores) * sees
+    weights = normalise("softmax", scores)
+    return weights if sees is None else weights * sees

@@ -15,13 +15,15 @@ from numbagrad.backend.layout import Layout
 from numbagrad.backend.maths.decay import HEADROOM, raised_exp
 from numbagrad.backend.sweep import Sweep, peak, total
 from numbagrad.backend.sweep_plans import plan_sweep, with_dense_inputs
+from numbagrad.core.dtype import DTypeLike
 from numbagrad.core.maps import do_nothing
 from numbagrad.core.tensor import Tensor
-from numbagrad.dispatch.arguments import as_axes
+from numbagrad.dispatch.arguments import as_axes, as_int
 from numbagrad.dispatch.grad_mode import is_recording
 from numbagrad.dispatch.launchers import launcher
 from numbagrad.dispatch.primitive import Grads, Op, Scalars, Wanted
-from numbagrad.primitives.pointwise import Pointwise
+from numbagrad.dispatch.running import Plans, keep, run
+from numbagrad.primitives.pointwise import FLOATING, Pointwise, admit
 
 
 @functools.cache
@@ -86,3 +88,17 @@ class Softmax(Op):
             return (_less_share(grads, grad, out),)
         mean = _weighted.summed(grad, out, axes=self.axes, keepdim=True, wide=True)
         return (_centred(mean, grad, out),)
+
+
+_plans: Plans = {}
+
+
+def normalise(name: str, x: Tensor, axis: int = -1, dtype: DTypeLike | None = None) -> Tensor:
+    x = x if dtype is None else x.astype(dtype)
+    op = _plans.get((name, x._layout, axis)) if type(axis) is int else None
+    if op is None:
+        x = x.astype(admit(FLOATING, x._layout.dtype))
+        key = name, x._layout, as_int("axis", axis)
+        op = _plans.get(key) or keep(_plans, key, Softmax(*key))
+    result: Tensor = run(op, (x,))
+    return result
