@@ -12,6 +12,7 @@ from numba.core import cgutils
 
 from kernels_cpu.codegen.addresses import moved
 from kernels_cpu.codegen.native import WORD, Native, emitted, keep_small
+from kernels_cpu.codegen.register_tile import RegisterTile
 from kernels_cpu.codegen.routines import routine
 from kernels_cpu.codegen.vectors import VectorEmitter, loader, storer
 from kernels_cpu.matmul.tiles_jit import transposed_square
@@ -23,26 +24,17 @@ LINE = 64  # bytes; the columns of a product come in whole lines
 _HEIGHTS = (TILE_ROWS, 2, 1)
 
 
-def _emit_tile(emitter: VectorEmitter, dtype: DType, rows: int, operands: Any) -> None:
+def _emit_product(emitter: VectorEmitter, dtype: DType, rows: int, operands: Any) -> None:
     builder, ((c, c_row), (a, a_row, a_depth), (b, b_row), depth, adds) = emitter.builder, operands
     targets = [moved(builder, c, (row, c_row)) for row in range(rows)]
-    sums = [cgutils.alloca_once(builder, emitter.type_of(dtype)) for _ in targets]
-    for total in sums:
-        builder.store(emitter.constant(0, dtype), total)
+    tile = RegisterTile(emitter, dtype, rows)
     with builder.if_then(adds):
-        for target, total in zip(targets, sums, strict=True):
-            builder.store(emitter.load(target, dtype)[0], total)
+        tile.load(targets)
     with cgutils.for_range(builder, depth) as loop:
-        (right,) = emitter.load(moved(builder, b, (loop.index, b_row)), dtype)
-        for row, total in enumerate(sums):
-            (left,) = emitter.load(
-                moved(builder, a, (loop.index, a_depth), (row, a_row)), dtype, True
-            )
-            builder.store(
-                emitter.intrinsic("fma", dtype, [left, right, builder.load(total)]), total
-            )
-    for target, total in zip(targets, sums, strict=True):
-        emitter.store(target, dtype, [builder.load(total)])
+        right = emitter.load(moved(builder, b, (loop.index, b_row)), dtype)
+        lefts = (moved(builder, a, (loop.index, a_depth), (row, a_row)) for row in range(rows))
+        tile.step(lefts, [*right])
+    tile.store(targets)
 
 
 def block_multiplier(dtype: DType, tile_bytes: int) -> Native:
@@ -67,7 +59,9 @@ def block_multiplier(dtype: DType, tile_bytes: int) -> Native:
                     with cgutils.for_range_slice(builder, *span) as (top, _):
                         left = moved(builder, a, (top, a_strides[0])), *a_strides
                         operands = (moved(builder, c, (top, c_row)), c_row), left, b, *args[3:]
-                        _emit_tile(VectorEmitter(builder, width // size), dtype, height, operands)
+                        _emit_product(
+                            VectorEmitter(builder, width // size), dtype, height, operands
+                        )
                         builder.store(builder.add(top, WORD(height)), row)
                 builder.store(WORD(width), done)
                 builder.branch(end)

@@ -10,6 +10,7 @@ from numba.core import cgutils
 
 from kernels_cpu.codegen.addresses import emit_prefetch, moved
 from kernels_cpu.codegen.native import WORD, Native, emitted
+from kernels_cpu.codegen.register_tile import RegisterTile
 from kernels_cpu.codegen.vectors import VectorEmitter
 from kernels_cpu.runtime.abi import TILE_ROWS
 from numbagrad.backend.dtypes import DType
@@ -20,7 +21,7 @@ STRIP_WIDTH = 8  # a packed strip of A is padded to this many rows, to be copied
 TRANSPOSE_BYTES = 16
 
 
-def _emit_tile(
+def _emit_product(
     emitter: VectorEmitter,
     dtype: DType,
     rows: int,
@@ -34,20 +35,15 @@ def _emit_tile(
     (panel, depth), (c, c_row), (addend, addend_row) = (
         cgutils.unpack_tuple(builder, arg) for arg in args
     )
-    sums = [cgutils.alloca_once_value(builder, emitter.constant(0, dtype)) for _ in range(rows)]
-    for row in range(rows):
-        emit_prefetch(builder, moved(builder, c, (row, c_row)))
-        emit_prefetch(builder, moved(builder, c, (row, c_row), (1, panel_bytes - 1)))
+    tile = RegisterTile(emitter, dtype, rows)
+    targets = [moved(builder, c, (row, c_row)) for row in range(rows)]
+    for target in targets:
+        emit_prefetch(builder, target)
+        emit_prefetch(builder, moved(builder, target, (1, panel_bytes - 1)))
 
     def multiply(k: Value) -> None:
-        (right,) = emitter.load(moved(builder, panel, (k, panel_bytes)), dtype)
-        for row, total in enumerate(sums):
-            (left,) = emitter.load(
-                moved(builder, a, (k, a_depth), (row, a_row)), dtype, repeat=True
-            )
-            builder.store(
-                emitter.intrinsic("fma", dtype, [left, right, builder.load(total)]), total
-            )
+        right = emitter.load(moved(builder, panel, (k, panel_bytes)), dtype)
+        tile.step((moved(builder, a, (k, a_depth), (row, a_row)) for row in range(rows)), [*right])
 
     unrolled = builder.and_(depth, WORD(-unroll)) if unroll > 1 else WORD(0)
     if unroll > 1:
@@ -58,11 +54,8 @@ def _emit_tile(
         multiply(loop.index)
 
     with builder.if_then(builder.icmp_unsigned("!=", addend, WORD(0))):
-        for row, total in enumerate(sums):
-            (extra,) = emitter.load(moved(builder, addend, (row, addend_row)), dtype)
-            builder.store(builder.fadd(builder.load(total), extra), total)
-    for row, total in enumerate(sums):
-        emitter.store(moved(builder, c, (row, c_row)), dtype, [builder.load(total)])
+        tile.add(moved(builder, addend, (row, addend_row)) for row in range(rows))
+    tile.store(moved(builder, c, (row, c_row)) for row in range(rows))
 
 
 def tile_multiplier(dtype: DType, panel_bytes: int) -> Native:
@@ -99,7 +92,7 @@ def tile_multiplier(dtype: DType, panel_bytes: int) -> Native:
                 address,
                 *(fixed or given for fixed, given in zip(known, strides, strict=True)),
             )
-            _emit_tile(
+            _emit_product(
                 VectorEmitter(builder, width), dtype, height, unroll, panel_bytes, strip, *args
             )
             builder.branch(done)

@@ -26,6 +26,7 @@ from kernels_cpu.codegen.native import (
     skip,
     words_at,
 )
+from kernels_cpu.codegen.register_tile import RegisterTile, multiply_add
 from kernels_cpu.codegen.vectors import VectorEmitter
 from kernels_cpu.windows import abi
 from kernels_cpu.windows.abi import VECTOR_BYTES
@@ -50,8 +51,8 @@ class _Tile(VectorEmitter):
         super().__init__(builder, VECTOR_BYTES // dtype.itemsize)
         self.dtype, self.b, self.b_stride = dtype, b, b_stride
 
-    def read(self, address: Value, repeat: bool = False) -> Value:
-        return self.load(address, self.dtype, repeat)[0]
+    def read(self, address: Value) -> Value:
+        return self.load(address, self.dtype)[0]
 
     def start(self, width: int) -> list[Value]:
         return [self.constant(0, self.dtype)] * width
@@ -64,9 +65,7 @@ class _Tile(VectorEmitter):
         return [self.read(address) for address in self.in_b(term, width)]
 
     def step(self, totals: list[Value], a: Value, factors: list[Value]) -> list[Value]:
-        x = self.read(a, repeat=not self.lanewise)
-        pairs = zip(factors, totals, strict=True)
-        return [self.intrinsic("fma", self.dtype, [x, factor, total]) for factor, total in pairs]
+        return multiply_add(self, self.dtype, totals, a, factors, self.lanewise)
 
 
 class _Depthwise(_Tile):
@@ -109,33 +108,29 @@ def _word(builder: Any, words: Value, pair: Value, part: int) -> Value:
     return builder.load(builder.gep(words, [builder.add(builder.add(pair, pair), WORD(part))]))
 
 
-def _emit_tile(tile: _Tile, width: int, first: Value, height: int, args: Sequence[Value]) -> None:
+def _emit_product(
+    tile: _Tile, width: int, first: Value, height: int, args: Sequence[Value]
+) -> None:
     builder, (queue, a, c, c_stride, rows, terms, term_count, adds) = tile.builder, args
     numbers = [builder.add(first, WORD(row)) for row in range(height)]
     starts = [builder.add(a, _word(builder, rows, number, 0)) for number in numbers]
-    slots = [[cgutils.alloca_once_value(builder, x) for x in tile.start(width)] for _ in numbers]
+    start = tile.start(width)
+    totals = RegisterTile(tile, tile.dtype, height, start)
     with cgutils.for_range_slice(builder, WORD(0), term_count, WORD(_STRETCH)) as (begin, _):
         _fetch(tile, width, queue)
         end = _smaller(builder, builder.add(begin, WORD(_STRETCH)), term_count)
         with cgutils.for_range(builder, end, start=begin) as loop:
             offset, term = (_word(builder, terms, loop.index, part) for part in range(2))
             factors = tile.factors(term, width)
-            for start, row in zip(starts, slots, strict=True):
-                totals = list(map(builder.load, row))
-                totals = tile.step(totals, builder.add(start, offset), factors)
-                for total, slot in zip(totals, row, strict=True):
-                    builder.store(total, slot)
+            totals.step((builder.add(row, offset) for row in starts), factors, tile.step)
     targets = [
-        (slot, builder.add(start, builder.mul(c_stride, WORD(i))))
-        for number, row in zip(numbers, slots, strict=True)
-        for start in [builder.add(c, _word(builder, rows, number, 1))]
-        for i, slot in enumerate(row)
+        builder.add(row, builder.mul(c_stride, WORD(i)))
+        for row in [builder.add(c, _word(builder, rows, number, 1)) for number in numbers]
+        for i in range(len(start))
     ]
     with builder.if_then(builder.icmp_signed("!=", adds, WORD(0))):
-        for slot, target in targets:
-            builder.store(builder.fadd(tile.read(target), builder.load(slot)), slot)
-    for slot, target in targets:
-        tile.store(target, tile.dtype, [builder.load(slot)])
+        totals.add(targets)
+    totals.store(targets)
 
 
 def _smaller(builder: Any, a: Value, b: Value) -> Value:
@@ -172,7 +167,7 @@ def _panel_multiplier(dtype: DType, kind: str, shapes: Shapes) -> Native:
                 for height in heights:
                     stop = builder.sub(rows, builder.urem(builder.sub(rows, row), WORD(height)))
                     with cgutils.for_range_slice(builder, row, stop, WORD(height)) as (first, _):
-                        _emit_tile(tile, width, first, height, args[2:])
+                        _emit_product(tile, width, first, height, args[2:])
                     row = stop
 
     return multiply

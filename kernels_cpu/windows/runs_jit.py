@@ -23,6 +23,7 @@ from kernels_cpu.codegen.native import (
     skip,
 )
 from kernels_cpu.codegen.ragged import RaggedEmitter, each
+from kernels_cpu.codegen.register_tile import RegisterTile
 from kernels_cpu.windows import abi
 from kernels_cpu.windows.abi import VECTOR_BYTES
 from kernels_cpu.windows.products_jit import TILES
@@ -100,24 +101,20 @@ class _Run:
             with self.each_vector() as (channel, _):
                 self.fetch(WORD(len(pixels)))
                 tile = TILES[self.kind](builder, self.dtype, add(weight, channel), second)
-                rows = [
-                    [cgutils.alloca_once_value(builder, x) for x in tile.start(1)] for _ in pixels
-                ]
+                start = tile.start(1)
+                totals = RegisterTile(tile, self.dtype, len(pixels), start)
                 with each(builder, WORD(0), self.run.terms) as number:
                     offset, tap = self.term(number)
                     factors, offset = tile.factors(tap, 1), add(offset, channel)
-                    for source, row in zip(sources, rows, strict=True):
-                        totals = tile.step([*map(builder.load, row)], add(source, offset), factors)
-                        for total, slot in zip(totals, row, strict=True):
-                            builder.store(total, slot)
-                with builder.if_then(builder.icmp_unsigned("!=", bias, WORD(0))):
-                    added = tile.read(add(bias, channel))
-                    for slot, *_ in rows:
-                        builder.store(builder.fadd(builder.load(slot), added), slot)
-                for target, row in zip(targets, rows, strict=True):
-                    for i, slot in enumerate(row):
-                        address = moved(builder, add(target, channel), (i, second))
-                        tile.store(address, self.dtype, [builder.load(slot)])
+                    totals.step((add(source, offset) for source in sources), factors, tile.step)
+                if len(start) == 1:  # or else it is a maximum and its winner, which have no bias
+                    with builder.if_then(builder.icmp_unsigned("!=", bias, WORD(0))):
+                        totals.add([add(bias, channel)] * len(pixels))
+                totals.store(
+                    moved(builder, add(target, channel), (i, second))
+                    for target in targets
+                    for i in range(len(start))
+                )
 
     def add_to_weight(self, weight: Value) -> None:
         """The target is read: it is the gradient of the features."""

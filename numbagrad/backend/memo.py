@@ -103,11 +103,6 @@ def forget_all() -> None:
 shortage.releases.append(forget_all)
 
 
-def bytes_held() -> int:
-    """The weight of all entries."""
-    return _small.spent + _large.spent
-
-
 def _budget(nbytes: int) -> _Budget:
     return _small if nbytes < LARGE else _large
 

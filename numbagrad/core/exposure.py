@@ -101,9 +101,9 @@ def safe_to_save(x: Tensor) -> Tensor:
     if dense.nbytes > _SMALL and (exposure := exposed.get(id(storage))):
         # A weight that every step of a loop saves is held once.
         earlier = exposure.copies.get((x._offset, distinct))
-        twin = None if earlier is None else tensor_over(earlier, 0, dense)
-        if twin is not None and fingerprint(twin).item() == fingerprint(copy).item():
-            copy = twin
+        previous = None if earlier is None else tensor_over(earlier, 0, dense)
+        if previous is not None and fingerprint(previous).item() == fingerprint(copy).item():
+            copy = previous
         exposure.copies[x._offset, distinct] = copy._storage
     return tensor_over(copy._storage, 0, dense.broadcast_to(layout.shape))
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+import functools
+from collections.abc import Callable, Hashable, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from numbagrad.backend.device import Kernel
 from numbagrad.backend.layout import Layout
+from numbagrad.backend.memo import keep
 from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.launchers import launcher
 
@@ -17,6 +19,8 @@ Tensors = Sequence[Tensor]
 Scalars = Sequence[Any]
 Wanted = tuple[bool, ...]  # for each input, whether it needs a gradient
 Grads: TypeAlias = "Sequence[Tensor | PartialGrad | None]"
+T = TypeVar("T")
+_UNPLANNED = object()
 
 
 class Op:
@@ -24,22 +28,23 @@ class Op:
 
     name: str
 
-    # Whether code outside the engine may hold on to what `backward` returns.
+    # Set this if something else may keep a gradient that `backward` returns, as a user's code can.
+    # The engine then never adds into that gradient in place.
     shares_grads = False
 
-    # Whether `backward` may be given a `PartialGrad` of one value. Any op may return one.
+    # Set this if `backward` can take a `PartialGrad` of one piece in place of a dense gradient.
     takes_partial = False
 
-    # By `wanted` and the gradient's layout: `gradient_launcher`s that do what an unrecorded call
-    # of `backward` would.
+    # Set this if it only moves values. Anomaly mode then lets it pass a nan on.
+    moves = False
+
+    # Optional, for passes that record nothing: launchers that replace `backward` altogether. They
+    # are found by `wanted` and the gradient's layout, and made by `launchers.gradient_launcher`.
     shortcuts: dict[tuple[Wanted, Layout], Callable[..., Grads | None]] | None = None
 
-    # `(grad, wanted)`: what an unrecorded `backward` gives, or None. It may write to `grad`, which
-    # is contiguous and the engine's alone. No two of its results share memory.
+    # Optional, for those passes too: like `backward`, but it may overwrite `grad`, which is
+    # contiguous and used by nothing else. Its results share no memory. None declines the call.
     backward_in_place: Callable[[Tensor, Wanted], Grads | None] | None = None
-
-    # Whether it only places values, for anomaly mode to know when no op stands around it.
-    moves = False
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> Any:
         """A new tensor or a tuple of them, tracking nothing."""
@@ -50,6 +55,15 @@ class Op:
     ) -> None:
         """Make ``forward`` one launch of ``kernel``."""
         self.forward = launcher(kernel, outputs, inputs, scalars)  # type: ignore[method-assign]
+
+    @functools.cached_property
+    def _gradient_plans(self) -> dict[Hashable, Any]:
+        return {}
+
+    def gradient_plan(self, key: Hashable, plan: Callable[..., T], *args: Any) -> T:
+        """``plan(*args)``, kept for the next gradient with this key, such as its layout."""
+        found: T = self._gradient_plans.get(key, _UNPLANNED)
+        return keep(self._gradient_plans, key, plan(*args)) if found is _UNPLANNED else found
 
     def saves(self, wanted: Wanted) -> Sequence[int]:
         """What ``backward`` needs: positions among the inputs, followed by the outputs."""

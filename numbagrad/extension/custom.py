@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar
 
@@ -182,7 +183,8 @@ class _Call(Op):
             self.outputs[0].device.run_custom(launch, arrays, size)
         except Exception as error:
             halves = sorted({x.dtype.name for x in tensors if x.dtype in HALVES})
-            from_numba = type(error).__module__.startswith("numba.")
+            errors = sys.modules.get("numba.core.errors")  # which only its users have imported
+            from_numba = errors is not None and isinstance(error, errors.NumbaError)
             if halves and (from_numba or isinstance(error, NotImplementedError)):
                 raise TypeError(
                     f"{self.name}: the kernel failed on {' and '.join(halves)} arrays, which Numba "

@@ -25,6 +25,7 @@ from numbagrad.backend.dtypes import DType
 from numbagrad.core.dtype import get_default_dtype
 from numbagrad.core.place import Place
 from numbagrad.core.tensor import Tensor
+from numbagrad.dispatch.registry import DEFINITIONS
 
 _MOST_VALUES = 2000  # beyond this, tracing the function costs no more than checking a guard
 _MISSING = NotImplemented  # stands for an absent attribute or global
@@ -35,11 +36,8 @@ _ATOMS = (*_NUMBERS, *_SINGLETONS, str, bytes, range, enum.Enum, DType, np.dtype
 _CONTAINERS = (tuple, list, set, frozenset, dict, OrderedDict, defaultdict)
 _TRANSPARENT = (object, types.SimpleNamespace, *_CONTAINERS)  # base classes with no hidden state
 
-# These read nothing but their arguments. The functions of other modules, such as `core`, may.
+# Their functions read nothing but their arguments.
 _PURE_MODULES = ("math", "cmath", "_operator", "_functools")
-_PURE_PACKAGES = tuple(
-    f"numbagrad.{name}" for name in ("ops", "nn", "backend", "autograd", "extension")
-)
 _PURE_BUILTINS = frozenset(
     """abs all any bool callable complex dict divmod enumerate filter float getattr hasattr int
     isinstance len list map max min pow print range repr reversed round set slice sorted str sum
@@ -242,11 +240,12 @@ class Guard:
         self._watch(owner)
 
     def _watch_function(self, function: Any, bound: dict[str, Any] | None = None) -> None:
-        home = str(function.__globals__.get("__name__"))
-        if _is_ours(home):
+        if function in DEFINITIONS or function is get_default_dtype:
+            return
+        if _is_ours(function.__globals__.get("__name__")):
             if hasattr(function, "__wrapped__"):  # such as another elementwise op
                 self._watch(function.__wrapped__)
-            elif not home.startswith(_PURE_PACKAGES) and function is not get_default_dtype:
+            else:  # it may read a setting
                 raise _Unknowable
             return
         code = self._read(_attribute(function, "__code__"), function, "__code__")

@@ -13,7 +13,7 @@ from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.interceptors import intercepting
 from numbagrad.hapi.model_summary import blank_input
 from numbagrad.hapi.products import ProductCounter, convolution_cost, transposed_cost
-from numbagrad.hapi.trial import check_layer, own_parameter_count, shapes_of, table, watch
+from numbagrad.hapi.trial import check_layer, layer_table, own_parameter_count, shapes_of, watch
 from numbagrad.nn.layer.rnn_cells import StandardCell
 
 
@@ -99,7 +99,9 @@ def flops(
         undo.enter_context(intercepting(counter))
         watch(net, [blank_input(input_size)], layers, count)
     if print_detail:
-        print(table([("Layer Name", "Input Shape", "Output Shape", "Params", "Flops"), *rows]))
+        print(
+            layer_table([("Layer Name", "Input Shape", "Output Shape", "Params", "Flops"), *rows])
+        )
     if uncounted:
         print(f"Counted as zero, for want of a rule: {', '.join(sorted(uncounted))}")
     total: int = sum(row[-1] for row in rows)

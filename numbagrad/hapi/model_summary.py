@@ -8,7 +8,7 @@ from typing import Any, TypeAlias, TypedDict
 from numbagrad.core.dtype import DTypeLike
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.tensor import Tensor
-from numbagrad.hapi.trial import check_layer, own_parameter_count, shapes_of, table, watch
+from numbagrad.hapi.trial import check_layer, layer_table, own_parameter_count, shapes_of, watch
 from numbagrad.nn import Layer, LayerList, Sequential
 from numbagrad.ops.create.creation import zeros
 from numbagrad.static import InputSpec
@@ -98,7 +98,7 @@ def summary(
         "Forward/backward pass size": 2 * sum(outputs),
         "Params size": _megabytes(net.parameters()),
     }
-    print(table(rows))
+    print(layer_table(rows))
     print(f"Total params: {total:,}\nTrainable params: {trainable:,}")
     print(f"Non-trainable params: {total - trainable:,}")
     for name, size in (*sizes.items(), ("Estimated Total Size", sum(sizes.values()))):

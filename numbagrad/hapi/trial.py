@@ -9,6 +9,7 @@ from typing import Any
 from numbagrad.core.random_state import default_generator
 from numbagrad.dispatch.grad_mode import no_grad
 from numbagrad.nn.layer.layers import Layer
+from numbagrad.utils.tables import table
 
 
 def check_layer(net: Any) -> None:
@@ -51,17 +52,10 @@ def watch(
         net(*inputs)
 
 
-def table(rows: Sequence[Sequence[Any]]) -> str:
-    """The first row is the heading. Counts stand at the right of their columns."""
-    cells = [[f"{x:,}" if isinstance(x, int) else str(x) for x in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    sides = [str.rjust if isinstance(x, int) else str.ljust for x in rows[-1]]
-    heading, *lines = (
-        "  ".join(side(x, width) for x, side, width in zip(row, sides, widths, strict=True))
-        for row in cells
-    )
-    rule = "-" * len(heading)
-    return "\n".join([heading, rule, *lines, rule])
+def layer_table(rows: Sequence[Sequence[Any]]) -> str:
+    """A name, two shapes and some counts for each layer, closed by a rule."""
+    text = table(rows, text_columns=range(3))
+    return f"{text}\n{text.splitlines()[1]}"
 
 
 def shapes_of(value: Any) -> Any:

@@ -62,9 +62,11 @@ class Parameter(Tensor):
         """Give a parameter from ``LazyGuard`` its memory and values, if it has none yet."""
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Tensor:
-        twin = Tensor.__deepcopy__(self, memo)
-        twin.name = self.name + unique_name.generate("_deepcopy")  # optimizer state goes by name
-        return twin
+        duplicate = Tensor.__deepcopy__(self, memo)
+        duplicate.name = self.name + unique_name.generate(
+            "_deepcopy"
+        )  # optimizer state goes by name
+        return duplicate
 
     @property
     def trainable(self) -> bool:

@@ -20,7 +20,7 @@ from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.arguments import broadcast_shapes
 from numbagrad.dispatch.launchers import gradient_launcher
 from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
-from numbagrad.dispatch.running import dispatch, keep, run
+from numbagrad.dispatch.running import dispatch, run
 from numbagrad.primitives.views import broadcast_view, reshaped
 
 
@@ -54,7 +54,6 @@ class _FormulaOp(Op):
     def __init__(self, name: str, formula: Formula) -> None:
         self.name, self.formula = name, formula
         self._given = tuple(at for at, value in enumerate(formula.outputs) if value.is_inexact)
-        self._gradient_ops: dict[Any, Map] = {}
 
     def saves(self, wanted: Wanted) -> Sequence[int]:
         return _derivative(self.formula, self._given, wanted, self.keeps_output).saved
@@ -77,21 +76,15 @@ class _FormulaOp(Op):
             grads[position] = inputs[passed[position]]
         if formula is not None:
             inputs += [saved[position] for position in needs]
-            op = self._gradient_ops.get(key)
-            if op is None:
-                op = keep(
-                    self._gradient_ops,
-                    key,
-                    Map(f"{self.name}_grad", formula, *[x._layout for x in inputs]),
-                )
-                self._planned(op, derivative, wanted, inputs[0]._layout)
+            op = self.gradient_plan(key, self._plan_gradient, derivative, wanted, inputs)
             results = run(op, inputs, scalars)
             for at, position in enumerate(computed):
                 grads[position] = results[at] if len(computed) > 1 else results
         return grads
 
-    def _planned(self, op: Map, derivative: _Derivative, wanted: Wanted, grad: Layout) -> None:
-        """Called with each new plan for a gradient."""
+    def _plan_gradient(self, derivative: _Derivative, wanted: Wanted, inputs: Tensors) -> Map:
+        assert derivative.formula is not None
+        return Map(f"{self.name}_grad", derivative.formula, *[x._layout for x in inputs])
 
 
 class _Overwrite(Op):
@@ -125,7 +118,8 @@ class Map(_FormulaOp):
         """The same kernel, writing over its first input, which must have the output's layout."""
         return _Overwrite(f"{self.name}_", self.kernel)
 
-    def _planned(self, op: Map, derivative: _Derivative, wanted: Wanted, grad: Layout) -> None:
+    def _plan_gradient(self, derivative: _Derivative, wanted: Wanted, inputs: Tensors) -> Map:
+        op, grad = super()._plan_gradient(derivative, wanted, inputs), inputs[0]._layout
         if len(self.outputs) == 1:
             passed, computed, _, saved = derivative
             sources = {**dict.fromkeys(passed, -1), **{x: at for at, x in enumerate(computed)}}
@@ -134,6 +128,7 @@ class Map(_FormulaOp):
                 op.kernel, op.outputs, len(saved), len(self.formula.scalars), grads
             )
             self.shortcuts = {**(self.shortcuts or {}), (wanted, grad): shortcut}
+        return op
 
 
 def apply_formula(name: str, formula: Formula, inputs: Tensors, *scalars: complex) -> Tensor:

@@ -65,12 +65,6 @@ def checked_index(given: Tensor, height: int, wrap: bool = True, axis: int | Non
     return rows
 
 
-def checked_rows(index: Tensor, height: int, wrap: bool) -> Tensor:
-    """``checked_index`` as a vector of its own, which no later change to ``index`` reaches."""
-    rows = checked_index(index, height, bool(wrap))
-    return as_vector(copy_of(rows) if rows is index else rows)
-
-
 def as_vector(x: Tensor) -> Tensor:
     layout = x._layout
     if not layout.contiguous:

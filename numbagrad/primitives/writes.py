@@ -122,16 +122,16 @@ def _refreshed(view: Tensor) -> Tensor:
     with grad_locks[id(view) % LOCKS]:
         if type(view) is _StaleView and isinstance(views, Views):
             # Until it has its node, it must look stale to other threads.
-            twin = tensor_over(view._storage, view._offset, view._layout)
-            twin._base, twin._edge, twin._stopped_edge = (
+            stand_in = tensor_over(view._storage, view._offset, view._layout)
+            stand_in._base, stand_in._edge, stand_in._stopped_edge = (
                 view._base,
                 _EDGE.__get__(view),
                 view._stopped_edge,
             )
-            _follow(twin)
-            _EDGE.__set__(view, twin._edge)
+            _follow(stand_in)
+            _EDGE.__set__(view, stand_in._edge)
             views.append(weakref.ref(view))
-            view._stopped_edge = twin._stopped_edge
+            view._stopped_edge = stand_in._stopped_edge
             view.__class__ = Tensor  # type: ignore[assignment]
             views.stale.pop(id(view))
     return view

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from numbagrad.profiler.recorder import Span, Trace
+from numbagrad.utils.tables import table
 
 NANOSECONDS = {"s": 1e9, "ms": 1e6, "us": 1e3, "ns": 1.0}
 _PHASES = ("forward", "backward", "optimizer")
@@ -50,15 +51,6 @@ def _size(count: int) -> str:
         if count >> shift:
             return f"{count / (1 << shift):.1f} {unit}"
     return f"{count} B"
-
-
-def _table(rows: Sequence[Sequence[str]]) -> str:
-    """The first row is the heading, and the first column is text."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = [
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows
-    ]
-    return "\n".join([lines[0], "-" * len(lines[0]), *lines[1:]])
 
 
 def _by_name(spans: Iterable[Span]) -> Iterator[_Row]:
@@ -117,7 +109,7 @@ class Tables:
             time, calls = sum(x.time for x in spans), sum(not x.continues for x in spans)
             allocated = _size(sum(x.allocated for x in spans))
             rows.append([title, str(calls), self._time(time), f"{time / whole:.1%}", allocated])
-        return _table([*rows, ["elapsed", "", self._time(whole), "", ""]])
+        return table([*rows, ["elapsed", "", self._time(whole), "", ""]])
 
     def _ranking(self, title: str, spans: list[Span]) -> Iterator[str]:
         if not spans:
@@ -131,7 +123,7 @@ class Tables:
                 share, allocated = f"{times[0] / whole:.1%}", sum(x.allocated for x in group)
                 label = indent + (name if name.isprintable() else repr(name))
                 rows.append([label, str(calls), *map(self._time, times), share, _size(allocated)])
-        yield _table(rows)
+        yield table(rows)
 
     def _ranked(self, spans: Iterable[Span]) -> list[_Row]:
         column = self.key.value % 4
@@ -145,4 +137,4 @@ class Tables:
             held[place] += change
             peak[place] = max(peak[place], held[place])
         rows = [[place, _size(peak[place]), _size(held[place])] for place in held]
-        return _table([["new memory", "peak", "still held"], *rows])
+        return table([["new memory", "peak", "still held"], *rows])

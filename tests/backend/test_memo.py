@@ -42,7 +42,7 @@ def closure_over(part):
 )
 def test_an_entry_weighs_what_it_holds_however_that_is_wrapped(make, device):
     memo.memoised(lambda: Plan({0: (closure_over(functools.partial(len, make(device))),)}))()
-    assert 0.99 * MIB < memo.bytes_held() < 1.1 * MIB
+    assert 0.99 * MIB < memo._small.spent + memo._large.spent < 1.1 * MIB
 
 
 def test_a_plan_does_not_weigh_the_other_plans_that_it_can_reach():
@@ -50,7 +50,7 @@ def test_a_plan_does_not_weigh_the_other_plans_that_it_can_reach():
     for key in range(1000):
         memo.keep(plans, key, Plan(plans))
     assert len(plans) == 1000
-    assert memo.bytes_held() < MIB
+    assert memo._small.spent + memo._large.spent < MIB
 
 
 @pytest.mark.parametrize("memoise", [memo.memoised, memo.memoised_table])

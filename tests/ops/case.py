@@ -70,7 +70,7 @@ class Case:
     name:        what errors call the op, if that is not its ``__name__``
     label:       tells rows of one op apart
 
-    A Tensor method of the op's name, and its in-place twin, are checked with it. So are 0-d and
+    A Tensor method of the op's name, and its in-place form, are checked with it. So are 0-d and
     empty inputs, by shrinking the first call, unless another call already has such an input.
     """
 
@@ -114,10 +114,10 @@ class Case:
         self.rejects = [completed(each) for each in rejects]
 
     def renamed(self, alias):
-        twin = copy.copy(self)
-        twin.op, twin.name, twin.id = alias, alias.__name__, alias.__name__
-        twin.aliases, twin.operator, twin.template = (), None, False
-        return twin
+        renamed = copy.copy(self)
+        renamed.op, renamed.name, renamed.id = alias, alias.__name__, alias.__name__
+        renamed.aliases, renamed.operator, renamed.template = (), None, False
+        return renamed
 
     def gives(self, dtype, output=0):
         rule = self._gives[output] if isinstance(self._gives, list | tuple) else self._gives

@@ -1,4 +1,4 @@
-"""What the table cannot see of in-place twins: memory, views and leaves."""
+"""What the table cannot see of in-place forms: memory, views and leaves."""
 
 import numpy as np
 import pytest

@@ -216,41 +216,41 @@ def fits_in_place(case):
     ]
 
 
-def has_twin(case):
-    twin = f"{case.name}_"
-    has_own_row = any(other.name == twin for other in CASES)
+def has_in_place_form(case):
+    in_place = f"{case.name}_"
+    has_own_row = any(other.name == in_place for other in CASES)
     return (
-        hasattr(ng.Tensor, twin)
+        hasattr(ng.Tensor, in_place)
         and starts_with_tensor(case)
         and not has_own_row
         and bool(fits_in_place(case))
     )
 
 
-@rows(has_twin)
-def test_in_place_twin(case, dtype, device):
+@rows(has_in_place_form)
+def test_in_place_form(case, dtype, device):
     for call in fits_in_place(case):
         for layout in (layouts.contiguous, layouts.stepped):
             check(case, call, dtype, layout=layout, op=as_method(f"{case.name}_"), in_place=True)
 
 
-def has_retyping_twin(case):
+def has_rebinding_form(case):
     reshapes = case.name in ("cast", "flatten", "reshape", "squeeze", "t", "transpose", "unsqueeze")
     return (reshapes or case.gives("float32") == "bool") and hasattr(ng.Tensor, f"{case.name}_")
 
 
-@rows(has_retyping_twin)
-def test_twin_that_changes_shape_or_dtype(case, dtype, device):
+@rows(has_rebinding_form)
+def test_rebinding_form(case, dtype, device):
     for call in case.calls:
         for layout in (layouts.contiguous, layouts.stepped):
             check(case, call, dtype, layout=layout, op=as_method(f"{case.name}_"), in_place=True)
 
 
 @rows(lambda case: hasattr(ng.nn.functional, f"{case.name}_"))
-def test_activation_twin(case, dtype, device):
-    twin = getattr(ng.nn.functional, f"{case.name}_")
+def test_activation_in_place(case, dtype, device):
+    in_place = getattr(ng.nn.functional, f"{case.name}_")
     for call in fits_in_place(case):
-        check(case, call, dtype, op=twin, in_place=True)
+        check(case, call, dtype, op=in_place, in_place=True)
 
 
 @rows(lambda case: case.operator, devices=["cpu"])

@@ -14,7 +14,7 @@ from numbagrad.nn import functional as F
 from numbagrad.nn.initializer import Constant
 from numbagrad.nn.layer.layers import Layer
 from numbagrad.nn.parameter import AttrLike, ParamAttr, Parameter
-from numbagrad.ops.nn.norms import FORMATS
+from numbagrad.primitives.nn.data_format import ANY_RANK
 
 # An ``act`` may be the name of one of Paddle's kernels.
 _KERNELS = {"hard_sigmoid": "hardsigmoid", "hard_swish": "hardswish", "logsigmoid": "log_sigmoid"}
@@ -60,7 +60,7 @@ class _BatchNormBase(_RunningNorm):
         names = [name and f"{name}_{statistic}" for statistic in ("mean", "variance")]
         super().__init__(num_features, weight_attr, bias_attr, names)
         self._momentum, self._epsilon, self._name = momentum, epsilon, name
-        self._data_format = one_of(f"{type(self).__name__}: data_format", data_format, FORMATS)
+        self._data_format = one_of(f"{type(self).__name__}: data_format", data_format, ANY_RANK)
         self._use_global_stats = use_global_stats
 
     def forward(self, input: Tensor) -> Tensor:
@@ -158,7 +158,7 @@ class BatchNorm(_RunningNorm):
         if act is not None and not callable(getattr(F, _KERNELS.get(act, act), None)):
             raise ValueError(f"BatchNorm: act must name a function of nn.functional, got {act!r}")
         self._act, self._momentum, self._epsilon = act, momentum, epsilon
-        self._data_layout = one_of("BatchNorm: data_layout", data_layout, FORMATS)
+        self._data_layout = one_of("BatchNorm: data_layout", data_layout, ANY_RANK)
         self._use_global_stats, self._trainable_statistics = use_global_stats, trainable_statistics
         self.training = not is_test
 

@@ -16,13 +16,8 @@ from numbagrad.nn import functional as F
 from numbagrad.nn.initializer import Normal
 from numbagrad.nn.layer.layers import Layer
 from numbagrad.nn.parameter import AttrLike
-from numbagrad.primitives.nn.window_arguments import (
-    FORMATS,
-    Padding,
-    has_channels_last,
-    parsed_padding,
-    per_axis,
-)
+from numbagrad.primitives.nn.data_format import FORMATS, has_channels_last
+from numbagrad.primitives.nn.window_arguments import Padding, parsed_padding, per_axis
 
 _PADDING_MODES = ("zeros", "reflect", "replicate", "circular")
 
@@ -61,7 +56,9 @@ class _ConvNd(Layer):
             self._data_format = FORMATS[rank][0] if data_format is None else data_format
             self._padding = padding
             self._padding_mode = one_of("padding_mode", padding_mode, _PADDING_MODES)
-            pads = parsed_padding(padding, rank, has_channels_last(self._data_format, rank))
+            pads = parsed_padding(
+                padding, rank, has_channels_last(self._data_format, FORMATS[rank])
+            )
             if isinstance(pads, str) and padding_mode != "zeros":
                 raise ValueError(f"padding_mode {padding_mode!r} needs a padding in numbers")
         except Exception as error:

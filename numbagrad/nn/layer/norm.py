@@ -25,7 +25,7 @@ from numbagrad.nn.layer.batch_norm import (  # noqa: F401
 from numbagrad.nn.layer.layers import Layer
 from numbagrad.nn.layer.sync_batch_norm import SyncBatchNorm  # noqa: F401
 from numbagrad.nn.parameter import AttrLike, ParamAttr
-from numbagrad.ops.nn.norms import FORMATS
+from numbagrad.primitives.nn.data_format import ANY_RANK
 
 
 class LayerNorm(Layer):
@@ -84,7 +84,7 @@ class GroupNorm(Layer):
     ) -> None:
         super().__init__(dtype=dtype)
         self._num_groups, self._num_channels, self._epsilon = num_groups, num_channels, epsilon
-        self._data_format = one_of("GroupNorm: data_format", data_format, FORMATS)
+        self._data_format = one_of("GroupNorm: data_format", data_format, ANY_RANK)
         attrs = (weight_attr, bias_attr) if affine else (False, False)
         self.weight, self.bias = scale_and_shift(self, num_channels, *attrs)
         if device is not None:
@@ -115,7 +115,7 @@ class _InstanceNormBase(Layer):
     ) -> None:
         super().__init__()
         self._num_features, self._epsilon, self._momentum = num_features, epsilon, momentum
-        self._data_format = one_of(f"{type(self).__name__}: data_format", data_format, FORMATS)
+        self._data_format = one_of(f"{type(self).__name__}: data_format", data_format, ANY_RANK)
         self.scale, self.bias = scale_and_shift(self, num_features, weight_attr, bias_attr)
 
     def forward(self, input: Tensor) -> Tensor:

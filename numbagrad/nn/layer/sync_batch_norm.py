@@ -110,9 +110,9 @@ class SyncBatchNorm(_BatchNormBase):
     def _in_place_of(cls, layer: Layer) -> Layer:
         if not isinstance(layer, _BatchNormBase) or isinstance(layer, SyncBatchNorm):
             return layer
-        twin = object.__new__(cls)
-        vars(twin).update(vars(layer))
-        return twin
+        converted = object.__new__(cls)
+        vars(converted).update(vars(layer))
+        return converted
 
 
 @named_in_errors

@@ -57,7 +57,7 @@ def __setstate__(x: Tensor, state: tuple[Any, ...] | dict[str, Any]) -> None:
 def __deepcopy__(x: Tensor, memo: dict[int, Any]) -> Tensor:
     values = copy_of(x)
     kind, attributes = _kind_and_attributes(x)
-    twin = memo[id(x)] = object.__new__(kind)
-    _make_leaf(twin, values, x.stop_gradient, _has_master_grad(x))
-    vars(twin).update(copy.deepcopy(attributes, memo))
-    return twin
+    duplicate = memo[id(x)] = object.__new__(kind)
+    _make_leaf(duplicate, values, x.stop_gradient, _has_master_grad(x))
+    vars(duplicate).update(copy.deepcopy(attributes, memo))
+    return duplicate

@@ -7,7 +7,7 @@ import math
 from numbagrad.backend import dtypes, maths
 from numbagrad.backend.expr import Expr, cast, where, with_gradient
 from numbagrad.core.tensor import Tensor
-from numbagrad.dispatch.arguments import as_axis, as_int, as_real, check_floating, one_of
+from numbagrad.dispatch.arguments import as_axis, as_int, as_real, check_floating
 from numbagrad.dispatch.keywords import DIM, INPUT
 from numbagrad.dispatch.registry import op
 from numbagrad.ops.create.random import rand
@@ -15,10 +15,9 @@ from numbagrad.ops.index.gathering import take_along_axis
 from numbagrad.ops.nn.softmax import softmax
 from numbagrad.ops.shape.joining import split
 from numbagrad.primitives.counting import positions
+from numbagrad.primitives.nn.data_format import has_channels_last
 from numbagrad.primitives.pointwise import FLOATING, Pointwise
 from numbagrad.primitives.views import reshaped
-
-_CHANNEL_FORMATS = ("NC", "NCL", "NCHW", "NCDHW", "NLC", "NHWC", "NDHWC")
 
 _sloped = Pointwise("prelu", lambda x, slope: where(x > 0, x, slope * x), FLOATING)
 
@@ -26,7 +25,7 @@ _sloped = Pointwise("prelu", lambda x, slope: where(x > 0, x, slope * x), FLOATI
 @op("nn.functional.activation", keywords=INPUT)
 def prelu(x: Tensor, weight: Tensor, data_format: str = "NCHW", name: str | None = None) -> Tensor:
     """``x`` above 0, and ``weight * x`` elsewhere; with one weight, or one for each channel."""
-    first = one_of("data_format", data_format, _CHANNEL_FORMATS)[1] == "C"
+    first = not has_channels_last(data_format)
     if weight.ndim < 2 and weight.size == 1:
         return _sloped(x, reshaped(weight, ()))
     if x.ndim < 2 or weight.shape != [x.shape[1 if first else -1]]:

@@ -19,8 +19,9 @@ from numbagrad.dispatch.keywords import INPUT, UNARY
 from numbagrad.dispatch.registry import op
 from numbagrad.ops.create.random import rand
 from numbagrad.ops.index.gathering import take_along_axis
+from numbagrad.primitives.nn.data_format import FORMATS
 from numbagrad.primitives.nn.pooling import window_maxima, window_means
-from numbagrad.primitives.nn.window_arguments import FORMATS, checked_format, image_sizes, per_axis
+from numbagrad.primitives.nn.window_arguments import checked_format, image_sizes, per_axis
 from numbagrad.primitives.rows import Axes, take_rows
 from numbagrad.primitives.views import reshaped
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
 from typing import Any
 
 from numbagrad.backend import dtypes, philox
@@ -16,6 +15,7 @@ from numbagrad.core.tensor import Ints, Tensor, allocate, tensor_over
 from numbagrad.dispatch.arguments import as_axes, as_real, check_floating, one_of
 from numbagrad.dispatch.keywords import INPUT
 from numbagrad.dispatch.registry import op
+from numbagrad.primitives.nn.data_format import FORMATS, has_channels_last
 from numbagrad.primitives.nn.masking import masked
 from numbagrad.primitives.pointwise import Pointwise
 from numbagrad.primitives.writes import check_writable, write
@@ -97,11 +97,11 @@ def dropout(
     return x
 
 
-def _channel_axes(x: Tensor, data_format: str, formats: Sequence[str]) -> tuple[int, int]:
-    one_of("data_format", data_format, formats)
+def _channel_axes(x: Tensor, data_format: str, rank: int) -> tuple[int, int]:
+    last = has_channels_last(data_format, FORMATS[rank])
     if x.ndim != len(data_format):
         raise ValueError(f"expected {len(data_format)} axes, {data_format}, got shape {x.shape}")
-    return 0, data_format.index("C")
+    return 0, rank + 1 if last else 1
 
 
 @op("nn.functional.common")
@@ -123,7 +123,7 @@ def dropout2d(
     name: str | None = None,
 ) -> Tensor:
     """``dropout`` of whole channels of images, for each sample apart."""
-    return dropout(x, p, _channel_axes(x, data_format, ("NCHW", "NHWC")), training)
+    return dropout(x, p, _channel_axes(x, data_format, 2), training)
 
 
 @op("nn.functional.common", keywords=INPUT)
@@ -135,7 +135,7 @@ def dropout3d(
     name: str | None = None,
 ) -> Tensor:
     """``dropout`` of whole channels of volumes, for each sample apart."""
-    return dropout(x, p, _channel_axes(x, data_format, ("NCDHW", "NDHWC")), training)
+    return dropout(x, p, _channel_axes(x, data_format, 3), training)
 
 
 _saturated = Pointwise(

@@ -15,19 +15,18 @@ from numbagrad.backend.layout import Layout, Shape
 from numbagrad.core.maps import PLAN_LIMIT, filled, map_into
 from numbagrad.core.place import place_of
 from numbagrad.core.tensor import Ints, Tensor, tensor_over
-from numbagrad.dispatch.arguments import as_axes, as_int, as_ints, as_real, check_floating, one_of
+from numbagrad.dispatch.arguments import as_axes, as_int, as_ints, as_real, check_floating
 from numbagrad.dispatch.classes import FLOAT32, WIDEST
 from numbagrad.dispatch.keywords import DIM, INPUT, OUT
 from numbagrad.dispatch.registry import op
 from numbagrad.dispatch.running import different_places, on_one_place
 from numbagrad.ops.shape.joining import concat
 from numbagrad.primitives.lengths import length, unit_factor
+from numbagrad.primitives.nn.data_format import has_channels_last
 from numbagrad.primitives.nn.norms import Groups, Layouts, Standardise
 from numbagrad.primitives.pointwise import Pointwise
 from numbagrad.primitives.views import reshaped
 from numbagrad.primitives.writes import write
-
-FORMATS = ("NC", "NCL", "NCHW", "NCDHW", "NLC", "NHWC", "NDHWC")
 
 
 def as_epsilon(value: Any) -> float:
@@ -112,7 +111,7 @@ def rms_norm(
 def _around_channels(x: Layout, data_format: str) -> tuple[int, int, int, int]:
     """Sizes: of the batch, the positions before the channels, those, and the positions after."""
     check_floating(x)
-    first = one_of("data_format", data_format, FORMATS)[1] == "C"
+    first = not has_channels_last(data_format)
     if len(x.shape) < 2:
         raise ValueError(f"expected axes for the batch and the channels, got {list(x.shape)}")
     batch, *rest = x.shape

@@ -10,23 +10,22 @@ from numbagrad.dispatch.classes import MOVES
 from numbagrad.dispatch.keywords import INPUT
 from numbagrad.dispatch.registry import op
 from numbagrad.ops.shape.joining import concat
+from numbagrad.primitives.nn.data_format import FORMATS, has_channels_last
 from numbagrad.primitives.nn.padding import cropped, surrounded
 from numbagrad.primitives.slicing import along
 from numbagrad.primitives.views import broadcast_view
 
 PAD_MODES = ("constant", "reflect", "replicate", "circular")
 
-_FORMATS = {3: ("NCL", "NLC", "NCW", "NWC"), 4: ("NCHW", "NHWC"), 5: ("NCDHW", "NDHWC")}
-
 
 def spatial_axes(x: Tensor, data_format: str | None) -> range:
     """The axes of a batch of images that are neither the batch's nor the channels'."""
     rank = len(x._layout.shape)
-    if rank not in _FORMATS:
+    if rank - 2 not in FORMATS:
         raise ValueError(f"expected 3 to 5 axes, got shape {x.shape}")
-    given = _FORMATS[rank][0] if data_format is None else data_format
-    given = given.upper() if isinstance(given, str) else given
-    last = one_of("data_format", given, _FORMATS[rank]).endswith("C")
+    choices = (*FORMATS[rank - 2], *(("NCW", "NWC") if rank == 3 else ()))
+    given = choices[0] if data_format is None else data_format
+    last = has_channels_last(given.upper() if isinstance(given, str) else given, choices)
     return range(1, rank - 1) if last else range(2, rank)
 
 
@@ -88,7 +87,7 @@ def pad(
     if len(amounts) % 2 or len(amounts) > 2 * rank:
         raise ValueError(f"pad must hold up to {rank} pairs of margins, got {list(amounts)}")
     axes: Sequence[int] = range(rank)[::-1]
-    if rank in _FORMATS and len(amounts) == 2 * (rank - 2):
+    if rank - 2 in FORMATS and len(amounts) == 2 * (rank - 2):
         axes = spatial_axes(x, data_format)[::-1]
     elif len(amounts) == 2 * rank and pad_from_left_axis:
         axes = range(rank)

@@ -11,7 +11,8 @@ from numbagrad.dispatch.keywords import INPUT
 from numbagrad.dispatch.registry import op
 from numbagrad.ops.index.scattering import put_along_axis
 from numbagrad.primitives.index_checks import checked_index
-from numbagrad.primitives.nn.window_arguments import FORMATS, checked_format, per_axis
+from numbagrad.primitives.nn.data_format import FORMATS
+from numbagrad.primitives.nn.window_arguments import checked_format, per_axis
 from numbagrad.primitives.transfer import operand_on
 from numbagrad.primitives.views import reshaped
 

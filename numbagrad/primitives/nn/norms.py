@@ -100,7 +100,6 @@ class Standardise(Op):
         found = [] if self.given else [x.dense(groups.kept, self.wide)] * (count + reports)
         self.statistics = found[:count] or statistics
         self.outputs = [x.dense(), *found]
-        self.gradients: dict[Any, Callable[..., Grads]] = {}
         if x.size:
             sweep = norm_sweeps.forward(self.form, *(each.dtype for each in self.inputs))
             seen = [self._as_x(), *(p.dense(groups.parameters) for p in self.parameters)]
@@ -140,12 +139,10 @@ class Standardise(Op):
         if is_recording() or not self.inputs[0].size:
             return self._composite_backward(scalars[0], *inputs)
         key = inputs[0]._layout, True in wanted[1:]
-        launch = self.gradients.get(key)
-        if launch is None:
-            launch = self.gradients[key] = self._plan_backward([x._layout for x in inputs], key[1])
-        return launch(inputs, scalars)
+        return self.gradient_plan(key, self._plan_backward, inputs, key[1])(inputs, scalars)
 
-    def _plan_backward(self, inputs: list[Layout], trains: bool) -> Callable[..., Grads]:
+    def _plan_backward(self, tensors: Tensors, trains: bool) -> Callable[..., Grads]:
+        inputs = [x._layout for x in tensors]
         groups, form, x = self.groups, self.form, self._as_x()
         weight_at = 2 + form.statistics
         seen = [

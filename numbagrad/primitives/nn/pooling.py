@@ -49,7 +49,6 @@ class _MaxPool(Op):
             raise ValueError(f"a window can hold 2**24 values at most, not {tap_count(windows)}")
         fusable = bool(x.size and self.pooled.size)
         self.spreads = fusable and spread_waste(windows) * tap_count(windows) <= _MOST_SPREAD_TERMS
-        self.spreaders: dict[Layout, Callable[..., Tensor] | None] = {}
         outputs = channels_first(self.pooled, last), channels_first(self.winners, last)
         if fusable and (kernel := x.device.plan_max_pool(windows, *outputs, image)):
             self.launches(kernel, [self.pooled, self.winners], 1)
@@ -74,7 +73,8 @@ class _MaxPool(Op):
         self, grad: Any, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
     ) -> Grads:
         grad, winners, windows = grad[0], saved[2].detach(), self.windows
-        if not is_grad_enabled() and (spread := self._spreader(grad._layout)):
+        is_fused = self.spreads and not is_grad_enabled()
+        if is_fused and (spread := self.gradient_plan(grad._layout, self._spreader, grad._layout)):
             if any(slide.before for slide in windows):  # where all is -inf, padding may have won
                 winners = _at_least(winners, _first_taps(windows, self.last, self.winners))
             return (spread((grad, winners), ()),)
@@ -82,11 +82,9 @@ class _MaxPool(Op):
         return (reshaped(spread_rows(grad, rows, (self.image.size,), FIRST), self.image.shape),)
 
     def _spreader(self, grad: Layout) -> Callable[..., Tensor] | None:
-        if self.spreads and grad not in self.spreaders:
-            layouts = (channels_first(x, self.last) for x in (self.image, grad, self.winners))
-            kernel = grad.device.plan_max_pool_grad(self.windows, *layouts)
-            self.spreaders[grad] = kernel and launcher(kernel, [self.image], 2)
-        return self.spreaders.get(grad)
+        layouts = (channels_first(x, self.last) for x in (self.image, grad, self.winners))
+        kernel = grad.device.plan_max_pool_grad(self.windows, *layouts)
+        return kernel and launcher(kernel, [self.image], 2)
 
 
 def _starts(slide: Slide) -> NDArray[np.int64]:

@@ -61,13 +61,16 @@ class Softmax(Op):
         self.name, self.logarithm = name, name == "log_softmax"
         self.axes, self.output = as_axes([axis], len(x.shape)), x.dense()
         self.launches(self._plan(_forward(self.logarithm, x.dtype), x), [self.output], 1)
-        self.gradients: dict[Layout, Callable[..., Any]] = {}
 
     def _plan(self, sweep: Sweep, *inputs: Layout) -> Kernel:
         if not self.output.size:
             return do_nothing
         kernel = plan_sweep(sweep, self.output.shape, self.axes, [self.output] * (1 + len(inputs)))
         return with_dense_inputs(kernel, 1, inputs)
+
+    def _plan_backward(self, grad: Layout) -> Callable[..., Any]:
+        kernel = self._plan(_backward(self.logarithm, self.output.dtype), grad, self.output)
+        return launcher(kernel, [self.output], 2)
 
     def saves(self, wanted: Wanted) -> Sequence[int]:
         return (1,)
@@ -77,11 +80,7 @@ class Softmax(Op):
     ) -> Grads:
         out = saved[1]
         if not is_recording():
-            launch = self.gradients.get(grad._layout)
-            if launch is None:
-                sweep = _backward(self.logarithm, self.output.dtype)
-                kernel = self._plan(sweep, grad._layout, self.output)
-                launch = self.gradients[grad._layout] = launcher(kernel, [self.output], 2)
+            launch = self.gradient_plan(grad._layout, self._plan_backward, grad._layout)
             return (launch((grad, out), ()),)
         if self.logarithm:
             grads = _as_is.summed(grad, axes=self.axes, keepdim=True, wide=True)

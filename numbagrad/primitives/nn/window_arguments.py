@@ -10,24 +10,20 @@ from numbagrad.backend.layout import Layout, Shape, ceil_div
 from numbagrad.backend.windows import Slide, Windows
 from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.dispatch.arguments import as_ints, one_of
+from numbagrad.primitives.nn.data_format import FORMATS, has_channels_last
 from numbagrad.primitives.views import permuted
 
 Padding: TypeAlias = "str | Ints | Sequence[Sequence[int]]"
 Pads = tuple[tuple[int, int], ...]  # before and after each spatial axis
 
-FORMATS = {1: ("NCL", "NLC"), 2: ("NCHW", "NHWC"), 3: ("NCDHW", "NDHWC")}
 _LIMIT = 1 << 31  # of a kernel size, stride, dilation or padding, so that no product overflows
 
 Image = TypeVar("Image", Tensor, Layout)
 
 
-def has_channels_last(data_format: str, rank: int) -> bool:
-    return one_of("data_format", data_format, FORMATS[rank]) == FORMATS[rank][1]
-
-
 def checked_format(x: Tensor, data_format: str, rank: int) -> bool:
     """Whether ``x``, which must be a batch of floating-point images, has its channels last."""
-    last, layout = has_channels_last(data_format, rank), x._layout
+    last, layout = has_channels_last(data_format, FORMATS[rank]), x._layout
     if layout.dtype.kind is not Kind.FLOAT:
         raise TypeError(f"expected floating-point input, got {layout.dtype.name}")
     if len(layout.shape) != rank + 2:
@@ -46,11 +42,6 @@ def image_shape(batch: int, channels: int, sizes: Sequence[int], last: bool) -> 
 def channels_first(x: Image, last: bool) -> Image:
     """A view of ``x``, whose channels may be ``last``, as ``[N, C, ...]``."""
     return _reordered(x, [0, len(x.shape) - 1, *range(1, len(x.shape) - 1)]) if last else x
-
-
-def in_format(x: Tensor, last: bool) -> Tensor:
-    """Undoes ``channels_first``, and gives a contiguous tensor."""
-    return (permuted(x, [0, *range(2, x.ndim), 1]) if last else x).contiguous()
 
 
 def _reordered(x: Image, axes: Sequence[int]) -> Image:

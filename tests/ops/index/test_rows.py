@@ -5,7 +5,7 @@ import pytest
 
 import numbagrad as ng
 from numbagrad.primitives import rows as primitives
-from numbagrad.primitives.index_checks import checked_rows
+from numbagrad.primitives.index_checks import checked_index
 
 pytestmark = pytest.mark.usefixtures("device")
 
@@ -32,9 +32,9 @@ def test_merging_rows_does_not_depend_on_the_height():
 
 def test_negative_rows_wrap_only_if_asked():
     index = ng.to_tensor([[-3], [2]])
-    assert checked_rows(index, 3, wrap=True).tolist() == [0, 2]
+    assert checked_index(index, 3, wrap=True).tolist() == [[0], [2]]
     with pytest.raises(IndexError, match="index -3 is out of range for size 3"):
-        checked_rows(index, 3, wrap=False)
+        checked_index(index, 3, wrap=False)
 
 
 def test_a_permutation_depends_on_the_seed_and_not_on_the_device():

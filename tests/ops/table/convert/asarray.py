@@ -63,7 +63,7 @@ CASES = [
         takes=FLOATS,
         also=[call(values(2, 3, 2)), call(dim=0)],
         label="top",
-        skip=dict.fromkeys(["other_dtypes", "activation_twin"], "the row of F.softmax has it"),
+        skip=dict.fromkeys(["other_dtypes", "activation_in_place"], "the row of F.softmax has it"),
     ),
 ]
 
