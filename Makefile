@@ -4,7 +4,7 @@ PYTHON ?= python3
 VENV ?= .venv
 RUN ?= $(VENV)/bin/python
 SHARD ?= 1/1
-FIRST_ON_GPU = tests/cuda/test_launch.py
+FIRST_ON_GPU = tests/kernels_cuda/test_launch.py
 
 # A machine with a GPU often has the packages and no network. Then nothing is installed.
 # Pure-Python wheels that it lacks are imported from the folder WHEELS.
