@@ -7,12 +7,11 @@ from typing import Any
 
 from numbagrad.core.tensor import Tensor
 
-# Operands lie no deeper than this among arguments. What does is data, or a list that holds itself.
-MAX_DEPTH = 8
+_ANY_DEPTH = -1  # a nest that holds itself then raises RecursionError
 _NESTS = (list, tuple, dict)
 
 
-def leaves(nest: Any, depth: int = MAX_DEPTH) -> list[Any]:
+def leaves(nest: Any, depth: int = _ANY_DEPTH) -> list[Any]:
     """In order, to the given depth."""
     if not depth or not isinstance(nest, _NESTS):
         return [nest]
@@ -25,11 +24,11 @@ def leaves(nest: Any, depth: int = MAX_DEPTH) -> list[Any]:
     return found
 
 
-def tensors_in(nest: Any, depth: int = MAX_DEPTH) -> list[Tensor]:
+def tensors_in(nest: Any, depth: int = _ANY_DEPTH) -> list[Tensor]:
     return [x for x in leaves(nest, depth) if isinstance(x, Tensor)]
 
 
-def map_leaves(change: Callable[[Any], Any], nest: Any, depth: int = MAX_DEPTH) -> Any:
+def map_leaves(change: Callable[[Any], Any], nest: Any, depth: int = _ANY_DEPTH) -> Any:
     """A nest of the same form. Subclasses other than named tuples are leaves."""
     if depth and type(nest) is dict:
         return {key: map_leaves(change, item, depth - 1) for key, item in nest.items()}

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
+from numbagrad.backend import seam
 from numbagrad.backend.device import Device, Kernel, Storage
 from numbagrad.backend.dtypes import DType, Kind, float64, int64
 from numbagrad.backend.expr import (
@@ -196,8 +197,13 @@ class Traced(NamedTuple):
     numbers: list[Number]  # those that the function gave to ops, in turn
 
 
+def _refuse_reads(step: seam.Step) -> None:
+    if step.reads:  # symbols have no memory, so it is a real tensor's
+        raise TypeError(_CAPTURED)
+
+
 def _trace_with(tracer: _Tracer, function: Callable[..., Any], operands: Sequence[Expr]) -> Traced:
-    with intercepting(tracer), GradMode(True):
+    with intercepting(tracer), seam.watching(_refuse_reads), GradMode(True):
         try:
             result = function(*map(tracer.symbol, operands))
         except ValueError as error:

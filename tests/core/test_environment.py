@@ -9,10 +9,15 @@ import pytest
 import numbagrad as ng
 
 
-@pytest.mark.parametrize("part", ["math", "manipulation", "creation", "linalg"])
-def test_paddles_paths_lead_to_the_functions(part):
-    assert importlib.import_module(f"numbagrad.tensor.{part}").matmul is ng.matmul
-    assert getattr(ng.tensor, part).concat is ng.concat
+@pytest.mark.parametrize(
+    ("part", "name"),
+    [("math", "add"), ("manipulation", "concat"), ("creation", "zeros"), ("linalg", "matmul")],
+)
+def test_paddles_paths_lead_to_the_functions(part, name):
+    module = importlib.import_module(f"numbagrad.tensor.{part}")
+    assert module is getattr(ng.tensor, part)
+    assert getattr(module, name) is getattr(ng, name)
+    assert not hasattr(module, "argsort")
     assert ng.linalg is not ng.tensor
 
 

@@ -336,6 +336,8 @@ MISTAKES = {
         lambda x: x * VECTOR,
         lambda x: NUMBER * x,
         lambda x: x * float(NUMBER),
+        lambda x: x if NUMBER else -x,
+        lambda x: x * VECTOR.tolist()[0],
         lambda x: x * np.ones(3),
         lambda x: ng.lerp(x, x, VECTOR),
         lambda x: VECTOR,

@@ -114,7 +114,7 @@ def test_importing_loads_no_compiler_and_no_back_end(run_python):
 
 
 def jit_modules():
-    paths = sorted(ROOT.glob("kernels_*/jit/*.py"))
+    paths = sorted(ROOT.glob("kernels_*/**/*jit.py"))
     return [".".join(path.relative_to(ROOT).with_suffix("").parts) for path in paths]
 
 
@@ -258,7 +258,7 @@ def test_an_edited_source_never_leaves_a_stale_kernel(warm, tmp_path, run_python
     """Not even if it is edited under a process that has imported the old text."""
     for package in ("numbagrad", "kernels_cpu"):
         shutil.copytree(ROOT / package, tmp_path / "tree" / package)
-    source = tmp_path / "tree" / "kernels_cpu" / "jit" / "pointwise.py"
+    source = tmp_path / "tree" / "kernels_cpu" / "map" / "loop_jit.py"
     edit = f"import kernels_cpu.map.loop_jit; open({str(source)!r}, 'a').write('# edited')"
 
     def run(fault):

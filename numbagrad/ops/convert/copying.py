@@ -42,6 +42,8 @@ def __reduce_ex__(x: Tensor, protocol: Any) -> tuple[Any, ...]:
     values = numpy(x)
     kind, attributes = _kind_and_attributes(x)
     state = values, x.place._name, x.stop_gradient, _has_master_grad(x), attributes
+    if kind is not type(x):  # which pickle forbids with __newobj__
+        return kind, (), state
     return copyreg.__newobj__, (kind,), state  # type: ignore[attr-defined]
 
 
