@@ -38,7 +38,7 @@ def test_paddles_inner_import_paths(path, home):
 
 def test_an_inner_path_can_be_the_first_import(run_python):
     code = """
-        from numbagrad.nn.layer.layers.norm import _BatchNormBase
+        from numbagrad.nn.layer.norm import _BatchNormBase
         from numbagrad.distribution.normal import Normal
         from numbagrad import amp, nn
         print(issubclass(nn.BatchNorm2D, _BatchNormBase), callable(amp.auto_cast))

@@ -27,8 +27,7 @@ from numbagrad.backend.dtypes import (
 )
 from numbagrad.backend.formula import Formula, conversion
 from numbagrad.backend.reducers import MAXIMUM, SUM
-from numbagrad.ops.nn.losses import cross_entropy
-from numbagrad.primitives.nn import norm_sweeps
+from numbagrad.primitives.nn import cross_entropy, norm_sweeps
 from tests.kernels_cuda import formulas
 
 pytest.importorskip("numba_cuda", reason="needs the 'cuda' extra")

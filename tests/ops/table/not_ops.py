@@ -12,7 +12,7 @@ TENSOR_ATTRIBUTES = """
     is_contiguous is_floating_point is_complex is_integer __init__ __len__ __iter__
     numpy item tolist __array__ __bool__ __int__ __float__ __complex__ __index__
     __array_ufunc__ __array_function__
-    __format__ __repr__ __reduce_ex__ __deepcopy__ cpu cuda
+    __format__ __repr__ __reduce_ex__ __setstate__ __deepcopy__ cpu cuda
     requires_grad data
     stop_gradient grad is_leaf backward clear_grad clear_gradient register_hook retain_grads
 """
