@@ -172,3 +172,37 @@ def test_hints_to_cudnn_hide_no_other_flag():
 def test_windows_have_one_layout():
     with pytest.raises(ValueError, match="hann_window: layout"):
         ng.hann_window(3, layout="sparse")
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x, t: ng.nn.functional.gumbel_softmax(x, t),
+        lambda x, t: ng.nn.functional.smooth_l1_loss(x, x, delta=t),
+        lambda x, t: ng.nn.functional.pad(x, [1, 1], value=t),
+        lambda x, t: ng.linalg.norm(x, t),
+        lambda x, t: ng.add(x, x, alpha=t),
+    ],
+)
+def test_a_learnt_setting_is_not_read_as_a_number(call):
+    x, setting = ng.ones([2]), ng.to_tensor(2.0, stop_gradient=False)
+    with pytest.raises(TypeError, match="would get no gradient"):
+        call(x, setting)
+    with ng.no_grad():
+        assert call(x, setting).shape == call(x, 2.0).shape
+
+
+def test_a_tracked_tensor_may_bound_a_range_or_fill_a_tensor():
+    top = ng.to_tensor(2.0, stop_gradient=False)
+    assert ng.linspace(0, top, 3).tolist() == ng.arange(top + 1).tolist() == [0, 1, 2]
+    assert ng.histogram(ng.ones([1]), 2, 0, top).tolist() == [0, 1]
+    ng.optimizer.lr.ReduceOnPlateau(0.1).step(top)
+    ng.zeros([3]).fill_(top).sum().backward()
+    assert top.grad.item() == 3
+
+
+@pytest.mark.parametrize("wrap", [lambda x: x, lambda x: [x, x]])
+def test_masked_elements_do_not_become_numbers(wrap):
+    with pytest.raises(TypeError, match="no masked elements"):
+        ng.to_tensor(wrap(np.ma.array([1.0, -9999], mask=[0, 1])))
+    assert ng.to_tensor(wrap(np.ma.array([1.0, 2]))).max() == 2

@@ -143,7 +143,7 @@ class BackwardPass:
             if shortcut is not None and not (snapshots and node.saved_a_snapshot()):
                 grads = shortcut(grad, saved, node.scalars)
         elif op.backward_in_place and self._may_overwrite(node, grad):
-            grads = op.backward_in_place(grad, wanted)
+            grads = op.backward_in_place(grad, wanted, node.restore(False) if saved else {})
             consumed = grads is not None
         if grads is None:
             grads = self._by_rule(node, grad, wanted)

@@ -43,11 +43,21 @@ def _first_item(data: Any) -> Any:
 def array_of(data: Any) -> NDArray[Any]:
     """A number, an array, or nested sequences of them, in the dtype that NumPy finds."""
     first = _first_item(data)
+    if type(first) is not np.ndarray and isinstance(first, np.ndarray):
+        _check_unmasked(data)
     is_bfloat16 = isinstance(first, Tensor) and first.dtype is dtypes.bfloat16
     try:
         return np.asarray(_with_arrays(data) if is_bfloat16 else data)
     except (ValueError, RecursionError):
         raise ValueError(f"the data is ragged or nested too deeply: {reprlib.repr(data)}") from None
+
+
+def _check_unmasked(data: Any) -> None:
+    if isinstance(data, list | tuple):
+        for each in data:
+            _check_unmasked(each)
+    elif np.ma.is_masked(data):
+        raise TypeError("a Tensor has no masked elements; use the array's filled()")
 
 
 def _with_arrays(data: Any) -> Any:

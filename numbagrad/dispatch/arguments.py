@@ -78,12 +78,22 @@ def as_number(what: str, value: Any) -> Any:
     """A Python number, from one of those, a NumPy scalar, or a tensor with one element."""
     if type(value) in SCALAR_KINDS:
         return value
+    if isinstance(value, Tensor) and value._edge is not None and is_recording():
+        raise TypeError(
+            f"{what} is read as a number, so this tensor would get no gradient; detach() it, or "
+            "apply it with an op of its own"
+        )
     if isinstance(value, Tensor | np.generic | np.ndarray) and value.size == 1:
         value = value.item()
     for python_type in SCALAR_KINDS:
         if isinstance(value, python_type):
             return python_type(value)
     raise TypeError(f"{what} must be a number, got {value!r:.60}")
+
+
+def untracked(value: Any) -> Any:
+    """For a number that needs no gradient, such as a tolerance or the end of a range."""
+    return value.detach() if isinstance(value, Tensor) else value
 
 
 def as_real(what: str, value: Any) -> float:

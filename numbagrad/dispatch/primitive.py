@@ -44,7 +44,7 @@ class Op:
 
     # Optional, for those passes too: like `backward`, but it may overwrite `grad`, which is
     # contiguous and used by nothing else. Its results share no memory. None declines the call.
-    backward_in_place: Callable[[Tensor, Wanted], Grads | None] | None = None
+    backward_in_place: Callable[[Tensor, Wanted, Any], Grads | None] | None = None
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> Any:
         """A new tensor or a tuple of them, tracking nothing."""

@@ -311,7 +311,9 @@ class Model(Steps):
     def _named(self, results: Any) -> dict[str, Any]:
         values = [value for metric in self._metrics for value in listed(metric.accumulate())]
         if self._loss is not None:
-            values.insert(0, [loss.item() for loss in (results[0] if self._metrics else results)])
+            values.insert(
+                0, [float(np.mean(loss)) for loss in (results[0] if self._metrics else results)]
+            )
         return dict(zip(self._result_names(), values, strict=True))
 
     def _reset_metrics(self) -> None:

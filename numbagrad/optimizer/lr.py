@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from numbagrad.core.tensor import Operand
-from numbagrad.dispatch.arguments import as_real, one_of
+from numbagrad.dispatch.arguments import as_real, one_of, untracked
 from numbagrad.optimizer.scheduler import LRScheduler
 
 __all__ = [
@@ -479,7 +479,7 @@ class ReduceOnPlateau(LRScheduler):
 
     def step(self, metrics: Operand, epoch: int | None = None) -> None:  # type: ignore[override]
         """End an epoch whose metric, such as the validation loss, was ``metrics``."""
-        value = as_real("ReduceOnPlateau: metrics", metrics)
+        value = as_real("ReduceOnPlateau: metrics", untracked(metrics))
         self.last_epoch = self.last_epoch + 1 if epoch is None else epoch
         if self.cooldown_counter > 0:
             self.cooldown_counter -= 1

@@ -29,7 +29,7 @@ def _summed_to(x: Tensor, shape: Shape) -> Tensor:
 
 @method()
 def _merge_rows(values: Tensor, rows: Tensor, height: int) -> tuple[Tensor, Tensor]:
-    return merge_rows(rows, values, height)
+    return merge_rows(rows, values, (height, *values._layout.shape[1:]))
 
 
 @method()

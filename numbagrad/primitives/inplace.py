@@ -54,11 +54,12 @@ def _store(x: Tensor, result: Tensor) -> Tensor:
 
 
 def overwrite(x: Tensor, compute: Callable[[], Tensor]) -> Tensor:
-    """Write into ``x`` a result that is computed from it."""
+    """Write into ``x`` a result that is computed from it, unless ``compute`` has done so."""
     check_writable(x)
+    version = x._storage.version
     with saving_with(_CopyOnSave(x._storage)):
         result = compute()
-    return _store(x, result)
+    return x if result is x and x._storage.version != version else _store(x, result)
 
 
 def leave_views(x: Tensor) -> None:

@@ -209,8 +209,6 @@ def placed(operands: Sequence[Any]) -> list[Any]:
         if isinstance(x, Tensor):
             ready.append(next(moved))
         elif isinstance(x, np.ndarray):
-            if type(x) is not np.ndarray and np.ma.is_masked(x):
-                raise TypeError("a Tensor has no masked elements; use the array's filled()")
             ready.append(from_host(x, None, device))
         elif isinstance(x, int | float | complex | np.generic):
             ready.append(as_number("an operand", x))

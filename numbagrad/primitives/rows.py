@@ -24,6 +24,7 @@ from numbagrad.backend.memo import memoised
 from numbagrad.core.maps import copy_of, filled, map_into
 from numbagrad.core.tensor import Tensor, allocate, tensor_over
 from numbagrad.dispatch.launchers import launcher
+from numbagrad.dispatch.partial import PartialGrad
 from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.dispatch.running import different_places, dispatch, run
 from numbagrad.primitives.counting import positions
@@ -260,10 +261,10 @@ class _TakeRows(_RowsOp):
         return result
 
     def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
-        return None, spread_rows(grad, saved[0], self.shape, self.axes)
+        return None, gradient_of_rows(grad, saved[0], self.shape, self.axes)
 
 
-class _AddRows(_RowsOp):
+class AddRows(_RowsOp):
     """Of rows, values and, unless it is zeros, the tensor to start from."""
 
     name = "scatter_add"
@@ -281,11 +282,15 @@ class _AddRows(_RowsOp):
         taken = take_rows(grad, saved[0], self.axes) if wanted[1] else None
         return (None, taken, grad)[: len(wanted)]
 
+    def backward_in_place(self, grad: Tensor, wanted: Wanted, saved: Any) -> Grads:
+        """It says that ``grad`` is handed on, so that earlier writes may overwrite it."""
+        return self.backward(grad, wanted, saved, ())
+
 
 _if_last = Pointwise("scatter_grad", lambda row, last, own, none: where(last == own, row, none))
 
 
-class _PutRows(_RowsOp):
+class PutRows(_RowsOp):
     name = "scatter"
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
@@ -294,17 +299,22 @@ class _PutRows(_RowsOp):
         put_rows_into(result, rows, values, self.axes)
         return result
 
+    def _for_values(self, grad: Tensor, rows: Tensor) -> Tensor:
+        height, own = self.axes.height(self.shape), positions(rows, rows._layout.shape)
+        writers = allocate(rows._layout.dense((height,)))
+        put_rows_into(writers, rows, own)
+        return take_rows(grad, _if_last(rows, take_rows(writers, rows), own, height), self.axes)
+
     def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
-        rows, grads = saved[0], list[Tensor | None]([None] * 3)
-        if wanted[1]:
-            height, own = self.axes.height(self.shape), positions(rows, rows._layout.shape)
-            writers = allocate(rows._layout.dense((height,)))
-            put_rows_into(writers, rows, own)
-            winners = _if_last(rows, take_rows(writers, rows), own, height)
-            grads[1] = take_rows(grad, winners, self.axes)
-        if wanted[2]:
-            grads[2] = put_rows(grad, rows, filled(grad._layout.dense(()), 0), self.axes)
-        return grads
+        rows, zero = saved[0], filled(grad._layout.dense(()), 0)
+        for_values = self._for_values(grad, rows) if wanted[1] else None
+        return None, for_values, put_rows(grad, rows, zero, self.axes) if wanted[2] else None
+
+    def backward_in_place(self, grad: Tensor, wanted: Wanted, saved: Any) -> Grads:
+        """Touches the rows alone, so that a loop of writes has a backward pass of linear cost."""
+        for_values = self._for_values(grad, saved[0]) if wanted[1] else None
+        put_rows_into(grad, saved[0], filled(grad._layout.dense(()), 0), self.axes)
+        return None, for_values, grad
 
 
 def take_rows(x: Tensor, rows: Tensor, axes: Axes = FIRST) -> Tensor:
@@ -320,8 +330,39 @@ def taker(rows: Layout, x: Layout, axes: Axes) -> Callable[[Tensors, Scalars], T
 
 def spread_rows(values: Tensor, rows: Tensor, shape: Shape, axes: Axes) -> Tensor:
     """Zeros of ``shape``, with the values, which broadcast, added to those rows."""
-    result: Tensor = run(_AddRows(axes, shape), (rows, values))
+    result: Tensor = run(AddRows(axes, shape), (rows, values))
     return result
+
+
+class _Rows(NamedTuple):
+    """The region of a tensor that some rows name."""
+
+    rows: Tensor
+    axes: Axes
+
+    def spread(self, value: Tensor, layout: Layout) -> Tensor:
+        return spread_rows(value, self.rows, layout.shape, self.axes)
+
+    def add_into(self, total: Tensor, value: Tensor) -> None:
+        # Repeated rows are summed first, as they are in a gradient that is written out.
+        merged = merge_rows(self.rows, value.detach(), total._layout.shape, self.axes)
+        add_rows_into(total, *merged, self.axes)
+
+    def taken_from(self, whole: Tensor) -> Tensor:
+        return take_rows(whole, self.rows, self.axes)
+
+
+# A table is tall if it has this many elements, and this many rows for each one that is taken.
+_LARGE_TABLE, _ROWS_FOR_EACH = 1 << 18, 8
+
+
+def gradient_of_rows(
+    grad: Tensor, rows: Tensor, shape: Shape, axes: Axes = FIRST
+) -> Tensor | PartialGrad:
+    """``spread_rows``; for a tall table it is left to the engine, which may never write it out."""
+    if math.prod(shape) >= _LARGE_TABLE and axes.height(shape) >= _ROWS_FOR_EACH * rows.size:
+        return PartialGrad(grad._layout.dense(shape), [(_Rows(rows, axes), grad)])
+    return spread_rows(grad, rows, shape, axes)
 
 
 def add_rows(
@@ -333,13 +374,13 @@ def add_rows(
     """
     inputs = (rows, values) if x is None else (rows, values, x)
     shape = (height, *values._layout.shape[rows.ndim :]) if x is None else x._layout.shape
-    result: Tensor = run(_AddRows(axes, shape), inputs)
+    result: Tensor = run(AddRows(axes, shape), inputs)
     return result
 
 
 def put_rows(x: Tensor, rows: Tensor, values: Tensor, axes: Axes = FIRST) -> Tensor:
     """A copy of ``x`` with the values, which broadcast, in those rows. The last write wins."""
-    result: Tensor = run(_PutRows(axes, x._layout.shape), (rows, values, x))
+    result: Tensor = run(PutRows(axes, x._layout.shape), (rows, values, x))
     return result
 
 
@@ -392,17 +433,21 @@ def rank_rows(rows: Tensor, height: int) -> tuple[Tensor, Tensor, Tensor]:
     return distinct, ranks, order
 
 
-def merge_rows(rows: Tensor, values: Tensor, height: int) -> tuple[Tensor, Tensor]:
-    """The distinct rows in ascending order, and the sum of each one's values.
+def merge_rows(
+    rows: Tensor, values: Tensor, shape: Shape, axes: Axes = FIRST
+) -> tuple[Tensor, Tensor]:
+    """The distinct rows of a tensor of ``shape`` in ascending order, and each one's sum of values.
 
-    Rows that equal ``height`` are left out. The work follows the number of rows, not the height.
+    Rows that equal the height are left out. The work follows the number of rows, not the height.
     """
     if not rows.size:
         return rows, values
-    distinct, ranks, order = rank_rows(rows, height)
+    distinct, ranks, order = rank_rows(rows, axes.height(shape))
     renumbered = allocate(order._layout)
     put_rows_into(renumbered, order, ranks)
-    return distinct, add_rows(None, renumbered, values, distinct.size)
+    renumbered = tensor_over(renumbered._storage, 0, rows._layout.dense())
+    compact = axes.taken(shape, distinct._layout.shape)
+    return distinct, spread_rows(values, renumbered, compact, Axes((axes.at,), axes.at))
 
 
 _moved_along = Pointwise("index", lambda start, position, stride: start + position * stride)

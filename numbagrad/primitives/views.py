@@ -299,7 +299,7 @@ class Put(Op):
             fill(_inside(result, self.window), 0)
         return result
 
-    def backward_in_place(self, grad: Tensor, wanted: Wanted) -> Grads | None:
+    def backward_in_place(self, grad: Tensor, wanted: Wanted, saved: Any) -> Grads | None:
         """Touches the window alone, so that a loop of writes has a backward pass of linear cost."""
         if not (self.keeps and wanted[0] and grad._layout is self.window.frame):
             return None

@@ -18,6 +18,7 @@ from numbagrad.core.maps import copy_into, copy_of, fill
 from numbagrad.core.tensor import Tensor, base_of, tensor_over
 from numbagrad.dispatch.grad_mode import is_recording
 from numbagrad.dispatch.nodes import LOCKS, LeafNode, grad_locks, record
+from numbagrad.dispatch.primitive import Op
 from numbagrad.primitives.views import Put, Take, Views, Window, current_views_of, views_of
 
 
@@ -61,10 +62,17 @@ def note_write(target: Tensor, value: Tensor | None, derived: bool = False) -> N
     inputs = (base,) if value is None or value._edge is None else (base, value)
     if not is_recording() or base.dtype.kind < Kind.FLOAT or inputs[-1]._edge is None:
         return
-    was_constant = base._edge is None
     writes = len(inputs) == 2
     keeps = not (derived and writes and target is base)
-    _rejoin(base, Put(_window(base, target), keeps, writes), inputs if keeps else inputs[1:])
+    op = Put(_window(base, target), keeps, writes)
+    record_write(target, op, inputs if keeps else inputs[1:], writes)
+
+
+def record_write(target: Tensor, op: Op, inputs: tuple[Tensor, ...], writes: bool) -> None:
+    """The base of ``target`` now holds ``op(*inputs)``, which ``writes`` tracked values or not."""
+    base = base_of(target)
+    was_constant = base._edge is None
+    _rejoin(base, op, inputs)
     if was_constant:
         for view in views_of(base):
             _follow(view, starts=view._stopped_edge is None or (writes and view is target))
@@ -152,7 +160,7 @@ def _window(base: Tensor, view: Tensor) -> Window:
     return Window(base._layout, view._layout, view._offset - base._offset)
 
 
-def _rejoin(x: Tensor, op: Put | Take, inputs: tuple[Tensor, ...]) -> None:
+def _rejoin(x: Tensor, op: Op, inputs: tuple[Tensor, ...]) -> None:
     old, stand_in = x._edge, x.detach()
     record(op, inputs, (), stand_in)
     x._edge, x._stopped_edge = stand_in._edge, None

@@ -338,3 +338,23 @@ def test_workers_end_with_their_parent(method, ending):
         os.killpg(parent.pid, signal.SIGINT) if ending == "ctrl-c" else parent.kill()
         _, errors = parent.communicate(timeout=120)  # the pipes close when the last worker ends
     assert errors.count("KeyboardInterrupt") == (ending == "ctrl-c")
+
+
+@pytest.mark.parametrize("streams", [False, True])
+def test_a_dataset_may_refill_one_array(streams):
+    class Refilling(ng.io.Dataset):
+        buffer = np.zeros(1)
+
+        def __len__(self):
+            return 4
+
+        def __getitem__(self, at):
+            self.buffer[:] = at
+            return {"x": self.buffer}
+
+    class Stream(ng.io.IterableDataset):
+        def __iter__(self):
+            return map(Refilling().__getitem__, range(4))
+
+    loader = ng.io.DataLoader(Stream() if streams else Refilling(), batch_size=2)
+    assert [batch["x"].tolist() for batch in loader] == [[[0], [1]], [[2], [3]]]

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from numbagrad.core.nests import map_leaves
 from numbagrad.core.tensor import Tensor
 from numbagrad.io.dataloader.dataset import Subset, TensorDataset
 from numbagrad.io.dataloader.sampler import in_batches
@@ -32,6 +33,11 @@ def attempt(make: Callable[[Any], Any], source: Any) -> Any:
         return BadBatch(error)
 
 
+def _as_it_is_now(sample: Any) -> Any:
+    """A dataset may refill one array for each sample, before the batch is collated."""
+    return map_leaves(lambda x: x.copy("K") if type(x) is np.ndarray else x, sample)
+
+
 @dataclasses.dataclass
 class Fetcher:
     dataset: Any
@@ -45,13 +51,15 @@ class Fetcher:
 
     def fetch(self, indices: Any) -> Any:
         dataset = self.dataset
-        return self._collated([dataset[at] for at in indices] if self.batched else dataset[indices])
+        if not self.batched:
+            return self._collated(dataset[indices])
+        return self._collated([_as_it_is_now(dataset[at]) for at in indices])
 
     def stream(self) -> Iterator[Any]:
         """An exception in the dataset ends this, since it ends a generator."""
         samples = self.dataset
         if self.batch_size is not None:
-            samples = in_batches(samples, self.batch_size, self.drop_last)
+            samples = in_batches(map(_as_it_is_now, samples), self.batch_size, self.drop_last)
         for each in samples:
             yield attempt(self._collated, each)
 

@@ -13,7 +13,7 @@ from numbagrad.backend.formula import Formula
 from numbagrad.core.errors import named_in_errors
 from numbagrad.core.maps import map_into
 from numbagrad.core.tensor import Tensor, allocate
-from numbagrad.dispatch.arguments import as_real
+from numbagrad.dispatch.arguments import as_real, untracked
 from numbagrad.dispatch.grad_mode import no_grad
 from numbagrad.dispatch.interceptors import Rewriter, intercepting
 from numbagrad.ops.create.creation import zeros
@@ -57,7 +57,7 @@ def clip_grad_norm_(
 
     The factor is ``min(1, max_norm / (norm + 1e-6 * min(norm, 1)))``. Returns the norm from before.
     """
-    limit, order = as_real("max_norm", max_norm), float(norm_type)
+    limit, order = as_real("max_norm", untracked(max_norm)), float(norm_type)
     if not (limit >= 0 and order >= 0):
         raise ValueError(f"max_norm and norm_type must be at least 0, got {limit} and {order}")
     with no_grad():
@@ -77,7 +77,7 @@ def clip_grad_norm_(
 @intercepting(without=Rewriter)
 def clip_grad_value_(parameters: Iterable[Tensor] | Tensor, clip_value: float) -> None:
     """Keep every element of the gradients between ``-clip_value`` and ``clip_value``."""
-    limit = as_real("clip_value", clip_value)
+    limit = as_real("clip_value", untracked(clip_value))
     if not limit >= 0:
         raise ValueError(f"clip_value must be at least 0, got {limit}")
     with no_grad():

@@ -26,6 +26,7 @@ from numbagrad.dispatch.arguments import (
     as_real,
     as_shape,
     check_broadcasts_to,
+    untracked,
 )
 from numbagrad.dispatch.classes import AS_GIVEN, CREATES
 from numbagrad.dispatch.keywords import FACTORY, NEW_LEAF, SIZE, UNARY
@@ -108,7 +109,7 @@ def full(
     """A tensor of one value, in the default dtype unless that value is a bool or complex."""
     fill_value = _parsed(fill_value)
     if dtype is None and not isinstance(fill_value, Tensor):
-        kind = type(as_number("fill_value", fill_value))
+        kind = type(as_number("fill_value", untracked(fill_value)))
         dtype = {bool: dtypes.bool_, complex: dtypes.complex128}.get(kind)
     return _full(new_layout(shape, dtype, device), fill_value)
 
@@ -224,7 +225,9 @@ def arange(
     The dtype is int64 if all three are integers, and otherwise the default one.
     """
     given = {"start": 0, "end": start} if end is None else {"start": start, "end": end}
-    numbers = {what: as_number(what, value) for what, value in {**given, "step": step}.items()}
+    numbers = {
+        what: as_number(what, untracked(value)) for what, value in {**given, "step": step}.items()
+    }
     whole = all(isinstance(number, int) for number in numbers.values())
     first, last, stride = (v if whole else as_real(what, v) for what, v in numbers.items())
     if stride == 0 or not all(map(math.isfinite, (first, last, stride))):
@@ -264,7 +267,11 @@ def linspace(
     device: PlaceLike | None = None,
 ) -> Tensor:
     """``num`` evenly spaced values from ``start`` to ``stop``, both included."""
-    first, last, gaps = as_real("start", start), as_real("stop", stop), as_int("num", num) - 1
+    first, last, gaps = (
+        as_real("start", untracked(start)),
+        as_real("stop", untracked(stop)),
+        as_int("num", num) - 1,
+    )
     result = allocate(new_layout([gaps + 1], dtype, device))
     step = (last - first) / max(gaps, 1)
     map_into(_interpolation(result.dtype), (result,), first, last, step, gaps)
@@ -289,7 +296,7 @@ def logspace(
 ) -> Tensor:
     """``base`` to the power of ``linspace(start, stop, num)``."""
     exponents = linspace(start, stop, num, dtypes.float64, device=device)
-    return (as_real("base", base) ** exponents).astype(dtype_or_default(dtype))
+    return (as_real("base", untracked(base)) ** exponents).astype(dtype_or_default(dtype))
 
 
 @op(

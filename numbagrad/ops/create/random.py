@@ -19,7 +19,14 @@ from numbagrad.core.maps import check_fits, map_into
 from numbagrad.core.place import PlaceLike, as_place
 from numbagrad.core.random_state import default_generator
 from numbagrad.core.tensor import Ints, Tensor, allocate, no_room_for, tensor_over
-from numbagrad.dispatch.arguments import SIZES, as_int, as_number, as_real, broadcast_shapes
+from numbagrad.dispatch.arguments import (
+    SIZES,
+    as_int,
+    as_number,
+    as_real,
+    broadcast_shapes,
+    untracked,
+)
 from numbagrad.dispatch.classes import AS_GIVEN
 from numbagrad.dispatch.keywords import FACTORY, OUT, SIZE, UNARY
 from numbagrad.dispatch.registry import op
@@ -169,7 +176,7 @@ def uniform(
     device: PlaceLike | None = None,
 ) -> Tensor:
     """Values spread evenly over ``[min, max)``. A ``seed`` other than 0 serves this call alone."""
-    low, high = as_real("min", min), as_real("max", max)
+    low, high = as_real("min", untracked(min)), as_real("max", untracked(max))
     if not -math.inf < low <= high < math.inf:
         raise ValueError(f"expected finite bounds with min <= max, got {low} and {high}")
     with seeded(seed):
@@ -238,7 +245,7 @@ def bernoulli(x: Tensor, p: float | None = None, name: str | None = None) -> Ten
     """1 with the probability ``p``, or else that of each element of ``x``; and otherwise 0."""
     if not x.is_floating_point():
         raise TypeError(f"expected floating-point probabilities, got {x.dtype.name}")
-    chance = x.detach() if p is None else as_real("p", p)
+    chance = x.detach() if p is None else as_real("p", untracked(p))
     if not (((x >= 0) & (x <= 1)).all() if isinstance(chance, Tensor) else 0 <= chance <= 1):
         raise ValueError("probabilities must be from 0 to 1")
     draws = _draw(x._layout.dense(dtype=dtypes.computed_in(x.dtype)), _uniforms, 0.0, 1.0)

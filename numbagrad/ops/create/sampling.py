@@ -22,6 +22,7 @@ from numbagrad.dispatch.arguments import (
     broadcast_shapes,
     check_broadcasts_to,
     check_floating,
+    untracked,
 )
 from numbagrad.dispatch.classes import AS_GIVEN
 from numbagrad.dispatch.keywords import FACTORY, NEW_LEAF, OUT, UNARY
@@ -192,8 +193,10 @@ def uniform_(
 
 
 def _normals(x: Tensor, mean: complex, std: float) -> Tensor:
-    centre = as_number("mean", mean) if x.is_complex() else as_real("mean", mean)
-    if not as_real("std", std) >= 0:
+    centre = (
+        as_number("mean", untracked(mean)) if x.is_complex() else as_real("mean", untracked(mean))
+    )
+    if not as_real("std", untracked(std)) >= 0:
         raise ValueError(f"std cannot be negative, got {std}")
     draws: Tensor = randn_like(x, dtypes.computed_in(x.dtype)) * float(std) + centre
     return draws
@@ -231,7 +234,7 @@ _geometric = Pointwise(
 @op(method=True, keywords={"lambd": "lam"}, writes=True)
 def exponential_(x: Tensor, lam: float = 1.0, name: str | None = None) -> Tensor:
     """Fill this tensor with exponential values of mean ``1 / lam``, and return it."""
-    if not as_real("lam", lam) > 0:
+    if not as_real("lam", untracked(lam)) > 0:
         raise ValueError(f"lam must be positive, got {lam}")
     return _refill_from_uniform(x, _exponential, float(lam))
 

@@ -9,19 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from numbagrad.backend.dtypes import Kind, bool_
+from numbagrad.backend.dtypes import bool_
 from numbagrad.core.host import integer_of
-from numbagrad.core.tensor import Ints, Tensor, base_of, method
+from numbagrad.core.tensor import Ints, Tensor, method
 from numbagrad.dispatch.arguments import as_axes, as_ints, as_number, check_no_tracked_items
 from numbagrad.dispatch.classes import AS_GIVEN, MOVES
-from numbagrad.dispatch.grad_mode import is_recording
 from numbagrad.dispatch.registry import op
 from numbagrad.ops.math.logic import where
-from numbagrad.primitives.advanced_indexing import Selection, as_index, assignable, select
-from numbagrad.primitives.rows import put_rows, put_rows_into, take_rows
+from numbagrad.primitives.advanced_indexing import as_index, assignable, select
+from numbagrad.primitives.row_writes import write_rows
+from numbagrad.primitives.rows import take_rows
 from numbagrad.primitives.slicing import resolve, sliced
 from numbagrad.primitives.views import reshaped
-from numbagrad.primitives.writes import check_writable, note_write, write
+from numbagrad.primitives.writes import write
 
 _PLAIN = frozenset({int, type(None), type(Ellipsis)})
 
@@ -76,22 +76,11 @@ def setitem(x: Tensor, index: Any, value: Any) -> None:
         write(x, where(items[0], single, x), derived=True)
     else:
         selection = select(x, items)
-        _write_rows(selection, assignable(value, x, selection.shape))
+        write_rows(selection, assignable(value, x, selection.shape))
 
 
 def _is_whole_mask(items: Sequence[Any], x: Tensor) -> bool:
     return len(items) == 1 and items[0].dtype is bool_ and items[0].shape == list(x._layout.shape)
-
-
-def _write_rows(selection: Selection, values: Tensor) -> None:
-    part, rows, axes = selection
-    check_writable(part)
-    tracked = any(each._edge is not None for each in (base_of(part), part, values))
-    if tracked and is_recording() and part.dtype.kind >= Kind.FLOAT:
-        write(part, put_rows(part, rows, values, axes), derived=True)
-    else:
-        put_rows_into(part, rows, values, axes)
-        note_write(part, None)
 
 
 @method()

@@ -33,6 +33,7 @@ from numbagrad.ops.shape.joining import concat
 from numbagrad.primitives.advanced_indexing import Selection, as_index, assignable, select
 from numbagrad.primitives.inplace import by_copy
 from numbagrad.primitives.pointwise import ORDERED, Pointwise, admit
+from numbagrad.primitives.row_writes import Destination, by_scatter, write_rows
 from numbagrad.primitives.rows import add_rows, put_rows, sort_keys, take_rows
 from numbagrad.primitives.slicing import sliced
 from numbagrad.primitives.transfer import operand_on
@@ -56,6 +57,20 @@ def _add(selection: Selection, values: Any, include_self: bool = True) -> Tensor
     return add_rows(start, rows, _values(values, x, selection.shape), axes=axes)
 
 
+def _result(selection: Selection, values: Any, add: bool, include_self: bool = True) -> Tensor:
+    """An op's last step, which the in-place form takes in the argument's own memory."""
+    x, rows, axes = selection
+    if type(x) is not Destination:
+        return _add(selection, values, include_self) if add else _put(selection, values)
+    values, selection = _values(values, x, selection.shape), Selection(x.target, rows, axes)
+    if add and not include_self:
+        if x._storage in (values._storage, rows._storage):  # the zeros would change them
+            return _add(Selection(x, rows, axes), values, include_self)
+        write_rows(selection, _values(0, x, ()))
+    write_rows(selection, values, add)
+    return x.target
+
+
 def _scatter_by_dim(
     _: Function,
     /,
@@ -77,7 +92,7 @@ def _scatter_by_dim(
 @op(
     "tensor.manipulation",
     method=True,
-    inplace=by_copy,
+    inplace=by_scatter,
     keywords=UNARY,
     overload=dim_second(_scatter_by_dim),
     autocast=ALWAYS_FLOAT32,
@@ -96,7 +111,7 @@ def scatter(
         updates = sliced(updates, [range(count)])
     if updates._layout.shape != selection.shape and (index.ndim or updates.shape[:1] != [1]):
         raise ValueError(f"updates must have shape {list(selection.shape)}, got {updates.shape}")
-    return _put(selection, updates) if overwrite else _add(selection, updates, include_self=False)
+    return _result(selection, updates, add=not overwrite, include_self=False)
 
 
 @op("tensor.manipulation", method=True, anomaly=MOVES)
@@ -114,7 +129,7 @@ def _add_by_dim(
 @op(
     "tensor.manipulation",
     method=True,
-    inplace=by_copy,
+    inplace=by_scatter,
     keywords=UNARY | DIM | {"source": "value"},
     overload=dim_second(_add_by_dim),
     anomaly=MOVES,
@@ -124,18 +139,18 @@ def index_add(
 ) -> Tensor:
     """``x`` with the slices of ``alpha * value`` added at the positions ``index`` on ``axis``."""
     scale = as_number("alpha", alpha)
-    return _add(select_slices(x, index, axis), value if scale == 1 else value * scale)
+    return _result(select_slices(x, index, axis), value if scale == 1 else value * scale, add=True)
 
 
-@op("tensor.manipulation", method=True, inplace=by_copy, keywords=UNARY | DIM, anomaly=MOVES)
+@op("tensor.manipulation", method=True, inplace=by_scatter, keywords=UNARY | DIM, anomaly=MOVES)
 def index_fill(
     x: Tensor, index: Tensor, axis: int, value: Scalar | Tensor, name: str | None = None
 ) -> Tensor:
     """``x`` with one value throughout the slices at the positions ``index`` on ``axis``."""
-    return _put(select_slices(x, index, axis), _values(value, x, ()))
+    return _result(select_slices(x, index, axis), _values(value, x, ()), add=False)
 
 
-@op("tensor.manipulation", method=True, inplace=by_copy, keywords=UNARY, anomaly=MOVES)
+@op("tensor.manipulation", method=True, inplace=by_scatter, keywords=UNARY, anomaly=MOVES)
 def index_put(
     x: Tensor,
     indices: Sequence[Tensor],
@@ -145,7 +160,7 @@ def index_put(
 ) -> Tensor:
     """``x`` after ``x[tuple(indices)] = value``, or with ``accumulate`` after adding it there."""
     selection = select(x, [as_index(each, x) for each in as_tensor_list("indices", indices)])
-    result = (_add if accumulate else _put)(selection, value)
+    result = _result(selection, value, add=accumulate)
     return result if result.ndim == x.ndim else reshaped(result, x._layout.shape)
 
 
@@ -212,7 +227,7 @@ def _mean(selection: Selection, values: Tensor, include_self: bool) -> Tensor:
     return _add(Selection(x.astype(dtypes.int64), rows, axes), values, include_self) // counts
 
 
-@op("tensor.manipulation", method=True, inplace=by_copy, anomaly=MOVES)
+@op("tensor.manipulation", method=True, inplace=by_scatter, anomaly=MOVES)
 def put_along_axis(
     arr: Tensor,
     indices: Tensor,
@@ -240,10 +255,8 @@ def put_along_axis(
         if values._layout.shape != indices._layout.shape:
             values = sliced(values, [*map(range, indices.shape)])
     updates = _values(values, arr, selection.shape)
-    if reduce == "assign" or not rows.size:
-        return _put(selection, updates)
-    if reduce == "add":
-        return _add(selection, updates, include_self)
+    if reduce in ("assign", "add") or not rows.size:
+        return _result(selection, updates, reduce == "add", include_self)
 
     working = dtypes.computed_in(arr.dtype)
     selection, updates = Selection(arr.astype(working), rows, axes), updates.astype(working)

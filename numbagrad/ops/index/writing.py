@@ -147,8 +147,10 @@ def set_(
 
 
 @op(method=True, writes=True, anomaly=MOVES)
-def fill_(x: Tensor, value: Scalar) -> Tensor:
+def fill_(x: Tensor, value: Scalar | Tensor) -> Tensor:
     """Set every element to ``value``, and return this tensor."""
+    if isinstance(value, Tensor) and value._edge is not None and value.size == 1:
+        return copy_(x, value.reshape(()))
     write(x, as_number("value", value))
     return x
 

@@ -11,7 +11,7 @@ from numbagrad.backend.dtypes import bool_
 from numbagrad.backend.expr import Expr, cast
 from numbagrad.core.host import from_host
 from numbagrad.core.tensor import Operand, Tensor
-from numbagrad.dispatch.arguments import as_real
+from numbagrad.dispatch.arguments import as_real, untracked
 from numbagrad.dispatch.classes import AS_GIVEN, MOVES
 from numbagrad.dispatch.definition import Shortcut
 from numbagrad.dispatch.keywords import BINARY, INPUT, OTHER, UNARY, deliver
@@ -146,7 +146,9 @@ def isclose(
     """``|x - y| <= atol + rtol * |y|`` for each element."""
     if not x.is_floating_point() and not x.is_complex():
         x = x.astype("float64")
-    return _isclose(bool(equal_nan), x, y, as_real("rtol", rtol), as_real("atol", atol))
+    return _isclose(
+        bool(equal_nan), x, y, as_real("rtol", untracked(rtol)), as_real("atol", untracked(atol))
+    )
 
 
 @op("tensor.logic", method=True, keywords=INPUT | OTHER)

@@ -63,9 +63,35 @@ def attend(
     """``dropout(softmax(scale * query @ key.T + mask), p) @ value``, of any strides.
 
     A bool mask is False where a key is hidden. With a ``diagonal``, query ``i`` sees only the keys
-    up to ``i + diagonal``. A query from which every key is hidden gives zeros.
+    up to ``i + diagonal``. A query from which every key is hidden gives zeros. A key that the
+    mask hides from every query may hold anything.
     """
     check_operands(query, key, value, mask)
+    settings = dropout_scalars(p) if p else None, diagonal, scale
+    # A GPU would have to be waited for to tell whether hidden keys did harm.
+    if mask is None or value._layout.device.kind == "cpu":
+        result = _attend(query, key, value, mask, *settings)
+        if mask is None or not math.isnan(result.detach().sum()):
+            return result
+    return _attend(query, *_without_padding(key, value, mask), mask, *settings)
+
+
+def _without_padding(key: Tensor, value: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+    """Zeros where no query sees a key, since a weight of 0 would not cancel a nan there."""
+    seen = mask if mask._layout.dtype is dtypes.bool_ else mask != -math.inf
+    seen = seen.reshape([1] * (4 - seen.ndim) + seen.shape).any([1, 2], keepdim=True).mT
+    return seen.where(key, 0), seen.where(value, 0)
+
+
+def _attend(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: Tensor | None,
+    dropout: Dropout | None,
+    diagonal: int | None,
+    scale: float | None,
+) -> Tensor:
     dtype, (_, _, keys, width) = value._layout.dtype, key._layout.shape
     learns_mask = mask is not None and mask._edge is not None and is_recording()
     if not learns_mask and query._layout.dtype is key._layout.dtype is dtype:
@@ -77,11 +103,12 @@ def attend(
             inputs.append(mask.astype(wide))
         placed = on_one_place(inputs)
         reach = keys if diagonal is None else max(min(diagonal, keys), -query._layout.shape[2])
-        if op := _fused(reach, p > 0, *[x._layout for x in placed]):
-            scalars = (1 / math.sqrt(width) if scale is None else scale, *dropout_scalars(p))
-            result: Tensor = run(op, placed, scalars)[0]
+        if op := _fused(reach, dropout is not None, *[x._layout for x in placed]):
+            factor = 1 / math.sqrt(width) if scale is None else scale
+            result: Tensor = run(op, placed, (factor, *(dropout or dropout_scalars(0))))[0]
             return result if dtype is wide else result.astype(dtype)
-    return attend_with_weights(query, key, value, mask, p, diagonal, scale)[0]
+    weights = attention_weights(query, key, mask, diagonal, scale).astype(dtype)
+    return by_shared_head(dropped(weights, dropout) if dropout else weights, value, flip=False)
 
 
 @op("nn.functional", keywords=OUT, autocast=HALF.of_first(3))
@@ -150,6 +177,8 @@ def attend_with_weights(
 ) -> tuple[Tensor, Tensor]:
     """``attend`` as a composite, and its weights after dropout."""
     check_operands(query, key, value, mask)
+    if mask is not None:
+        key, value = _without_padding(key, value, mask)
     weights = attention_weights(query, key, mask, diagonal, scale).astype(value.dtype)
     weights = dropped(weights, dropout_scalars(p)) if p else weights
     return by_shared_head(weights, value, flip=False), weights

@@ -12,7 +12,7 @@ from numbagrad.backend.expr import Expr, cast, where
 from numbagrad.core.limits import finfo
 from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Tensor
-from numbagrad.dispatch.arguments import as_int, as_real
+from numbagrad.dispatch.arguments import as_int, as_real, untracked
 from numbagrad.dispatch.keywords import OUT, UNARY
 from numbagrad.dispatch.registry import op
 from numbagrad.ops.create.creation import to_tensor
@@ -76,7 +76,11 @@ def _spacing(dtype: DType, *ends: float) -> float:
 
 def _grid(bins: Any, span: Sequence[Any], margin: float, dtype: DType) -> _Grid:
     """Ends that coincide move apart by the margin, or by enough for distinct edges in ``dtype``."""
-    count, low, high = as_int("bins", bins), as_real("min", span[0]), as_real("max", span[1])
+    count, low, high = (
+        as_int("bins", bins),
+        as_real("min", untracked(span[0])),
+        as_real("max", untracked(span[1])),
+    )
     if count < 1:
         raise ValueError(f"there must be at least one bin, got {count}")
     if not -math.inf < low <= high < math.inf:

@@ -3,44 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from numbagrad.autograd.selected_rows import SelectedRows, SparseGrad
 from numbagrad.backend.dtypes import computed_in
-from numbagrad.backend.layout import Layout
 from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.grad_mode import is_recording
-from numbagrad.dispatch.partial import PartialGrad
 from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.dispatch.running import on_one_place, run
 from numbagrad.primitives.rows import (
     add_rows,
-    add_rows_into,
-    merge_rows,
+    gradient_of_rows,
     take_rows,
     true_positions,
 )
 from numbagrad.primitives.views import reshaped
-
-# A table is tall if it has this many elements, and this many rows for each one that is looked up.
-_LARGE_TABLE, _ROWS_FOR_EACH = 1 << 18, 8
-
-
-class _Rows(NamedTuple):
-    """The region of a table that a vector of rows names."""
-
-    rows: Tensor
-
-    def spread(self, value: Tensor, layout: Layout) -> Tensor:
-        return add_rows(None, self.rows, value, layout.shape[0])
-
-    def add_into(self, total: Tensor, value: Tensor) -> None:
-        # Repeated rows are summed first, as they are in a gradient that is written out.
-        add_rows_into(total, *merge_rows(self.rows, value.detach(), len(total)))
-
-    def taken_from(self, whole: Tensor) -> Tensor:
-        return take_rows(whole, self.rows)
 
 
 class _Lookup(Op):
@@ -65,10 +43,7 @@ class _Lookup(Op):
             counts = take_rows(add_rows(None, rows, ones, self.height + 1), rows)
             values = (values / counts).astype(grad.dtype)
         if not self.sparse or is_recording():  # only a dense gradient can have a graph
-            table = values._layout.dense((self.height, grad._layout.shape[-1]))
-            if table.size >= _LARGE_TABLE and self.height >= _ROWS_FOR_EACH * rows.size:
-                return None, PartialGrad(table, [(_Rows(rows), values)])
-            return None, add_rows(None, rows, values, self.height)
+            return None, gradient_of_rows(values, rows, (self.height, grad._layout.shape[-1]))
         if self.padded:
             kept = true_positions(rows < self.height)
             rows, values = take_rows(rows, kept), take_rows(values, kept)

@@ -26,7 +26,7 @@ def test_the_row_at_the_height_is_dropped_where_axes_have_no_common_stride():
 def test_merging_rows_does_not_depend_on_the_height():
     height = 2**40
     rows, values = ng.to_tensor([height - 1, 3, height, 3]), ng.to_tensor([1.0, 2.0, 4.0, 8.0])
-    distinct, sums = primitives.merge_rows(rows, values, height)
+    distinct, sums = primitives.merge_rows(rows, values, (height, *values.shape[1:]))
     assert (distinct.tolist(), sums.tolist()) == ([3, height - 1], [10, 1])
 
 

@@ -84,3 +84,20 @@ def test_the_result_can_be_changed_in_place():
     (result * result).sum().backward()
     np.testing.assert_array_equal(result.numpy()[:, :, 0], expected[:, :, 0])
     np.testing.assert_allclose(x.grad.numpy(), 2 * x.numpy() * [[1], [0]])
+
+
+@pytest.mark.parametrize("function", [attend, lambda *args: attend_with_weights(*args)[0]])
+@pytest.mark.parametrize("additive", [False, True])
+@pytest.mark.parametrize("padding", [np.nan, np.inf])
+def test_keys_that_no_query_sees_may_hold_anything(device, function, additive, padding):
+    query, key, value = operands(5, 6, 2, 1, 4, 3)
+    seen = (ng.arange(6) < ng.to_tensor([[6], [2]]))[:, None, None]
+    mask = seen.astype("float32").log() if additive else seen
+
+    def results(filling):
+        ng.seed(3)
+        y = function(query, *(seen.mT.where(x, filling) for x in (key, value)), mask, 0.25)
+        return [y, *ng.grad(y.square().sum(), [query, key, value])]
+
+    for found, expected in zip(results(padding), results(1), strict=True):
+        np.testing.assert_array_equal(found.numpy(), expected.numpy())
