@@ -6,15 +6,21 @@ accepted, and has no effect.
 
 # ruff: noqa: F401
 import sys as _sys
-import typing as _typing
 from math import e, inf, nan, pi
 
-from numbagrad import amp, autograd, device, nn, optimizer, utils
-from numbagrad import framework as framework
-from numbagrad import migrations as _migrations
-from numbagrad import regularizer as regularizer
-from numbagrad import tensor as tensor
-from numbagrad import version as version
+from numbagrad import (
+    amp,
+    autograd,
+    device,
+    framework,
+    migrations as _migrations,
+    nn,
+    optimizer,
+    regularizer,
+    tensor,
+    utils,
+    version,
+)
 from numbagrad.amp import (
     autocast,
     get_autocast_cpu_dtype,
@@ -23,38 +29,39 @@ from numbagrad.amp import (
     is_autocast_enabled,
 )
 from numbagrad.autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled
-from numbagrad.backend.dtypes import DType as dtype
 from numbagrad.backend.dtypes import (
+    DType as dtype,
     bfloat16,
+    bool_ as bool,
     complex64,
+    complex64 as cfloat,
     complex128,
+    complex128 as cdouble,
     float16,
+    float16 as half,
     float32,
+    float32 as float,
     float64,
+    float64 as double,
     int8,
     int16,
+    int16 as short,
     int32,
+    int32 as int,
     int64,
+    int64 as long,
     uint8,
 )
-from numbagrad.backend.dtypes import bool_ as bool
-from numbagrad.backend.dtypes import complex64 as cfloat
-from numbagrad.backend.dtypes import complex128 as cdouble
-from numbagrad.backend.dtypes import float16 as half
-from numbagrad.backend.dtypes import float32 as float
-from numbagrad.backend.dtypes import float64 as double
-from numbagrad.backend.dtypes import int16 as short
-from numbagrad.backend.dtypes import int32 as int
-from numbagrad.backend.dtypes import int64 as long
 from numbagrad.core.dtype import get_default_dtype, set_default_dtype
 from numbagrad.core.flags import get_flags, set_flags
 from numbagrad.core.job import abort_on_uncaught_exceptions as _abort_on_uncaught_exceptions
 from numbagrad.core.limits import finfo, iinfo
-from numbagrad.core.modules import make_callable as _make_callable
-from numbagrad.core.modules import on_first_use as _on_first_use
-from numbagrad.core.modules import publish as _publish
-from numbagrad.core.place import CPUPlace, CUDAPlace, CustomPlace
-from numbagrad.core.place import DeviceName as _DeviceName
+from numbagrad.core.modules import (
+    make_callable as _make_callable,
+    on_first_use as _on_first_use,
+    publish as _publish,
+)
+from numbagrad.core.place import CPUPlace, CUDAPlace, CustomPlace, DeviceName as _DeviceName
 from numbagrad.core.size import Size
 from numbagrad.core.tensor import Tensor
 from numbagrad.device import (
@@ -89,61 +96,34 @@ newaxis = None
 
 _export(globals(), "tensor")
 _make_callable(device.__name__, _DeviceName)
-_publish(__name__, Tensor, Size, CPUPlace, CUDAPlace, CustomPlace, ParamAttr)
+_publish(__name__, Tensor, Size, CPUPlace, CUDAPlace, CustomPlace, ParamAttr, finfo, iinfo)
 _migrations.install()
 _abort_on_uncaught_exceptions()
 
 # What most programs do not need is imported when it is first named, so that the rest start sooner.
-if _typing.TYPE_CHECKING:
-    from numbagrad import callbacks as callbacks
-    from numbagrad import distributed as distributed
-    from numbagrad import distribution as distribution
-    from numbagrad import extension as extension
-    from numbagrad import fft as fft
-    from numbagrad import hapi as hapi
-    from numbagrad import incubate as incubate
-    from numbagrad import io as io
-    from numbagrad import linalg as linalg
-    from numbagrad import metric as metric
-    from numbagrad import profiler as profiler
-    from numbagrad import signal as signal
-    from numbagrad import static as static
-    from numbagrad.checkpoint.files import async_save as async_save
-    from numbagrad.checkpoint.files import (
-        clear_async_save_task_queue as clear_async_save_task_queue,
-    )
-    from numbagrad.checkpoint.files import load as load
-    from numbagrad.checkpoint.files import save as save
-    from numbagrad.distributed.parallel import DataParallel as DataParallel
-    from numbagrad.extension.custom import custom_op as custom_op
-    from numbagrad.extension.fusing import elementwise as elementwise
-    from numbagrad.hapi import Model as Model
-    from numbagrad.hapi import flops as flops
-    from numbagrad.hapi import summary as summary
-else:
-    __getattr__, __dir__ = _on_first_use(
-        globals(),
-        distributed="numbagrad.distributed",
-        DataParallel="numbagrad.distributed.parallel:DataParallel",
-        distribution="numbagrad.distribution",
-        extension="numbagrad.extension",
-        callbacks="numbagrad.callbacks",
-        hapi="numbagrad.hapi",
-        static="numbagrad.static",
-        Model="numbagrad.hapi:Model",
-        flops="numbagrad.hapi:flops",
-        summary="numbagrad.hapi:summary",
-        fft="numbagrad.fft",
-        custom_op="numbagrad.extension.custom:custom_op",
-        elementwise="numbagrad.extension.fusing:elementwise",
-        incubate="numbagrad.incubate",
-        linalg="numbagrad.linalg",
-        signal="numbagrad.signal",
-        io="numbagrad.io",
-        metric="numbagrad.metric",
-        profiler="numbagrad.profiler",
-        async_save="numbagrad.checkpoint.files:async_save",
-        clear_async_save_task_queue="numbagrad.checkpoint.files:clear_async_save_task_queue",
-        load="numbagrad.checkpoint.files:load",
-        save="numbagrad.checkpoint.files:save",
-    )
+_LATE = {
+    "DataParallel": "numbagrad.distributed.parallel:DataParallel",
+    "Model": "numbagrad.hapi:Model",
+    "async_save": "numbagrad.checkpoint.files:async_save",
+    "callbacks": "numbagrad.callbacks",
+    "clear_async_save_task_queue": "numbagrad.checkpoint.files:clear_async_save_task_queue",
+    "custom_op": "numbagrad.extension.custom:custom_op",
+    "distributed": "numbagrad.distributed",
+    "distribution": "numbagrad.distribution",
+    "elementwise": "numbagrad.extension.fusing:elementwise",
+    "extension": "numbagrad.extension",
+    "fft": "numbagrad.fft",
+    "flops": "numbagrad.hapi:flops",
+    "hapi": "numbagrad.hapi",
+    "incubate": "numbagrad.incubate",
+    "io": "numbagrad.io",
+    "linalg": "numbagrad.linalg",
+    "load": "numbagrad.checkpoint.files:load",
+    "metric": "numbagrad.metric",
+    "profiler": "numbagrad.profiler",
+    "save": "numbagrad.checkpoint.files:save",
+    "signal": "numbagrad.signal",
+    "static": "numbagrad.static",
+    "summary": "numbagrad.hapi:summary",
+}
+__getattr__, __dir__ = _on_first_use(globals(), **_LATE)

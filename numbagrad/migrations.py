@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import functools
 import importlib
+import operator
 import sys
 from importlib.machinery import ModuleSpec
 from types import ModuleType
@@ -15,13 +16,14 @@ from typing import Any
 # For a namespace, the modules of 0.1 whose names it now has.
 _MOVED = {
     "tensor": """
-        ops.aliases ops.arithmetic ops.asarray ops.attributes ops.complex_numbers ops.conversion
-        ops.copying ops.creation ops.diagonals ops.dlpack ops.dtype_shortcuts ops.einsum
-        ops.elementary ops.floating_point ops.gathering ops.histograms ops.index_composites
-        ops.indexing ops.inplace_methods ops.integers ops.joining ops.lerp ops.logic
-        ops.manipulation ops.manipulation_views ops.matmul ops.printing ops.random ops.rearranging
-        ops.reduction ops.rounding ops.sampling ops.scans ops.scattering ops.searching
-        ops.signal_windows ops.sorting ops.special ops.stacking ops.statistics ops.twins
+        ops.aliases ops.arithmetic ops.asarray ops.attributes ops.complex_numbers
+        ops.conversion ops.copying ops.creation ops.creation_methods ops.diagonals ops.dlpack
+        ops.dtype_shortcuts ops.einsum ops.elementary ops.floating_point ops.gathering
+        ops.histograms ops.index_composites ops.indexing ops.inplace ops.inplace_methods
+        ops.integers ops.joining ops.lerp ops.logic ops.manipulation ops.manipulation_views
+        ops.matmul ops.printing ops.random ops.rearranging ops.reduction ops.rounding ops.sampling
+        ops.scans ops.scattering ops.searching ops.signal_windows ops.sorting ops.special
+        ops.stacking ops.statistics ops.top_p_sampling ops.twins ops.writes
     """,
     "nn.functional": """
         ops.activation ops.activation_gates ops.adaptive_pooling ops.alignment_losses ops.attention
@@ -39,9 +41,9 @@ _MOVED = {
         nn.norms nn.pooling nn.resizing nn.rnn nn.rnn_cells nn.sync_batch_norm nn.transformer
         nn.transformer_layers
     """,
-    "nn.layer.layers": "nn.layer_hooks",
+    "nn.layer.layers": "nn.layer_hooks nn.layer_state",
     "nn.utils": "nn.utils.reparametrising nn.utils.vectors",
-    "amp": "amp.modes",
+    "amp": "amp.decoration amp.modes",
     "autograd": "autograd.anomaly autograd.drawing autograd.mode",
     "distribution": "distribution.continuous distribution.discrete",
     "io": "io.dataloader.loader io.datasets io.samplers",
@@ -51,6 +53,7 @@ _MOVED = {
 _RENAMED = {
     "autograd.saving:recompute": "autograd:recompute",
     "backend.dtypes:_named": "migrations:_dtype",
+    "core.host:tolist": "core.tensor:Tensor.tolist",
     "core.tensor:Found": "core.tensor:ValuesAndIndices",
     "nn.layer_hooks:Hook": "migrations:_Hook",
     "nn.utils.reparametrising:_SpectralNorm": "nn.utils.spectral_norm_hook:SpectralNorm",
@@ -63,7 +66,7 @@ _RENAMED = {
 
 def _find(place: str) -> Any:
     module, _, name = place.partition(":")
-    return getattr(importlib.import_module(f"numbagrad.{module}"), name)
+    return operator.attrgetter(name)(importlib.import_module(f"numbagrad.{module}"))
 
 
 def _dtype(name: str) -> Any:
@@ -95,6 +98,8 @@ def _former_name(module: str, name: str) -> Any:
         place = f"{namespace}:{name}"
     if place is None:
         raise AttributeError(f"module {module!r} has no attribute {name!r}")
+    if place.startswith("tensor:") and not hasattr(sys.modules["numbagrad.tensor"], name):
+        place = f"core.tensor:Tensor.{name}"  # it is a method and nothing else
     return _find(place)
 
 

@@ -20,6 +20,7 @@ from numbagrad.autograd.selected_rows import SelectedRows
 from numbagrad.autograd.tracking import HookHandle
 from numbagrad.core import methods
 from numbagrad.dispatch.registry import DEFINITIONS
+from numbagrad.framework import dtype as framework_dtype
 from numbagrad.ops.shape.attributes import GradFunction
 
 PACKAGE = Path(methods.__file__).parents[1]
@@ -89,13 +90,17 @@ def methods_text() -> str:
 
 @functools.cache
 def imports(module: ModuleType) -> list[tuple[str, str, str]]:
-    """Each imported name's module, its name there, and its name here."""
-    return [
+    """Each imported name's module, its name there, and its name here; late imports too."""
+    found = [
         (str(node.module), each.name, each.asname or each.name)
         for node in ast.walk(ast.parse(inspect.getsource(module)))
         if isinstance(node, ast.ImportFrom)
         for each in node.names
     ]
+    for here, place in vars(module).get("_LATE", {}).items():
+        source, name = place.split(":") if ":" in place else place.rsplit(".", 1)
+        found.append((source, name, here))
+    return found
 
 
 def _exports(names: list[tuple[str, str, str]]) -> list[str]:
@@ -239,7 +244,9 @@ STUBS = {
         numbagrad, "newaxis: None", "__version__: str", lender=tensor
     ),
     "fft.pyi": lambda: namespace_text(numbagrad.fft),
+    "framework/dtype.pyi": lambda: namespace_text(framework_dtype),
     "nn/__init__.pyi": nn_text,
+    "nn/layer/__init__.pyi": lambda: namespace_text(nn.layer),
     **dict(_of_package(tensor)),
     **dict(_of_package(nn.functional)),
 }

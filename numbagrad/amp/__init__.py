@@ -3,6 +3,7 @@
 from numbagrad.amp.auto_cast import (
     auto_cast,
     autocast,
+    decorate,
     get_autocast_cpu_dtype,
     get_autocast_dtype,
     get_autocast_gpu_dtype,
@@ -10,7 +11,6 @@ from numbagrad.amp.auto_cast import (
     is_bfloat16_supported,
     is_float16_supported,
 )
-from numbagrad.amp.decoration import decorate
 from numbagrad.amp.grad_scaler import GradScaler
 
 __all__ = [

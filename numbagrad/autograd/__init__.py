@@ -10,6 +10,7 @@ from numbagrad.autograd.py_layer import PyLayer, PyLayerContext
 from numbagrad.autograd.recomputation import recompute
 from numbagrad.autograd.saving import saved_tensors_hooks
 from numbagrad.autograd.selected_rows import SelectedRows
+from numbagrad.core.modules import publish
 from numbagrad.dispatch.grad_mode import enable_grad, is_grad_enabled, no_grad, set_grad_enabled
 
 Function = PyLayer  # PyTorch's name for it
@@ -37,3 +38,5 @@ __all__ = [
     "set_grad_enabled",
     "vjp",
 ]
+
+publish(__name__, *map(globals().get, __all__))

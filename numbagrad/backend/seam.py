@@ -57,7 +57,7 @@ class Step(NamedTuple):
     - ``launch``: a kernel. ``call`` is that and its arguments, and repeats the step.
     - ``download``, ``upload``: the host read or made the values, which are the array in ``call``.
     - ``host call``: NumPy, MPI or a user's kernel worked on them.
-    - ``loan``: another library was given their address, and may use it at any time.
+    - ``loan``: another library has their address, and may use it at any time.
     """
 
     kind: Literal["launch", "download", "upload", "host call", "loan"]

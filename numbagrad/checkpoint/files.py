@@ -13,6 +13,7 @@ from numbagrad.checkpoint import background, binary_format, paddle_format, shard
 from numbagrad.checkpoint.atomic import replace_files
 from numbagrad.checkpoint.source import Source, format_of
 from numbagrad.core.errors import named_in_errors
+from numbagrad.core.modules import publish
 
 PathOrFile: TypeAlias = "str | os.PathLike[str] | IO[bytes]"
 Dump: TypeAlias = Callable[[IO[bytes]], None]
@@ -181,3 +182,6 @@ class _Reader:
             return dataclasses.replace(self, is_shard=True).open(path)
         except ValueError as error:
             raise ValueError(f"its shard {path}: {error}") from error.__cause__
+
+
+publish("numbagrad", async_save, load, save)

@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from numbagrad.backend import seam
 from numbagrad.backend.arrays import array_at
 from numbagrad.backend.device import Storage
 from numbagrad.backend.dtypes import BY_NAME, TENSOR_DTYPES, uint8
 from numbagrad.backend.layout import Layout
 from numbagrad.checkpoint.limits import checked_shape
 from numbagrad.core import host
+from numbagrad.core.maps import elements_of
 from numbagrad.core.place import device_at
 from numbagrad.core.tensor import Tensor, allocate, tensor_over
 from numbagrad.ops.create.creation import to_tensor
@@ -79,6 +81,7 @@ class Rooms:
         if storage is not None and array.flags.c_contiguous:
             layout = Layout(device_at("cpu"), BY_NAME[array.dtype.name], array.shape)
             x = tensor_over(storage, 0, layout)
+            seam.report(seam.Step("upload", "load", [], elements_of([x]), (array,)))
         else:
             x = to_tensor(array)
         if name:

@@ -10,7 +10,7 @@ from typing import Any
 
 
 def publish(path: str, *members: Any) -> None:
-    """Make pickles name these classes by a public ``path``, so that their files can move."""
+    """Make pickles name these members by a public ``path``, so that their files can move."""
     for member in members:
         member.__module__ = path
 

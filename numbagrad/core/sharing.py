@@ -34,12 +34,17 @@ def _bounds(address: int, layout: Layout) -> Bounds:
     return address + low, address + high
 
 
+def _on_loan(x: Tensor) -> Tensor:
+    if seam.watchers:
+        seam.report(seam.Step("loan", "loan", elements_of([x]), elements_of([x])))
+    return x
+
+
 def _address(x: Tensor) -> int:
     device = x._layout.device
     address = device.address(x._storage) + x._offset
     _storages[device, _bounds(address, x._layout)] = x._storage
-    if seam.watchers:
-        seam.report(seam.Step("loan", "loan", elements_of([x]), elements_of([x])))
+    _on_loan(x)
     return address
 
 
@@ -85,7 +90,7 @@ def _over(address: int, layout: Layout, owner: object, bounds: Bounds) -> Tensor
     if storage is None:
         storage = _storages.setdefault((device, bounds), device.adopt(low, high - low, owner))
     expose(storage, device)
-    return tensor_over(storage, address - device.address(storage), layout)
+    return _on_loan(tensor_over(storage, address - device.address(storage), layout))
 
 
 def borrow(address: int, layout: Layout, owner: object, writable: bool, may_copy: bool) -> Tensor:

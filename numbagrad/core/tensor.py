@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Sequence
+from types import FunctionType
 from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex, TypeAlias, TypeVar
 
 from numbagrad.backend.device import Storage
@@ -176,6 +177,8 @@ def method(*names: str) -> Callable[[F], F]:
     def attach(function: F) -> F:
         for name in names or [getattr(function, "fget", function).__name__]:  # type: ignore[union-attr]
             setattr(TensorMethods, name, function)
+        if isinstance(function, FunctionType):  # by these, pickle finds it under a public path
+            function.__module__, function.__qualname__ = "numbagrad", f"Tensor.{name}"
         return function
 
     return attach

@@ -9,6 +9,7 @@ from typing import overload
 
 from numbagrad.core import back_ends
 from numbagrad.core.errors import named_in_errors
+from numbagrad.core.modules import publish
 from numbagrad.core.place import (
     DeviceName,
     Place,
@@ -124,3 +125,6 @@ def is_compiled_with_distribute() -> bool:
 
 def get_cudnn_version() -> None:
     """None: cuDNN is not used."""
+
+
+publish(__name__, DeviceName, Event, Place, Stream)

@@ -6,6 +6,8 @@ body need not know its name, nor test that a tensor is one.
 
 from __future__ import annotations
 
+import dataclasses
+import functools
 import inspect
 from typing import Any
 
@@ -32,18 +34,16 @@ def _resolved(definition: Definition, args: Any, kwargs: dict[str, Any], overloa
     if extra.get("out") is not None and definition.writes:
         raise TypeError("an op that writes to its argument takes no out")
     if definition.overload and overloaded:
-        result = definition.overload.function(definition.public, *args, **kwargs)
+        body = functools.partial(definition.overload.function, definition.body)
     else:
-        kwargs = respell(kwargs, keywords)
-        if (
-            not args
-            and (first := next(iter(inspect.signature(definition.body).parameters))) in kwargs
-        ):
+        body, kwargs = definition.body, respell(kwargs, keywords)
+        if not args and (first := next(iter(inspect.signature(body).parameters))) in kwargs:
             args = (kwargs.pop(first),)  # an in-place form's body has its own name for this
-        if in_use:
-            result = intercept("call", _invoke, definition, args, kwargs)
-        else:
-            result = definition.body(*args, **kwargs)
+    if in_use:
+        form = dataclasses.replace(definition, body=body) if overloaded else definition
+        result = intercept("call", _invoke, form, args, kwargs)
+    else:
+        result = body(*args, **kwargs)
     if extra.get("requires_grad"):
         result.stop_gradient = False
     return deliver(result, extra.get("out"))

@@ -36,7 +36,7 @@ class Definition:
     writes: bool
     pointwise: bool
     shortcut: Shortcut | None
-    public: Function = dataclasses.field(init=False)  # what users call
+    public: Function  # what users call
 
     @property
     def path(self) -> str:

@@ -31,7 +31,7 @@ FACTORY = OUT | NEW_LEAF
 
 
 class Overload(NamedTuple):
-    """A second signature. ``function`` is given the op itself, and then a call that ``fits``."""
+    """A second signature. ``function`` is given the op's body, and then a call that ``fits``."""
 
     fits: Callable[[tuple[Any, ...], dict[str, Any]], bool]
     function: Callable[..., Any]

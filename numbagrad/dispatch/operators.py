@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from numbagrad.core.errors import explain
+from numbagrad.core.methods import TensorMethods
 from numbagrad.core.tensor import Operand, Tensor, method
 from numbagrad.dispatch.grad_mode import is_recording
 from numbagrad.dispatch.interceptors import in_use
@@ -18,7 +19,7 @@ Binary = Callable[[Any, Any], Tensor]
 
 _OPERANDS = (Tensor, int, float, complex, np.generic, np.ndarray)
 _COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")  # Python reflects these by itself
-_DIRECT = ("neg", "pos", "abs", "invert", "getitem", "setitem")
+_UNARY = ("neg", "pos", "abs", "invert")
 
 
 def _with_foreign(function: Binary, x: Tensor, y: Any) -> Tensor:
@@ -68,8 +69,11 @@ def _quick(name: str, plans: Plans, general: Binary, reflects: bool) -> Binary:
 
 def attach_operator(symbol: str, function: Callable[..., Any], plans: Plans | None = None) -> None:
     """Make ``__symbol__``, and its reflected form, call ``function``."""
-    if symbol in _DIRECT:
+    if symbol in ("getitem", "setitem"):  # which have no other public path
         method(f"__{symbol}__")(function)
+        return
+    if symbol in _UNARY:
+        setattr(TensorMethods, f"__{symbol}__", function)
         return
     forms = {f"__{symbol}__": _operator(function)}
     if symbol not in _COMPARISONS:

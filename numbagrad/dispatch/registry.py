@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import dataclasses
 import functools
+from collections import defaultdict
 from collections.abc import Callable, Collection
 from typing import Any, Literal, TypedDict, TypeVar, Unpack, cast
 
-from numbagrad.core.tensor import method as attach_method
+from numbagrad.core.methods import TensorMethods
 from numbagrad.dispatch.calling import general_call, quick_binary, quick_unary
 from numbagrad.dispatch.classes import AS_GIVEN, COMPUTES, WIDEST, Anomaly, Precision
 from numbagrad.dispatch.definition import Definition, Function, Shortcut
@@ -20,6 +20,7 @@ InPlace = Callable[[Definition, Callable[[Function], Function]], Function]
 
 OPS: dict[str, Definition] = {}  # by path
 DEFINITIONS: dict[Function, Definition] = {}  # by public function
+_BY_NAMESPACE: dict[str, dict[str, Function]] = defaultdict(dict)
 
 
 class Options(TypedDict, total=False):
@@ -55,12 +56,7 @@ def op(namespace: str | None = None, **options: Unpack[Options]) -> Callable[[F]
 
     def declare(body: F) -> F:
         name = body.__name__
-        first = Definition(
-            name,
-            name,
-            body,
-            namespace,
-            False,
+        rest = (
             options.get("keywords", {}),
             options.get("overload"),
             AS_GIVEN if writes else options.get("autocast", WIDEST),
@@ -69,15 +65,16 @@ def op(namespace: str | None = None, **options: Unpack[Options]) -> Callable[[F]
             options.get("pointwise", "shortcut" in options),
             options.get("shortcut"),
         )
-        names = [name, *[f"{name}_"] * ("inplace" in options), *options.get("aliases", ())]
-        for each in names:
-            is_method = methods is True or each in methods
-            definition = dataclasses.replace(first, name=each, is_method=is_method)
-            if each != name and each.endswith("_"):
-                _add_in_place(definition, first, options["inplace"])
+        first, *others = (
+            Definition(each, name, body, namespace, methods is True or each in methods, *rest, body)
+            for each in (name, *[f"{name}_"] * ("inplace" in options), *options.get("aliases", ()))
+        )
+        _add(first, _public(first), body.__doc__)
+        for each in others:
+            if each.name.endswith("_"):
+                _add_in_place(each, first, options["inplace"])
             else:
-                _add(definition, _public(definition), body.__doc__)
-            first = definition if each == name else first
+                _add(each, _public(each), body.__doc__)
         if "operator" in options:
             attach_operator(
                 options["operator"], first.public, first.shortcut and first.shortcut.plans
@@ -112,8 +109,8 @@ def _add_in_place(definition: Definition, original: Definition, derive: InPlace)
 
 
 def _add(definition: Definition, public: Function, doc: str | None) -> None:
-    if definition.path in OPS:
-        raise ValueError(f"op: {definition.path} is declared twice")
+    if (path := definition.path) in OPS:
+        raise ValueError(f"op: {path} is declared twice")
     functools.update_wrapper(public, definition.body, updated=())
     name, namespace = definition.name, definition.namespace
     public.__name__, public.__doc__ = name, doc
@@ -122,14 +119,16 @@ def _add(definition: Definition, public: Function, doc: str | None) -> None:
     at_top = namespace is None or namespace.startswith("tensor")
     public.__module__ = "numbagrad" if at_top else f"numbagrad.{namespace}"
     definition.public = public
-    OPS[definition.path] = DEFINITIONS[public] = definition
+    OPS[path] = DEFINITIONS[public] = definition
+    _BY_NAMESPACE[f"{namespace}."][name] = public
     if definition.is_method:
-        attach_method(name)(public)
+        setattr(TensorMethods, name, public)
 
 
 def export(module: dict[str, Any], *namespaces: str, without: Collection[str] = ()) -> list[str]:
     """Give a module the ops declared for these namespaces or their parts, and list the names."""
     parts = tuple(f"{namespace}." for namespace in namespaces)
-    found = {x.name: x.public for path, x in OPS.items() if path.startswith(parts)}
+    groups = [ops for namespace, ops in _BY_NAMESPACE.items() if namespace.startswith(parts)]
+    found = {name: function for ops in groups for name, function in ops.items()}
     module.update({name: found[name] for name in found.keys() - without})
     return sorted(found.keys() - without)

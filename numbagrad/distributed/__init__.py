@@ -8,6 +8,7 @@ from numbagrad.communication.world import (
     init_parallel_env,
     is_initialized,
 )
+from numbagrad.core.modules import publish
 from numbagrad.distributed import fleet
 
 __all__ = [
@@ -23,3 +24,5 @@ __all__ = [
     "init_parallel_env",
     "is_initialized",
 ]
+
+publish(__name__, ParallelEnv, ReduceOp, all_gather, all_reduce, barrier, broadcast)

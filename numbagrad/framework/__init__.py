@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from numbagrad.autograd import grad as grad
-from numbagrad.autograd import is_grad_enabled, no_grad, set_grad_enabled
+from numbagrad.autograd import grad as grad, is_grad_enabled, no_grad, set_grad_enabled
 from numbagrad.core.dtype import get_default_dtype, set_default_dtype
 from numbagrad.core.flags import get_flags, set_flags
 from numbagrad.core.modules import on_first_use
-from numbagrad.core.place import CPUPlace, CUDAPlace, PlaceLike
-from numbagrad.core.place import CustomPlace as CustomPlace
+from numbagrad.core.place import CPUPlace, CUDAPlace, CustomPlace as CustomPlace, PlaceLike
 from numbagrad.device import set_device
-from numbagrad.framework import dtype as dtype
-from numbagrad.framework import random as random
+from numbagrad.framework import dtype as dtype, random as random
 from numbagrad.nn.parameter import ParamAttr, Parameter
 from numbagrad.tensor import seed
 

@@ -1,27 +1,27 @@
 """The dtypes, under all their names."""
 
 # ruff: noqa: F401
-from numbagrad.backend.dtypes import DType as dtype
 from numbagrad.backend.dtypes import (
+    DType as dtype,
     bfloat16,
+    bool_ as bool,
     complex64,
+    complex64 as cfloat,
     complex128,
+    complex128 as cdouble,
     float16,
+    float16 as half,
     float32,
+    float32 as float,
     float64,
+    float64 as double,
     int8,
     int16,
+    int16 as short,
     int32,
+    int32 as int,
     int64,
+    int64 as long,
     uint8,
 )
-from numbagrad.backend.dtypes import bool_ as bool
-from numbagrad.backend.dtypes import complex64 as cfloat
-from numbagrad.backend.dtypes import complex128 as cdouble
-from numbagrad.backend.dtypes import float16 as half
-from numbagrad.backend.dtypes import float32 as float
-from numbagrad.backend.dtypes import float64 as double
-from numbagrad.backend.dtypes import int16 as short
-from numbagrad.backend.dtypes import int32 as int
-from numbagrad.backend.dtypes import int64 as long
 from numbagrad.core.limits import finfo, iinfo

@@ -52,13 +52,13 @@ from numbagrad.ops.nn import (
     grid_sampling,
     interpolation,
     labels,
+    norms as layer_norms,
     padding,
     patches,
     pooling,
     softmax,
     unpooling,
 )
-from numbagrad.ops.nn import norms as layer_norms
 from numbagrad.ops.nn.losses import (
     alignment,
     classes,

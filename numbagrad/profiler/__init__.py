@@ -1,5 +1,6 @@
 """Time, calls and memory by op, as a table or as a trace."""
 
+from numbagrad.core.modules import publish
 from numbagrad.profiler.profiler import Profiler, ProfilerTarget, export_chrome_tracing
 from numbagrad.profiler.recorder import RecordEvent
 from numbagrad.profiler.schedule import ProfilerState, make_scheduler
@@ -15,3 +16,5 @@ __all__ = [
     "export_chrome_tracing",
     "make_scheduler",
 ]
+
+publish(__name__, *map(globals().get, __all__))

@@ -204,3 +204,9 @@ def test_an_observer_sees_calls_ops_and_every_gradient():
         interceptors.detach(observer)
     assert seen[:4] == [("call", "matmul"), ("run", "matmul"), ("call", "tanh"), ("run", "tanh")]
     assert [name for point, name in seen if point == "backward"] == ["tanh", "matmul"]
+
+
+def test_a_list_names_an_op_in_either_of_its_signatures():
+    x, index = ng.ones([2], "float16"), ng.to_tensor([0])
+    with ng.amp.auto_cast(custom_black_list=["gather"]):
+        assert ng.gather(x, index).dtype == ng.gather(x, 0, index).dtype == ng.float32

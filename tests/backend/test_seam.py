@@ -96,6 +96,13 @@ def test_a_users_kernel_and_a_loan_are_steps():
     assert described(steps, x=x, y=y) == [("host call", "xy", "y"), ("loan", "y", "y")]
 
 
+def test_memory_from_outside_is_a_step(tmp_path):
+    ng.save(ng.ones([1 << 20]), tmp_path / "large")
+    with recording() as steps:
+        x, y = ng.from_dlpack(np.ones(3)), ng.load(tmp_path / "large")
+    assert described(steps, x=x, y=y) == [("loan", "x", "x"), ("upload", "", "y")]
+
+
 def test_a_watcher_sees_its_own_thread_and_not_its_own_steps():
     x, seen = ng.ones([1]), []
     with seam.watching(lambda step: seen.append((x + 1).item())):

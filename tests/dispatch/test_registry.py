@@ -33,12 +33,13 @@ def test_each_second_keyword_stands_for_a_parameter():
         lambda x: ng.add(obj=x, mat2=x),
         lambda x: ng.matmul(x, exponent=x),
         lambda x: ng.reshape(x, [-1], out=x),
+        lambda x: ng.flip(x, 0, out=x),
         lambda x: x.add_(x, out=x),
         lambda x: ng.nn.functional.relu(tensors=x),
     ],
 )
 def test_another_ops_keyword_is_refused(call):
-    with pytest.raises(TypeError, match=r"^(add_?|matmul|reshape|relu): "):
+    with pytest.raises(TypeError, match=r"^(add_?|flip|matmul|reshape|relu): "):
         call(ng.ones([1, 1]))
 
 

@@ -4,9 +4,7 @@ import numpy as np
 import pytest
 
 import numbagrad as ng
-from kernels_cpu.windows import blocks as window_blocks
-from kernels_cpu.windows import jobs as window_jobs
-from kernels_cpu.windows import plan as windows
+from kernels_cpu.windows import blocks as window_blocks, jobs as window_jobs, plan as windows
 from numbagrad.dispatch.running import _plans
 from numbagrad.nn import functional as F
 from tests.ops.windows import CONVOLUTIONS, POOLINGS, check_convolution, check_max_pool

@@ -2,6 +2,7 @@
 
 import gzip
 import importlib
+import inspect
 import io
 import pickle
 from pathlib import Path
@@ -19,6 +20,7 @@ PUBLIC = """
     regularizer distributed.parallel nn.utils.weight_norm_hook nn.utils.spectral_norm_hook
     nn.layer.activation nn.layer.common nn.layer.container nn.layer.conv nn.layer.layers
     nn.layer.norm nn.layer.pooling nn.layer.rnn nn.layer.transformer tensor.search
+    autograd callbacks device distributed profiler
 """
 
 
@@ -58,6 +60,25 @@ def test_each_released_function_and_class_is_found():
         assert found is owner, path
 
 
+@pytest.mark.parametrize(
+    ("module", "name", "now"),
+    [
+        ("ops.conversion", "astype", ng.Tensor.astype),
+        ("ops.inplace", "zero_", ng.Tensor.zero_),
+        ("core.host", "tolist", ng.Tensor.tolist),
+        ("amp.decoration", "decorate", ng.amp.decorate),
+        ("nn.layer_state", "IncompatibleKeys", type(ng.nn.Layer().set_state_dict({}))),
+    ],
+)
+def test_a_released_method_or_result_is_found(module, name, now):
+    assert pickle.loads(f"cnumbagrad.{module}\n{name}\n.".encode()) is now
+
+
+def test_each_method_of_tensors_can_be_pickled():
+    methods = [x for _, x in inspect.getmembers(ng.Tensor, inspect.isfunction)]
+    assert pickle.loads(pickle.dumps(methods)) == methods
+
+
 def test_a_module_that_never_was_is_not_found():
     with pytest.raises(ModuleNotFoundError):
         importlib.import_module("numbagrad.ops.no_such_family")
@@ -75,7 +96,12 @@ def test_new_pickles_name_only_public_paths(protocol):
     pairs = list(samples.optimizers().values())
     for pair in pairs:
         samples.step(*pair)
-    Noting(io.BytesIO(pickle.dumps((samples.tensors(), samples.layers(), pairs), protocol))).load()
+    x = ng.ones([1])
+    others = [x.place, x.device, ng.finfo("float32"), ng.callbacks.EarlyStopping, ng.no_grad]
+    others += [ng.distributed.ReduceOp.SUM, ng.profiler.SortedKeys.CPUTotal, ng.save]
+    others += [ng.nn.Layer().set_state_dict({}), ng.nn.MultiHeadAttention.Cache(x, x)]
+    everything = samples.tensors(), samples.layers(), pairs, others
+    Noting(io.BytesIO(pickle.dumps(everything, protocol))).load()
     public = {"numbagrad", *(f"numbagrad.{name}" for name in PUBLIC.split())}
     ours = {(module, name) for module, name in named if module.startswith("numbagrad")}
     assert len(ours) > 50

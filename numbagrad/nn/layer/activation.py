@@ -5,8 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from numbagrad.core.tensor import Tensor
-from numbagrad.nn import functional
-from numbagrad.nn import functional as F
+from numbagrad.nn import functional, functional as F
 from numbagrad.nn.initializer import Constant
 from numbagrad.nn.layer.function_layer import FunctionLayer
 from numbagrad.nn.layer.layers import Layer

@@ -5,40 +5,39 @@ from __future__ import annotations
 from typing import Any
 
 from numbagrad.core.tensor import Ints, Tensor
-from numbagrad.nn import functional
-from numbagrad.nn import functional as F
-from numbagrad.nn.layer.dropout import (  # noqa: F401
-    AlphaDropout,
-    Dropout,
-    Dropout2D,
-    Dropout3D,
-    FeatureAlphaDropout,
+from numbagrad.nn import functional, functional as F
+from numbagrad.nn.layer.dropout import (
+    AlphaDropout as AlphaDropout,
+    Dropout as Dropout,
+    Dropout2D as Dropout2D,
+    Dropout3D as Dropout3D,
+    FeatureAlphaDropout as FeatureAlphaDropout,
 )
 from numbagrad.nn.layer.function_layer import FunctionLayer
 from numbagrad.nn.layer.layers import Layer
-from numbagrad.nn.layer.lookup import Embedding  # noqa: F401
-from numbagrad.nn.layer.resizing import (  # noqa: F401
-    CircularPad1D,
-    CircularPad2D,
-    CircularPad3D,
-    ConstantPad1D,
-    ConstantPad2D,
-    ConstantPad3D,
-    Pad1D,
-    Pad2D,
-    Pad3D,
-    ReflectionPad1D,
-    ReflectionPad2D,
-    ReflectionPad3D,
-    ReplicationPad1D,
-    ReplicationPad2D,
-    ReplicationPad3D,
-    Upsample,
-    UpsamplingBilinear2D,
-    UpsamplingNearest2D,
-    ZeroPad1D,
-    ZeroPad2D,
-    ZeroPad3D,
+from numbagrad.nn.layer.lookup import Embedding as Embedding
+from numbagrad.nn.layer.resizing import (
+    CircularPad1D as CircularPad1D,
+    CircularPad2D as CircularPad2D,
+    CircularPad3D as CircularPad3D,
+    ConstantPad1D as ConstantPad1D,
+    ConstantPad2D as ConstantPad2D,
+    ConstantPad3D as ConstantPad3D,
+    Pad1D as Pad1D,
+    Pad2D as Pad2D,
+    Pad3D as Pad3D,
+    ReflectionPad1D as ReflectionPad1D,
+    ReflectionPad2D as ReflectionPad2D,
+    ReflectionPad3D as ReflectionPad3D,
+    ReplicationPad1D as ReplicationPad1D,
+    ReplicationPad2D as ReplicationPad2D,
+    ReplicationPad3D as ReplicationPad3D,
+    Upsample as Upsample,
+    UpsamplingBilinear2D as UpsamplingBilinear2D,
+    UpsamplingNearest2D as UpsamplingNearest2D,
+    ZeroPad1D as ZeroPad1D,
+    ZeroPad2D as ZeroPad2D,
+    ZeroPad3D as ZeroPad3D,
 )
 from numbagrad.nn.parameter import AttrLike
 

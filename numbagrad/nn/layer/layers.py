@@ -24,11 +24,17 @@ from numbagrad.autograd.journal import current_journal
 from numbagrad.backend.dtypes import DType, Kind
 from numbagrad.core.dtype import DTypeLike, as_dtype, dtype_or_default, get_default_dtype
 from numbagrad.core.errors import named_in_errors
+from numbagrad.core.modules import publish
 from numbagrad.core.place import CUDAPlace, Place, PlaceLike, default_place
 from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.dispatch.grad_mode import no_grad
 from numbagrad.nn.layer.hooks import Hook, Hooks, call_with_hooks
-from numbagrad.nn.layer.state import IncompatibleKeys, compare_keys, copy_state, gather_state
+from numbagrad.nn.layer.state import (
+    IncompatibleKeys as IncompatibleKeys,
+    compare_keys,
+    copy_state,
+    gather_state,
+)
 from numbagrad.nn.layer.tree import LayerTree
 from numbagrad.nn.parameter import AttrLike, Initializes, never_train, new_parameter, plan_move
 from numbagrad.ops.convert.casts import destination
@@ -344,3 +350,6 @@ class HookRemoveHelper:
     def remove(self) -> None:
         """Take the hook off, if it is still on."""
         self._hooks.pop(self._key, None)
+
+
+publish(__name__, IncompatibleKeys)

@@ -8,9 +8,11 @@ from typing import Any, ClassVar
 from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.arguments import one_of
 from numbagrad.nn import functional as F
-from numbagrad.nn.layer.adaptive_softmax import AdaptiveLogSoftmaxWithLoss  # noqa: F401
+from numbagrad.nn.layer.adaptive_softmax import (
+    AdaptiveLogSoftmaxWithLoss as AdaptiveLogSoftmaxWithLoss,
+)
 from numbagrad.nn.layer.function_layer import FunctionLayer
-from numbagrad.nn.layer.lookup import HSigmoidLoss  # noqa: F401
+from numbagrad.nn.layer.lookup import HSigmoidLoss as HSigmoidLoss
 from numbagrad.ops.nn.losses.elementwise import KL_REDUCTIONS, REDUCTIONS
 
 

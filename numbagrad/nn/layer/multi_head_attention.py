@@ -137,4 +137,6 @@ class MultiHeadAttention(Layer):
         return (result, *extras) if extras else result
 
 
-publish("numbagrad.nn", MultiHeadAttention)
+publish(
+    "numbagrad.nn", MultiHeadAttention, MultiHeadAttention.Cache, MultiHeadAttention.StaticCache
+)

@@ -13,17 +13,17 @@ from numbagrad.dispatch.arguments import as_axis, as_int, as_ints, as_shape, one
 from numbagrad.dispatch.keywords import also_takes
 from numbagrad.nn import functional as F
 from numbagrad.nn.initializer import Normal
-from numbagrad.nn.layer.batch_norm import (  # noqa: F401
-    BatchNorm,
-    BatchNorm1D,
-    BatchNorm2D,
-    BatchNorm3D,
-    _BatchNormBase,
+from numbagrad.nn.layer.batch_norm import (
+    BatchNorm as BatchNorm,
+    BatchNorm1D as BatchNorm1D,
+    BatchNorm2D as BatchNorm2D,
+    BatchNorm3D as BatchNorm3D,
+    _BatchNormBase as _BatchNormBase,
     check_rank,
     scale_and_shift,
 )
 from numbagrad.nn.layer.layers import Layer
-from numbagrad.nn.layer.sync_batch_norm import SyncBatchNorm  # noqa: F401
+from numbagrad.nn.layer.sync_batch_norm import SyncBatchNorm as SyncBatchNorm
 from numbagrad.nn.parameter import AttrLike, ParamAttr
 from numbagrad.primitives.nn.data_format import ANY_RANK
 

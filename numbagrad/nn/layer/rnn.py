@@ -12,10 +12,10 @@ from numbagrad.dispatch.arguments import as_int, as_real, one_of
 from numbagrad.nn.layer.container import LayerList
 from numbagrad.nn.layer.layers import Layer
 from numbagrad.nn.layer.rnn_cells import (
-    GRUCell,
-    LSTMCell,
-    RNNCellBase,  # noqa: F401
-    SimpleRNNCell,
+    GRUCell as GRUCell,
+    LSTMCell as LSTMCell,
+    RNNCellBase as RNNCellBase,
+    SimpleRNNCell as SimpleRNNCell,
     StandardCell,
 )
 from numbagrad.nn.layer.tree import alias_members

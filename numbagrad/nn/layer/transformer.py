@@ -11,7 +11,7 @@ from numbagrad.dispatch.arguments import as_int
 from numbagrad.nn.layer.container import LayerList
 from numbagrad.nn.layer.layers import Layer
 from numbagrad.nn.layer.multi_head_attention import (
-    MultiHeadAttention,  # noqa: F401
+    MultiHeadAttention as MultiHeadAttention,
     additive_mask,
 )
 from numbagrad.nn.layer.norm import LayerNorm
@@ -19,8 +19,8 @@ from numbagrad.nn.layer.transformer_layers import (
     Attrs,
     Cache,
     DecoderCache,
-    TransformerDecoderLayer,
-    TransformerEncoderLayer,
+    TransformerDecoderLayer as TransformerDecoderLayer,
+    TransformerEncoderLayer as TransformerEncoderLayer,
 )
 from numbagrad.ops.create.creation import zeros
 from numbagrad.ops.math.logic import where

@@ -1,5 +1,6 @@
 """Tools that act on parameters and their gradients."""
 
+from numbagrad.core.modules import publish
 from numbagrad.nn.utils.clipping import clip_grad_norm_, clip_grad_value_
 from numbagrad.nn.utils.spectral_norm_hook import spectral_norm
 from numbagrad.nn.utils.transform_parameters import parameters_to_vector, vector_to_parameters
@@ -14,3 +15,5 @@ __all__ = [
     "vector_to_parameters",
     "weight_norm",
 ]
+
+publish(__name__, *map(globals().get, __all__))

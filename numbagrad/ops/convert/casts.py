@@ -17,7 +17,7 @@ from numbagrad.core.place import (
 )
 from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.classes import AS_GIVEN, MOVES
-from numbagrad.dispatch.keywords import UNARY
+from numbagrad.dispatch.keywords import INPUT
 from numbagrad.dispatch.registry import op
 from numbagrad.primitives.formulas import apply_formula
 from numbagrad.primitives.inplace import by_rebinding
@@ -40,7 +40,7 @@ def astype(x: Tensor, dtype: DTypeLike) -> Tensor:
     return x if dtype is x._layout.dtype or as_dtype(dtype) is x._layout.dtype else cast(x, dtype)
 
 
-@op("tensor.creation", method=True, keywords=UNARY, autocast=AS_GIVEN, anomaly=MOVES)
+@op("tensor.creation", method=True, keywords=INPUT, autocast=AS_GIVEN, anomaly=MOVES)
 def clone(x: Tensor, name: str | None = None) -> Tensor:
     """A contiguous copy, through which gradients flow."""
     return apply_formula("clone", conversion(x._layout.dtype, x._layout.dtype), (x,))

@@ -29,7 +29,7 @@ from numbagrad.dispatch.arguments import (
     untracked,
 )
 from numbagrad.dispatch.classes import AS_GIVEN, CREATES
-from numbagrad.dispatch.keywords import FACTORY, NEW_LEAF, SIZE, UNARY
+from numbagrad.dispatch.keywords import FACTORY, INPUT, NEW_LEAF, SIZE
 from numbagrad.dispatch.registry import op
 from numbagrad.primitives.counting import progression
 from numbagrad.primitives.transfer import on_device
@@ -161,7 +161,7 @@ def empty(
     return _unset(new_layout(shape, dtype, device))
 
 
-@op("tensor.creation", keywords=UNARY | NEW_LEAF, autocast=AS_GIVEN, anomaly=CREATES)
+@op("tensor.creation", keywords=INPUT | NEW_LEAF, autocast=AS_GIVEN, anomaly=CREATES)
 def full_like(
     x: Tensor,
     fill_value: Scalar | Tensor | str,
@@ -174,7 +174,7 @@ def full_like(
     return _full(_like(x, dtype, device), _parsed(fill_value))
 
 
-@op("tensor.creation", keywords=UNARY | NEW_LEAF, autocast=AS_GIVEN, anomaly=CREATES)
+@op("tensor.creation", keywords=INPUT | NEW_LEAF, autocast=AS_GIVEN, anomaly=CREATES)
 def zeros_like(
     x: Tensor,
     dtype: DTypeLike | None = None,
@@ -186,7 +186,7 @@ def zeros_like(
     return filled(_like(x, dtype, device), 0)
 
 
-@op("tensor.creation", keywords=UNARY | NEW_LEAF, autocast=AS_GIVEN, anomaly=CREATES)
+@op("tensor.creation", keywords=INPUT | NEW_LEAF, autocast=AS_GIVEN, anomaly=CREATES)
 def ones_like(
     x: Tensor,
     dtype: DTypeLike | None = None,
@@ -198,7 +198,7 @@ def ones_like(
     return filled(_like(x, dtype, device), 1)
 
 
-@op("tensor.creation", keywords=UNARY | NEW_LEAF, autocast=AS_GIVEN, anomaly=CREATES)
+@op("tensor.creation", keywords=INPUT | NEW_LEAF, autocast=AS_GIVEN, anomaly=CREATES)
 def empty_like(
     x: Tensor,
     dtype: DTypeLike | None = None,

@@ -25,7 +25,7 @@ from numbagrad.dispatch.arguments import (
     untracked,
 )
 from numbagrad.dispatch.classes import AS_GIVEN
-from numbagrad.dispatch.keywords import FACTORY, NEW_LEAF, OUT, UNARY
+from numbagrad.dispatch.keywords import INPUT, NEW_LEAF, UNARY
 from numbagrad.dispatch.registry import op
 from numbagrad.ops.create.random import bernoulli, normal, rand, randint, randn, uniform
 from numbagrad.ops.reduce.searching import searchsorted
@@ -35,7 +35,7 @@ from numbagrad.primitives.writes import check_writable, write
 _Draw = Callable[..., Tensor]
 
 
-@op("tensor.random", keywords=FACTORY, autocast=AS_GIVEN)
+@op("tensor.random", keywords=NEW_LEAF, autocast=AS_GIVEN)
 def rand_like(
     input: Tensor,
     name: str | None = None,
@@ -47,7 +47,7 @@ def rand_like(
     return rand(input.shape, dtype or input.dtype, device=device or input.place)
 
 
-@op("tensor.random", keywords=UNARY | NEW_LEAF, autocast=AS_GIVEN)
+@op("tensor.random", keywords=INPUT | NEW_LEAF, autocast=AS_GIVEN)
 def randn_like(
     x: Tensor,
     dtype: DTypeLike | None = None,
@@ -59,7 +59,7 @@ def randn_like(
     return randn(x.shape, dtype or x.dtype, device=device or x.place)
 
 
-@op("tensor.random", keywords=UNARY, autocast=AS_GIVEN)
+@op("tensor.random", keywords=INPUT, autocast=AS_GIVEN)
 def randint_like(
     x: Tensor,
     low: int = 0,
@@ -119,14 +119,14 @@ _gamma = _by_rejection("standard_gamma", variates.gamma, randn, rand, rand)
 _EXACT_COUNTS = 1 << 53
 
 
-@op("tensor.random", keywords=UNARY)
+@op("tensor.random", keywords=INPUT)
 def poisson(x: Tensor, name: str | None = None) -> Tensor:
     """A Poisson count for each rate in ``x``, in its dtype."""
     check_floating(x)
     return _poisson(_parameter("rates", x, _EXACT_COUNTS)).astype(x.dtype)
 
 
-@op("tensor.random", keywords=OUT)
+@op("tensor.random")
 def binomial(count: Tensor, prob: Tensor, name: str | None = None) -> Tensor:
     """How many of ``count`` trials succeed, each with probability ``prob``; as int64."""
     check_floating(prob)

@@ -9,7 +9,7 @@ from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.dispatch.arguments import as_int, as_shape, check_broadcasts_to, one_of
 from numbagrad.dispatch.classes import MOVES
-from numbagrad.dispatch.keywords import DIM, OUT, UNARY
+from numbagrad.dispatch.keywords import DIM, INPUT, OUT, UNARY
 from numbagrad.dispatch.registry import op
 from numbagrad.ops.index.gathering import take_along_axis
 from numbagrad.ops.index.indexing import strided_slice
@@ -88,7 +88,7 @@ def shard_index(
     "tensor.manipulation",
     method=True,
     inplace=by_copy,
-    keywords=UNARY | {"source": "value"},
+    keywords=INPUT | {"source": "value"},
     anomaly=MOVES,
 )
 def masked_scatter(x: Tensor, mask: Tensor, value: Tensor, name: str | None = None) -> Tensor:
@@ -120,7 +120,7 @@ def slice_scatter(
     return result
 
 
-@op("tensor.manipulation", method=True, keywords=UNARY | DIM, anomaly=MOVES)
+@op("tensor.manipulation", method=True, keywords=INPUT | DIM, anomaly=MOVES)
 def select_scatter(
     x: Tensor, values: Tensor, axis: int, index: int, name: str | None = None
 ) -> Tensor:

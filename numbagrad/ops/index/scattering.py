@@ -26,7 +26,7 @@ from numbagrad.dispatch.arguments import (
 from numbagrad.dispatch.classes import ALWAYS_FLOAT32, MOVES
 from numbagrad.dispatch.definition import Function
 from numbagrad.dispatch.grad_mode import is_recording
-from numbagrad.dispatch.keywords import DIM, UNARY, dim_second
+from numbagrad.dispatch.keywords import DIM, INPUT, UNARY, dim_second
 from numbagrad.dispatch.registry import op
 from numbagrad.ops.index.gathering import select_by_coordinates, select_elements, select_slices
 from numbagrad.ops.shape.joining import concat
@@ -142,7 +142,7 @@ def index_add(
     return _result(select_slices(x, index, axis), value if scale == 1 else value * scale, add=True)
 
 
-@op("tensor.manipulation", method=True, inplace=by_scatter, keywords=UNARY | DIM, anomaly=MOVES)
+@op("tensor.manipulation", method=True, inplace=by_scatter, keywords=INPUT | DIM, anomaly=MOVES)
 def index_fill(
     x: Tensor, index: Tensor, axis: int, value: Scalar | Tensor, name: str | None = None
 ) -> Tensor:
@@ -167,7 +167,7 @@ def index_put(
 _masked = Pointwise("masked_fill", where, raw=1)
 
 
-@op("tensor.manipulation", method=True, inplace=by_copy, keywords=UNARY, anomaly=MOVES)
+@op("tensor.manipulation", method=True, inplace=by_copy, keywords=INPUT, anomaly=MOVES)
 def masked_fill(x: Tensor, mask: Tensor, value: Scalar | Tensor, name: str | None = None) -> Tensor:
     """``value`` where ``mask`` is non-zero and ``x`` elsewhere, in its dtype; all broadcast."""
     shapes = [each._layout.shape for each in (x, mask, value) if isinstance(each, Tensor)]

@@ -7,7 +7,7 @@ import math
 from numbagrad.backend import dtypes
 from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.arguments import as_int
-from numbagrad.dispatch.keywords import UNARY
+from numbagrad.dispatch.keywords import INPUT, UNARY
 from numbagrad.dispatch.registry import op
 from numbagrad.ops.linalg.norms import matrix_norm
 from numbagrad.ops.linalg.solving import inv
@@ -57,7 +57,7 @@ def _taylor(x: Tensor) -> Tensor:
     return total
 
 
-@op("linalg", keywords=UNARY | {"A": "x"})
+@op("linalg", keywords=INPUT | {"A": "x"})
 def matrix_exp(x: Tensor, name: str | None = None) -> Tensor:
     """The exponential of each square matrix, by scaling and squaring in double precision."""
     if not x.ndim:

@@ -11,7 +11,14 @@ from numbagrad.core.dtype import DTypeLike
 from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.dispatch.arguments import as_axes, as_axis, as_ints, as_real, one_of, reduced_axes
 from numbagrad.dispatch.classes import FLOAT32
-from numbagrad.dispatch.keywords import BINARY, DIM, INPUT, KEEPDIMS, REDUCTION, UNARY
+from numbagrad.dispatch.keywords import (
+    DIM,
+    INPUT,
+    KEEPDIMS,
+    OTHER,
+    REDUCTION,
+    UNARY,
+)
 from numbagrad.dispatch.registry import op
 from numbagrad.ops.linalg.solving import inv
 from numbagrad.ops.linalg.spectral import svdvals
@@ -119,7 +126,7 @@ def cond(x: Tensor, p: float | str | None = None, name: str | None = None) -> Te
     return values[..., -1] / values[..., 0] if p == -2 else values[..., 0] / values[..., -1]
 
 
-@op("tensor.linalg", method=True, keywords=BINARY, autocast=FLOAT32)
+@op("tensor.linalg", method=True, keywords=INPUT | OTHER, autocast=FLOAT32)
 def dist(x: Tensor, y: Tensor, p: float = 2, name: str | None = None) -> Tensor:
     """``vector_norm(x - y, p)`` over all elements."""
     return _p_norm(promoted(x, y), as_real("p", p), range(max(x.ndim, y.ndim)), False)

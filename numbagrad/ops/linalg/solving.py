@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.arguments import broadcast_shapes
-from numbagrad.dispatch.keywords import BINARY, OUT, UNARY
+from numbagrad.dispatch.keywords import OUT, UNARY
 from numbagrad.dispatch.registry import op
 from numbagrad.primitives.linalg.matrices import (
     adjoint,
@@ -28,7 +28,7 @@ def as_system(a: Tensor, b: Tensor, square: bool = True) -> list[Tensor]:
     return promoted(a, b)
 
 
-@op("linalg", method=True, keywords=BINARY | {"A": "x", "B": "y"})
+@op("linalg", method=True, keywords=OUT | {"A": "x", "B": "y"})
 def solve(x: Tensor, y: Tensor, left: bool = True, name: str | None = None) -> Tensor:
     """The solution of ``x @ out = y``, or of ``out @ x = y`` if not ``left``.
 

@@ -15,7 +15,7 @@ from numbagrad.core.limits import finfo
 from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.arguments import as_real
 from numbagrad.dispatch.classes import AS_GIVEN
-from numbagrad.dispatch.keywords import BINARY, UNARY
+from numbagrad.dispatch.keywords import BINARY, INPUT, UNARY
 from numbagrad.dispatch.registry import op
 from numbagrad.primitives.formulas import apply_formula
 from numbagrad.primitives.inplace import by_map
@@ -34,7 +34,7 @@ def isneginf(x: Expr) -> Expr:
     return maths.isinf(x) & (x < 0)
 
 
-@pointwise(ANY, "tensor.math", method=True, keywords=UNARY, autocast=AS_GIVEN)
+@pointwise(ANY, "tensor.math", method=True, keywords=INPUT, autocast=AS_GIVEN)
 def isreal(x: Expr) -> Expr:
     """Whether each element's imaginary part is zero."""
     return expr.imag(x) == 0 if x.is_complex else cast(True, bool_)

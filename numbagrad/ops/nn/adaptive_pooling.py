@@ -15,7 +15,7 @@ from numbagrad.backend.windows import Slide, Windows
 from numbagrad.core.host import from_host
 from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.dispatch.arguments import as_real
-from numbagrad.dispatch.keywords import INPUT, UNARY
+from numbagrad.dispatch.keywords import INPUT
 from numbagrad.dispatch.registry import op
 from numbagrad.ops.create.random import rand
 from numbagrad.ops.index.gathering import take_along_axis
@@ -149,7 +149,7 @@ def _fractional_maxima(
     return tuple(results) if return_mask else results[0]
 
 
-@op("nn.functional.pooling", keywords=UNARY)
+@op("nn.functional.pooling", keywords=INPUT)
 def adaptive_avg_pool1d(x: Tensor, output_size: OutputSize, name: str | None = None) -> Tensor:
     """``adaptive_avg_pool2d`` over one axis."""
     return _average(1, x, output_size, "NCL")
@@ -182,7 +182,7 @@ def adaptive_max_pool1d(
     return _adaptive_maxima(1, x, output_size, return_mask)
 
 
-@op("nn.functional.pooling", keywords=UNARY | {"return_indices": "return_mask"})
+@op("nn.functional.pooling", keywords=INPUT | {"return_indices": "return_mask"})
 def adaptive_max_pool2d(
     x: Tensor, output_size: OutputSize, return_mask: bool = False, name: str | None = None
 ) -> Any:
@@ -190,7 +190,7 @@ def adaptive_max_pool2d(
     return _adaptive_maxima(2, x, output_size, return_mask)
 
 
-@op("nn.functional.pooling", keywords=UNARY | {"return_indices": "return_mask"})
+@op("nn.functional.pooling", keywords=INPUT | {"return_indices": "return_mask"})
 def adaptive_max_pool3d(
     x: Tensor, output_size: OutputSize, return_mask: bool = False, name: str | None = None
 ) -> Any:
@@ -198,7 +198,7 @@ def adaptive_max_pool3d(
     return _adaptive_maxima(3, x, output_size, return_mask)
 
 
-@op("nn.functional.pooling", keywords=UNARY | {"return_indices": "return_mask"})
+@op("nn.functional.pooling", keywords=INPUT | {"return_indices": "return_mask"})
 def fractional_max_pool2d(
     x: Tensor,
     output_size: OutputSize,
@@ -215,7 +215,7 @@ def fractional_max_pool2d(
     return _fractional_maxima(2, x, output_size, kernel_size, random_u, return_mask)
 
 
-@op("nn.functional.pooling", keywords=UNARY | {"return_indices": "return_mask"})
+@op("nn.functional.pooling", keywords=INPUT | {"return_indices": "return_mask"})
 def fractional_max_pool3d(
     x: Tensor,
     output_size: OutputSize,

@@ -18,7 +18,6 @@ from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.arguments import as_real, check_broadcasts_to, check_floating
 from numbagrad.dispatch.classes import HALF
 from numbagrad.dispatch.grad_mode import is_recording
-from numbagrad.dispatch.keywords import OUT
 from numbagrad.dispatch.registry import op
 from numbagrad.dispatch.running import on_one_place, run
 from numbagrad.ops.nn.dropout import as_probability
@@ -111,7 +110,7 @@ def _attend(
     return by_shared_head(dropped(weights, dropout) if dropout else weights, value, flip=False)
 
 
-@op("nn.functional", keywords=OUT, autocast=HALF.of_first(3))
+@op("nn.functional", autocast=HALF.of_first(3))
 def scaled_dot_product_attention(
     query: Tensor,
     key: Tensor,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.arguments import as_int, as_real
 from numbagrad.dispatch.classes import MOVES
-from numbagrad.dispatch.keywords import OUT, UNARY
+from numbagrad.dispatch.keywords import INPUT
 from numbagrad.dispatch.registry import op
 from numbagrad.ops.nn.padding import spatial_axes
 from numbagrad.ops.shape.joining import concat
@@ -47,7 +47,7 @@ def _regrouped(
 _IN_CHANNELS, _IN_SPACE = {"c": "cij"}, {"h": "hi", "w": "wj"}
 
 
-@op("nn.functional.vision", keywords=UNARY, anomaly=MOVES)
+@op("nn.functional.vision", keywords=INPUT, anomaly=MOVES)
 def pixel_shuffle(
     x: Tensor, upscale_factor: int, data_format: str = "NCHW", name: str | None = None
 ) -> Tensor:
@@ -57,7 +57,7 @@ def pixel_shuffle(
     return _regrouped(x, axes, _IN_CHANNELS, _IN_SPACE, c=axes["c"] // r**2, i=r, j=r)
 
 
-@op("nn.functional.vision", keywords=UNARY, anomaly=MOVES)
+@op("nn.functional.vision", keywords=INPUT, anomaly=MOVES)
 def pixel_unshuffle(
     x: Tensor, downscale_factor: int, data_format: str = "NCHW", name: str | None = None
 ) -> Tensor:
@@ -68,7 +68,7 @@ def pixel_unshuffle(
     return _regrouped(x, axes, _IN_SPACE, _IN_CHANNELS, **parts)
 
 
-@op("nn.functional.vision", keywords=UNARY, anomaly=MOVES)
+@op("nn.functional.vision", keywords=INPUT, anomaly=MOVES)
 def channel_shuffle(
     x: Tensor, groups: int, data_format: str = "NCHW", name: str | None = None
 ) -> Tensor:
@@ -78,7 +78,7 @@ def channel_shuffle(
     return _regrouped(x, axes, {"c": "gc"}, {"c": "cg"}, g=count, c=axes["c"] // count)
 
 
-@op("nn.functional.extension", keywords=OUT, anomaly=MOVES)
+@op("nn.functional.extension", anomaly=MOVES)
 def temporal_shift(
     x: Tensor,
     seg_num: int,

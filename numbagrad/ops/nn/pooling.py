@@ -121,7 +121,7 @@ def max_pool3d(
     return window_maxima(x, windows, last, return_mask)
 
 
-@op("nn.functional.pooling", keywords=UNARY)
+@op("nn.functional.pooling", keywords=INPUT)
 def avg_pool1d(
     x: Tensor,
     kernel_size: Ints,

@@ -13,7 +13,7 @@ from numbagrad.core.limits import finfo
 from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.arguments import as_int, as_real, untracked
-from numbagrad.dispatch.keywords import OUT, UNARY
+from numbagrad.dispatch.keywords import INPUT, OUT, UNARY
 from numbagrad.dispatch.registry import op
 from numbagrad.ops.create.creation import to_tensor
 from numbagrad.ops.reduce.scans import diff
@@ -36,7 +36,7 @@ def _tally(bins: Tensor, count: int, weights: Tensor | None) -> Tensor:
     return add_rows(None, bins, weights.astype(dtypes.float64), count)
 
 
-@op("tensor.linalg", method=True, keywords=UNARY)
+@op("tensor.linalg", method=True, keywords=INPUT)
 def bincount(
     x: Tensor, weights: Tensor | None = None, minlength: int = 0, name: str | None = None
 ) -> Tensor:

@@ -12,7 +12,7 @@ from numbagrad.core.dtype import DTypeLike
 from numbagrad.core.maps import check_fits, filled
 from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.dispatch.arguments import as_index_dtype, one_of
-from numbagrad.dispatch.keywords import DIM, OUT, UNARY
+from numbagrad.dispatch.keywords import DIM, INPUT, OUT, UNARY
 from numbagrad.dispatch.registry import op
 from numbagrad.ops.index.gathering import nonzero, take_along_axis
 from numbagrad.ops.reduce.scans import along_or_flat, cumsum, diff
@@ -32,7 +32,7 @@ def argwhere(input: Tensor) -> Tensor:
     return found
 
 
-@op("tensor.math", method=True, keywords=UNARY | DIM)
+@op("tensor.math", method=True, keywords=INPUT | DIM)
 def count_nonzero(
     x: Tensor, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
 ) -> Tensor:
@@ -189,7 +189,7 @@ def unique(
     return _asked(take_rows(x, index, Axes((axis,), axis)), dtype, *extras)
 
 
-@op("tensor.manipulation", method=True, keywords=UNARY | DIM)
+@op("tensor.manipulation", method=True, keywords=INPUT | DIM)
 def unique_consecutive(
     x: Tensor,
     return_inverse: bool = False,

@@ -20,7 +20,7 @@ from numbagrad.dispatch.arguments import (
     as_tensor_list,
 )
 from numbagrad.dispatch.classes import MOVES
-from numbagrad.dispatch.keywords import INPUT, OUT, UNARY
+from numbagrad.dispatch.keywords import INPUT, UNARY
 from numbagrad.dispatch.registry import op
 from numbagrad.dispatch.running import run
 from numbagrad.ops.create.creation import ones
@@ -50,7 +50,7 @@ def _chosen(ndim: int, offset: Any, first: Any, second: Any) -> tuple[int, ...]:
     return as_int("offset", offset), *as_axes([first, second], ndim)
 
 
-@op("tensor.linalg", method=True, keywords=INPUT, anomaly=MOVES)
+@op("tensor.linalg", method=True, keywords=INPUT | {"A": "x"}, anomaly=MOVES)
 def diagonal(
     x: Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1, name: str | None = None
 ) -> Tensor:
@@ -58,7 +58,7 @@ def diagonal(
     return windowed(x, _window, *_chosen(x.ndim, offset, axis1, axis2))
 
 
-@op("tensor.math", method=True, keywords=UNARY, anomaly=MOVES)
+@op("tensor.math", method=True, keywords=INPUT, anomaly=MOVES)
 def trace(
     x: Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1, name: str | None = None
 ) -> Tensor:
@@ -66,7 +66,7 @@ def trace(
     return diagonal(x, offset, axis1, axis2).sum(-1)
 
 
-@op("tensor.creation", method=True, keywords=OUT, anomaly=MOVES)
+@op("tensor.creation", method=True, anomaly=MOVES)
 def diag_embed(input: Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Tensor:
     """Square matrices on the axes ``dim1`` and ``dim2``, with the last axis as their diagonal."""
     chosen, shape = _chosen(input.ndim + 1, offset, dim1, dim2), list(input._layout.shape)
@@ -100,7 +100,7 @@ def diag(x: Tensor, offset: int = 0, padding_value: Scalar = 0, name: str | None
     return result
 
 
-@op("tensor.manipulation", method=True, keywords=UNARY, anomaly=MOVES)
+@op("tensor.manipulation", method=True, keywords=INPUT, anomaly=MOVES)
 def diagonal_scatter(
     x: Tensor, y: Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1, name: str | None = None
 ) -> Tensor:
@@ -171,13 +171,13 @@ def _triangle_indices(
     return kept.T.astype(wanted).contiguous()
 
 
-@op("tensor.creation", keywords=OUT, anomaly=MOVES)
+@op("tensor.creation", anomaly=MOVES)
 def tril_indices(row: int, col: int | None, offset: int = 0, dtype: DTypeLike = "int64") -> Tensor:
     """The rows and the columns, as ``[2, count]``, that ``tril`` keeps of a matrix of this size."""
     return _triangle_indices(_lower, row, col, offset, dtype)
 
 
-@op("tensor.creation", keywords=OUT, anomaly=MOVES)
+@op("tensor.creation", anomaly=MOVES)
 def triu_indices(
     row: int, col: int | None = None, offset: int = 0, dtype: DTypeLike = "int64"
 ) -> Tensor:

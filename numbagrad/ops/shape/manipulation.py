@@ -20,7 +20,7 @@ from numbagrad.dispatch.arguments import (
     spread_ints,
 )
 from numbagrad.dispatch.classes import AS_GIVEN, MOVES
-from numbagrad.dispatch.keywords import DIM, INPUT, OTHER, SIZE, UNARY, Overload
+from numbagrad.dispatch.keywords import DIM, INPUT, OTHER, SIZE, Overload
 from numbagrad.dispatch.registry import op
 from numbagrad.primitives.inplace import by_rebinding
 from numbagrad.primitives.slicing import sliced
@@ -194,7 +194,7 @@ def tile(x: Tensor, repeat_times: Ints, name: str | None = None) -> Tensor:
     "tensor.manipulation",
     method=True,
     aliases=["reverse"],
-    keywords=UNARY | {"dims": "axis"},
+    keywords=INPUT | {"dims": "axis"},
     anomaly=MOVES,
 )
 def flip(x: Tensor, axis: Ints, name: str | None = None) -> Tensor:

@@ -25,7 +25,7 @@ from numbagrad.dispatch.arguments import (
     spread_ints,
 )
 from numbagrad.dispatch.classes import MOVES
-from numbagrad.dispatch.keywords import DIM, UNARY
+from numbagrad.dispatch.keywords import DIM, INPUT, UNARY
 from numbagrad.dispatch.registry import op
 from numbagrad.ops.reduce.scans import along_or_flat, cumsum
 from numbagrad.ops.shape.joining import concat, stack
@@ -55,7 +55,7 @@ def roll(x: Tensor, shifts: Ints, axis: Ints | None = None, name: str | None = N
     return rolled if rolled.ndim == x.ndim else reshaped(rolled, x._layout.shape)
 
 
-@op("tensor.manipulation", method=True, keywords=UNARY | {"dims": "axes"}, anomaly=MOVES)
+@op("tensor.manipulation", method=True, keywords=INPUT | {"dims": "axes"}, anomaly=MOVES)
 def rot90(x: Tensor, k: int = 1, axes: Ints = (0, 1), name: str | None = None) -> Tensor:
     """``x`` turned ``k`` times by a right angle, from the first of two axes towards the second."""
     plane, turns = as_axes(axes, x.ndim), as_int("k", k) % 4
@@ -86,7 +86,7 @@ def _repeated_rows(x: Tensor, counts: Tensor, size: int) -> Tensor:
     return cumsum(add_rows(None, ends, filled(ends._layout, 1), int(ends[-1])))
 
 
-@op("tensor.manipulation", method=True, keywords=UNARY | DIM, anomaly=MOVES)
+@op("tensor.manipulation", method=True, keywords=INPUT | DIM, anomaly=MOVES)
 def repeat_interleave(
     x: Tensor,
     repeats: int | Tensor,
@@ -158,14 +158,14 @@ def meshgrid(*args: Any, indexing: str | None = "ij", name: str | None = None) -
     ]
 
 
-@op("tensor.math", keywords=UNARY | {"tensors": "x"}, anomaly=MOVES)
+@op("tensor.math", keywords={"tensors": "x"}, anomaly=MOVES)
 def cartesian_prod(x: Sequence[Tensor], name: str | None = None) -> Tensor:
     """A row for each way to take one value from every vector. One vector gives itself."""
     grids = meshgrid(as_tensor_list("x", x))
     return grids[0] if len(x) == 1 else reshaped(stack(grids, -1), (grids[0].size, len(x)))
 
 
-@op("tensor.math", method=True, keywords=UNARY, anomaly=MOVES)
+@op("tensor.math", method=True, keywords=INPUT, anomaly=MOVES)
 def combinations(
     x: Tensor, r: int = 2, with_replacement: bool = False, name: str | None = None
 ) -> Tensor:

@@ -15,7 +15,7 @@ from numbagrad.core.maps import filled
 from numbagrad.core.place import PlaceLike
 from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.arguments import as_int, as_real
-from numbagrad.dispatch.keywords import FACTORY
+from numbagrad.dispatch.keywords import NEW_LEAF
 from numbagrad.dispatch.registry import op
 from numbagrad.ops.create.creation import arange, full, new_layout
 
@@ -41,7 +41,7 @@ def _sampled(
     return profile(steps / span).astype(layout.dtype)
 
 
-@op("tensor", keywords=FACTORY)
+@op("tensor", keywords=NEW_LEAF)
 def bartlett_window(
     window_length: int,
     periodic: bool = True,
@@ -58,7 +58,7 @@ def bartlett_window(
     return _sampled(profile, window_length, periodic, dtype, layout, device)
 
 
-@op("tensor", keywords=FACTORY)
+@op("tensor", keywords=NEW_LEAF)
 def hann_window(
     window_length: int,
     periodic: bool = True,
@@ -75,7 +75,7 @@ def hann_window(
     return _sampled(profile, window_length, periodic, dtype, layout, device)
 
 
-@op("tensor", keywords=FACTORY)
+@op("tensor", keywords=NEW_LEAF)
 def hamming_window(
     window_length: int,
     periodic: bool = True,
@@ -94,7 +94,7 @@ def hamming_window(
     return _sampled(profile, window_length, periodic, dtype, layout, device)
 
 
-@op("tensor", keywords=FACTORY)
+@op("tensor", keywords=NEW_LEAF)
 def blackman_window(
     window_length: int,
     periodic: bool = True,
@@ -111,7 +111,7 @@ def blackman_window(
     return _sampled(profile, window_length, periodic, dtype, layout, device)
 
 
-@op("tensor", keywords=FACTORY)
+@op("tensor", keywords=NEW_LEAF)
 def kaiser_window(
     window_length: int,
     periodic: bool = True,

@@ -10,8 +10,7 @@ from kernels_cpu.runtime.memory import pool
 from kernels_cpu.windows import plan as cpu_windows
 from numbagrad.dispatch.running import _plans
 from numbagrad.nn import functional as F
-from numbagrad.primitives.nn import patches
-from numbagrad.primitives.nn import pooling as pooling_ops
+from numbagrad.primitives.nn import patches, pooling as pooling_ops
 from tests.ops.windows import CONVOLUTIONS, POOLINGS, avg_pool, check_convolution, check_max_pool
 
 
