@@ -8,26 +8,12 @@ accepted, and has no effect.
 import sys as _sys
 from math import e, inf, nan, pi
 
-from numbagrad import (
-    amp,
-    autograd,
-    device,
-    framework,
-    migrations as _migrations,
-    nn,
-    optimizer,
-    regularizer,
-    tensor,
-    utils,
-    version,
-)
-from numbagrad.amp import (
-    autocast,
-    get_autocast_cpu_dtype,
-    get_autocast_dtype,
-    get_autocast_gpu_dtype,
-    is_autocast_enabled,
-)
+from numbagrad.core.modules import collector_paused as _collector_paused
+
+with _collector_paused():
+    from numbagrad import autograd, device, framework, nn, optimizer, regularizer, tensor, utils
+
+from numbagrad import migrations as _migrations, version
 from numbagrad.autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled
 from numbagrad.backend.dtypes import (
     DType as dtype,
@@ -104,7 +90,9 @@ _abort_on_uncaught_exceptions()
 _LATE = {
     "DataParallel": "numbagrad.distributed.parallel:DataParallel",
     "Model": "numbagrad.hapi:Model",
+    "amp": "numbagrad.amp",
     "async_save": "numbagrad.checkpoint.files:async_save",
+    "autocast": "numbagrad.amp:autocast",
     "callbacks": "numbagrad.callbacks",
     "clear_async_save_task_queue": "numbagrad.checkpoint.files:clear_async_save_task_queue",
     "custom_op": "numbagrad.extension.custom:custom_op",
@@ -114,9 +102,13 @@ _LATE = {
     "extension": "numbagrad.extension",
     "fft": "numbagrad.fft",
     "flops": "numbagrad.hapi:flops",
+    "get_autocast_cpu_dtype": "numbagrad.amp:get_autocast_cpu_dtype",
+    "get_autocast_dtype": "numbagrad.amp:get_autocast_dtype",
+    "get_autocast_gpu_dtype": "numbagrad.amp:get_autocast_gpu_dtype",
     "hapi": "numbagrad.hapi",
     "incubate": "numbagrad.incubate",
     "io": "numbagrad.io",
+    "is_autocast_enabled": "numbagrad.amp:is_autocast_enabled",
     "linalg": "numbagrad.linalg",
     "load": "numbagrad.checkpoint.files:load",
     "metric": "numbagrad.metric",

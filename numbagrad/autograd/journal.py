@@ -44,11 +44,10 @@ class _Source(NamedTuple):
     set_state: Callable[[Any], object]
 
 
-_GLOBAL_SOURCES = [
-    _Source(functools.partial(np.random.get_state, legacy=False), np.random.set_state),
-    _Source(random.getstate, random.setstate),
-]
-_GENERATORS = np.random.Generator, np.random.RandomState, random.Random
+@functools.cache  # and not a constant, since to name ``np.random`` imports it
+def _global_sources() -> list[_Source]:
+    numpy = _Source(functools.partial(np.random.get_state, legacy=False), np.random.set_state)
+    return [numpy, _Source(random.getstate, random.setstate)]
 
 
 def _source_of(generator: Any) -> _Source:
@@ -101,13 +100,14 @@ class Journal:
 
     def before_draws(self, value: object) -> None:
         """From ``value``, if it is a generator of NumPy's or Python's."""
-        if isinstance(value, _GENERATORS) and not isinstance(value, random.SystemRandom):
+        kinds = np.random.Generator, np.random.RandomState, random.Random
+        if isinstance(value, kinds) and not isinstance(value, random.SystemRandom):
             if self.outer is not None:
                 self.outer.before_draws(value)
             self._keep_state(id(value), _source_of(value))
 
     def before_global_draws(self) -> None:
-        for source in _GLOBAL_SOURCES:
+        for source in _global_sources():
             self._keep_state(id(source), source)
 
     def _keep_state(self, key: int, source: _Source) -> None:

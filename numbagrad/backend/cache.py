@@ -13,17 +13,16 @@ import hashlib
 import importlib.util
 import os
 import re
-import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from types import FrameType
 
 import platformdirs
 
 from numbagrad.backend.import_time import IMPORT_TIME
+from numbagrad.backend.interrupts import interrupt_deferred
 from numbagrad.backend.shortage import require_room
 
 # Held while compiling or linking. LLVM is not thread-safe, and a child forked in the middle of a
@@ -62,35 +61,12 @@ def load_or_build(label: str, ingredients: Iterable[str], build: Callable[[], by
                 return entry[_CHECKSUM_BYTES:]
         require_room(_COMPILER_BYTES, "compiling a kernel")
         _announce_compilation()
-        with _interrupt_deferred():
+        # Ctrl-C would leave Numba half imported, or be lost in a callback.
+        with interrupt_deferred():
             payload = build()
             if not _sources_were_edited():
                 _publish(path, _checksum(key, payload) + payload)
         return payload
-
-
-@contextlib.contextmanager
-def _interrupt_deferred() -> Iterator[None]:
-    """Ctrl-C would leave Numba half imported, or be lost in a callback. A second one is prompt."""
-    handler = signal.getsignal(signal.SIGINT)
-    if not callable(handler) or threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    waiting: list[FrameType | None] = []
-
-    def defer(number: int, frame: FrameType | None) -> None:
-        if waiting:
-            handler(number, waiting.pop())
-        else:
-            waiting.append(frame)
-
-    try:
-        signal.signal(signal.SIGINT, defer)
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
-        if waiting:
-            handler(signal.SIGINT, waiting.pop())
 
 
 def _sources_were_edited() -> bool:

@@ -33,10 +33,11 @@ def _resolved(definition: Definition, args: Any, kwargs: dict[str, Any], overloa
     extra = {key: kwargs.pop(key) for key in ON_RESULT if key in kwargs and key in keywords}
     if extra.get("out") is not None and definition.writes:
         raise TypeError("an op that writes to its argument takes no out")
+    body = definition.body
     if definition.overload and overloaded:
-        body = functools.partial(definition.overload.function, definition.body)
+        body = functools.partial(definition.overload.function, body)
     else:
-        body, kwargs = definition.body, respell(kwargs, keywords)
+        kwargs = respell(kwargs, keywords)
         if not args and (first := next(iter(inspect.signature(body).parameters))) in kwargs:
             args = (kwargs.pop(first),)  # an in-place form's body has its own name for this
     if in_use:

@@ -10,10 +10,10 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Mapping
 
-from numbagrad.backend.cache import _interrupt_deferred
 from numbagrad.backend.device import Call, Device
 from numbagrad.backend.dtypes import int64
 from numbagrad.backend.formula import Formula
+from numbagrad.backend.interrupts import interrupt_deferred
 from numbagrad.backend.layout import Layout
 from numbagrad.core.maps import filled, map_call
 from numbagrad.core.place import device_at
@@ -49,7 +49,7 @@ def launch_whole(
         ledger = _threads.ledger = _Ledger()
     cpu = ledger.device
     if len(calls) != 1 or cpu not in calls:
-        with _interrupt_deferred():
+        with interrupt_deferred():
             for device, batch in calls.items():
                 device.launch_all(batch) if apart else Device.launch_all(device, batch)
             commit()

@@ -107,7 +107,7 @@ def test_real_kernels_from_cold_to_warm_to_damaged(folder, run_python):
 
 
 def test_importing_loads_no_compiler_and_no_back_end(run_python):
-    heavy = "numba", "llvmlite", "ml_dtypes", "kernels_cpu", "kernels_cuda", "cuda"
+    heavy = "numba", "llvmlite", "ml_dtypes", "kernels_cpu", "kernels_cuda", "cuda", "numpy.random"
     code = f"import sys, numbagrad; print([name for name in {heavy} if name in sys.modules])"
     environment = {k: v for k, v in os.environ.items() if k in ("PATH", "PYTHONPATH", "SYSTEMROOT")}
     assert run_python(code, environment) == "[]"

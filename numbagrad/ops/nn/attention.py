@@ -66,13 +66,13 @@ def attend(
     mask hides from every query may hold anything.
     """
     check_operands(query, key, value, mask)
-    settings = dropout_scalars(p) if p else None, diagonal, scale
+    drop = dropout_scalars(p) if p else None
     # A GPU would have to be waited for to tell whether hidden keys did harm.
     if mask is None or value._layout.device.kind == "cpu":
-        result = _attend(query, key, value, mask, *settings)
+        result = _attend(query, key, value, mask, drop, diagonal, scale)
         if mask is None or not math.isnan(result.detach().sum()):
             return result
-    return _attend(query, *_without_padding(key, value, mask), mask, *settings)
+    return _attend(query, *_without_padding(key, value, mask), mask, drop, diagonal, scale)
 
 
 def _without_padding(key: Tensor, value: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
