@@ -34,8 +34,10 @@ def _with_foreign(function: Binary, x: Tensor, y: Any) -> Tensor:
     return NotImplemented  # type: ignore[no-any-return]
 
 
-def _operator(function: Binary) -> Binary:
+def _operator(symbol: str, function: Binary) -> Binary:
     def operator(x: Tensor, y: Operand) -> Tensor:
+        if symbol == "mul" and isinstance(y, np.matrix):
+            raise TypeError("* with an np.matrix is ambiguous; use @, or * with np.asarray(matrix)")
         return function(x, y) if isinstance(y, _OPERANDS) else _with_foreign(function, x, y)
 
     return operator
@@ -75,9 +77,9 @@ def attach_operator(symbol: str, function: Callable[..., Any], plans: Plans | No
     if symbol in _UNARY:
         setattr(TensorMethods, f"__{symbol}__", function)
         return
-    forms = {f"__{symbol}__": _operator(function)}
+    forms = {f"__{symbol}__": _operator(symbol, function)}
     if symbol not in _COMPARISONS:
-        forms[f"__r{symbol}__"] = _operator(lambda x, y: function(y, x))
+        forms[f"__r{symbol}__"] = _operator(symbol, lambda x, y: function(y, x))
     for reflects, (name, form) in enumerate(forms.items()):
         method(name)(
             form if plans is None else _quick(function.__name__, plans, form, reflects > 0)

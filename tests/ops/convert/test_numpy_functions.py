@@ -215,3 +215,13 @@ def test_a_list_of_tracked_tensors_is_not_read_as_numbers():
     with ng.no_grad():
         target[:] = items
     assert target.tolist() == [[1, 2]]
+
+
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
+def test_a_star_with_a_numpy_matrix_is_refused():
+    x, matrix = ng.ones([2, 2]), np.matrix([[1.0, 2.0], [3.0, 4.0]])
+    assert (x * np.asarray(matrix)).tolist() == matrix.tolist()
+    for product in (lambda: x * matrix, lambda: matrix * x):
+        with pytest.raises(TypeError, match="ambiguous"):
+            product()
+    assert (matrix @ x).tolist() == [[3, 3], [7, 7]]
