@@ -1,5 +1,6 @@
 """What every test shares: ``--full``, the ``gpu`` marker, places and seeds."""
 
+import gc
 import os
 import sys
 import zlib
@@ -25,6 +26,7 @@ def pytest_configure():
     paths = [str(ROOT), *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
     os.environ["PYTHONPATH"] = os.pathsep.join(dict.fromkeys(filter(None, paths)))
     os.environ.pop("NUMBAGRAD_DEVICE", None)
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each child would compile the source again
     # numba-cuda looks for the driver only once, when a test module imports it.
     if not on_hardware():
         install()
@@ -39,6 +41,8 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         if item.get_closest_marker("huge") and not config.getoption("huge"):
             item.add_marker(pytest.mark.skip("needs --huge"))
+        if item.get_closest_marker("full") and not config.getoption("full"):
+            item.add_marker(pytest.mark.skip("needs --full"))
         parameters = item.callspec.params if hasattr(item, "callspec") else {}
         if (
             "gpu_count" in getattr(item, "fixturenames", ())
@@ -46,6 +50,12 @@ def pytest_collection_modifyitems(config, items):
             or any(map(item.path.resolve().is_relative_to, GPU_FOLDERS))
         ):
             item.add_marker(pytest.mark.gpu)
+
+
+def pytest_runtest_logfinish():
+    """Numba keeps much of each compilation, and every later collection would search all that."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

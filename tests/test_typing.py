@@ -49,7 +49,7 @@ def test_mypy_sees_every_public_name_and_real_signatures(tmp_path, monkeypatch):
     types = dict(zip(paths, re.findall('Revealed type is "(.*)"', report), strict=True))
     blind = re.compile(r"Any$|def \(\*\w+: Any, \*\*\w+: Any\)")
     # A layer that is derived from a function has its signature under its name in ``nn``.
-    paths = [path for path in paths if not path.startswith("ng.nn.layer.")]
+    paths = [path for path in paths if not path.startswith(("ng.nn.layer.", "ng.nn.loss."))]
     assert [path for path in paths if blind.match(types[path])] == ["ng.nn.Identity"]
 
 

@@ -22,7 +22,9 @@ def expected():
     return same_bits.hashes(FIRST, MODELS)
 
 
-@pytest.mark.parametrize("setting", OTHERS)
+@pytest.mark.parametrize(
+    "setting", [pytest.param(x, marks=[pytest.mark.full] * (x == "no AVX")) for x in OTHERS]
+)
 def test_training_gives_the_bits_of_one_thread(setting):
     assert len(set(expected().values())) == 2 * len(MODELS)
     assert same_bits.hashes(setting, MODELS) == expected()

@@ -82,7 +82,7 @@ def instructions(name):
 
 
 @pytest.mark.parametrize("name", RECIPES)
-@pytest.mark.parametrize("capability", [(8, 0), (9, 0)])
+@pytest.mark.parametrize("capability", [pytest.param((8, 0), marks=pytest.mark.full), (9, 0)])
 def test_everything_stays_in_registers(name, capability):
     binary = RECIPES[name].binary(capability)
     assert binary.spilled_bytes == 0
