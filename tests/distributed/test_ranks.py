@@ -116,6 +116,7 @@ def test_a_fault_on_one_rank_ends_the_job(moment, fault, message):
     assert not any(map(is_running, processes))
 
 
+@pytest.mark.full
 def test_the_digits_example_learns_and_reports_once(tmp_path):
     picture = tmp_path / "digits.png"
     done = mpiexec(2, ROOT / "examples" / "digits.py", "--epochs", 6, "--picture", picture)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import ctypes
-import gc
+import inspect
+import traceback
 from ctypes import c_int, c_uint, c_uint64
 
 from tests.emulator.driver import _NOT_FOUND, Driver, RefusedError, _models, _Module, put
@@ -67,11 +68,12 @@ def _unload_library(driver: Driver, library: int) -> None:
 
 @_models("cuLibraryGetKernel", "pps")
 def _get_kernel(driver: Driver, out: int, library: int, name: bytes) -> None:
-    """Numba's cubin carries no PTX, so that is asked of the object that made it."""
+    """Numba's cubin carries no PTX, so that is asked of the caller that made it."""
     from numba.cuda.codegen import CUDACodeLibrary
 
     gpu = driver.current_gpu()
-    for each in gc.get_objects():
+    for frame, _ in traceback.walk_stack(inspect.currentframe()):
+        each = frame.f_locals.get("self")
         if type(each) is CUDACodeLibrary and each._entry_name == name.decode():
             [ptx] = each.get_asm_strs(cc=gpu.capability)
             put(out, driver._handle_for(_Module(gpu, Program(ptx.rstrip("\0")))))

@@ -17,7 +17,7 @@ def run(*arguments):
 
 
 def test_bad_calls_of_every_op(request):
-    depth = [] if request.config.getoption("full") else ["--sample", "15"]
+    depth = [] if request.config.getoption("full") else ["--sample", "8"]
     done = run("-m", "tests.faults.attack", *depth)
     assert done.stdout.splitlines() == [f"attacked {len(CASES + LAYER_ROWS)} rows"], done.stderr
 

@@ -1,7 +1,8 @@
 """The checks that every row of the op table gets.
 
-Compiling kernels is what takes the time, so a default run has each row in single and double
-precision on the CPU, and only the template rows in other dtypes and on the GPU. ``--full`` has all.
+Compiling kernels is what takes the time. So a default run has each row on the CPU in its usual
+dtype, and its first two calls in float64; only template rows run in other dtypes and on the GPU.
+``--full`` has all.
 The "npu" is a back end with no optional kernel, which shows that no op needs one.
 """
 
@@ -62,6 +63,13 @@ def pytest_generate_tests(metafunc):
     metafunc.definition.add_marker(mark)
 
 
+@pytest.fixture
+def calls(case, dtype, request):
+    """A row's later calls vary its options, and each compiles more kernels."""
+    is_second_dtype = dtype != case.usual_dtype and not request.config.option.full
+    return case.calls[:2] if is_second_dtype else case.calls
+
+
 def check(case, call, dtype, **options):
     with Trial(case, call, dtype, **options) as trial:
         trial.check_value()
@@ -77,8 +85,8 @@ def starts_with_tensor(case):
 
 
 @rows(dtypes=ALL)
-def test_value(case, dtype, device):
-    for call in case.calls:
+def test_value(case, calls, dtype, device):
+    for call in calls:
         with Trial(case, call, dtype) as trial:
             for output in trial.check_value():
                 assert repr(output.place).startswith(f"Place({device}")
@@ -90,8 +98,8 @@ def is_differentiable(case):
 
 
 @rows(is_differentiable, INEXACT)
-def test_gradient(case, dtype, device):
-    for call in case.calls:
+def test_gradient(case, calls, dtype, device):
+    for call in calls:
         with Trial(case, call, dtype) as trial:
             trial.check_gradient()
 
@@ -103,8 +111,8 @@ def stays_double(case):
 
 
 @rows(lambda case: case.gradient and stays_double(case), DOUBLES)
-def test_second_gradient(case, dtype, device):
-    for call in case.calls:
+def test_second_gradient(case, calls, dtype, device):
+    for call in calls:
         with Trial(case, call, dtype) as trial:
             trial.check_second_gradient()
 
