@@ -18,6 +18,11 @@ def _ids(count: int, bound: int) -> Any:
     return paddle.arange(count) * 7919 % bound
 
 
+def _borders(s: Any) -> int:
+    """The padding around the input and around its gradient, which grows with the window."""
+    return 2 * s.b * s.c * ((s.h + s.i - 1) * (s.w + s.j - 1) - s.h * s.w)
+
+
 def _all_sizes(s: Any) -> float:
     return math.prod(vars(s).values())
 
@@ -121,6 +126,7 @@ FAMILIES = [
         {**_IMAGES, "o": 16, "i": 3, "j": 3},
         lambda s, x, weight: F.conv2d(x, weight, padding="same"),
         _all_sizes,
+        _borders,
     ),
     Family(
         "depthwise convolution",
@@ -128,6 +134,7 @@ FAMILIES = [
         {**_IMAGES, "i": 5, "j": 5},
         lambda s, x, weight: F.conv2d(x, weight, padding="same", groups=s.c),
         _all_sizes,
+        _borders,
     ),
     Family(
         "pooling",

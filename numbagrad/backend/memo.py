@@ -95,7 +95,8 @@ def memoised_table(make: Callable[..., T]) -> Callable[..., T]:
 
 
 def forget_all() -> None:
-    """Drop every entry."""
+    """Drop every entry, and forget which keys have come."""
+    _seen.clear()
     _small.clear()
     _large.clear()
 
