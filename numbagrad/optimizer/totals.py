@@ -18,6 +18,7 @@ from numbagrad.core.maps import copy_of, filled, map_into, memory_of
 from numbagrad.core.place import place_of
 from numbagrad.core.tensor import Tensor, allocate
 from numbagrad.ops.shape.joining import stack
+from numbagrad.primitives.lengths import squared_size, usable_scale
 
 # Short enough to be reduced in one pass, so that the passes of all tensors can be one launch.
 _BLOCK = 8192
@@ -70,26 +71,13 @@ def widest(x: Expr) -> Expr:
     return cast(x, dtypes.complex128 if x.dtype.kind is Kind.COMPLEX else float64)
 
 
-def _parts(x: Expr) -> list[Expr]:
-    return [real(x), imag(x)] if x.dtype.kind is Kind.COMPLEX else [x]
-
-
-def _unit(peak: Expr) -> Expr:
-    """Elements are measured against the largest, so that their powers stay in range."""
-    return where((peak > 0) & (peak < math.inf), peak, 1)
-
-
 def _unit_for_squares(peak: Expr) -> Expr:
-    return where((peak > 1e-100) & (peak < 1e100), 1, _unit(peak))  # 1 does not round
-
-
-def _sum_of_squares(parts: list[Expr]) -> Expr:
-    return functools.reduce(Expr.__add__, [part * part for part in parts])
+    return where((peak > 1e-100) & (peak < 1e100), 1, usable_scale(peak))  # 1 does not round
 
 
 @functools.cache
 def _square(dtype: DType) -> Formula:
-    return Formula.trace(lambda x: _sum_of_squares(_parts(widest(x))), [dtype])
+    return Formula.trace(lambda x: squared_size(widest(x)), [dtype])
 
 
 @functools.cache
@@ -100,7 +88,9 @@ def _size(dtype: DType) -> Formula:
 @functools.cache
 def _relative_square(dtype: DType) -> Formula:
     def square(x: Expr, peak: Expr) -> Expr:
-        return _sum_of_squares([part / _unit_for_squares(peak) for part in _parts(widest(x))])
+        wide, unit = widest(x), _unit_for_squares(peak)
+        parts = [real(wide), imag(wide)] if wide.is_complex else [wide]
+        return functools.reduce(Expr.__add__, [squared_size(part / unit) for part in parts])
 
     return Formula.trace(square, [dtype, float64])
 
@@ -108,7 +98,7 @@ def _relative_square(dtype: DType) -> Formula:
 @functools.cache
 def _relative_power(dtype: DType) -> Formula:
     def power(x: Expr, peak: Expr, order: Expr) -> Expr:
-        return maths.power(maths.absolute(widest(x)) / _unit(peak), order)
+        return maths.power(maths.absolute(widest(x)) / usable_scale(peak), order)
 
     return Formula.trace(power, [dtype, float64], [float64])
 

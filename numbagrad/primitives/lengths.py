@@ -76,17 +76,18 @@ def _raised(x: Expr, p: Expr) -> Expr:
     return where(x == 0, where(p > 0, 0.0, math.inf), maths.power(x, cast(p, x.dtype)))
 
 
-def _usable(scale: Expr) -> Expr:
+def usable_scale(scale: Expr) -> Expr:
+    """What elements are measured against, so that their powers stay in range."""
     return where((scale > 0) & (scale < math.inf), scale, 1)
 
 
 def _scaled_power(p: Expr, scale: Expr, *operands: Expr) -> Expr:
     size = _size(*operands)
-    return _raised(size / cast(_usable(scale), size.dtype), p)
+    return _raised(size / cast(usable_scale(scale), size.dtype), p)
 
 
 def _scaled_root(p: Expr, scale: Expr, total: Expr) -> Expr:
-    return _raised(in_double(total), 1 / p) * _usable(scale)
+    return _raised(in_double(total), 1 / p) * usable_scale(scale)
 
 
 def square_root(total: Expr) -> Expr:
