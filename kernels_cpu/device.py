@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kernels_cpu.attention.plan import plan_attention, plan_attention_gradient
+from kernels_cpu.factoring.plan import plan_factoring
+from kernels_cpu.fourier.plan import plan_fourier
 from kernels_cpu.map.plan import plan_map
 from kernels_cpu.matmul.packed import plan_packed_matmul
 from kernels_cpu.matmul.plan import plan_matmul
@@ -62,6 +64,8 @@ class CpuDevice(Device):
     plan_convolution = staticmethod(plan_convolution)
     plan_max_pool = staticmethod(plan_max_pool)
     plan_max_pool_grad = staticmethod(plan_max_pool_grad)
+    plan_fourier = staticmethod(plan_fourier)
+    plan_factoring = staticmethod(plan_factoring)
     plan_sweep = staticmethod(plan_sweep)
 
     def describe(self) -> dict[str, str]:

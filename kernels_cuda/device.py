@@ -10,6 +10,7 @@ from kernels_cuda.attention.plan import plan_attention, plan_attention_gradient
 from kernels_cuda.driver import exchange
 from kernels_cuda.driver.context import Context, get_context
 from kernels_cuda.driver.memory import Pool
+from kernels_cuda.fourier.plan import plan_fourier
 from kernels_cuda.map.plan import plan_map
 from kernels_cuda.matmul.plan import plan_matmul
 from kernels_cuda.order.scan import plan_scan
@@ -23,6 +24,7 @@ from numbagrad.backend.attention import Attention
 from numbagrad.backend.bags import Bags
 from numbagrad.backend.device import Device, Kernel, Storage
 from numbagrad.backend.formula import Formula
+from numbagrad.backend.fourier import Fourier
 from numbagrad.backend.layout import Layout
 from numbagrad.backend.reducers import Reducer
 from numbagrad.backend.staging import plan_passes
@@ -145,6 +147,9 @@ class CudaDevice(Device):
         self, windows: Windows, image: Layout, grad: Layout, winners: Layout
     ) -> Kernel | None:
         return plan_max_pool_grad(self.context, windows, image, grad, winners)
+
+    def plan_fourier(self, fourier: Fourier) -> Kernel | None:
+        return plan_fourier(self.context, fourier)
 
     def plan_sweep(self, sweep: Sweep, frame: Frame) -> Kernel | None:
         return plan_sweep(self.context, sweep, frame)

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 
     from numbagrad.backend.attention import Attention
     from numbagrad.backend.bags import Bags
+    from numbagrad.backend.factoring import Factoring
     from numbagrad.backend.formula import Formula
+    from numbagrad.backend.fourier import Fourier
     from numbagrad.backend.ordering import Scan
     from numbagrad.backend.reducers import Reducer
     from numbagrad.backend.sweep import Sweep
@@ -282,6 +284,14 @@ class Device(abc.ABC):
         self, windows: Windows, image: Layout, grad: Layout, winners: Layout
     ) -> Kernel | None:
         """Optional fused kernel: each pixel's sum of ``grad`` over the windows that it won."""
+        return None
+
+    def plan_fourier(self, fourier: Fourier) -> Kernel | None:
+        """Optional fused kernel: the transform that ``fourier`` describes."""
+        return None
+
+    def plan_factoring(self, factoring: Factoring) -> Kernel | None:
+        """Optional fused kernel: the step of a decomposition that ``factoring`` describes."""
         return None
 
     def plan_sweep(self, sweep: Sweep, frame: Frame) -> Kernel | None:

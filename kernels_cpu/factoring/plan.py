@@ -1,0 +1,2 @@
+def plan_factoring(factoring):
+    return None

@@ -1,0 +1,2 @@
+def plan_fourier(fourier):
+    return None

@@ -1,0 +1,2 @@
+def plan_fourier(context, fourier):
+    return None
