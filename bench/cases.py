@@ -13,7 +13,7 @@ import numpy as np
 from bench.agreement import Results
 from bench.libraries import Library
 
-_ITEM_BYTES = {"float16": 2, "bfloat16": 2, "float32": 4, "complex64": 8}
+ITEM_BYTES = {"float16": 2, "bfloat16": 2, "float32": 4, "complex64": 8}
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Input:
 
     @property
     def nbytes(self) -> int:
-        item = {"mask": 1, "index": 8}.get(self.values, _ITEM_BYTES[self.dtype])
+        item = {"mask": 1, "index": 8}.get(self.values, ITEM_BYTES[self.dtype])
         return math.prod(self.shape) * item
 
     def tensor(self, library: Library, seed: int) -> Any:
@@ -112,7 +112,7 @@ class Expression:
 
     def cost(self, results: Results) -> Cost:
         """Each input, the result and their gradients pass once."""
-        item = max(_ITEM_BYTES[each.dtype] for each in self.inputs.values())
+        item = max(ITEM_BYTES[each.dtype] for each in self.inputs.values())
         value = results["value"]
         result = value.size * item if item == 2 else value.nbytes
         moved = result + sum(each.nbytes for each in self.inputs.values())

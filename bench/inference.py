@@ -8,12 +8,12 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from bench.agreement import Results
-from bench.cases import Cost, Work
+from bench.cases import ITEM_BYTES, Cost, Work
 from bench.libraries import Library
 from examples import gpt2
 
@@ -35,13 +35,16 @@ def _config() -> dict[str, int]:
     return config
 
 
-def _decoder(library: Library, capacity: int) -> Callable[[Any, int], Any]:
+def _decoder(library: Library, capacity: int, dtype: str) -> Callable[[Any, int], Any]:
     """``logits(tokens, start)`` of the last token, from plain functions, which spare each library
     the cost of its layers."""
     from safetensors.numpy import load_file
 
     config, saved = _config(), load_file(_folder() / gpt2.WEIGHTS)
-    weights = {name.removeprefix("transformer."): library.tensor(x) for name, x in saved.items()}
+    weights = {
+        name.removeprefix("transformer."): library.tensor(x, dtype=dtype)
+        for name, x in saved.items()
+    }
     width, heads = config["n_embd"], config["n_head"]
     linear, norm, gelu, project = (
         library.functions[name] for name in ("affine", "layer_norm", "tanh_gelu", "matmul_nt")
@@ -53,7 +56,9 @@ def _decoder(library: Library, capacity: int) -> Callable[[Any, int], Any]:
     parts = ("ln_1", "attn.c_attn", "attn.c_proj", "ln_2", "mlp.c_fc", "mlp.c_proj")
     blocks = [
         [
-            library.cached_attention(capacity, heads, width // heads),
+            library.cached_attention(
+                capacity, heads, width // heads, getattr(library.module, dtype)
+            ),
             *(pair(f"h.{at}.{x}") for x in parts),
         ]
         for at in range(config["n_layer"])
@@ -76,25 +81,27 @@ class Generation:
 
     prompt: int
     decoded: int = 0
-
-    tolerance: ClassVar[float] = 1e-4
-    without: ClassVar[tuple[str, ...]] = ()
+    dtype: str = "float32"
+    tolerance: float = 1e-4
+    without: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
+        model = "distilgpt2" if self.dtype == "float32" else f"{self.dtype} distilgpt2"
         if self.decoded:
-            return f"distilgpt2 decodes {self.decoded} after {self.prompt}"
-        return f"distilgpt2 prompt of {self.prompt}"
+            return f"{model} decodes {self.decoded} after {self.prompt}"
+        return f"{model} prompt of {self.prompt}"
 
     def cost(self, results: Results) -> Cost:
         config = _config()
         width, layers = config["n_embd"], config["n_layer"]
         inner, table = 12 * layers * width**2, config["vocab_size"] * width
         passes, tokens = self.decoded or 1, self.decoded or self.prompt
-        return Cost(2 * (tokens * inner + passes * table), 4 * passes * (inner + table), tokens)
+        moved = ITEM_BYTES[self.dtype] * passes * (inner + table)
+        return Cost(2 * (tokens * inner + passes * table), moved, tokens)
 
     def prepare(self, library: Library) -> Work:
-        logits = _decoder(library, self.prompt + self.decoded)
+        logits = _decoder(library, self.prompt + self.decoded, self.dtype)
         words = np.random.default_rng(0).integers(_config()["vocab_size"], size=self.prompt)
         prompt = library.tensor(words)
 

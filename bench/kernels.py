@@ -106,6 +106,11 @@ def product(a: Shape, b: Shape, flipped: int | None = None) -> Expression:
     return Expression(f"matmul {' @ '.join(names)}", source, inputs, "drop", flops=flops)
 
 
+def in_bfloat16(case: Expression) -> Expression:
+    inputs = {name: replace(x, dtype="bfloat16") for name, x in case.inputs.items()}
+    return replace(case, name=f"bfloat16 {case.name}", inputs=inputs, tolerance=2e-2)
+
+
 def matmul(sizes: Sequence[int], shrink: int) -> list[Expression]:
     def case(a: Shape, b: Shape, flipped: int | None = None) -> Expression:
         a, b = shrunk([a, b], shrink)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from bench.cases import Expression, Input
-from bench.kernels import Shape, label, product, shrunk
+from bench.kernels import Shape, in_bfloat16, label, product, shrunk
 
 _BATCH = 16
 
@@ -57,12 +57,7 @@ def in_each_precision(shrink: int) -> list[Expression]:
         _convolution(_image(max(64 // shrink, 1), 128, 28), 128, 3, 1),
         _case("causal attention", "attention(a, b, c)", a=heads, b=heads, c=heads),
     ]
-
-    def halved(case: Expression) -> Expression:
-        inputs = {name: replace(x, dtype="bfloat16") for name, x in case.inputs.items()}
-        return replace(case, name=f"bfloat16 {case.name}", inputs=inputs, tolerance=2e-2)
-
-    return [*singles, *map(halved, singles)]
+    return [*singles, *map(in_bfloat16, singles)]
 
 
 def on_matrices(shrink: int) -> list[Expression]:

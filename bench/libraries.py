@@ -107,11 +107,17 @@ class Library(ABC):
         """The calls that step AdamW and lazy Adam on these layers, and drop the gradients."""
 
     @abstractmethod
+    def in_bfloat16(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """The function under autocast."""
+
+    @abstractmethod
     def inference(self) -> AbstractContextManager[object]:
         """The fastest mode for work that needs no gradients."""
 
     @abstractmethod
-    def cached_attention(self, capacity: int, heads: int, width: int) -> Callable[[Any, int], Any]:
+    def cached_attention(
+        self, capacity: int, heads: int, width: int, dtype: Any
+    ) -> Callable[[Any, int], Any]:
         """``attend(rows, start)``: causal attention of rows that hold a query, key and value."""
 
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import itertools
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -15,9 +16,45 @@ CLASSES = 10
 
 
 class Network(NamedTuple):
-    forward: Callable[[Any], Any]  # from a batch to its logits
+    loss: Callable[[Any, Any], Any]  # of a batch and its targets
     dense: list[Any]  # the layers that AdamW updates
     sparse: list[Any]  # those that lazy Adam updates
+
+
+class Model(Protocol):
+    @property
+    def batch(self) -> int: ...
+    def build(self, library: Library, dropout: float) -> Network: ...
+    def draw(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """A batch and its targets."""
+
+
+@dataclass(frozen=True)
+class Classifier(ABC):
+    """A model whose arithmetic is counted."""
+
+    batch: int
+
+    @abstractmethod
+    def logits(self, library: Library, dropout: float) -> tuple[Any, list[Any], list[Any]]:
+        """The function from a batch to its logits, and the dense and sparse layers."""
+
+    @abstractmethod
+    def inputs(self, rng: np.random.Generator) -> np.ndarray: ...
+    @abstractmethod
+    def multiplies(self) -> int: ...
+
+    def bytes_moved(self) -> int:
+        """Where they, and not the arithmetic, are the limit."""
+        return 0
+
+    def build(self, library: Library, dropout: float) -> Network:
+        forward, dense, sparse = self.logits(library, dropout)
+        entropy = library.functions["cross_entropy"]
+        return Network(lambda x, labels: entropy(forward(x), labels), dense, sparse)
+
+    def draw(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        return self.inputs(rng), rng.integers(CLASSES, size=self.batch)
 
 
 def _uniform(rng: np.random.Generator, *shape: int) -> np.ndarray:
@@ -25,18 +62,17 @@ def _uniform(rng: np.random.Generator, *shape: int) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Mlp:
-    batch: int
+class Mlp(Classifier):
     widths: tuple[int, ...]
 
     def __str__(self) -> str:
         return f"MLP {'-'.join(map(str, self.widths))}-{CLASSES}, batch {self.batch}"
 
-    def build(self, library: Library, dropout: float) -> Network:
+    def logits(self, library: Library, dropout: float) -> tuple[Any, list[Any], list[Any]]:
         nn, sizes = library.module.nn, itertools.pairwise((*self.widths, CLASSES))
         layers = [layer for pair in sizes for layer in (nn.Linear(*pair), library.relu())]
         model = nn.Sequential(*layers[:-1])
-        return Network(model, [model], [])
+        return model, [model], []
 
     def inputs(self, rng: np.random.Generator) -> np.ndarray:
         return _uniform(rng, self.batch, self.widths[0])
@@ -47,10 +83,9 @@ class Mlp:
 
 
 @dataclass(frozen=True)
-class ConvNet:
+class ConvNet(Classifier):
     """In each stage, two 3x3 convolutions with batch norm and ReLU, then max pooling."""
 
-    batch: int
     side: int
     channels: tuple[int, ...]
 
@@ -58,7 +93,7 @@ class ConvNet:
         channels = "-".join(map(str, self.channels))
         return f"conv net {channels}, {self.side}x{self.side}, batch {self.batch}"
 
-    def build(self, library: Library, dropout: float) -> Network:
+    def logits(self, library: Library, dropout: float) -> tuple[Any, list[Any], list[Any]]:
         nn, layers = library.module.nn, []
         for inputs, outputs in itertools.pairwise((3, *self.channels)):
             for width in (inputs, outputs):
@@ -67,7 +102,7 @@ class ConvNet:
         features = self.channels[-1] * (self.side >> len(self.channels)) ** 2
         head = nn.Flatten(), nn.Dropout(dropout), nn.Linear(features, CLASSES)
         model = nn.Sequential(*layers, *head)
-        return Network(library.for_images(model), [model], [])
+        return library.for_images(model), [model], []
 
     def inputs(self, rng: np.random.Generator) -> np.ndarray:
         return _uniform(rng, self.batch, 3, self.side, self.side)
@@ -79,8 +114,7 @@ class ConvNet:
 
 
 @dataclass(frozen=True)
-class Transformer:
-    batch: int
+class Transformer(Classifier):
     length: int
     width: int
     heads: int
@@ -89,10 +123,10 @@ class Transformer:
     def __str__(self) -> str:
         return f"Transformer {self.width}, length {self.length}, batch {self.batch}"
 
-    def build(self, library: Library, dropout: float) -> Network:
+    def logits(self, library: Library, dropout: float) -> tuple[Any, list[Any], list[Any]]:
         encoder = library.encoder(self.width, self.heads, self.depth, dropout)
         head = library.module.nn.Linear(self.width, CLASSES)
-        return Network(lambda x: head(encoder(x).mean(1)), [encoder, head], [])
+        return lambda x: head(encoder(x).mean(1)), [encoder, head], []
 
     def inputs(self, rng: np.random.Generator) -> np.ndarray:
         return _uniform(rng, self.batch, self.length, self.width)
@@ -103,8 +137,7 @@ class Transformer:
 
 
 @dataclass(frozen=True)
-class Lstm:
-    batch: int
+class Lstm(Classifier):
     length: int
     width: int
     hidden: int
@@ -113,10 +146,10 @@ class Lstm:
     def __str__(self) -> str:
         return f"LSTM {self.depth}x{self.hidden}, length {self.length}, batch {self.batch}"
 
-    def build(self, library: Library, dropout: float) -> Network:
+    def logits(self, library: Library, dropout: float) -> tuple[Any, list[Any], list[Any]]:
         lstm = library.lstm(self.width, self.hidden, self.depth)
         head = library.module.nn.Linear(self.hidden, CLASSES)
-        return Network(lambda x: head(lstm(x)[0].mean(1)), [lstm, head], [])
+        return lambda x: head(lstm(x)[0].mean(1)), [lstm, head], []
 
     def inputs(self, rng: np.random.Generator) -> np.ndarray:
         return _uniform(rng, self.batch, self.length, self.width)
@@ -127,10 +160,9 @@ class Lstm:
 
 
 @dataclass(frozen=True)
-class Bag:
+class Bag(Classifier):
     """The mean of some rows of a large table, whose gradient is sparse."""
 
-    batch: int
     length: int
     rows: int
     width: int
@@ -138,13 +170,13 @@ class Bag:
     def __str__(self) -> str:
         return f"sparse embedding {self.rows}x{self.width}, {self.batch * self.length} ids"
 
-    def build(self, library: Library, dropout: float) -> Network:
+    def logits(self, library: Library, dropout: float) -> tuple[Any, list[Any], list[Any]]:
         nn = library.module.nn
         table, head = (
             nn.Embedding(self.rows, self.width, sparse=True),
             nn.Linear(self.width, CLASSES),
         )
-        return Network(lambda x: head(table(x).mean(1)), [head], [table])
+        return lambda x: head(table(x).mean(1)), [head], [table]
 
     def inputs(self, rng: np.random.Generator) -> np.ndarray:
         return rng.integers(self.rows, size=(self.batch, self.length))
@@ -155,6 +187,3 @@ class Bag:
     def bytes_moved(self) -> int:
         """Each row is read, and then it and its two moments are read and written."""
         return 7 * self.batch * self.length * self.width * 4
-
-
-Model = Mlp | ConvNet | Transformer | Lstm | Bag

@@ -54,7 +54,8 @@ class Run:
             return None
         name = f"{group.name}: {case.name}"
         try:
-            return contest.measure(case, self.workers, self.rounds, group.turn_seconds)
+            rounds = min(self.rounds, group.most_rounds or self.rounds)
+            return contest.measure(case, self.workers, rounds, group.turn_seconds)
         except Exception as error:  # it fails the run, but the other cases are still worth having
             self.failures[name] = f"{type(error).__name__}: {error}"
             print(f"  {case.name} FAILED. {self.failures[name]}", flush=True)

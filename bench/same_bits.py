@@ -33,10 +33,8 @@ def _hashes_here(models: Sequence[Model], steps: int) -> dict[str, str]:
     for model in models:
         for dtype in ("float32", "bfloat16"):
             paddle.seed(0)
-            train, data = Trainer(library, model), batches(library, model, 2)
-            train.forward = paddle.amp.auto_cast(dtype != "float32", dtype="bfloat16")(
-                train.forward
-            )
+            train = Trainer(library, model, autocast=dtype != "float32")
+            data = batches(library, model, 2)
             for step in range(steps):
                 train(*data[step % 2])
             if not all(x.isfinite().all() for x, _ in train.parameters):

@@ -10,9 +10,12 @@ from bench.cases import Case, Expression, Input, Startup
 from bench.inference import Generation
 from bench.kernels import label, shrunk
 from bench.libraries import OURS, PEERS
-from bench.models import Bag, ConvNet, Lstm, Mlp, Model, Transformer
+from bench.models import Bag, Classifier, ConvNet, Lstm, Mlp, Transformer
 from bench.summary import ShareOfCopy, Speedup, Target, Within
 from bench.training import Training
+from bench.zoo import ZOO, Architecture
+
+_TORCH_ALONE = ("paddle",)  # where Paddle would take too long, or has no CPU kernel
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Group:
     turn_seconds: float = 0.05
     copy: Expression | None = None  # measures the bandwidth that the cases are held against
     limited: bool = False  # each case is held against the machine's limits
+    most_rounds: int | None = None  # for groups that would take too long
 
 
 def cpu_groups(shrink: int = 1) -> list[Group]:
@@ -36,6 +40,10 @@ def cpu_groups(shrink: int = 1) -> list[Group]:
     texts = shrunk([(32, 0), (250, 0), (32, 16), (500, 16)], shrink)
     inference = [Generation(*sizes) for sizes in texts]
     return [
+        Group("zoo", _zoo(shrink), [Speedup(1.1, geometric_mean=1.6)], 0.2, most_rounds=5),
+        Group(
+            "bfloat16", _bfloat16(shrink), [Speedup(0.95, geometric_mean=1.2)], 0.1, most_rounds=5
+        ),
         Group("dispatch", _dispatch(), [Speedup(1.1, geometric_mean=1.3)]),
         Group("kernels", both_ways, [Speedup(0.9, geometric_mean=1.5)], 0.025, limited=True),
         Group("training", training, [Speedup(1.1, geometric_mean=1.5)], 0.1, limited=True),
@@ -47,9 +55,9 @@ def cpu_groups(shrink: int = 1) -> list[Group]:
     ]
 
 
-def models(shrink: int = 1) -> list[Model]:
+def models(shrink: int = 1) -> list[Classifier]:
     """One of each kind, and then neighbours of odd sizes. Only their batches shrink."""
-    full: list[Model] = [
+    full: list[Classifier] = [
         Mlp(64, (64, 128, 64)),
         Mlp(128, (784, 512, 512)),
         ConvNet(64, 32, (32, 64, 128)),
@@ -87,6 +95,40 @@ def select(groups: Sequence[Group], names: Sequence[str], patterns: Sequence[str
         if cases and (not names or group.name in names):
             chosen.append(replace(group, cases=cases))
     return chosen
+
+
+def architectures(shrink: int = 1) -> list[Architecture]:
+    """Only their batches shrink."""
+    return [replace(x, batch=min(max(x.batch // shrink, 2), x.batch)) for x in ZOO]
+
+
+def _zoo(shrink: int) -> list[Training]:
+    # Deep stacks of batch norms on a small batch magnify rounding errors.
+    return [Training(x, without=_TORCH_ALONE, tolerance=5e-2) for x in architectures(shrink)]
+
+
+def _bfloat16(shrink: int) -> list[Case]:
+    pairs = [
+        ((1, 2048), (2048, 5632)),
+        ((8, 1536), (1536, 4000)),
+        ((512, 512), (512, 512)),
+        ((1000, 768), (768, 3072)),
+        ((2048, 2048), (2048, 2048)),
+        ((48, 200, 64), (48, 64, 200)),
+    ]
+    cases: list[Case] = []
+    for shapes in pairs:
+        both_ways = kernels.in_bfloat16(kernels.product(*shrunk(shapes, shrink)))
+        constants = {name: replace(x, requires_grad=False) for name, x in both_ways.inputs.items()}
+        forward = replace(
+            both_ways, name=f"{both_ways.name}, forward", inputs=constants, backward=None
+        )
+        cases.append(replace(forward if shapes[0][0] <= 8 else both_ways, without=_TORCH_ALONE))
+    for prompt, decoded in shrunk([(250, 0), (32, 16)], shrink):
+        cases.append(Generation(prompt, decoded, "bfloat16", 5e-2, _TORCH_ALONE))
+    chosen = ("ResNet-18", "ViT", "Llama")
+    trained = [*models(shrink)[1:4], *(x for x in architectures(shrink) if x.name in chosen)]
+    return cases + [Training(x, True, _TORCH_ALONE, tolerance=0.5) for x in trained]
 
 
 def _dispatch() -> list[Expression]:

@@ -32,6 +32,7 @@ class PaddleApi(Library):
             "attention": functools.partial(functional.scaled_dot_product_attention, is_causal=True),
             "gather": paddle.gather,
             "hsigmoid_loss": functional.hsigmoid_loss,
+            "add_rows": lambda x, rows, values: x.index_add_(rows, 0, values),
             "row_medians": lambda x: paddle.median(x, 1, mode="min")[0],
             "drop_gradient": lambda x: x.clear_gradient(False),
         }
@@ -87,11 +88,20 @@ class PaddleApi(Library):
         clearing = [functools.partial(each.clear_grad, set_to_zero=False) for each in optimizers]
         return [*(each.step for each in optimizers), *clearing]
 
+    def in_bfloat16(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        def cast(*args: Any) -> Any:
+            with self.module.amp.auto_cast(dtype="bfloat16"):
+                return function(*args)
+
+        return cast
+
     def inference(self) -> Any:
         return self.module.no_grad()
 
-    def cached_attention(self, capacity: int, heads: int, width: int) -> Callable[[Any, int], Any]:
-        keys, values = (self.module.zeros([1, capacity, heads, width]) for _ in range(2))
+    def cached_attention(
+        self, capacity: int, heads: int, width: int, dtype: Any
+    ) -> Callable[[Any, int], Any]:
+        keys, values = (self.module.zeros([1, capacity, heads, width], dtype) for _ in range(2))
         attention = self._nn.functional.scaled_dot_product_attention
 
         def attend(rows: Any, start: int) -> Any:

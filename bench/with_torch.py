@@ -32,6 +32,7 @@ class Torch(Library):
             "tanh_gelu": functools.partial(torch.nn.functional.gelu, approximate="tanh"),
             "attention": self._attention,
             "gather": lambda x, rows: x.index_select(0, rows),
+            "add_rows": lambda x, rows, values: x.index_add_(0, rows, values),
             "row_medians": lambda x: x.median(1)[0],
             "drop_gradient": lambda x: setattr(x, "grad", None),
         }
@@ -107,11 +108,18 @@ class Torch(Library):
             optimizers.append(optim.SparseAdam(group(sparse).parameters()))
         return [*(each.step for each in optimizers), *(each.zero_grad for each in optimizers)]
 
+    def in_bfloat16(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        return self.module.autocast(self._device, self.module.bfloat16)(function)  # type: ignore[no-any-return]
+
     def inference(self) -> Any:
         return self.module.inference_mode()
 
-    def cached_attention(self, capacity: int, heads: int, width: int) -> Callable[[Any, int], Any]:
-        keys, values = self.module.zeros(2, 1, heads, capacity, width, device=self._device)
+    def cached_attention(
+        self, capacity: int, heads: int, width: int, dtype: Any
+    ) -> Callable[[Any, int], Any]:
+        keys, values = self.module.zeros(
+            2, 1, heads, capacity, width, dtype=dtype, device=self._device
+        )
         attention = self._nn.functional.scaled_dot_product_attention
 
         def attend(rows: Any, start: int) -> Any:
