@@ -32,7 +32,7 @@ def measure(threads: int) -> Limits:
     from numba import njit
 
     from kernels_cpu.codegen.vectors import function_of, loader, storer
-    from kernels_cpu.matmul.plan import tile_bytes
+    from kernels_cpu.matmul.parts import tile_bytes
     from numbagrad.backend.dtypes import float32
     from numbagrad.backend.expr import fma
     from numbagrad.backend.formula import Formula

@@ -11,12 +11,12 @@ from numba import types
 from numba.core import cgutils
 
 from kernels_cpu.codegen.addresses import moved
+from kernels_cpu.codegen.elements import transposed_square
 from kernels_cpu.codegen.native import WORD, Native, emitted, keep_small
 from kernels_cpu.codegen.register_tile import RegisterTile
 from kernels_cpu.codegen.routines import routine
 from kernels_cpu.codegen.vectors import VectorEmitter, loader, storer
-from kernels_cpu.matmul.tiles_jit import transposed_square
-from kernels_cpu.runtime.abi import TILE_ROWS
+from kernels_cpu.matmul.abi import TILE_ROWS
 from numbagrad.backend.dtypes import DType
 from numbagrad.backend.llvm import Value
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from kernels_cpu.attention.abi import BLOCK, MAX_WIDTH, AttentionJob
 from kernels_cpu.map.plan import lowered
-from kernels_cpu.matmul.plan import tile_bytes
+from kernels_cpu.matmul.parts import tile_bytes
 from kernels_cpu.runtime import threads
 from kernels_cpu.runtime.launch import bind, task_count
 from kernels_cpu.runtime.loader import kernel_address

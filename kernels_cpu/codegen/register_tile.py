@@ -60,9 +60,14 @@ class RegisterTile:
             self.builder.store(self.emitter.load(address, self.dtype)[0], slot)
 
     def add(self, addresses: Iterable[Value]) -> None:
-        for slot, address in self._each(addresses):
-            (extra,) = self.emitter.load(address, self.dtype)
-            self.builder.store(self.builder.fadd(self.builder.load(slot), extra), slot)
+        self.add_values(self.emitter.load(address, self.dtype)[0] for address in addresses)
+
+    def add_values(self, values: Iterable[Value]) -> None:
+        for slot, value in self._each(values):
+            self.builder.store(self.builder.fadd(self.builder.load(slot), value), slot)
+
+    def values(self) -> list[Value]:
+        return [self.builder.load(slot) for row in self._rows for slot in row]
 
     def store(self, addresses: Iterable[Value]) -> None:
         for slot, address in self._each(addresses):

@@ -1,7 +1,8 @@
-"""Plans a product with a small result and a great depth, such as a narrow layer's weight gradient.
+"""Plans a deep product as a batch of shallower ones, whose results are then added.
 
-Threads that shared out so small a result would each read most of both operands. They take slices
-of the depth instead, whose products are then added. The shape alone fixes the slices.
+Beyond one slice of depth every product is cut so, which keeps its error from growing. Within one,
+a small result is cut into its blocks, with the same bits: threads that shared out so small a result
+would each read most of both operands.
 """
 
 from __future__ import annotations
@@ -9,47 +10,82 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from kernels_cpu.runtime.abi import DEPTH_BLOCK
+from kernels_cpu.matmul.abi import DEPTH_BLOCK, DEPTH_SLICE, LINE, SumJob
+from kernels_cpu.matmul.parts import bias_strides
+from kernels_cpu.runtime import threads
+from kernels_cpu.runtime.launch import bind, task_count
+from kernels_cpu.runtime.loader import kernel_address
 from numbagrad.backend.device import Kernel
-from numbagrad.backend.layout import Layout, ceil_div, round_up
-from numbagrad.backend.staging import with_parts_added
+from numbagrad.backend.dtypes import DType, computed_in, float64
+from numbagrad.backend.layout import Layout, ceil_div
+from numbagrad.backend.seam import Signature
 
-# These fix the order of a deep product's sums: changing one changes results.
-_FEWEST_SLICES, _MOST_SLICES, _ENOUGH_BATCHES = 8, 256, 64
-_LEAST_LENGTH = 2 * DEPTH_BLOCK
-_LENGTH_PER_SIDE = 4  # so that the slices' products take far less memory than the operands
+_DEPTH_PER_SIDE, _FEWEST_BLOCKS = 32, 8
+_DOTS = 32  # that fill the lanes
+
+
+def _is_better_in_blocks(output: Layout, depth: int) -> bool:
+    *batch, rows, columns = output.shape
+    if depth < max(_FEWEST_BLOCKS * DEPTH_BLOCK, _DEPTH_PER_SIDE * max(rows, columns)):
+        return False
+    if rows == columns == 1:
+        return output.size < _DOTS
+    is_small = 4 * rows * columns <= DEPTH_BLOCK * (rows + columns)  # beside a block's operands
+    is_shared = task_count(output.size * depth // 2) > 1 and threads.DEFAULT_COUNT > 1
+    return is_small and is_shared and math.prod(batch) < 4 * threads.DEFAULT_COUNT
+
+
+def plan_sum(output: Layout, parts: Layout, bias: Layout | None, total: DType) -> Kernel:
+    """The first of the parts, the bias, and the others, added in that order as ``total``."""
+    rows, columns = (
+        (1, output.size) if bias is None else (math.prod(output.shape[:-1]), output.shape[-1])
+    )
+    vectors = rows * ceil_div(columns * parts.dtype.itemsize, LINE)
+    each = ceil_div(vectors, task_count(parts.nbytes))
+    job = SumJob(
+        *(parts.shape[0], rows, columns, each),
+        *(bias is not None, output.shape[-2], *bias_strides(bias, output)),
+    )
+    types = parts.dtype, (bias or parts).dtype, total, output.dtype
+    buffers = [output, parts] if bias is None else [output, parts, bias]
+    function = kernel_address("matmul.deep_jit", "build", *types)
+    return bind(function, job, ceil_div(vectors, each), Signature("add slices", buffers))
 
 
 def plan_deep_matmul(output: Layout, a: Layout, b: Layout, bias: Layout | None) -> Kernel | None:
     """None unless the product is that deep."""
     (*batch, rows, columns), depth, device = output.shape, a.shape[-1], output.device
-    least = max(_LEAST_LENGTH, _LENGTH_PER_SIDE * max(rows, columns), depth // _MOST_SLICES)
-    length = round_up(least, DEPTH_BLOCK)
-    if depth < _FEWEST_SLICES * length or math.prod(batch) >= _ENOUGH_BATCHES:
+    wide = computed_in(a.dtype)
+    if depth > DEPTH_SLICE:
+        length, total = DEPTH_SLICE, float64
+    elif _is_better_in_blocks(output, depth):
+        length, total = DEPTH_BLOCK, wide
+    else:
         return None
 
-    # The last slice may be shorter, and it brings the bias.
-    whole = ceil_div(depth, length) - 1
-    rest, a_step, b_step = depth - whole * length, length * a.strides[-1], length * b.strides[-2]
+    whole, rest = divmod(depth, length)
+    a_step, b_step = length * a.strides[-1], length * b.strides[-2]
+    parts = output.dense((whole + (rest > 0), *output.shape), wide)
     multiply_whole = device.plan_matmul(
-        output.dense((whole, *output.shape)),
+        parts.dense((whole, *output.shape)),
         a.strided((whole, *batch, rows, length), (a_step, *a.strides)),
         b.strided((whole, *batch, length, columns), (b_step, *b.strides)),
         None,
     )
-    multiply_last = device.plan_matmul(
-        output,
-        a.strided((*batch, rows, rest), a.strides),
-        b.strided((*batch, rest, columns), b.strides),
-        bias,
-    )
-    shifts = [whole * step * output.dtype.itemsize for step in (output.size, a_step, b_step)]
+    if rest:
+        ends = (
+            a.strided((*batch, rows, rest), a.strides),
+            b.strided((*batch, rest, columns), b.strides),
+        )
+        multiply_rest = device.plan_matmul(parts.dense(output.shape), *ends, None)
+    add, last = plan_sum(output, parts, bias, total), whole * output.size * wide.itemsize
+    a_shift, b_shift = (whole * step * a.dtype.itemsize for step in (a_step, b_step))
 
-    def multiply(*args: Any) -> None:
-        multiply_whole(*args[:6])
-        moved = list(args)
-        for at, shift in enumerate(shifts):
-            moved[2 * at + 1] += shift
-        multiply_last(*moved)
+    def multiply(c: Any, c_at: int, x: Any, x_at: int, y: Any, y_at: int, *extra: Any) -> None:
+        temporary = device.allocate(parts.nbytes)
+        multiply_whole(temporary, 0, x, x_at, y, y_at)
+        if rest:
+            multiply_rest(temporary, last, x, x_at + a_shift, y, y_at + b_shift)
+        add(c, c_at, temporary, 0, *extra)
 
-    return with_parts_added(multiply, output.dense((whole + 1, output.size)))
+    return multiply

@@ -7,19 +7,16 @@ whole panels where it can, so each core keeps reading its own share of the matri
 from __future__ import annotations
 
 from kernels_cpu.map.plan import plan_map
-from kernels_cpu.matmul.packed_abi import PackedJob
-from kernels_cpu.matmul.plan import tile_bytes
-from kernels_cpu.runtime import abi, threads
-from kernels_cpu.runtime.launch import bind, task_count
-from kernels_cpu.runtime.loader import kernel_address
+from kernels_cpu.matmul.abi import DEPTH_SLICE, SLAB_BYTES, TILE_ROWS, TileJob
+from kernels_cpu.matmul.parts import tile_bytes
+from kernels_cpu.matmul.tiled import MULTIPLIES_PER_WORK, bind_tiles, multiplier
+from kernels_cpu.runtime import threads
+from kernels_cpu.runtime.launch import task_count
 from numbagrad.backend import dtypes
 from numbagrad.backend.device import Kernel, PackedMatmul, Storage
 from numbagrad.backend.expr import cast
 from numbagrad.backend.formula import Formula, conversion
 from numbagrad.backend.layout import Layout, byte_strides, ceil_div, round_up
-from numbagrad.backend.seam import Signature
-
-_MULTIPLIES_PER_WORK = 2
 
 
 def _plan_packing(packed: Layout, b: Layout, width: int) -> Kernel:
@@ -51,26 +48,29 @@ def _plan_packing(packed: Layout, b: Layout, width: int) -> Kernel:
 def plan_packed_matmul(
     output: Layout, a: Layout, b: Layout, bias: Layout | None, shared: bool = True
 ) -> PackedMatmul | None:
-    if output.dtype not in (dtypes.float32, dtypes.float64) or not a.contiguous:
+    (rows, columns), depth, word = output.shape, a.shape[1], output.dtype.itemsize
+    if (
+        output.dtype not in (dtypes.float32, dtypes.float64)
+        or not a.contiguous
+        or depth > DEPTH_SLICE
+    ):
         return None
-    (rows, columns), depth = output.shape, a.shape[1]
-    width = tile_bytes() // output.dtype.itemsize
-    panels = ceil_div(columns, width)
-    packed = b.dense((panels * depth * width,))
+    tile = tile_bytes()
+    panels = ceil_div(columns * word, tile)
+    packed = b.dense((panels * depth * tile // word,))
 
-    worthwhile = task_count(max(rows, 4) * columns * depth // _MULTIPLIES_PER_WORK)
+    worthwhile = task_count(max(rows, 4) * columns * depth // MULTIPLIES_PER_WORK)
     worthwhile = min(worthwhile, 2 * threads.DEFAULT_COUNT - 1 + (threads.DEFAULT_COUNT > 1))
     worthwhile = worthwhile if shared else 1
-    task_panels = max(panels // worthwhile, 1)
-    task_rows = round_up(ceil_div(rows, ceil_div(worthwhile, panels)), abi.TILE_ROWS)
-    tasks = ceil_div(panels, task_panels) * ceil_div(rows, task_rows)
-    job = PackedJob(
-        rows, columns, depth, byte_strides(a)[0], bias is not None, task_rows, task_panels
+    task_panels = max(min(panels // worthwhile, SLAB_BYTES // (4 * tile * depth)), 1)
+    task_rows = round_up(ceil_div(rows, ceil_div(worthwhile, panels)), TILE_ROWS)
+    a_row = byte_strides(a)[0]
+    job = TileJob(
+        # A task begins at a panel, where the stride of a column is as good as a panel's share.
+        *(rows, columns, depth, a_row, word, tile, depth * word, word, bias is not None, 0, word),
+        *(0, 1, 1, task_rows, task_panels * tile // word, word, 0, tile, depth * tile),
+        *(a_row, word, TILE_ROWS * a_row, 0, 0, 0, multiplier(output.dtype), 0, 0, 0),
     )
-    function = kernel_address("matmul.packed_jit", "build", output.dtype, tile_bytes())
     buffers = [output, a, packed] if bias is None else [output, a, packed, bias]
-    return PackedMatmul(
-        packed,
-        _plan_packing(packed, b, width),
-        bind(function, job, tasks, Signature("matmul", buffers)),
-    )
+    multiply = bind_tiles(job, [], buffers, worthwhile > 1)
+    return PackedMatmul(packed, _plan_packing(packed, b, tile // word), multiply)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from kernels_cpu.map.plan import plan_map
+from kernels_cpu.matmul.abi import TILE_ROWS
 from kernels_cpu.matmul.packed import plan_packed_matmul
 from kernels_cpu.matmul.steps_abi import Stage, StepsJob
-from kernels_cpu.runtime import abi, threads
+from kernels_cpu.runtime import threads
 from kernels_cpu.runtime.launch import bind, task_count, unbind
 from kernels_cpu.runtime.loader import kernel_address
 from numbagrad.backend.device import PackedMatmul, Steps
@@ -21,7 +22,7 @@ def plan_steps(steps: Steps) -> PackedMatmul | None:
     output, a, b, *bias = steps.product
     batch, multiplies = a.shape[1], a.shape[1] * b.size
     # Every task reads the whole weight. With few rows for each, its columns are better shared out.
-    parts = max(min(threads.DEFAULT_COUNT, batch // abi.TILE_ROWS), 1)
+    parts = max(min(threads.DEFAULT_COUNT, batch // TILE_ROWS), 1)
     if parts < min(threads.DEFAULT_COUNT, task_count(multiplies // 8)):
         return None
     rows = ceil_div(batch, parts)

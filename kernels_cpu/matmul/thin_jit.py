@@ -1,25 +1,19 @@
-"""A product with very few rows, which reads the large matrix once, where it lies.
-
-Each element is the same chain of fused multiply-adds as in the tiled kernel, so a row's result does
-not depend on how many rows are multiplied with it.
-"""
+"""A product with very few rows, which reads the large matrix once, where it lies."""
 
 from __future__ import annotations
 
-import operator
-from typing import Any
+from typing import Any, Literal
 
-from numba import types
 from numba.core import cgutils
 
 from kernels_cpu.codegen.addresses import emit_prefetch, moved
+from kernels_cpu.codegen.elements import Elements
 from kernels_cpu.codegen.native import (
     TASK,
     WORD,
     Native,
     ceil_div,
     divide,
-    emitted,
     keep_small,
     least,
     locate,
@@ -28,123 +22,186 @@ from kernels_cpu.codegen.native import (
     skip,
     stack_words,
 )
-from kernels_cpu.codegen.vectors import VectorEmitter, function_of, loader, storer
-from kernels_cpu.matmul.thin_abi import MAX_SPAN_BYTES, ThinJob
-from kernels_cpu.matmul.tiles_jit import transposed_square
-from kernels_cpu.runtime.abi import DEPTH_BLOCK
+from kernels_cpu.codegen.parts import call_part, holds, part_code
+from kernels_cpu.codegen.ragged import each, each_run
+from kernels_cpu.matmul.abi import DEPTH_BLOCK, LINE, THIN_A_ROW, THIN_SPAN_BYTES, ThinJob
 from numbagrad.backend.dtypes import DType
-from numbagrad.backend.expr import cast
-from numbagrad.backend.formula import Formula
 from numbagrad.backend.llvm import Value
 
-_read_job = reader(ThinJob)
-_JOB_WORDS = len(ThinJob._fields)
+_read_job, _JOB_WORDS = reader(ThinJob), len(ThinJob._fields)
 _two_words = stack_words(2)
 
+_TOTALS, _ROWS_OF_A = THIN_SPAN_BYTES, 2 * THIN_SPAN_BYTES  # in scratch, after the running sums
 _STREAMS = 8  # rows of B that are read side by side
 _AHEAD = 512  # bytes to prefetch along a stream
 _SKEW = 320  # bytes, so that at a power-of-two stride a prefetch evicts no line that is in use
 
 
-def _accumulator(dtype: DType, rows: int, lanes: int, transposed: bool) -> Native:
-    """``accumulate(sums, a, b, depth)`` adds to two vectors of sums for each row."""
-    size = dtype.itemsize
+class _Block:
+    """Emits one block of the depth, into ``rows`` rows of running sums."""
 
-    @emitted(types.void)
-    def accumulate(builder: Any, sums: Value, left: Value, right: Value, depth: Value) -> None:
-        emitter, one = VectorEmitter(builder, lanes), VectorEmitter(builder, 1)
-        a, a_row, a_depth = cgutils.unpack_tuple(builder, left)
-        b, b_depth, b_column = cgutils.unpack_tuple(builder, right)
-        places = [moved(builder, sums, (at, lanes * size)) for at in range(2 * rows)]
-        totals = [cgutils.alloca_once_value(builder, emitter.load(x, dtype)[0]) for x in places]
+    def __init__(self, elements: Elements, rows: int, scratch: Value, row_bytes: Value) -> None:
+        self.elements, self.builder, self.wide = elements, elements.builder, elements.wide
+        self.rows, self.scratch, self.row_bytes = range(rows), scratch, row_bytes
+        self.zero = elements.constant(0, self.wide)
 
-        def multiply(k: Value, half: int, values: Value) -> None:
-            for row, total in enumerate(totals[half::2]):
-                (factor,) = emitter.load(moved(builder, a, (k, a_depth), (row, a_row)), dtype, True)
-                operands = [factor, values, builder.load(total)]
-                builder.store(emitter.intrinsic("fma", dtype, operands), total)
+    def sums_at(self, row: int, column: Value) -> Value:
+        return moved(
+            self.builder, self.scratch, (row, self.row_bytes), (column, self.wide.itemsize)
+        )
 
-        def fetched(address: Value, ahead: Value) -> Value:
-            emit_prefetch(builder, builder.add(address, ahead))
-            return emitter.load(address, dtype)[0]
+    def a_at(self, row: int, k: Value) -> Value:
+        start = _ROWS_OF_A + row * THIN_A_ROW
+        return moved(self.builder, self.scratch, (1, start), (k, self.wide.itemsize))
 
-        def gathered(address: Value) -> Value:
-            values = emitter.constant(0, dtype)
-            for lane in range(lanes):
-                (value,) = one.load(moved(builder, address, (lane, b_column)), dtype)
-                element = builder.extract_element(value, WORD(0))
-                values = builder.insert_element(values, element, WORD(lane))
-            return values
+    def add(self, total: Value, x: Value, y: Value) -> None:
+        operands = [x, y, self.builder.load(total)]
+        self.builder.store(self.elements.intrinsic("fma", self.wide, operands), total)
 
-        squares = builder.and_(depth, WORD(-lanes)) if transposed else WORD(0)
-        halves = [b, moved(builder, b, (lanes, b_column))]
-        if transposed:
-            next_slot = moved(builder, WORD(_SKEW), (2 * lanes, b_column))
-            with cgutils.for_range_slice(builder, WORD(0), squares, WORD(lanes)) as (k, _):
-                for half, start in enumerate(halves):
-                    lines = [moved(builder, start, (k, size), (i, b_column)) for i in range(lanes)]
-                    square = [fetched(line, next_slot) for line in lines]
-                    for step, values in enumerate(transposed_square(emitter, square)):
-                        multiply(builder.add(k, WORD(step)), half, values)
-        with cgutils.for_range(builder, depth, start=squares) as loop:
-            for half, start in enumerate(halves):
-                address = moved(builder, start, (loop.index, b_depth))
-                values = gathered(address) if transposed else fetched(address, WORD(_AHEAD))
-                multiply(loop.index, half, values)
-        for place, total in zip(places, totals, strict=True):
-            emitter.store(place, dtype, [builder.load(total)])
+    def add_to_each(self, totals: list[Value], k: Value, values: Value) -> None:
+        for row, total in enumerate(totals):
+            self.add(total, self.elements.read(self.a_at(row, k), self.wide, repeat=True), values)
 
-    return accumulate
+    def keep(self, totals: list[Value], column: Value) -> None:
+        for row, total in enumerate(totals):
+            self.elements.write(self.sums_at(row, column), self.wide, self.builder.load(total))
+
+    def by_streams(self, b: Value, down: Value, depth: Value, columns: Value) -> None:
+        """For a B whose neighbours lie along its rows."""
+        builder, elements = self.builder, self.elements
+        with each_run(builder, depth, WORD(_STREAMS)) as (first, stop):
+
+            def visit(j: Value, mask: Value) -> None:
+                begins = holds(builder, first, "==", 0)
+                so_far = (elements.read(self.sums_at(row, j), self.wide) for row in self.rows)
+                totals = [
+                    cgutils.alloca_once_value(builder, builder.select(begins, self.zero, x))
+                    for x in so_far
+                ]
+                with each(builder, first, stop) as k:
+                    address = moved(builder, b, (k, down), (j, elements.size))
+                    for line in range(0, elements.lanes * elements.size, LINE):
+                        emit_prefetch(builder, builder.add(address, WORD(_AHEAD + line)))
+                    values = elements.widened(elements.read(address, elements.stored, mask))
+                    self.add_to_each(totals, k, values)
+                self.keep(totals, j)
+
+            elements.each_vector(WORD(0), columns, visit)
+
+    def by_squares(self, b: tuple[Value, Value], depth: Value, columns: Value, a: Any) -> None:
+        """For two vectors of columns that lie along the depth. ``a`` is None, or their own rows.
+
+        The last square is padded with products of -0, which change no sum.
+        """
+        builder, elements, lanes = self.builder, self.elements, self.elements.lanes
+        minus_zero, length = builder.fneg(self.zero), lanes * elements.per_word
+        for row in self.rows if a is None else ():
+            for at in range(0, length, lanes):
+                padding = self.a_at(row, builder.add(depth, WORD(at)))
+                elements.write(padding, self.wide, minus_zero)
+
+        def square(start: Value, stride: Value, j: int, k: Value) -> list[Value]:
+            corner = moved(builder, start, (j, stride), (k, elements.size))
+            room = builder.sub(columns, WORD(j)), builder.sub(depth, k)
+            words = elements.square(
+                corner, stride, *room, moved(builder, WORD(_SKEW), (2 * lanes, stride))
+            )
+            return [x for word in words for x in elements.in_word(word)]
+
+        halves = {
+            j: [cgutils.alloca_once_value(builder, self.zero) for _ in self.rows]
+            for j in (0, lanes)
+        }
+        with each(builder, WORD(0), depth, length) as k:
+            for j, totals in halves.items():
+                with builder.if_then(holds(builder, columns, ">", j)):
+                    own = a and square(*a, j, k)
+                    for step, values in enumerate(square(*b, j, k)):
+                        at = builder.add(k, WORD(step))
+                        if own:
+                            exists = holds(builder, at, "<", depth)
+                            self.add(
+                                totals[0], builder.select(exists, own[step], minus_zero), values
+                            )
+                        else:
+                            self.add_to_each(totals, at, values)
+        for j, totals in halves.items():
+            self.keep(totals, WORD(j))
+
+    def carry(self, columns: Value, adds: Value) -> None:
+        """From the running sums to the totals."""
+        builder, elements, adds = self.builder, self.elements, holds(self.builder, adds, "!=", 0)
+        with each(builder, WORD(0), columns, elements.lanes) as j:
+            for row in self.rows:
+                place = builder.add(self.sums_at(row, j), WORD(_TOTALS))
+                sums, totals = (elements.read(x, self.wide) for x in (self.sums_at(row, j), place))
+                elements.write(
+                    place, self.wide, builder.select(adds, builder.fadd(sums, totals), sums)
+                )
 
 
-def build(dtype: DType, rows: int, lanes: int, transposed: bool) -> bytes:
-    """If ``transposed``, the neighbours in B lie along its depth; otherwise along its rows."""
-    size, width = dtype.itemsize, 2 * lanes
-    accumulate = _accumulator(dtype, rows, lanes, transposed)
-    load, store = loader(dtype, width), storer(dtype, width)
-    load_one, store_one = loader(dtype, 1), storer(dtype, 1)
-    add = function_of(Formula.trace(operator.add, [dtype, dtype]).lower(), width)
-    zeros = function_of(Formula.trace(lambda: cast(0, dtype), []).lower(), width)
-    line, step = width * size, DEPTH_BLOCK if transposed else _STREAMS
+def build_sums(
+    dtype: DType, rows: int, lanes: int, method: Literal["streams", "squares", "dots"]
+) -> bytes:
+    def accumulate(
+        builder: Any,
+        scratch: Value,
+        row_bytes: Value,
+        a: Value,
+        a_column: Value,
+        b: Value,
+        b_depth: Value,
+        b_column: Value,
+        depth: Value,
+        columns: Value,
+        adds: Value,
+    ) -> None:
+        elements = Elements(builder, dtype, 2 * lanes if method == "streams" else lanes)
+        block = _Block(elements, rows, scratch, row_bytes)
+        if method == "streams":
+            block.by_streams(b, b_depth, depth, columns)
+        else:
+            block.by_squares(
+                (b, b_column), depth, columns, (a, a_column) if method == "dots" else None
+            )
+        block.carry(columns, adds)
 
-    def multiply(words: Native, operands: Native, task: int, sums: int) -> None:
+    return part_code(accumulate)
+
+
+def build() -> bytes:
+    def multiply(words: Native, operands: Native, task: int, scratch: int) -> None:
         keep_small()
-        job, matrices, totals = _read_job(words), _two_words(), sums + MAX_SPAN_BYTES
+        job, matrices = _read_job(words), _two_words()
         batch_block, column_block = divide(task, ceil_div(job.columns, job.task_columns))
         first, start = batch_block * job.task_batches, column_block * job.task_columns
         stop = least(start + job.task_columns, job.columns)
+        totals = (scratch + _TOTALS, job.span * job.word, job.word)
         for batch in range(first, least(first + job.task_batches, job.batches)):
             locate(skip(words, _JOB_WORDS), job.axes, 2, batch, skip(operands, 1), matrices)
-            c = operands[0] + batch * rows * job.columns * size
             for left in range(start, stop, job.span):
-                slots = ceil_div(least(job.span, stop - left), width)
-                for at in range(slots * rows):
-                    slot, row = divide(at, rows)
-                    # The last slot moves left, until it lies inside the matrix.
-                    column = least(left + slot * width, job.columns - width)
-                    store(sums + at * line, zeros())
-                    store(totals + at * line, zeros())
-                    for j in range(width if job.has_bias else 0):
-                        bias = operands[3] + row * job.bias_row + (column + j) * job.bias_column
-                        store_one(totals + at * line + j * size, load_one(bias))
-                for k in range(0, job.depth, step):
-                    a = (matrices[job.thin] + k * job.a_depth, job.a_row, job.a_depth)
-                    for slot in range(slots):
-                        column = least(left + slot * width, job.columns - width)
-                        b = matrices[1 - job.thin] + k * job.b_depth + column * job.b_column
-                        right = (b, job.b_depth, job.b_column)
-                        accumulate(sums + slot * rows * line, a, right, least(step, job.depth - k))
-                    if (k + step) % DEPTH_BLOCK == 0 or k + step >= job.depth:
-                        for at in range(0, slots * rows * line, line):
-                            store(totals + at, add(load(sums + at), load(totals + at)))
-                            store(sums + at, zeros())
-                for at in range(slots * rows):
-                    slot, row = divide(at, rows)
-                    column = least(left + slot * width, job.columns - width)
-                    target = c + row * job.c_row + column * job.c_column
-                    for j in range(left + slot * width - column, width):
-                        store_one(
-                            target + j * job.c_column, load_one(totals + at * line + j * size)
-                        )
+                columns = least(job.span, stop - left)
+                if job.has_bias:
+                    bias = (operands[3] + left * job.bias_column, job.bias_row, job.bias_column)
+                    call_part(job.widen, totals, bias, job.rows, columns)
+                for k in range(0, job.depth, DEPTH_BLOCK):
+                    depth = least(DEPTH_BLOCK, job.depth - k)
+                    a = matrices[job.thin] + k * job.a_depth + left * job.a_column
+                    b = matrices[1 - job.thin] + k * job.b_depth + left * job.b_column
+                    if not job.a_column:
+                        rows = (scratch + _ROWS_OF_A, THIN_A_ROW, job.word)
+                        call_part(job.widen, rows, a, job.a_row, job.a_depth, job.rows, depth)
+                    factors = (a, job.a_column, b, job.b_depth, job.b_column)
+                    call_part(
+                        job.accumulate,
+                        scratch,
+                        totals[1],
+                        factors,
+                        depth,
+                        columns,
+                        k + job.has_bias,
+                    )
+                c = operands[0] + batch * job.c_batch + left * job.c_column
+                call_part(job.narrow, c, job.c_row, job.c_column, totals, job.rows, columns)
 
     return object_code(TASK, multiply)

@@ -1,148 +1,212 @@
-"""The register-level pieces of matmul, written as vector instructions."""
+"""The arithmetic of matmul: strips of A sweep across panels of B, a register tile at a time."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
-from numba import types
-from numba.core import cgutils
+from llvmlite import ir
 
 from kernels_cpu.codegen.addresses import emit_prefetch, moved
-from kernels_cpu.codegen.native import WORD, Native, emitted
-from kernels_cpu.codegen.register_tile import RegisterTile
-from kernels_cpu.codegen.vectors import VectorEmitter
-from kernels_cpu.runtime.abi import TILE_ROWS
-from numbagrad.backend.dtypes import DType
-from numbagrad.backend.llvm import Value
+from kernels_cpu.codegen.native import WORD
+from kernels_cpu.codegen.parts import holds, part_code, smaller
+from kernels_cpu.codegen.ragged import RaggedEmitter, each
+from kernels_cpu.codegen.register_tile import RegisterTile, Rule, multiply_add
+from kernels_cpu.matmul.abi import LINE, STRIP_WIDTH, TILE_ROWS
+from numbagrad.backend.dtypes import DType, uint32
+from numbagrad.backend.llvm import Value, call
+
+Words = Literal["single", "pairs", "tiny pairs"]
 
 _UNROLL = 4
-STRIP_WIDTH = 8  # a packed strip of A is padded to this many rows, to be copied as vectors
-TRANSPOSE_BYTES = 16
 
 
-def _emit_product(
-    emitter: VectorEmitter,
-    dtype: DType,
-    rows: int,
-    unroll: int,
-    panel_bytes: int,
-    strip: Any,
-    *args: Value,
-) -> None:
+class _BFloat(ir.Type):
+    """llvmlite has no class for LLVM's."""
+
+    def _to_string(self) -> str:
+        return "bfloat"
+
+
+_PAIRS = ir.VectorType(_BFloat(), LINE // 2)
+
+
+def _rule(emitter: RaggedEmitter, dtype: DType, words: Words) -> Rule:
+    """For pairs, two fused multiply-adds: of the high halves, and then of the low.
+
+    So Intel's manual defines the instruction, except that it takes subnormal numbers for zero.
+    """
     builder = emitter.builder
-    a, a_row, a_depth = strip
-    (panel, depth), (c, c_row), (addend, addend_row) = (
-        cgutils.unpack_tuple(builder, arg) for arg in args
-    )
-    tile = RegisterTile(emitter, dtype, rows)
-    targets = [moved(builder, c, (row, c_row)) for row in range(rows)]
+
+    def halves(pair: Value) -> list[Value]:
+        bits = builder.bitcast(pair, emitter.type_of(uint32))
+        high = builder.and_(bits, emitter.constant(-1 << 16, uint32))
+        low = builder.shl(bits, emitter.constant(16, uint32))
+        return [builder.bitcast(x, pair.type) for x in (high, low)]
+
+    def add_pair(total: Value, *factors: Value) -> Value:
+        if words == "pairs":
+            pairs = (builder.bitcast(x, _PAIRS) for x in factors)
+            return call(builder, "llvm.x86.avx512bf16.dpbf16ps.512", total.type, total, *pairs)
+        for x, y in zip(*map(halves, factors), strict=True):
+            total = emitter.intrinsic("fma", dtype, [x, y, total])
+        return total
+
+    def rule(totals: list[Value], a: Value, factors: list[Value]) -> list[Value]:
+        if words == "single":
+            return multiply_add(emitter, dtype, totals, a, factors)
+        x = emitter.read(a, dtype, repeat=True)
+        return [add_pair(total, x, y) for total, y in zip(totals, factors, strict=True)]
+
+    return rule
+
+
+class _Tile(NamedTuple):
+    """Where one tile's operands are. ``addend`` may be 0."""
+
+    a: Value
+    a_row: Value | int
+    a_step: Value | int
+    b: Value
+    b_step: Value | int
+    steps: Value
+    c: Value
+    c_row: Value
+    addend: Value
+    addend_row: Value
+
+
+def _emit_tile(
+    emitter: RaggedEmitter,
+    dtype: DType,
+    words: Words,
+    tile: _Tile,
+    rows: list[Value | int],
+    masks: list[Value],
+    unroll: int = 1,
+) -> None:
+    """A row may be given twice. There is a mask, or None, for each vector of a row."""
+    builder, rule = emitter.builder, _rule(emitter, dtype, words)
+
+    def places(start: Value, stride: Value) -> list[Value]:
+        lines = [moved(builder, start, (row, stride)) for row in rows]
+        return [builder.add(line, WORD(i * LINE)) for line in lines for i in range(len(masks))]
+
+    targets = places(tile.c, tile.c_row)
     for target in targets:
         emit_prefetch(builder, target)
-        emit_prefetch(builder, moved(builder, target, (1, panel_bytes - 1)))
+    totals = RegisterTile(emitter, dtype, len(rows), [emitter.constant(0, dtype)] * len(masks))
+    starts = [moved(builder, tile.a, (row, tile.a_row)) for row in rows]
 
     def multiply(k: Value) -> None:
-        right = emitter.load(moved(builder, panel, (k, panel_bytes)), dtype)
-        tile.step((moved(builder, a, (k, a_depth), (row, a_row)) for row in range(rows)), [*right])
+        line, offset = (
+            moved(builder, tile.b, (k, tile.b_step)),
+            moved(builder, WORD(0), (k, tile.a_step)),
+        )
+        factors = [
+            emitter.read(builder.add(line, WORD(i * LINE)), dtype) for i in range(len(masks))
+        ]
+        totals.step((builder.add(start, offset) for start in starts), factors, rule)
 
-    unrolled = builder.and_(depth, WORD(-unroll)) if unroll > 1 else WORD(0)
+    unrolled = builder.and_(tile.steps, WORD(-unroll)) if unroll > 1 else WORD(0)
     if unroll > 1:
-        with cgutils.for_range_slice(builder, WORD(0), unrolled, WORD(unroll)) as (k, _):
+        with each(builder, WORD(0), unrolled, unroll) as k:
             for step in range(unroll):
                 multiply(builder.add(k, WORD(step)))
-    with cgutils.for_range(builder, depth, start=unrolled) as loop:
-        multiply(loop.index)
+    with each(builder, unrolled, tile.steps) as k:
+        multiply(k)
 
-    with builder.if_then(builder.icmp_unsigned("!=", addend, WORD(0))):
-        tile.add(moved(builder, addend, (row, addend_row)) for row in range(rows))
-    tile.store(moved(builder, c, (row, c_row)) for row in range(rows))
+    every_mask = masks * len(rows)
+    with builder.if_then(holds(builder, tile.addend, "!=", 0)):
+        addends = zip(places(tile.addend, tile.addend_row), every_mask, strict=True)
+        totals.add_values(emitter.read(address, dtype, mask) for address, mask in addends)
+    for target, total, mask in zip(targets, totals.values(), every_mask, strict=True):
+        emitter.write(target, dtype, total, mask)
 
 
-def tile_multiplier(dtype: DType, panel_bytes: int) -> Native:
-    """``multiply(rows, narrow, a, b, c, addend)``, which sets a tile of C to ``A @ B + addend``.
-
-    ``a`` is an address and two strides, of a packed strip or of rows of neighbours; ``b`` a packed
-    panel and its depth; ``c`` and ``addend`` an address (0 for no addend) and a row stride. If
-    ``narrow``, half of the width will do. Each element is one chain of fused multiply-adds,
-    whatever the shape of the tile.
-    """
-    lanes = panel_bytes // dtype.itemsize
-
-    # rows, lanes, unrolling, and the strides of A that are known: constants free many registers.
-    variants: list[tuple[int, int, int, int | None, int | None]] = [
-        (TILE_ROWS, lanes // 2, 1, None, None),
-        *((rows, lanes, 1, None, None) for rows in range(1, TILE_ROWS)),
-        (TILE_ROWS, lanes, _UNROLL, None, dtype.itemsize),
-        (TILE_ROWS, lanes, _UNROLL, dtype.itemsize, STRIP_WIDTH * dtype.itemsize),
-    ]
-
-    @emitted(types.void)
-    def multiply(builder: Any, rows: Value, narrow: Value, a: Value, *args: Value) -> None:
-        address, *strides = cgutils.unpack_tuple(builder, a)
-        packed = builder.zext(builder.icmp_signed("!=", strides[1], WORD(dtype.itemsize)), WORD)
-        full = builder.select(narrow, WORD(0), builder.add(rows, packed))
-        choice = builder.select(builder.icmp_signed("==", rows, WORD(TILE_ROWS)), full, rows)
-        done = builder.append_basic_block()
-        switch = builder.switch(choice, done)
-        for case, (height, width, unroll, *known) in enumerate(variants):
-            block = builder.append_basic_block()
-            switch.add_case(WORD(case), block)
-            builder.position_at_end(block)
-            strip = (
-                address,
-                *(fixed or given for fixed, given in zip(known, strides, strict=True)),
-            )
-            _emit_product(
-                VectorEmitter(builder, width), dtype, height, unroll, panel_bytes, strip, *args
-            )
+def _emit_best_tile(
+    emitter: RaggedEmitter,
+    dtype: DType,
+    words: Words,
+    tile: _Tile,
+    room: tuple[Value, Value],
+    widest: int,
+) -> None:
+    """The smallest that covers the rows and the columns that are left, or else a whole one."""
+    builder, (rows, columns), lanes, size = emitter.builder, room, emitter.lanes, dtype.itemsize
+    done, last = builder.append_basic_block(), builder.sub(rows, WORD(1))
+    whole = builder.and_(
+        holds(builder, rows, ">=", TILE_ROWS), holds(builder, columns, ">=", widest * lanes)
+    )
+    # Strides that are constants free many registers.
+    known = [tile._replace(a_step=size), tile._replace(a_row=size, a_step=STRIP_WIDTH * size)]
+    for fixed in known if words != "tiny pairs" else ():
+        with builder.if_then(builder.and_(whole, holds(builder, tile.a_step, "==", fixed.a_step))):
+            fixed = fixed._replace(b_step=widest * LINE)
+            _emit_tile(emitter, dtype, words, fixed, [*range(TILE_ROWS)], [None] * widest, _UNROLL)
             builder.branch(done)
-        builder.position_at_end(done)
+    shapes = [(TILE_ROWS, width) for width in range(1, widest)]
+    shapes += [(height, widest) for height in (2, 4) if words != "tiny pairs"]
+    for height, width in [*shapes, (TILE_ROWS, widest)]:
+        fits = holds(builder, columns, "<=", width * lanes) if width < widest else ir.IntType(1)(1)
+        if height < TILE_ROWS:
+            fits = holds(builder, rows, "<=", height)
+        with builder.if_then(fits):
+            mask = emitter.first_lanes(builder.sub(columns, WORD((width - 1) * lanes)))
+            numbers = [smaller(builder, row, last) for row in range(height)]
+            _emit_tile(emitter, dtype, words, tile, numbers, [*[None] * (width - 1), mask])
+            builder.branch(done)
+    builder.unreachable()
+    builder.position_at_end(done)
 
-    return multiply
 
+def build(dtype: DType, words: Words, tile_bytes: int) -> bytes:
+    """Sets ``rows`` by ``columns`` of C to ``A @ B + addend``.
 
-def transposed_piece(builder: Any, dtype: DType, addresses: Sequence[Value]) -> list[Value]:
-    """The ``n`` columns of the ``2n`` rows of ``n`` elements at these addresses.
-
-    ``n`` elements make 16 bytes, within which shuffles are cheap on every CPU.
+    Each element is one chain of fused multiply-adds, whatever the shape of its tile. With each
+    tile, ``share`` rows of the B that is ``coming`` are fetched.
     """
-    n = TRANSPOSE_BYTES // dtype.itemsize
-    narrow, wide = VectorEmitter(builder, n), VectorEmitter(builder, 2 * n)
+    lanes, width = LINE // dtype.itemsize, tile_bytes // dtype.itemsize
 
-    def interleaved(start: int) -> list[int]:
-        return [half + start + i // 2 + i % 2 * 2 * n for half in (0, n) for i in range(n)]
-
-    loaded = [narrow.load(address, dtype)[0] for address in addresses]
-    rows = [wide.shuffle(loaded[i], loaded[i + n], range(2 * n)) for i in range(n)]
-    for _ in range(n.bit_length() - 1):
-        pairs = zip(rows[: n // 2], rows[n // 2 :], strict=True)
-        rows = [wide.shuffle(x, y, interleaved(at)) for x, y in pairs for at in (0, n // 2)]
-    return rows
-
-
-def transposer(dtype: DType) -> Native:
-    """``transpose(target, target_row, source, source_row)`` for one such piece."""
-    lanes = 2 * TRANSPOSE_BYTES // dtype.itemsize
-
-    @emitted(types.void)
-    def transpose(
-        builder: Any, target: Value, target_row: Value, source: Value, row: Value
+    def sweep(
+        builder: Any,
+        a: Value,
+        a_row: Value,
+        a_step: Value,
+        a_strip: Value,
+        b: Value,
+        b_step: Value,
+        panel: Value,
+        steps: Value,
+        c: Value,
+        c_row: Value,
+        addend: Value,
+        addend_row: Value,
+        rows: Value,
+        columns: Value,
+        coming: Value,
+        coming_row: Value,
+        coming_column: Value,
+        share: Value,
     ) -> None:
-        rows = [moved(builder, source, (i, row)) for i in range(lanes)]
-        for i, column in enumerate(transposed_piece(builder, dtype, rows)):
-            address = moved(builder, target, (i, target_row))
-            VectorEmitter(builder, lanes).store(address, dtype, [column])
+        emitter, adds = RaggedEmitter(builder, lanes), holds(builder, addend, "!=", 0)
+        with (
+            each(builder, WORD(0), rows, TILE_ROWS) as i,
+            each(builder, WORD(0), columns, width) as j,
+        ):
+            strip = builder.udiv(i, WORD(TILE_ROWS))
+            ahead = moved(
+                builder, coming, (builder.mul(strip, share), coming_row), (j, coming_column)
+            )
+            with each(builder, WORD(0), share) as row:
+                emit_prefetch(builder, moved(builder, ahead, (row, coming_row)))
+            extra = moved(builder, addend, (i, addend_row), (j, dtype.itemsize))
+            tile = _Tile(
+                *(moved(builder, a, (strip, a_strip)), a_row, a_step),
+                *(moved(builder, b, (builder.udiv(j, WORD(width)), panel)), b_step, steps),
+                *(moved(builder, c, (i, c_row), (j, dtype.itemsize)), c_row),
+                *(builder.select(adds, extra, WORD(0)), addend_row),
+            )
+            room = builder.sub(rows, i), builder.sub(columns, j)
+            _emit_best_tile(emitter, dtype, words, tile, room, tile_bytes // LINE)
 
-    return transpose
-
-
-def transposed_square(emitter: VectorEmitter, rows: list[Value]) -> list[Value]:
-    """The columns of as many vectors as each has lanes."""
-    n, rows = len(rows), list(rows)
-    for bit in (1 << at for at in range(n.bit_length() - 1)):
-        low = [n + j - bit if j & bit else j for j in range(n)]
-        high = [n + j if j & bit else j + bit for j in range(n)]
-        for i in (i for i in range(n) if not i & bit):
-            pair = rows[i], rows[i + bit]
-            rows[i], rows[i + bit] = emitter.shuffle(*pair, low), emitter.shuffle(*pair, high)
-    return rows
+    return part_code(sweep)

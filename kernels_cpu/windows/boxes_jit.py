@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
+from kernels_cpu.codegen.elements import transposed_square
 from kernels_cpu.codegen.native import (
     WORD,
     WORDS,
@@ -26,7 +27,6 @@ from kernels_cpu.codegen.native import (
     skip,
 )
 from kernels_cpu.codegen.vectors import Vector, VectorEmitter
-from kernels_cpu.matmul.tiles_jit import TRANSPOSE_BYTES, transposed_piece
 from kernels_cpu.runtime.loader import cpu_features
 from kernels_cpu.windows import abi
 from kernels_cpu.windows.abi import VECTOR_BYTES
@@ -35,8 +35,28 @@ from numbagrad.backend.dtypes import DType
 from numbagrad.backend.llvm import Value, call
 
 _INT = ir.IntType(32)
+_PIECE_BYTES = 16
 _read_side, _read_axis = reader(abi.Side), reader(abi.SideAxis)
 _SIDE_WORDS, _AXIS_WORDS = len(abi.Side._fields), len(abi.SideAxis._fields)
+
+
+def _transposed_piece(builder: Any, dtype: DType, addresses: Sequence[Value]) -> list[Value]:
+    """The ``n`` columns of the ``2n`` rows of ``n`` elements at these addresses.
+
+    ``n`` elements make 16 bytes, within which shuffles are cheap on every CPU.
+    """
+    n = _PIECE_BYTES // dtype.itemsize
+    narrow, wide = VectorEmitter(builder, n), VectorEmitter(builder, 2 * n)
+
+    def interleaved(start: int) -> list[int]:
+        return [half + start + i // 2 + i % 2 * 2 * n for half in (0, n) for i in range(n)]
+
+    loaded = [narrow.load(address, dtype)[0] for address in addresses]
+    rows = [wide.shuffle(loaded[i], loaded[i + n], range(2 * n)) for i in range(n)]
+    for _ in range(n.bit_length() - 1):
+        pairs = zip(rows[: n // 2], rows[n // 2 :], strict=True)
+        rows = [wide.shuffle(x, y, interleaved(at)) for x, y in pairs for at in (0, n // 2)]
+    return rows
 
 
 class _Mover(VectorEmitter):
@@ -83,23 +103,12 @@ class _Mover(VectorEmitter):
                 with branch:
                     emit(wanted)
 
-    def transposed(self, rows: list[Value]) -> list[Value]:
-        """Swaps ever larger off-diagonal blocks, which suits registers of any width."""
-        rows, lanes = list(rows), range(self.lanes)
-        for bit in (1 << power for power in range(self.lanes.bit_length() - 1)):
-            low = [self.lanes + j - bit if j & bit else j for j in lanes]
-            for i in (i for i in lanes if not i & bit):
-                pair = rows[i], rows[i + bit]
-                rows[i] = self.shuffle(*pair, low)
-                rows[i + bit] = self.shuffle(*pair, [pick + bit for pick in low])
-        return rows
-
     def move_in_pieces(self, lines: list[Value], spots: list[Value], bias: Value | None) -> None:
         """Transposes a square from the lines to the spots, or with a ``bias`` the other way.
 
         It goes by pieces that fit in a few registers.
         """
-        builder, dtype, n = self.builder, self.dtype, TRANSPOSE_BYTES // self.dtype.itemsize
+        builder, dtype, n = self.builder, self.dtype, _PIECE_BYTES // self.dtype.itemsize
         wide = VectorEmitter(builder, 2 * n)
 
         def shifted(addresses: list[Value], elements: int) -> list[Value]:
@@ -110,7 +119,7 @@ class _Mover(VectorEmitter):
         if bias is not None:  # finish each line at once, and a repeat before what it repeats
             pieces.sort(key=lambda piece: -piece[1])
         for source, target in pieces:
-            rows = transposed_piece(builder, dtype, shifted(sources[source:][: 2 * n], target))
+            rows = _transposed_piece(builder, dtype, shifted(sources[source:][: 2 * n], target))
             if bias is not None:
                 added = (wide.shuffle(bias, bias, [target + i] * 2 * n) for i in range(n))
                 rows = list(map(builder.fadd, rows, added))
@@ -168,12 +177,16 @@ def _run_transposer(dtype: DType, inward: bool) -> Native:
                     mover.move_in_pieces(lines, spots, added)
                     return
                 if inward:
-                    pixels = mover.transposed([mover.load_first(line, count) for line in lines])
+                    pixels = transposed_square(
+                        mover, [mover.load_first(line, count) for line in lines]
+                    )
                     for spot, pixel in zip(spots[::-1], pixels[::-1], strict=True):
                         mover.store_first(spot, None, pixel)
                     return
                 pixels = [builder.fadd(mover.load_first(spot, None), added) for spot in spots]
-                for line, values in zip(lines[::-1], mover.transposed(pixels)[::-1], strict=True):
+                for line, values in zip(
+                    lines[::-1], transposed_square(mover, pixels)[::-1], strict=True
+                ):
                     mover.store_first(line, count, values)
 
             mover.whole_or_part(builder.sub(length, first), move)

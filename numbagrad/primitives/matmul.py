@@ -8,18 +8,24 @@ from collections.abc import Sequence
 from typing import Any
 
 from numbagrad.backend import dtypes
-from numbagrad.backend.layout import Layout, Shape
+from numbagrad.backend.layout import Layout, Shape, merge_axes
 from numbagrad.core.maps import copy_of, filled
 from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.arguments import broadcast_shapes
 from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
-from numbagrad.dispatch.running import dispatch
+from numbagrad.dispatch.running import Plans, dispatch, keep, on_one_place, run
 from numbagrad.primitives.views import permuted, reshaped
 
 
 def _flipped(x: Layout, flip: bool) -> Layout:
     rank = len(x.shape)
     return x.permuted([*range(rank - 2), rank - 1, rank - 2]) if flip else x
+
+
+def _as_rows(x: Layout) -> Layout | None:
+    """All the rows of its matrices as one matrix, if they lie evenly."""
+    sizes, (strides,) = merge_axes(x.shape[:-1], [x.strides[:-1]])
+    return x.strided((*sizes, x.shape[-1]), (*strides, x.strides[-1])) if len(sizes) == 1 else None
 
 
 def _folded_axes(operand: Shape, batch: Shape, depth: int) -> tuple[int, ...]:
@@ -62,9 +68,16 @@ class _Matmul(Op):
         self.output = x.dense((*batch, a.shape[-2], b.shape[-1]))
         if bias is not None and bias.shape != b.shape[-1:]:
             raise ValueError(f"the bias must have shape [{b.shape[-1]}], got {list(bias.shape)}")
+        # Against one matrix, a batch is just more rows; its gradient then needs no sum either.
+        self.rows = _as_rows(a) if batch and len(b.shape) == 2 and not flip_x else None
         if a.shape[-1] and self.output.size:
-            a, b = a.broadcast_to((*batch, *a.shape[-2:])), b.broadcast_to((*batch, *b.shape[-2:]))
-            kernel = x.device.plan_matmul(self.output, a, b, bias)
+            if self.rows:
+                kernel = x.device.plan_matmul(
+                    x.dense((self.rows.shape[0], b.shape[1])), self.rows, b, bias
+                )
+            else:
+                a, b = (each.broadcast_to((*batch, *each.shape[-2:])) for each in (a, b))
+                kernel = x.device.plan_matmul(self.output, a, b, bias)
             self.launches(kernel, [self.output], 2 if bias is None else 3)
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> Any:
@@ -84,7 +97,11 @@ class _Matmul(Op):
             for_x = self._gradient(0, saved[1], grad, flip_y, True)
         elif wanted[0]:
             for_x = self._gradient(0, grad, saved[1], False, not flip_y)
-        if wanted[1] and flip_y:
+        if wanted[1] and self.rows:
+            rows, depth = self.rows.shape
+            pair = reshaped(saved[0], (rows, depth)), reshaped(grad, (rows, grad._layout.shape[-1]))
+            for_y = dispatch(_Matmul, pair[::-1] if flip_y else pair, True, False)
+        elif wanted[1] and flip_y:
             for_y = self._gradient(1, grad, saved[0], True, flip_x)
         elif wanted[1]:
             for_y = self._gradient(1, saved[0], grad, not flip_x, False)
@@ -100,10 +117,18 @@ class _Matmul(Op):
         return reshaped(dispatch(_Matmul, factors, False, True), self.shapes[position])
 
 
+_direct: Plans = {}  # of the products whose operands need no preparing
+
+
 def product(
     x: Tensor, y: Tensor, bias: Tensor | None = None, flip_x: bool = False, flip_y: bool = False
 ) -> Tensor:
     """``matmul``, plus a contiguous ``bias`` with one value for each column."""
+    key = x._layout, y._layout, bias if bias is None else bias._layout, flip_x, flip_y
+    inputs = [x, y] if bias is None else [x, y, bias]
+    if (op := _direct.get(key)) is not None:
+        direct: Tensor = run(op, inputs)
+        return direct
     left, right = x._layout.shape, y._layout.shape
     if not left or not right:
         raise ValueError(f"expected at least one axis each, got shapes {x.shape} and {y.shape}")
@@ -114,17 +139,18 @@ def product(
             f"shapes {x.shape} and {y.shape} cannot be multiplied: "
             f"the inner sizes are {depths[0]} and {depths[1]}"
         )
-    inputs = [x, y] if bias is None else [x, y, bias]
     if not x._layout.dtype is y._layout.dtype is inputs[-1]._layout.dtype:
         dtype = functools.reduce(dtypes.promote, [operand.dtype for operand in inputs])
         inputs = [operand.astype(dtype) for operand in inputs]
     if len(right) == 1:
         inputs[1] = reshaped(inputs[1], (right[0], 1))
-    # Against one matrix, a batch is just more rows; its gradient then needs no sum either.
-    folds = len(left) == 1 or (len(left) > 2 >= len(right) and not flip_x)
+    folds = len(left) == 1 or (len(left) > 2 >= len(right) and not (flip_x or _as_rows(x._layout)))
     if folds:
         inputs[0] = reshaped(inputs[0], (math.prod(left[:-1]), left[-1]))
-    result: Tensor = dispatch(_Matmul, inputs, flip_x, flip_y)
+    inputs = list(on_one_place(inputs))
+    if all(given is each for given, each in zip((x, y, bias), inputs, strict=False)):
+        op = keep(_direct, key, _Matmul(flip_x, flip_y, *(each._layout for each in inputs)))
+    result: Tensor = run(op, inputs) if op else dispatch(_Matmul, inputs, flip_x, flip_y)
     if not folds and len(right) > 1:
         return result
     *batch, rows, columns = result._layout.shape

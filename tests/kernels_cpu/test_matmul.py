@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import numbagrad as ng
+from kernels_cpu.matmul import parts
 from kernels_cpu.matmul import plan as matmul
 from kernels_cpu.runtime import threads
 from numbagrad.core.tensor import allocate
@@ -95,8 +96,8 @@ def test_the_bits_depend_on_neither_layout_nor_cut_nor_vector_width(monkeypatch)
     for count in (1, 7, 64):
         monkeypatch.setattr(threads, "DEFAULT_COUNT", count)
         np.testing.assert_array_equal(planned_afresh(x, y), expected)
-    other_width = {64: 256, 256: 64}[matmul.tile_bytes()]
-    monkeypatch.setattr(matmul, "tile_bytes", lambda: other_width)
+    other_width = {64: 256, 256: 64}[parts.tile_bytes()]
+    monkeypatch.setattr(parts, "tile_bytes", lambda: other_width)
     np.testing.assert_array_equal(planned_afresh(x, y), expected)
     np.testing.assert_array_equal(planned_afresh(x.T.clone().T, y.T.clone().T), expected)
 

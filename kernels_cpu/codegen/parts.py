@@ -1,0 +1,55 @@
+"""Parts of kernels: functions of words that are written as LLVM, and called by address.
+
+A task function that calls its parts so is compiled once, for every dtype.
+"""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from kernels_cpu.codegen.native import WORD, Native, emitted, keep_small, object_code, pointer_to
+from numbagrad.backend.llvm import Value
+
+
+def part_code(emit: Callable[..., None]) -> bytes:
+    """The object code of ``emit(builder, *words)``, for ``call_part``."""
+    count = len(inspect.signature(emit).parameters) - 1
+
+    @emitted(types.void)
+    def body(builder: Any, words: Value) -> None:
+        emit(builder, *cgutils.unpack_tuple(builder, words))
+
+    def part(words: Native) -> None:
+        keep_small()
+        body(words)
+
+    return object_code(types.void(types.UniTuple(types.int64, count)), part)
+
+
+def _word(x: Value | int) -> Value:
+    return WORD(x) if isinstance(x, int) else x
+
+
+def holds(builder: Any, a: Value, relation: str, b: Value | int) -> Value:
+    return builder.icmp_signed(relation, a, _word(b))
+
+
+def smaller(builder: Any, a: Value | int, b: Value | int) -> Value:
+    a, b = _word(a), _word(b)
+    return builder.select(holds(builder, a, "<", b), a, b)
+
+
+@emitted(types.void)
+def call_part(builder: Any, address: Value, *args: Value) -> None:
+    """A tuple of words passes as its items."""
+    words = [cgutils.alloca_once(builder, WORD) for _ in range(2)]  # for the result and an error
+    for arg in args:
+        words += [arg] if arg.type == WORD else cgutils.unpack_tuple(builder, arg, len(arg.type))
+    signature = ir.FunctionType(ir.IntType(32), [word.type for word in words])
+    builder.call(pointer_to(builder, address, signature), words)
