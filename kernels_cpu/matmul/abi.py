@@ -20,7 +20,7 @@ GROUP_ROWS = 8 * TILE_ROWS  # packed together, so that whole lines of a transpos
 SLAB_BYTES = 1 << 18  # of packed B, so that it stays in the second-level cache
 MOST_ROW_BYTES = 1 << 14  # of a task's part of a row
 
-# Offsets in scratch. It begins with the smallest magnitudes in A and in B, for pairs.
+# Offsets in scratch. It begins with the least exponents in B and in A, for pairs.
 BIAS = LINE
 PACKED_A = BIAS + MOST_ROW_BYTES
 PACKED_B = 10 * MOST_ROW_BYTES
@@ -95,6 +95,9 @@ class ThinJob(NamedTuple):
     accumulate: int
     widen: int
     narrow: int
+
+
+SUM_BYTES = 2 * LINE  # of each part, that are added at a time
 
 
 class SumJob(NamedTuple):

@@ -10,7 +10,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from kernels_cpu.matmul.abi import DEPTH_BLOCK, DEPTH_SLICE, LINE, SumJob
+from kernels_cpu.matmul.abi import DEPTH_BLOCK, DEPTH_SLICE, SUM_BYTES, SumJob
 from kernels_cpu.matmul.parts import bias_strides
 from kernels_cpu.runtime import threads
 from kernels_cpu.runtime.launch import bind, task_count
@@ -19,6 +19,7 @@ from numbagrad.backend.device import Kernel
 from numbagrad.backend.dtypes import DType, computed_in, float64
 from numbagrad.backend.layout import Layout, ceil_div
 from numbagrad.backend.seam import Signature
+from numbagrad.backend.staging import chained
 
 _DEPTH_PER_SIDE, _FEWEST_BLOCKS = 32, 8
 _DOTS = 32  # that fill the lanes
@@ -35,12 +36,12 @@ def _is_better_in_blocks(output: Layout, depth: int) -> bool:
     return is_small and is_shared and math.prod(batch) < 4 * threads.DEFAULT_COUNT
 
 
-def plan_sum(output: Layout, parts: Layout, bias: Layout | None, total: DType) -> Kernel:
+def _plan_sum(output: Layout, parts: Layout, bias: Layout | None, total: DType) -> Kernel:
     """The first of the parts, the bias, and the others, added in that order as ``total``."""
     rows, columns = (
         (1, output.size) if bias is None else (math.prod(output.shape[:-1]), output.shape[-1])
     )
-    vectors = rows * ceil_div(columns * parts.dtype.itemsize, LINE)
+    vectors = rows * ceil_div(columns * parts.dtype.itemsize, SUM_BYTES)
     each = ceil_div(vectors, task_count(parts.nbytes))
     job = SumJob(
         *(parts.shape[0], rows, columns, each),
@@ -50,6 +51,12 @@ def plan_sum(output: Layout, parts: Layout, bias: Layout | None, total: DType) -
     buffers = [output, parts] if bias is None else [output, parts, bias]
     function = kernel_address("matmul.deep_jit", "build", *types)
     return bind(function, job, ceil_div(vectors, each), Signature("add slices", buffers))
+
+
+def with_slices_added(kernel: Kernel, slices: Layout, dtype: DType) -> Kernel:
+    """``kernel`` writes ``slices``, whose total over the first axis is the output, of ``dtype``."""
+    output = slices.dense((1, slices.size // slices.shape[0]), dtype)
+    return chained(kernel, slices, _plan_sum(output, slices, None, float64))
 
 
 def plan_deep_matmul(output: Layout, a: Layout, b: Layout, bias: Layout | None) -> Kernel | None:
@@ -78,7 +85,7 @@ def plan_deep_matmul(output: Layout, a: Layout, b: Layout, bias: Layout | None) 
             b.strided((*batch, rest, columns), b.strides),
         )
         multiply_rest = device.plan_matmul(parts.dense(output.shape), *ends, None)
-    add, last = plan_sum(output, parts, bias, total), whole * output.size * wide.itemsize
+    add, last = _plan_sum(output, parts, bias, total), whole * output.size * wide.itemsize
     a_shift, b_shift = (whole * step * a.dtype.itemsize for step in (a_step, b_step))
 
     def multiply(c: Any, c_at: int, x: Any, x_at: int, y: Any, y_at: int, *extra: Any) -> None:

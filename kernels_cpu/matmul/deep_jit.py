@@ -23,7 +23,7 @@ from kernels_cpu.codegen.native import (
 )
 from kernels_cpu.codegen.parts import holds
 from kernels_cpu.codegen.ragged import each
-from kernels_cpu.matmul.abi import LINE, SumJob
+from kernels_cpu.matmul.abi import SUM_BYTES, SumJob
 from numbagrad.backend.dtypes import DType
 from numbagrad.backend.llvm import Value
 
@@ -31,7 +31,7 @@ _read_job = reader(SumJob)
 
 
 def build(part: DType, addend: DType, total: DType, result: DType) -> bytes:
-    size, result_size, lanes = part.itemsize, result.itemsize, LINE // part.itemsize
+    size, result_size, lanes = part.itemsize, result.itemsize, SUM_BYTES // part.itemsize
 
     @emitted(types.void)
     def add(builder: Any, target: Value, source: Value, extra: Value, count: Value) -> None:

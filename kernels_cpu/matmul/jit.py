@@ -20,6 +20,7 @@ from kernels_cpu.codegen.native import (
     stack_words,
     words_at,
 )
+from kernels_cpu.codegen.pairs import SAFE_EXPONENTS
 from kernels_cpu.codegen.parts import call_part
 from kernels_cpu.matmul import abi
 from kernels_cpu.matmul.abi import DEPTH_BLOCK, GROUP_ROWS, TILE_ROWS
@@ -28,15 +29,12 @@ _read_job, _JOB_WORDS = reader(abi.TileJob), len(abi.TileJob._fields)
 _two_words = stack_words(2)
 
 _MOST_PREFETCHES = 32  # for one tile; more would stall it
-# A bfloat16 with the biased exponent e is a multiple of 2**(e - 134). Where two exponents add up to
-# this, each product is a multiple of 2**-126, and so is each sum: none is subnormal.
-_SAFE_EXPONENTS = 2 * 134 - 126
 
 
 def build() -> bytes:
     def multiply_block(words: Native, operands: Native, task: int, scratch: int) -> None:
         keep_small()
-        job, matrices, smallest = _read_job(words), _two_words(), words_at(scratch)
+        job, matrices, exponents = _read_job(words), _two_words(), words_at(scratch)
         task, row_block = divide(task, ceil_div(job.rows, job.task_rows))
         batch_block, column_block = divide(task, ceil_div(job.columns, job.task_columns))
         top, left = row_block * job.task_rows, column_block * job.task_columns
@@ -81,10 +79,9 @@ def build() -> bytes:
                         source, a = (a, job.a_row, job.a_depth), scratch + abi.PACKED_A
                         stride = job.packed_row if job.packed_step == word else job.packed_strip
                         call_part(job.pack_a, a, stride, source, depth, rows, scratch + 8)
-                    if job.pairs:
-                        of_b, of_a = smallest[0] >> 7, smallest[1] >> 7
-                        if of_a + of_b < _SAFE_EXPONENTS or of_a * of_b == 0:
-                            multiply = job.multiply_tiny
+                    of_b, of_a = exponents[0], exponents[1]
+                    if job.pairs and (of_a + of_b < SAFE_EXPONENTS or of_a * of_b == 0):
+                        multiply = job.multiply_tiny
                     c = totals = (output + i * c_row, c_row)
                     if job.totals_row:
                         kept = i * job.totals_row * (job.depth > DEPTH_BLOCK)

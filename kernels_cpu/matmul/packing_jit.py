@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
-from llvmlite import ir
-
 from kernels_cpu.codegen.addresses import emit_prefetch, moved
 from kernels_cpu.codegen.elements import Elements
 from kernels_cpu.codegen.native import WORD, pointer_to
+from kernels_cpu.codegen.pairs import LeastExponent
 from kernels_cpu.codegen.parts import holds, part_code, smaller
 from kernels_cpu.codegen.ragged import each
 from kernels_cpu.matmul.abi import GROUP_ROWS, LINE, STRIP_WIDTH, TILE_ROWS
 from numbagrad.backend import dtypes
 from numbagrad.backend.dtypes import DType
-from numbagrad.backend.llvm import Value, call
+from numbagrad.backend.llvm import Value
 
 _AHEAD = 8  # rows to prefetch: the hardware does not follow long strides
 
@@ -48,19 +47,14 @@ class _Words(Elements):
 
 
 class _Pairs(_Words):
-    """A word is two bfloat16, the earlier in the high half, which the instruction takes first.
-
-    It reports the least of the magnitudes' bits less one, in which zeros wrap around.
-    """
+    """A word is two bfloat16, the earlier in the high half. It reports their least exponent."""
 
     steps = 2
 
     def __init__(self, builder: Any, stored: DType, lanes: int) -> None:
         super().__init__(builder, stored, lanes)
         self.halves = Elements(builder, stored, 2 * lanes)
-        with builder.goto_entry_block():
-            self.least = builder.alloca(self.halves.type_of(stored))
-        builder.store(self.halves.constant(-1, dtypes.int16), self.least)
+        self.least = LeastExponent(builder, 2 * lanes)
 
     def across(
         self, address: Value, down: Value, stride: Value, count: Value, left: Value
@@ -80,17 +74,11 @@ class _Pairs(_Words):
         return [builder.or_(builder.shl(word, half), builder.lshr(word, half))]
 
     def noted(self, words: Value) -> Value:
-        builder, least = self.builder, self.builder.load(self.least)
-        mask, one = (self.halves.constant(x, dtypes.int16) for x in (0x7FFF, 1))
-        below = builder.sub(builder.and_(builder.bitcast(words, least.type), mask), one)
-        lower = builder.icmp_unsigned("<", below, least)
-        builder.store(builder.select(lower, below, least), self.least)
+        self.least.note(words)
         return words
 
     def finish(self, report: Value) -> None:
-        builder, name = self.builder, f"llvm.vector.reduce.umin.v{2 * self.lanes}i16"
-        least = call(builder, name, ir.IntType(16), builder.load(self.least))
-        builder.store(builder.zext(least, WORD), pointer_to(builder, report, WORD))
+        self.builder.store(self.least.value(), pointer_to(self.builder, report, WORD))
 
 
 def _steps(words: _Words, depth: Value) -> Value:

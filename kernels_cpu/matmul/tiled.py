@@ -74,7 +74,7 @@ def plan_tiled_matmul(output: Layout, a: Layout, b: Layout, bias: Layout | None)
         pack_a=pack_a,
         pack_b=kernel_address("matmul.packing_jit", "build_b", *packing),
         multiply=multiplier(wide, "pairs" if pairs else "single"),
-        multiply_tiny=pairs and multiplier(wide, "tiny pairs"),
+        multiply_tiny=pairs and multiplier(wide, "any pairs"),
         widen=parts.converter(dtype, wide) if widens else 0,
         narrow=rounds and parts.converter(wide, dtype),
     )

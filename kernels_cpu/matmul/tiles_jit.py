@@ -2,62 +2,24 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any, Literal, NamedTuple
 
 from llvmlite import ir
 
 from kernels_cpu.codegen.addresses import emit_prefetch, moved
 from kernels_cpu.codegen.native import WORD
+from kernels_cpu.codegen.pairs import multiply_pairs
 from kernels_cpu.codegen.parts import holds, part_code, smaller
 from kernels_cpu.codegen.ragged import RaggedEmitter, each
-from kernels_cpu.codegen.register_tile import RegisterTile, Rule, multiply_add
+from kernels_cpu.codegen.register_tile import RegisterTile
 from kernels_cpu.matmul.abi import LINE, STRIP_WIDTH, TILE_ROWS
-from numbagrad.backend.dtypes import DType, uint32
-from numbagrad.backend.llvm import Value, call
+from numbagrad.backend.dtypes import DType
+from numbagrad.backend.llvm import Value
 
-Words = Literal["single", "pairs", "tiny pairs"]
+Words = Literal["single", "pairs", "any pairs"]
 
 _UNROLL = 4
-
-
-class _BFloat(ir.Type):
-    """llvmlite has no class for LLVM's."""
-
-    def _to_string(self) -> str:
-        return "bfloat"
-
-
-_PAIRS = ir.VectorType(_BFloat(), LINE // 2)
-
-
-def _rule(emitter: RaggedEmitter, dtype: DType, words: Words) -> Rule:
-    """For pairs, two fused multiply-adds: of the high halves, and then of the low.
-
-    So Intel's manual defines the instruction, except that it takes subnormal numbers for zero.
-    """
-    builder = emitter.builder
-
-    def halves(pair: Value) -> list[Value]:
-        bits = builder.bitcast(pair, emitter.type_of(uint32))
-        high = builder.and_(bits, emitter.constant(-1 << 16, uint32))
-        low = builder.shl(bits, emitter.constant(16, uint32))
-        return [builder.bitcast(x, pair.type) for x in (high, low)]
-
-    def add_pair(total: Value, *factors: Value) -> Value:
-        if words == "pairs":
-            pairs = (builder.bitcast(x, _PAIRS) for x in factors)
-            return call(builder, "llvm.x86.avx512bf16.dpbf16ps.512", total.type, total, *pairs)
-        for x, y in zip(*map(halves, factors), strict=True):
-            total = emitter.intrinsic("fma", dtype, [x, y, total])
-        return total
-
-    def rule(totals: list[Value], a: Value, factors: list[Value]) -> list[Value]:
-        if words == "single":
-            return multiply_add(emitter, dtype, totals, a, factors)
-        x = emitter.read(a, dtype, repeat=True)
-        return [add_pair(total, x, y) for total, y in zip(totals, factors, strict=True)]
-
-    return rule
 
 
 class _Tile(NamedTuple):
@@ -85,7 +47,10 @@ def _emit_tile(
     unroll: int = 1,
 ) -> None:
     """A row may be given twice. There is a mask, or None, for each vector of a row."""
-    builder, rule = emitter.builder, _rule(emitter, dtype, words)
+    builder = emitter.builder
+    rule = (
+        None if words == "single" else functools.partial(multiply_pairs, emitter, words == "pairs")
+    )
 
     def places(start: Value, stride: Value) -> list[Value]:
         lines = [moved(builder, start, (row, stride)) for row in rows]
@@ -139,13 +104,13 @@ def _emit_best_tile(
     )
     # Strides that are constants free many registers.
     known = [tile._replace(a_step=size), tile._replace(a_row=size, a_step=STRIP_WIDTH * size)]
-    for fixed in known if words != "tiny pairs" else ():
+    for fixed in known if words != "any pairs" else ():
         with builder.if_then(builder.and_(whole, holds(builder, tile.a_step, "==", fixed.a_step))):
             fixed = fixed._replace(b_step=widest * LINE)
             _emit_tile(emitter, dtype, words, fixed, [*range(TILE_ROWS)], [None] * widest, _UNROLL)
             builder.branch(done)
     shapes = [(TILE_ROWS, width) for width in range(1, widest)]
-    shapes += [(height, widest) for height in (2, 4) if words != "tiny pairs"]
+    shapes += [(height, widest) for height in (2, 4) if words != "any pairs"]
     for height, width in [*shapes, (TILE_ROWS, widest)]:
         fits = holds(builder, columns, "<=", width * lanes) if width < widest else ir.IntType(1)(1)
         if height < TILE_ROWS:

@@ -16,7 +16,8 @@ VECTOR_BYTES = 64
 
 # The end of scratch is a queue of cache lines, which a product fetches a few at a time. So the
 # memory that is moved next arrives during the arithmetic. These are its words.
-QUEUE_NEXT, QUEUE_END, QUEUE_SHARE, B_AHEAD, B_SHARE, QUEUE_LINES = range(6)
+QUEUE_NEXT, QUEUE_END, QUEUE_SHARE, B_AHEAD, B_SHARE = range(5)
+HAS_TINY, QUEUE_LINES = 5, 6  # the former is a flag, for pairs that have been staged
 QUEUE_WORDS = 4096
 QUEUE_OFFSET = SCRATCH_BYTES - 8 * QUEUE_WORDS
 
@@ -66,6 +67,7 @@ class Product(NamedTuple):
     """``C[row] = sum(A[row + term] * B[term])``. Followed by its phases."""
 
     function: int
+    for_tiny: int  # 0, or the function for pairs with a tiny value among them
     phases: int
     b_vector_stride: int
     c_vector_stride: int
@@ -104,17 +106,22 @@ class SlideJob(NamedTuple):
     weight_chunk_stride: int
     has_bias: int
     has_flag: int
+    pairs: int  # 1 if two channels make a term
     product_at: int
 
 
 class PackJob(NamedTuple):
-    """An item is a group, a vector of output channels, and a chunk of input channels."""
+    """An item is a group, a vector of output channels, and a chunk of input channels.
+
+    With ``pairs``, its last vector begins with the flag for tiny values.
+    """
 
     items: int
     task_items: int
     vectors: int
     chunks: int
     chunk_stride: int
+    pairs: int
     side_at: int
 
 

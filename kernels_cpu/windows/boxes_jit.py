@@ -10,7 +10,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from kernels_cpu.codegen.elements import transposed_square
+from kernels_cpu.codegen.elements import Elements, transposed_square
 from kernels_cpu.codegen.native import (
     WORD,
     WORDS,
@@ -22,7 +22,6 @@ from kernels_cpu.codegen.native import (
     keep_small,
     least,
     object_code,
-    pointer_to,
     reader,
     skip,
 )
@@ -32,12 +31,16 @@ from kernels_cpu.windows import abi
 from kernels_cpu.windows.abi import VECTOR_BYTES
 from numbagrad.backend import dtypes
 from numbagrad.backend.dtypes import DType
-from numbagrad.backend.llvm import Value, call
+from numbagrad.backend.llvm import Value
 
 _INT = ir.IntType(32)
 _PIECE_BYTES = 16
 _read_side, _read_axis = reader(abi.Side), reader(abi.SideAxis)
 _SIDE_WORDS, _AXIS_WORDS = len(abi.Side._fields), len(abi.SideAxis._fields)
+
+
+def _lanes(dtype: DType) -> int:
+    return VECTOR_BYTES // dtypes.computed_in(dtype).itemsize
 
 
 def _transposed_piece(builder: Any, dtype: DType, addresses: Sequence[Value]) -> list[Value]:
@@ -59,41 +62,22 @@ def _transposed_piece(builder: Any, dtype: DType, addresses: Sequence[Value]) ->
     return rows
 
 
-class _Mover(VectorEmitter):
-    def __init__(self, builder: Any, dtype: DType) -> None:
-        super().__init__(builder, VECTOR_BYTES // dtype.itemsize)
-        self.dtype, self.vector = dtype, self.type_of(dtype)
+class _Mover(Elements):
+    """Images hold the stored type, and scratch the one that it is computed in."""
+
+    def __init__(self, builder: Any, stored: DType) -> None:
+        super().__init__(builder, stored, _lanes(stored))
         self.numbers = ir.Constant(self.type_of(dtypes.int32), list(range(self.lanes)))
 
     def repeat_int(self, value: Value) -> Value:
         return self.repeat(self.builder.trunc(value, _INT))
 
     def load_first(self, address: Value, count: Value | None) -> Value:
-        """``count`` elements, or (None) all; the memory after them is not touched."""
-        if count is None:
-            return self.load(address, self.dtype)[0]
-        return self._masked("load", self.vector, address, count, after=[self.vector(None)])
+        """``count`` elements of an image, or (None) all; the memory after them is not touched."""
+        return self.widened(self.read(address, self.stored, count and self.first_lanes(count)))
 
     def store_first(self, address: Value, count: Value | None, value: Value) -> None:
-        if count is None:
-            self.store(address, self.dtype, [value])
-        else:
-            self._masked("store", ir.VoidType(), address, count, before=[value])
-
-    def _masked(
-        self,
-        verb: str,
-        result: Any,
-        address: Value,
-        count: Value,
-        before: Any = (),
-        after: Any = (),
-    ) -> Value:
-        mask = self.builder.icmp_signed("<", self.numbers, self.repeat_int(count))
-        name = f"llvm.masked.{verb}.v{self.lanes}f{8 * self.dtype.itemsize}.p0"
-        pointer = pointer_to(self.builder, address, self.vector)
-        # LLVM upgrades this older form, which states the alignment, as it reads the module.
-        return call(self.builder, name, result, *before, pointer, _INT(1), mask, *after)
+        self.write(address, self.stored, self.narrowed(value), count and self.first_lanes(count))
 
     def whole_or_part(self, count: Value, emit: Callable[[Value | None], None]) -> None:
         """Masks are slow on some CPUs, so whole vectors get code of their own."""
@@ -108,7 +92,7 @@ class _Mover(VectorEmitter):
 
         It goes by pieces that fit in a few registers.
         """
-        builder, dtype, n = self.builder, self.dtype, _PIECE_BYTES // self.dtype.itemsize
+        builder, dtype, n = self.builder, self.wide, _PIECE_BYTES // self.size
         wide = VectorEmitter(builder, 2 * n)
 
         def shifted(addresses: list[Value], elements: int) -> list[Value]:
@@ -173,7 +157,7 @@ def _run_transposer(dtype: DType, inward: bool) -> Native:
             # Stores go backwards, so that a repeat is overwritten by what it repeats.
             def move(count: Value | None) -> None:
                 added = None if inward else builder.extract_value(bias, 0)
-                if count is None and "avx512f" not in cpu_features():
+                if count is None and dtype is mover.wide and "avx512f" not in cpu_features():
                     mover.move_in_pieces(lines, spots, added)
                     return
                 if inward:
@@ -181,9 +165,9 @@ def _run_transposer(dtype: DType, inward: bool) -> Native:
                         mover, [mover.load_first(line, count) for line in lines]
                     )
                     for spot, pixel in zip(spots[::-1], pixels[::-1], strict=True):
-                        mover.store_first(spot, None, pixel)
+                        mover.write(spot, mover.wide, pixel)
                     return
-                pixels = [builder.fadd(mover.load_first(spot, None), added) for spot in spots]
+                pixels = [builder.fadd(mover.read(spot, mover.wide), added) for spot in spots]
                 for line, values in zip(
                     lines[::-1], transposed_square(mover, pixels)[::-1], strict=True
                 ):
@@ -206,10 +190,10 @@ def _row_copier(dtype: DType, inward: bool) -> Native:
                 spot = builder.add(box, builder.mul(loop.index, WORD(VECTOR_BYTES)))
                 pixel = builder.add(image, builder.mul(loop.index, stride))
                 if inward:
-                    mover.store_first(spot, None, mover.load_first(pixel, count))
+                    mover.write(spot, mover.wide, mover.load_first(pixel, count))
                 else:
                     value = builder.fadd(
-                        mover.load_first(spot, None), builder.extract_value(bias, 0)
+                        mover.read(spot, mover.wide), builder.extract_value(bias, 0)
                     )
                     mover.store_first(pixel, count, value)
 
@@ -223,17 +207,17 @@ def _filler(dtype: DType, padding: float) -> Native:
     def fill(builder: Any, start: Value, stop: Value) -> None:
         mover = _Mover(builder, dtype)
         with cgutils.for_range_slice(builder, start, stop, WORD(VECTOR_BYTES)) as (spot, _):
-            mover.store_first(spot, None, mover.constant(padding, dtype))
+            mover.write(spot, mover.wide, mover.constant(padding, mover.wide))
 
     return fill
 
 
 def _bias_loader(dtype: DType) -> Native:
-    @emitted(Vector(dtype, VECTOR_BYTES // dtype.itemsize))
+    @emitted(Vector(dtypes.computed_in(dtype), _lanes(dtype)))
     def load(builder: Any, address: Value, channels: Value) -> list[Value]:
         """At address 0 it is -0, which changes nothing that it is added to."""
         mover = _Mover(builder, dtype)
-        bias = cgutils.alloca_once_value(builder, builder.fneg(mover.constant(0, dtype)))
+        bias = cgutils.alloca_once_value(builder, builder.fneg(mover.constant(0, mover.wide)))
         with builder.if_then(builder.icmp_unsigned("!=", address, WORD(0))):
             builder.store(mover.load_first(address, channels), bias)
         return [builder.load(bias)]
@@ -254,7 +238,7 @@ def _clipped(side: Native, number: int, block: int) -> tuple[int, int, int, int,
 
 def build(dtype: DType, inward: bool, padding: float) -> bytes:
     """Moves ``count`` channels of a group, from ``first`` on, for one block."""
-    size, lanes = dtype.itemsize, VECTOR_BYTES // dtype.itemsize
+    size, lanes = dtype.itemsize, _lanes(dtype)
     transpose, copy = _run_transposer(dtype, inward), _row_copier(dtype, inward)
     fill, load_bias = _filler(dtype, padding), _bias_loader(dtype)
 
@@ -292,7 +276,7 @@ def build(dtype: DType, inward: bool, padding: float) -> bytes:
             added = load_bias(bias + (before + channel) * size if bias else 0, channels)
             box = scratch + side.box if side.transform else vectors
             if side.transform and not inward:
-                call_kernel(side.transform, skip(words, side.grid_at), box, vectors, flag)
+                call_kernel(side.transform, skip(words, side.grid_at), box, vectors, flag, channels)
             for plane in range(box_batch * box_depth):
                 sample, layer = divide(plane, box_depth)
                 start = box + plane * box_plane
@@ -317,7 +301,7 @@ def build(dtype: DType, inward: bool, padding: float) -> bytes:
                     else:
                         copy(spot, line, pixel_stride, channels, length, added)
             if side.transform and inward:
-                call_kernel(side.transform, skip(words, side.grid_at), box, vectors, flag)
+                call_kernel(side.transform, skip(words, side.grid_at), box, vectors, flag, channels)
             vectors += side.vector_stride
 
     return object_code(types.void(WORDS, *[types.int64] * 10), move)

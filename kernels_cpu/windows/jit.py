@@ -25,6 +25,8 @@ _read_slide, _SLIDE_WORDS = reader(abi.SlideJob), len(abi.SlideJob._fields)
 _read_pack, _read_weight_grad = reader(abi.PackJob), reader(abi.WeightGradJob)
 _read_side, _read_product = reader(abi.Side), reader(abi.Product)
 
+_HAS_TINY = abi.QUEUE_OFFSET + 8 * abi.HAS_TINY  # in scratch
+
 # A part of an operand is a block, a group, and the first and the number of its channels.
 
 
@@ -48,7 +50,7 @@ def _announce(words: Native, at: int, image: int, part: Native, queue: Native) -
 @inlined
 def _empty_queue(scratch: int) -> Native:
     queue = words_at(scratch + abi.QUEUE_OFFSET)
-    queue[abi.QUEUE_END] = abi.QUEUE_LINES
+    queue[abi.QUEUE_END], queue[abi.HAS_TINY] = abi.QUEUE_LINES, 0
     return queue
 
 
@@ -83,7 +85,7 @@ def build_slide(lanes: int) -> bytes:
             chunk, read, made = _slide_parts(job, step)
             queue, targets = _empty_queue(scratch), job.targets if chunk == chunks - 1 else 0
             for i in range(job.targets, images):
-                _move(words, sides[i], operands[i], read, scratch, scratch, 0, 0)
+                _move(words, sides[i], operands[i], read, scratch, scratch, 0, scratch + _HAS_TINY)
                 if step + 1 < stop:
                     _announce(words, sides[i], operands[i], _slide_parts(job, step + 1)[1], queue)
             for i in range(targets):
@@ -91,7 +93,12 @@ def build_slide(lanes: int) -> bytes:
             b = weights + made[1] * job.weight_group_stride + chunk * job.weight_chunk_stride
             b += made[2] // lanes * product.b_vector_stride
             at, vectors = job.product_at, ceil_div(made[3], lanes)
-            call_kernel(product.function, words, at, scratch, b, 1, read[3], vectors, chunk)
+            tiny, flags = queue[abi.HAS_TINY], b + job.weight_chunk_stride - abi.VECTOR_BYTES
+            for i in range(vectors * job.pairs):
+                tiny |= words_at(flags + i * product.b_vector_stride)[0]
+            multiply = product.for_tiny if tiny else product.function
+            terms = (read[3] + job.pairs) >> job.pairs
+            call_kernel(multiply, words, at, scratch, b, 1, terms, vectors, chunk)
             for i in range(targets):
                 _move(words, sides[i], operands[i], made, scratch, scratch, bias, flag)
 
@@ -107,8 +114,14 @@ def build_pack(lanes: int) -> bytes:
         for item in range(task * job.task_items, least((task + 1) * job.task_items, job.items)):
             rest, chunk = divide(item, job.chunks)
             group, vector = divide(rest, job.vectors)
-            part, target = (chunk, group, vector * lanes, lanes), item * job.chunk_stride
-            _move(words, job.side_at, operands[1], part, scratch, operands[0] + target, 0, 0)
+            part, target = (
+                (chunk, group, vector * lanes, lanes),
+                operands[0] + item * job.chunk_stride,
+            )
+            flag = target + job.chunk_stride - abi.VECTOR_BYTES
+            if job.pairs:
+                words_at(flag)[0] = 0
+            _move(words, job.side_at, operands[1], part, scratch, target, 0, flag)
 
     return object_code(TASK, pack)
 
@@ -130,20 +143,21 @@ def build_weight_grad(lanes: int) -> bytes:
     def weight_grad(words: Native, operands: Native, task: int, scratch: int) -> None:
         keep_small()
         job = _read_weight_grad(words)
-        multiply = _read_product(skip(words, job.product_at)).function
+        product, flag = _read_product(skip(words, job.product_at)), scratch + _HAS_TINY
         stop = least((task + 1) * job.task_items, job.items) * job.slice_blocks
         for step in range(task * job.task_items * job.slice_blocks, stop):
             (image, features), queue = _weight_grad_parts(job, step), _empty_queue(scratch)
             block, group, first, count = image
             piece, number = divide(block, job.slice_blocks)
             if block < job.blocks:
-                _move(words, job.image_at, operands[1], image, scratch, scratch, 0, 0)
-                _move(words, job.features_at, operands[2], features, scratch, scratch, 0, 0)
+                _move(words, job.image_at, operands[1], image, scratch, scratch, 0, flag)
+                _move(words, job.features_at, operands[2], features, scratch, scratch, 0, flag)
                 if step + 1 < stop:
                     coming = _weight_grad_parts(job, step + 1)
                     _announce(words, job.image_at, operands[1], coming[0], queue)
                     _announce(words, job.features_at, operands[2], coming[1], queue)
                 at, vectors = job.product_at, ceil_div(features[3], lanes)
+                multiply = product.for_tiny if queue[abi.HAS_TINY] else product.function
                 call_kernel(multiply, words, at, scratch, scratch, count, 1, vectors, number)
             if number == job.slice_blocks - 1:
                 part = first // job.in_chunk, group, features[2], features[3]

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from kernels_cpu.matmul.parts import multiplies_pairs
 from kernels_cpu.runtime.loader import cpu_features, kernel_address
 from kernels_cpu.windows.abi import (
     QUEUE_OFFSET,
@@ -21,7 +22,7 @@ from kernels_cpu.windows.abi import (
     SideAxis,
 )
 from kernels_cpu.windows.blocks import Cut, block_of
-from numbagrad.backend.dtypes import DType
+from numbagrad.backend.dtypes import DType, bfloat16, computed_in
 from numbagrad.backend.layout import Layout, Shape, byte_strides, ceil_div, dense_strides
 
 Offsets = NDArray[np.int64]
@@ -66,7 +67,9 @@ def _transposes(image: Layout) -> bool:
 def _tile_shapes(kind: str) -> tuple[tuple[int, ...], ...]:
     """For a width of 1, 2 ... vectors, the heights of the tiles. They change no result."""
     wide = "avx512f" in cpu_features()
-    if kind == "matrix" and wide:
+    if kind == "any pairs":  # it needs registers to take them apart
+        return ((4, 1), (4, 1))[: 1 + wide]
+    if kind in ("matrix", "pairs") and wide:
         return (8, 4, 2, 1), (8, 4, 2, 1), (6, 4, 2, 1), (6, 4, 2, 1)
     if kind == "maximum":  # it keeps two vectors for each row
         return ((4 if wide else 2, 1),)
@@ -80,7 +83,7 @@ class Job:
     """
 
     def __init__(self, cut: Cut, dtype: DType, header: int) -> None:
-        self.problem, self.block, self.dtype = cut.problem, cut.block, dtype
+        self.problem, self.block, self.dtype = cut.problem, cut.block, computed_in(dtype)
         self.inner = cut.problem.at_a_point()
         self.inner_block = block_of(self.inner.walks, cut.block.cells)
         self.chunk = cut.problem.summed(cut.in_chunk)
@@ -108,7 +111,7 @@ class Job:
         The terms are those of a whole chunk, channel by channel.
         """
         walks, block = self.inner.walks, self.inner_block
-        vector, lane = np.divmod(np.arange(self.chunk), self.inner.lanes)
+        vector, lane = np.divmod(np.arange(self.chunk), self.problem.summed(self.inner.lanes))
         firsts = vector * source.vector_stride + lane * self.dtype.itemsize
         strides = np.array([_box_strides(block.in_box), dense_strides([w.taps for w in walks])]).T
         pixels = _cell_offsets(tuple(walk.out_step for walk in walks), [1] * 4, block.out_box)
@@ -157,10 +160,22 @@ class Job:
             tiles = _cell_offsets((*box[:2], *block.cells[2:]), [1, 1, *steps[2:]], box)
             operand = "image" if windowed else "features"
             transform = self._transform(operand, inward, _box_strides(box)[2:], tiles, area)
+        elif self.problem.pairs == "samples":
+            transform = self._pairing(False, block.cells[0], math.prod(box[1:]))
+        elif self.problem.pairs and inward:
+            transform = self._pairing(True, 1, math.prod(box))
         group = self.problem.in_channels if windowed else self.problem.out_channels
         channels = image.shape[1], group, group * channel_stride, channel_stride
         return self._side(
-            channels, _transposes(image), list(axes), area, transform, box, inward, padding
+            image.dtype,
+            channels,
+            _transposes(image),
+            list(axes),
+            area,
+            transform,
+            box,
+            inward,
+            padding,
         )
 
     def weight_side(self, weight: Layout, area: Area, inward: bool, flip: bool) -> int:
@@ -168,9 +183,14 @@ class Job:
 
         With ``flip`` those channels are its first axis, as in a transposed convolution.
         """
-        problem, (outer, inner, *_), size = self.problem, byte_strides(weight), self.dtype.itemsize
-        taps, group, chunk = problem.taps, problem.out_channels, self.chunk
-        summed = problem.summed(problem.in_channels)
+        problem, (outer, inner, *_), size = (
+            self.problem,
+            byte_strides(weight),
+            weight.dtype.itemsize,
+        )
+        paired = problem.pairs == "channels"
+        taps, group, chunk = problem.taps, problem.out_channels, self.chunk * (1 + paired)
+        summed = 1 if problem.lanewise else problem.in_channels
         if flip and not problem.lanewise:
             channels, row_stride = (problem.groups * group, group, summed * outer, inner), outer
         else:
@@ -178,7 +198,7 @@ class Job:
         single = SideAxis(1, 0, 1, 1, 1, 0)
         rows = SideAxis(summed, row_stride, ceil_div(summed, chunk), chunk, chunk, 0)
         axes = [single, single, rows, SideAxis(taps, size, 1, taps, taps, 0)]
-        transform = 0, 0
+        transform = self._pairing(False, self.chunk, taps) if paired else (0, 0)
         if problem.winograd:
             tile, sign = [walk.taps for walk in problem.walks[2:]], -1 if flip else 1
             strides = [sign * tile[1] * VECTOR_BYTES, sign * VECTOR_BYTES]
@@ -186,8 +206,18 @@ class Job:
             tiles = (starts + flip * (math.prod(tile) - 1)) * VECTOR_BYTES
             transform = self._transform("weight", inward, strides, tiles, area)
         return self._side(
-            channels, channels[3] != size, axes, area, transform, (chunk, taps), inward
+            weight.dtype,
+            channels,
+            channels[3] != size,
+            axes,
+            area,
+            transform,
+            (chunk, taps),
+            inward,
         )
+
+    def _pairing(self, of_lanes: bool, runs: int, length: int) -> tuple[int, int]:
+        return kernel_address("windows.pairs_jit", "build", of_lanes), self.add([runs, length])
 
     def _transform(
         self,
@@ -207,6 +237,7 @@ class Job:
 
     def _side(
         self,
+        dtype: DType,
         channels: tuple[int, int, int, int],
         transposes: bool,
         axes: Sequence[SideAxis],
@@ -217,10 +248,10 @@ class Job:
         padding: float = 0.0,
     ) -> int:
         # All the areas are taken by now, and the sides use what follows them in turn.
-        needed = self._scratch + math.prod(box) * VECTOR_BYTES * self.problem.winograd
+        needed = self._scratch + math.prod(box) * VECTOR_BYTES * bool(transform[0])
         assert needed <= QUEUE_OFFSET
-        move = kernel_address("windows.boxes_jit", "build", self.dtype, inward, padding)
-        nbytes = channels[0] * math.prod(axis.size for axis in axes) * self.dtype.itemsize
+        move = kernel_address("windows.boxes_jit", "build", dtype, inward, padding)
+        nbytes = channels[0] * math.prod(axis.size for axis in axes) * dtype.itemsize
         announce = (
             kernel_address("windows.boxes_jit", "build_announcer") if nbytes > _NEAR_BYTES else 0
         )
@@ -242,10 +273,15 @@ class Job:
             for point in range(self.problem.points)
             for phase in phases
         ]
-        function = kernel_address(
-            "windows.products_jit", "build", self.dtype, kind, _tile_shapes(kind)
-        )
+        if self.problem.pairs:
+            usual = "pairs" if multiplies_pairs(bfloat16) else "any pairs"
+            functions = self._multiplier(usual), self._multiplier("any pairs")
+        else:
+            functions = self._multiplier(kind), 0
         strides = areas[1].vector_stride, areas[2].vector_stride
         return self.add(
-            Product(function, len(placed), *strides, b_bytes > 2 * _NEAR_BYTES), *placed
+            Product(*functions, len(placed), *strides, b_bytes > 2 * _NEAR_BYTES), *placed
         )
+
+    def _multiplier(self, kind: str) -> int:
+        return kernel_address("windows.products_jit", "build", self.dtype, kind, _tile_shapes(kind))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kernels_cpu.matmul.deep import with_slices_added
 from kernels_cpu.runtime.launch import bind, task_count
 from kernels_cpu.runtime.loader import kernel_address
 from kernels_cpu.windows import abi
@@ -18,7 +19,6 @@ from kernels_cpu.windows.repairs import flag_for
 from numbagrad.backend.device import Kernel
 from numbagrad.backend.layout import Layout, byte_strides, ceil_div
 from numbagrad.backend.seam import Signature
-from numbagrad.backend.staging import with_parts_added
 
 _WORK_PER_CYCLE, _PACKING_CYCLES = 16, 8  # the latter for each vector
 
@@ -49,18 +49,19 @@ def _plan_packing(cut: Cut, weight: Layout, flip: bool) -> tuple[Kernel, _Packed
     problem, job = cut.problem, Job(cut, weight.dtype, len(abi.PackJob._fields))
     vectors = ceil_div(problem.out_channels, problem.lanes)
     chunks, length = ceil_div(problem.in_channels, cut.in_chunk), job.chunk * job.inner.taps
-    layout = weight.dense(
-        (problem.groups, vectors, chunks, problem.points * length * problem.lanes)
-    )
+    pairs = bool(problem.pairs)
+    words = (problem.points * length + pairs) * problem.lanes
+    layout = weight.dense((problem.groups, vectors, chunks, words), job.dtype)
     _, vector_stride, chunk_stride, _ = byte_strides(layout)
     area = Area(0, vector_stride, length * VECTOR_BYTES)
     items = problem.groups * vectors * chunks
     task_items = _task_items(items, _PACKING_CYCLES * layout.nbytes / VECTOR_BYTES)
     side = job.weight_side(weight, area, inward=True, flip=flip)
-    words = job.finished(*abi.PackJob(items, task_items, vectors, chunks, chunk_stride, side))
-    return _bind(cut, "build_pack", words, Signature("pack weight", [layout, weight])), _Packed(
-        layout, area
+    header = abi.PackJob(items, task_items, vectors, chunks, chunk_stride, pairs, side)
+    pack = _bind(
+        cut, "build_pack", job.finished(*header), Signature("pack weight", [layout, weight])
     )
+    return pack, _Packed(layout, area)
 
 
 def plan_slide(
@@ -94,7 +95,7 @@ def plan_slide(
     header = abi.SlideJob(
         *(cut.items, _task_items(cut.items, cut.work), *_channels(cut)),
         *(len(targets), len(sources), group_stride, chunk_stride),
-        *(bias is not None, cut.problem.winograd, product),
+        *(bias is not None, cut.problem.winograd, bool(cut.problem.pairs), product),
     )
     flag = [len(buffers) - 1] if weights and cut.problem.winograd else []
     signature = Signature(
@@ -140,15 +141,17 @@ def plan_weight_grad(cut: Cut, weight: Layout, image: Layout, features: Layout) 
         order = np.lexsort((offsets, is_later))
         rows_at = job.pairs(offsets[order], at[order] * VECTOR_BYTES)
         phases.append(Phase(0, pixel, 0, rows_at, taps, *terms))
+    count = ceil_div(blocks, cut.slice_blocks)
+    part = weight if count == 1 else weight.dense(dtype=job.dtype)
     header = abi.WeightGradJob(
         *(cut.items, _task_items(cut.items, cut.work)),
-        *(blocks, cut.slice_blocks, weight.nbytes, *_channels(cut)),
+        *(blocks, cut.slice_blocks, part.nbytes, *_channels(cut)),
         job.image_side(image, read, windowed=True, inward=True),
         job.image_side(features, made, windowed=False, inward=True),
-        job.weight_side(weight, totals, inward=False, flip=False),
+        job.weight_side(part, totals, inward=False, flip=False),
         job.product(_kind(cut), [read, made, totals], phases),
     )
-    slices = weight.dense((ceil_div(blocks, cut.slice_blocks), weight.size))
+    slices = part.dense((count, weight.size))
     signature = Signature("convolution", [slices, image, features])
     kernel = _bind(cut, "build_weight_grad", job.finished(*header), signature)
-    return kernel if slices.shape[0] == 1 else with_parts_added(kernel, slices)
+    return kernel if count == 1 else with_slices_added(kernel, slices, weight.dtype)

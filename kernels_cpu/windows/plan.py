@@ -1,9 +1,8 @@
-"""Chooses how to convolve or to pool. ``window_abi`` says how the kernels work."""
+"""Chooses how to convolve or to pool. ``abi`` says how the kernels work."""
 
 from __future__ import annotations
 
 import functools
-import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -16,12 +15,15 @@ from kernels_cpu.windows.kernels import plan_filtering, plan_slide, plan_weight_
 from kernels_cpu.windows.problems import Problem, problem_of
 from numbagrad.backend import dtypes
 from numbagrad.backend.device import Kernel
+from numbagrad.backend.expr import cast
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout, round_up
 from numbagrad.backend.staging import chained, plan_copy, with_copied_operand
 from numbagrad.backend.windows import Convolution, Role, Slide, Windows, in_three_axes, tap_count
 
 _WINOGRAD_CHANNELS, _WINOGRAD_GAIN = 16, 1.2  # the least that repay its checks
+# A sample has the same bits in any batch, so the order of its sums is chosen for this one.
+_NOMINAL_BATCH = 16
 
 
 def _in_tiles(direct: Cut, dtype: dtypes.DType, cut: Callable[[Problem], Cut | None]) -> Cut | None:
@@ -48,6 +50,8 @@ def _plan_fitted(convolution: Convolution) -> Kernel | None:
             return runs.plan_weight_grad(problem, *operands)
         if planes.suits(problem, features, image):
             return planes.plan_weight_grad(problem, *operands)
+        if _suits_pairs(problem, image) and image.shape[0] > 1:
+            problem = problem.by_two_samples()
         if not (cut := cut_weight_grad(problem)):
             return None
         direct = functools.partial(plan_weight_grad, cut, *operands)
@@ -62,13 +66,24 @@ def _plan_fitted(convolution: Convolution) -> Kernel | None:
         return runs.plan_filtering(problem, *filtering)
     if planes.suits(problem, target, source):
         return planes.plan_filtering(problem, *filtering)
-    if not (cut := cut_slide(problem)):
+    if _suits_pairs(problem, image) and problem.in_channels > 1:
+        problem = problem._replace(pairs="channels")
+    if not (cut := cut_slide(problem.of_batch(_NOMINAL_BATCH))):
         return None
-    direct = functools.partial(plan_filtering, cut, *filtering)
+
+    def plan(nominal: Cut) -> Kernel:
+        actual = cut_slide(nominal.problem.of_batch(source.shape[0]), in_chunk=nominal.in_chunk)
+        return plan_filtering(actual, *filtering)
+
     if tiled := _in_tiles(cut, image.dtype, cut_slide):
-        fast = plan_filtering(tiled, *filtering)
-        return repairs.plan_filtering(fast, direct, target, weight, 1 if backward else 2)
-    return direct()
+        direct = functools.partial(plan, cut)
+        return repairs.plan_filtering(plan(tiled), direct, target, weight, 1 if backward else 2)
+    return plan(cut)
+
+
+def _suits_pairs(problem: Problem, image: Layout) -> bool:
+    """On every CPU, since pairs change the order of the sums."""
+    return image.dtype is dtypes.bfloat16 and not problem.lanewise
 
 
 def _suits_matmul(convolution: Convolution) -> bool:
@@ -82,26 +97,38 @@ def _suits_matmul(convolution: Convolution) -> bool:
 def _plan_on_copies(
     plan: Callable[..., Kernel | None], output: Layout, inputs: Sequence[Layout], dense: int = -1
 ) -> Kernel | None:
-    """``plan(output, *inputs)``, on copies of half types and of what no kernel can move.
+    """``plan(output, *inputs)``, on copies of what no kernel can move.
 
-    The input at ``dense`` must be contiguous.
+    The operand at ``dense`` must be contiguous.
     """
-    wide = dtypes.computed_in(output.dtype)
-
-    def copy(x: Layout, fit: bool) -> Layout:
-        return Layout(x.device, wide, x.shape, x.strides if fit and x.dtype is wide else None)
-
-    copies = [
-        copy(x, x.contiguous or (at != dense and is_movable(x))) for at, x in enumerate(inputs)
-    ]
-    fit = output.contiguous or is_movable(output)
-    result = Layout(output.device, wide, output.shape, output.strides if fit else None)
+    result, *copies = (
+        x if x.contiguous or (at != dense and is_movable(x)) else x.dense()
+        for at, x in enumerate([output, *inputs])
+    )
     if not (kernel := plan(result, *copies)):
         return None
     for position, (given, wanted) in enumerate(zip(inputs, copies, strict=True), start=1):
         if given is not wanted:
             kernel = with_copied_operand(kernel, position, given, wanted)
     return kernel if result is output else chained(kernel, result, plan_copy(output, result))
+
+
+def _with_more_channels(convolution: Convolution) -> Convolution:
+    """A window that spans an axis sums along it as it does over the channels. If that axis is the
+    longer, as an embedding's is in a text, the two change places, and fill the vectors better."""
+    _, windows, groups, image, weight, features, _ = convolution
+    channels, last = image.shape[1], windows[-1]
+    spans = last.count == 1 and last.taps == last.size and last.dilation == 1 and not last.before
+    if not spans or groups > 1 or last.size <= channels:
+        return convolution
+    rank = len(image.shape)
+    swapped, moved = [0, rank - 1, *range(1, rank - 1)], [0, 1, rank - 1, *range(2, rank - 1)]
+    return convolution._replace(
+        windows=(Slide(channels, 1, channels, channels), *windows[:-1]),
+        image=image.permuted(swapped),
+        weight=weight.permuted(swapped),
+        features=features.permuted(moved),
+    )
 
 
 def _by_group(convolution: Convolution) -> Convolution:
@@ -139,24 +166,26 @@ def _without_gaps(convolution: Convolution) -> Convolution:
     return convolution._replace(windows=tuple(windows), image=image.strided(shape, strides))
 
 
-def _with_bias(kernel: Kernel, output: Layout, bias: Layout) -> Kernel:
+def _with_bias(kernel: Kernel, output: Layout, sums: Layout, bias: Layout) -> Kernel:
     """For channels that ``_by_group`` has split, whose bias is not one for each lane."""
     column = bias.dense((*output.shape[1:3], 1, 1)).broadcast_to(output.shape)
-    add = plan_map(_adding(output.dtype), [output], [output, column])
+    add = plan_map(_adding(sums.dtype, output.dtype), [output], [sums, column])
 
     def biased(*args: Any) -> None:
-        kernel(*args[:6])
-        add(*args[:2], *args[:2], *args[6:])
+        place = args[:2] if sums is output else (sums.device.allocate(sums.nbytes), 0)
+        kernel(*place, *args[2:6])
+        add(*args[:2], *place, *args[6:])
 
     return biased
 
 
 @functools.cache
-def _adding(dtype: dtypes.DType) -> Formula:
-    return Formula.trace(operator.add, [dtype, dtype])
+def _adding(wide: dtypes.DType, dtype: dtypes.DType) -> Formula:
+    return Formula.trace(lambda x, bias: cast(x + cast(bias, wide), dtype), [wide, dtype])
 
 
 def plan_convolution(convolution: Convolution) -> Kernel | None:
+    convolution = _with_more_channels(convolution)
     if _suits_matmul(convolution):
         return None
     convolution = _without_gaps(convolution)
@@ -167,15 +196,18 @@ def plan_convolution(convolution: Convolution) -> Kernel | None:
         output: Layout, first: Layout, second: Layout, bias: Layout | None = None
     ) -> Kernel | None:
         if bias and regrouped is not convolution:
-            kernel = plan(output, first, second)
-            return kernel and _with_bias(kernel, output, bias)
+            sums = Layout(
+                output.device, dtypes.computed_in(output.dtype), output.shape, output.strides
+            )
+            kernel = plan(sums, first, second)
+            return kernel and _with_bias(kernel, output, sums, bias)
         operands = [first, second]
         operands.insert(wanted, output)
         staged = Convolution(wanted, windows, groups, operands[0], operands[1], operands[2], bias)
         return _plan_fitted(staged)
 
     output, *inputs = regrouped.operands
-    weight_at = {Role.IMAGE: 0, Role.FEATURES: 1}.get(wanted, -1)
+    weight_at = {Role.WEIGHT: 0, Role.IMAGE: 1, Role.FEATURES: 2}[wanted]
     return _plan_on_copies(plan, output, inputs, dense=weight_at)
 
 
@@ -184,7 +216,11 @@ def _plan_pooling(
 ) -> Kernel | None:
     if problem is None:
         return None
-    alike = all(x.strides == side[0].strides for side in (targets, sources) for x in side)
+    alike = all(
+        (x.strides, x.dtype) == (side[0].strides, side[0].dtype)
+        for side in (targets, sources)
+        for x in side
+    )
     if alike and runs.suits(problem, targets[0], sources[0]):
         return runs.plan_pooling(problem, kind, targets, sources)
     cut = cut_slide(problem, len(sources), len(targets))

@@ -12,6 +12,7 @@ from numba import types
 from numba.core import cgutils
 
 from kernels_cpu.codegen.addresses import moved
+from kernels_cpu.codegen.elements import Elements
 from kernels_cpu.codegen.native import (
     TASK,
     WORD,
@@ -28,7 +29,7 @@ from kernels_cpu.codegen.native import (
 )
 from kernels_cpu.codegen.ragged import RaggedEmitter, each
 from kernels_cpu.windows.abi import PLANE_VECTOR_BYTES, PlaneAxis, PlanesJob, plane_lanes
-from numbagrad.backend.dtypes import DType
+from numbagrad.backend.dtypes import DType, computed_in
 from numbagrad.backend.llvm import Value
 
 _read_job = reader(PlanesJob)
@@ -37,15 +38,18 @@ _read_job = reader(PlanesJob)
 _Terms = list[list[list[tuple[int, Value]]]]
 
 
-class _Plane(RaggedEmitter):
+class _Plane(Elements):
     """Writes the code for one plane. Nothing from ``end`` on may be touched in the target."""
 
     def __init__(
         self, builder: Any, dtype: DType, axes: Sequence[PlaneAxis], arguments: Sequence[Value]
     ) -> None:
-        super().__init__(builder, PLANE_VECTOR_BYTES // dtype.itemsize)
+        super().__init__(builder, dtype, PLANE_VECTOR_BYTES // computed_in(dtype).itemsize)
         job, self.words, self.source, self.target, self.end = arguments
-        self.dtype, (self.down, self.across) = dtype, axes
+        self.span, (self.down, self.across) = (
+            self.lanes * self.size,
+            axes,
+        )  # a vector's bytes in memory
         self.job = PlanesJob(*cgutils.unpack_tuple(builder, job))
         self.order = plane_lanes(self.lanes, self.across.in_step)  # its own inverse
 
@@ -68,7 +72,7 @@ class _Plane(RaggedEmitter):
     def vectors(self) -> Iterator[tuple[Value, Value, _Terms]]:
         """In their loops, each vector of cells: its place in the target, its number, its terms."""
         builder, across = self.builder, self.across
-        step = len(across.phases) * PLANE_VECTOR_BYTES
+        step = len(across.phases) * self.span
         for row, lines in self.rows():
             with each(builder, WORD(0), self.job.target_row, step) as offset:
                 number = builder.udiv(offset, WORD(step))
@@ -83,19 +87,18 @@ class _Plane(RaggedEmitter):
 
     def cells(self, line: Value, number: Value, position: int) -> Value:
         """The pixel at ``position`` in each cell of a row's vector."""
-        builder, dtype, step = self.builder, self.dtype, self.across.in_step
+        builder, step = self.builder, self.across.in_step
         first, parity = divmod(position, step)
-        start = moved(
-            builder, line, (number, step * PLANE_VECTOR_BYTES), (first * step, dtype.itemsize)
-        )
-        parts = [
-            self.read(moved(builder, start, (i, PLANE_VECTOR_BYTES)), dtype) for i in range(step)
-        ]
+        start = moved(builder, line, (number, step * self.span), (first * step, self.size))
+        parts = [self.value_at(moved(builder, start, (i, self.span))) for i in range(step)]
         values = self.shuffle(parts[0], parts[-1], [cell * step + parity for cell in self.order])
         return self.masked(values, number, position)
 
+    def value_at(self, address: Value, mask: Value = None, repeat: bool = False) -> Value:
+        return self.widened(self.read(address, self.stored, mask, repeat))
+
     def masked(self, values: Value, number: Value, position: int) -> Value:
-        builder, dtype = self.builder, self.dtype
+        builder, dtype = self.builder, self.wide
         index = moved(builder, WORD(position), (number, self.across.extent + 1))
         address = moved(
             builder, self.words, (len(PlanesJob._fields), 8), (index, PLANE_VECTOR_BYTES)
@@ -107,24 +110,24 @@ class _Plane(RaggedEmitter):
     def before_end(self, address: Value, access: Callable[[Value], None]) -> None:
         """``access(mask)``. Masks are slow on some CPUs, so a vector may run into the next row."""
         builder, room = self.builder, self.builder.sub(self.end, address)
-        whole = builder.icmp_signed(">=", room, WORD(PLANE_VECTOR_BYTES))
+        whole = builder.icmp_signed(">=", room, WORD(self.span))
         with builder.if_else(whole, likely=True) as (usual, last):
             with usual:
                 access(None)
             with last:
-                access(self.first_lanes(builder.sdiv(room, WORD(self.dtype.itemsize))))
+                access(self.first_lanes(builder.sdiv(room, WORD(self.size))))
 
     def fma(self, *args: Value) -> Value:
-        return self.intrinsic("fma", self.dtype, args)
+        return self.intrinsic("fma", self.wide, args)
 
     def filter(self, weight: Value, bias: Value) -> None:
         """The rows are written in order, so each repairs what the one before has overrun."""
-        builder, dtype, zero = self.builder, self.dtype, self.constant(0, self.dtype)
+        builder, zero = self.builder, self.constant(0, self.wide)
         factors = [
-            self.read(moved(builder, weight, (tap, dtype.itemsize)), dtype, repeat=True)
+            self.value_at(moved(builder, weight, (tap, self.size)), repeat=True)
             for tap in range(self.down.taps * self.across.taps)
         ]
-        added = self.read(bias, dtype, repeat=True)
+        added = self.value_at(bias, repeat=True)
         for target, _, terms in self.vectors():
             totals = []
             for phase in terms:  # a chain for each row of taps, so that they overlap
@@ -136,18 +139,19 @@ class _Plane(RaggedEmitter):
             picks = [at + i * self.lanes for at in self.order for i in range(len(totals))]
             for i in range(len(totals)):
                 value = self.shuffle(totals[0], totals[-1], picks[i * self.lanes :][: self.lanes])
-                address = moved(builder, target, (i, PLANE_VECTOR_BYTES))
-                self.before_end(address, functools.partial(self.write, address, dtype, value))
+                address = moved(builder, target, (i, self.span))
+                write = functools.partial(self.write, address, self.stored, self.narrowed(value))
+                self.before_end(address, write)
 
     def weight_grad(self, weight: Value) -> None:
         """The target is read: it is the gradient of the features."""
-        builder, dtype, zero = self.builder, self.dtype, self.constant(0, self.dtype)
+        builder, dtype, zero = self.builder, self.wide, self.constant(0, self.wide)
         taps = range(self.down.taps * self.across.taps)
         totals = [cgutils.alloca_once_value(builder, zero) for _ in taps]
         loaded = cgutils.alloca_once(builder, zero.type)
 
         def load(mask: Value) -> None:
-            builder.store(self.read(target, dtype, mask), loaded)
+            builder.store(self.value_at(target, mask), loaded)
 
         for target, number, (lines,) in self.vectors():
             self.before_end(target, load)
@@ -169,7 +173,7 @@ def build(dtype: DType, places: tuple[int, int, int], down: PlaneAxis, across: P
     The first operand is the one that is computed, and any fourth is a bias.
     """
     (target_at, source_at, weight_at), size = places, dtype.itemsize
-    weight_bytes = down.taps * across.taps * size
+    weight_bytes = down.taps * across.taps * (size if weight_at else computed_in(dtype).itemsize)
 
     @emitted(types.void)
     def visit(builder: Any, weight: Value, bias: Value, *args: Value) -> None:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from kernels_cpu.windows.abi import POINTS, TILE, VECTOR_BYTES
+from numbagrad.backend.dtypes import computed_in
 from numbagrad.backend.layout import Layout, ceil_div
 from numbagrad.backend.windows import Slide, Windows, in_three_axes
 
@@ -68,6 +69,12 @@ class Problem(NamedTuple):
     lanes: int
     lanewise: bool = False
     points: int = 1  # of Winograd's method, which takes the last two axes
+    pairs: Literal["", "channels", "samples"] = ""  # whose bfloat16 values share a word
+
+    @property
+    def transforms(self) -> bool:
+        """Whether a box is staged, and then made into what the products read."""
+        return self.points > 1 or bool(self.pairs)
 
     @property
     def winograd(self) -> bool:
@@ -78,8 +85,16 @@ class Problem(NamedTuple):
         return math.prod(walk.taps for walk in self.walks)
 
     def summed(self, channels: int) -> int:
-        """How many of these input channels add to each output."""
-        return 1 if self.lanewise else channels
+        """How many words of these input channels add to each output."""
+        return 1 if self.lanewise else ceil_div(channels, 1 + (self.pairs == "channels"))
+
+    def of_batch(self, batch: int) -> Problem:
+        return self._replace(walks=(Walk(batch), *self.walks[1:]))
+
+    def by_two_samples(self) -> Problem:
+        """For a weight gradient, which sums over them."""
+        twos = Walk(ceil_div(self.walks[0].cells, 2), 2, 2, 0, 2)
+        return self._replace(walks=(twos, *self.walks[1:]), pairs="samples")
 
     def in_tiles(self) -> Problem | None:
         """The same by Winograd's method, if that applies."""
@@ -96,6 +111,8 @@ class Problem(NamedTuple):
 
     def at_a_point(self) -> Problem:
         """What is left to do at each point, where a tile is a pixel with one tap."""
+        if self.pairs == "samples":
+            return self.of_batch(self.walks[0].cells)
         if not self.winograd:
             return self
         tiles = [Walk(walk.cells) for walk in self.walks[2:]]
@@ -109,7 +126,7 @@ def problem_of(
     if math.prod(max(slide.taps, slide.stride) for slide in windows) > _LARGEST_CELL:
         return None
     walk = _backward_walk if backward else _forward_walk
-    lanes = VECTOR_BYTES // source.dtype.itemsize
+    lanes = VECTOR_BYTES // computed_in(source.dtype).itemsize
     walks = [Walk(source.shape[0]), *map(walk, in_three_axes(windows))]
     if len(source.shape) > 2 + len(windows):
         image, features = (target, source) if backward else (source, target)

@@ -26,6 +26,8 @@ from kernels_cpu.codegen.native import (
     skip,
     words_at,
 )
+from kernels_cpu.codegen.pairs import multiply_pairs
+from kernels_cpu.codegen.parts import smaller
 from kernels_cpu.codegen.register_tile import RegisterTile, multiply_add
 from kernels_cpu.codegen.vectors import VectorEmitter
 from kernels_cpu.windows import abi
@@ -68,6 +70,17 @@ class _Tile(VectorEmitter):
         return multiply_add(self, self.dtype, totals, a, factors, self.lanewise)
 
 
+class _Pairs(_Tile):
+    at_once = True
+
+    def step(self, totals: list[Value], a: Value, factors: list[Value]) -> list[Value]:
+        return multiply_pairs(self, self.at_once, totals, a, factors)
+
+
+class _AnyPairs(_Pairs):
+    at_once = False
+
+
 class _Depthwise(_Tile):
     lanewise = True
 
@@ -101,7 +114,14 @@ class _Spread(_Maximum):
         return [builder.select(won, builder.fadd(total, self.read(a)), total)]
 
 
-TILES = {"matrix": _Tile, "depthwise": _Depthwise, "maximum": _Maximum, "spread": _Spread}
+TILES = {
+    "matrix": _Tile,
+    "pairs": _Pairs,
+    "any pairs": _AnyPairs,
+    "depthwise": _Depthwise,
+    "maximum": _Maximum,
+    "spread": _Spread,
+}
 
 
 def _word(builder: Any, words: Value, pair: Value, part: int) -> Value:
@@ -118,7 +138,7 @@ def _emit_product(
     totals = RegisterTile(tile, tile.dtype, height, start)
     with cgutils.for_range_slice(builder, WORD(0), term_count, WORD(_STRETCH)) as (begin, _):
         _fetch(tile, width, queue)
-        end = _smaller(builder, builder.add(begin, WORD(_STRETCH)), term_count)
+        end = smaller(builder, builder.add(begin, WORD(_STRETCH)), term_count)
         with cgutils.for_range(builder, end, start=begin) as loop:
             offset, term = (_word(builder, terms, loop.index, part) for part in range(2))
             factors = tile.factors(term, width)
@@ -133,19 +153,15 @@ def _emit_product(
     totals.store(targets)
 
 
-def _smaller(builder: Any, a: Value, b: Value) -> Value:
-    return builder.select(builder.icmp_signed("<", a, b), a, b)
-
-
 def _fetch(tile: _Tile, width: int, queue: Value) -> None:
     """A share of the queue, and of the B that comes after this one.
 
     They go to the second cache: the first is full of the product's own operands.
     """
     builder = tile.builder
-    words = [builder.gep(queue, [WORD(at)]) for at in range(abi.QUEUE_LINES)]
+    words = [builder.gep(queue, [WORD(at)]) for at in range(abi.B_SHARE + 1)]
     first, end, share, ahead, b_share = map(builder.load, words)
-    stop, beyond = _smaller(builder, builder.add(first, share), end), builder.add(ahead, b_share)
+    stop, beyond = smaller(builder, builder.add(first, share), end), builder.add(ahead, b_share)
     builder.store(stop, words[abi.QUEUE_NEXT])
     builder.store(beyond, words[abi.B_AHEAD])
     with cgutils.for_range(builder, stop, start=first) as loop:

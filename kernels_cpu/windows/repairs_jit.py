@@ -22,7 +22,10 @@ from kernels_cpu.codegen.native import (
     skip,
     words_at,
 )
+from kernels_cpu.codegen.ragged import RaggedEmitter
 from kernels_cpu.windows import abi
+from numbagrad.backend.dtypes import float32, int32
+from numbagrad.backend.llvm import call
 
 _read_job, _JOB_WORDS = reader(abi.RepairJob), len(abi.RepairJob._fields)
 _read_axis, _AXIS_WORDS = reader(abi.RepairAxis), len(abi.RepairAxis._fields)
@@ -35,6 +38,22 @@ _DOUBTFUL = 2.0**-12
 @emitted(types.CPointer(types.float32))
 def _floats_at(builder: Any, address: Any) -> Any:
     return pointer_to(builder, address, ir.FloatType())
+
+
+@emitted(types.boolean)
+def _is_sound(builder: Any, address: Any, taps: Any) -> Any:
+    """Whether all the taps of a filter are finite, and none is doubtful."""
+    emitter, bits = RaggedEmitter(builder, 16), ir.IntType(16)
+    exists = emitter.first_lanes(taps)
+    sizes = emitter.intrinsic("fabs", float32, [emitter.read(address, float32, exists)])
+    # As integers, magnitudes keep their order, and nan is the largest.
+    as_integers = builder.bitcast(sizes, emitter.type_of(int32))
+    largest = call(builder, "llvm.vector.reduce.smax.v16i32", ir.IntType(32), as_integers)
+    largest = builder.bitcast(largest, ir.FloatType())
+    floor = emitter.repeat(builder.fmul(largest, largest.type(_DOUBTFUL)))
+    low = builder.bitcast(builder.and_(exists, builder.fcmp_ordered("<", sizes, floor)), bits)
+    finite = builder.fcmp_ordered("<", largest, largest.type(math.inf))
+    return builder.and_(finite, builder.icmp_unsigned("==", low, bits(0)))
 
 
 @inlined
@@ -80,6 +99,8 @@ def build() -> bytes:
         keep_small()
         job, weight, repairs = _read_job(words), _floats_at(operands[0]), 0
         for item in range(task * job.task_items, least((task + 1) * job.task_items, job.items)):
+            if _is_sound(operands[0] + 4 * item * job.taps, job.taps):
+                continue
             elements, largest, total = range(item * job.taps, (item + 1) * job.taps), 0.0, 0.0
             for element in elements:
                 size = abs(weight[element])

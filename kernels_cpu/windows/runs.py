@@ -11,14 +11,16 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from kernels_cpu.matmul.deep import with_slices_added
 from kernels_cpu.runtime.launch import bind, task_count
 from kernels_cpu.runtime.loader import kernel_address
 from kernels_cpu.windows.abi import Run, RunsJob
 from kernels_cpu.windows.problems import Problem, Walk
 from numbagrad.backend.device import Kernel
+from numbagrad.backend.dtypes import HALVES
 from numbagrad.backend.layout import Layout, byte_strides, ceil_div, dense_strides
 from numbagrad.backend.seam import Signature
-from numbagrad.backend.staging import chained, plan_copy, with_parts_added
+from numbagrad.backend.staging import chained, plan_copy
 
 # These fix the order of a weight gradient's sum: changing one changes results.
 _MOST_TAPS, _MOST_GRAD_TAPS = 27, 9  # larger windows repay the copy
@@ -33,7 +35,7 @@ _Terms = tuple[tuple[int, int], ...]
 
 def suits(problem: Problem, target: Layout, source: Layout) -> bool:
     side_by_side = target.strides[1] == source.strides[1] == 1
-    wide = target.shape[1] >= problem.lanes
+    wide = target.shape[1] >= problem.lanes and source.dtype not in HALVES
     return problem.lanewise and side_by_side and wide and problem.taps <= _MOST_TAPS
 
 
@@ -168,4 +170,4 @@ def plan_weight_grad(problem: Problem, weight: Layout, image: Layout, features: 
     job = job._replace(task_items=ceil_div(job.items, wanted))
     slices = weight.dense((ceil_div(job.items, job.task_items), *packed.shape))
     kernel = _bind("weight_grad", job, words, [slices, image, features])
-    return chained(with_parts_added(kernel, slices), packed, plan_copy(seen, packed))
+    return chained(with_slices_added(kernel, slices, weight.dtype), packed, plan_copy(seen, packed))

@@ -134,7 +134,7 @@ def build(operand: str, inward: bool, height: int, width: int) -> bytes:
         if operand == "features" and not inward:
             emitter.flag_unless_finite(flag, functools.reduce(builder.fadd, results))
 
-    def transform_all(words: Native, box: int, vectors: int, flag: int) -> None:
+    def transform_all(words: Native, box: int, vectors: int, flag: int, channels: int) -> None:
         keep_small()
         grid, offsets = _read_grid(words), skip(words, _GRID_WORDS)
         for i in range(grid.matrices):
@@ -148,4 +148,4 @@ def build(operand: str, inward: bool, height: int, width: int) -> bytes:
                 grid.point_column,
             )
 
-    return object_code(types.void(WORDS, *[types.int64] * 3), transform_all)
+    return object_code(types.void(WORDS, *[types.int64] * 4), transform_all)

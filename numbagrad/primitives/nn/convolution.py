@@ -23,6 +23,8 @@ class _Convolve(Op):
         self, name: str, wanted: Role, windows: Windows, groups: int, last: bool, *inputs: Layout
     ) -> None:
         self.name, self.wanted, self.last = name, wanted, last
+        # The stride of a lone window is free, and this one wastes no work in a transpose.
+        windows = tuple(s._replace(stride=s.reach(1)) if s.count == 1 else s for s in windows)
         self.windows, self.groups = windows, groups
         self.roles = [role for role in Role if role is not wanted]
         given = {
