@@ -1,7 +1,8 @@
 """Attention, one block of queries against one block of keys at a time.
 
 Scores are held transposed, with a query in each lane. So softmax needs no sum across lanes, keys
-and values are read where they lie, and the weights are already packed for the next product.
+and values are read where they lie, and the weights are already packed for the next product. A half
+type's are widened a block at a time.
 """
 
 from __future__ import annotations
@@ -9,325 +10,463 @@ from __future__ import annotations
 from typing import Any
 
 from numba import types
+from numba.core import cgutils
 
-from kernels_cpu.attention.abi import BLOCK, MAX_WIDTH, AttentionJob
-from kernels_cpu.attention.blocks_jit import LINE, block_copier, block_multiplier
+from kernels_cpu.attention import abi
+from kernels_cpu.attention.abi import BLOCK, AttentionJob
+from kernels_cpu.codegen.addresses import moved
 from kernels_cpu.codegen.native import (
     TASK,
     WORD,
     Native,
+    address_of,
     ceil_div,
     divide,
     emitted,
-    inlined,
     keep_small,
     least,
     object_code,
     reader,
     skip,
 )
-from kernels_cpu.codegen.routines import routine
-from kernels_cpu.codegen.vectors import VectorEmitter, function_of, loader, storer
-from numbagrad.backend.attention import DRAWS, SCALARS, AttentionPrograms
+from kernels_cpu.codegen.parts import call_part, emit_call_part, holds, smaller
+from kernels_cpu.codegen.ragged import each
+from kernels_cpu.matmul.abi import TILE_ROWS
+from numbagrad.backend.attention import DRAWS
 from numbagrad.backend.llvm import Value
-from numbagrad.backend.lowering import Program
 
-_read_job, _read_strides, _read_scalars = reader(AttentionJob), reader(4), reader(2 * len(SCALARS))
-_QUERY, _KEY, _VALUE, _MASK = range(len(AttentionJob._fields), len(AttentionJob._fields) + 16, 4)
+_read_job, _read_strides = reader(AttentionJob), reader(16)
+_JOB_WORDS = len(AttentionJob._fields)
+_QUERY, _KEY, _VALUE, _MASK = range(0, 16, 4)  # among the strides
+_TRIPLE, _HEAD = types.UniTuple(types.int64, 3), types.UniTuple(types.int64, 4)
 
-# Scratch: some lines of statistics, three blocks of scores, and six of a head's width.
-_SCORE_BYTES, _HEAD_BYTES = 8 * BLOCK * BLOCK, 8 * BLOCK * MAX_WIDTH
-_PEAKS, _TOTALS, _MEANS = range(0, 3 * 8 * BLOCK, 8 * BLOCK)
-_SCORES, _FACTORS, _SCORE_GRADS, _HEADS = range(1 << 12, (1 << 12) + 4 * _SCORE_BYTES, _SCORE_BYTES)
-_QUERIES, _SUMS, _GRADS, _QUERY_ROWS, _GRAD_ROWS, _SPARE = (
-    _HEADS + i * _HEAD_BYTES for i in range(6)
-)
+# The steps that follow are written as LLVM: Numba would compile each as a function of its own.
 
 
-def _indexed(program: Program, lanes: int, row: int) -> Native:
-    """``run(address, scalars, index)`` in place; each output goes one ``row`` further."""
-
-    @emitted(types.void)
-    def run(builder: Any, address: Value, scalars: Value, start: Value) -> None:
-        emitter, count = VectorEmitter(builder, lanes), len(program.tensors)
-        at = emitter.count_from(start)
-        results = emitter.run(program, [address] * count, [False] * count, scalars, at)
-        for i, (result, dtype) in enumerate(zip(results, program.outputs, strict=True)):
-            emitter.store(builder.add(address, WORD(i * row)), dtype, result)
-
-    return run
+def _job(builder: Any, job: Value) -> AttentionJob:
+    return AttentionJob(*cgutils.unpack_tuple(builder, job))
 
 
-class _Parts:
-    """What the two directions share. A block in scratch has ``row`` bytes to a row."""
-
-    def __init__(self, programs: AttentionPrograms, tile_bytes: int) -> None:
-        dtype = programs.dtype
-        self.size = size = dtype.itemsize
-        self.row = row = BLOCK * size
-        self.lanes = lanes = LINE // size
-        self.load, self.store = load, store = loader(dtype, lanes), storer(dtype, lanes)
-        self.copy = copy = block_copier(dtype, (LINE if tile_bytes > LINE else LINE // 2) // size)
-        self.product = product = block_multiplier(dtype, tile_bytes)
-        zero, multiply, number = self.functions(programs.zero, programs.multiply, programs.number)
-        hide, draw = _indexed(programs.hide, lanes, row), _indexed(programs.factors, lanes, row)
-
-        @routine
-        def fetch(block: int, source: Native, rows: int, columns: int, stride: int) -> None:
-            """Copy into a block, padded with zeros to whole lines."""
-            keep_small()
-            for i in range(rows if columns % lanes else 0):
-                store(block + i * stride + (columns & -lanes) * size, zero())
-            copy((block, stride), source, rows, columns)
-
-        @routine
-        def rescale(block: int, rows: int, columns: int, bits: int) -> None:
-            keep_small()
-            for at in range(block, block + rows * row, row):
-                for j in range(at, at + columns * size, LINE):
-                    store(j, multiply(load(j), number(bits)))
-
-        @routine
-        def score(
-            words: Native, operands: Native, scratch: int, head: Native, span: Native
-        ) -> None:
-            """Fill the block of scores, and that of dropout's factors."""
-            keep_small()
-            job, (number, keys, mask), (first, count, top, height) = _read_job(words), head, span
-            scores, scalars = scratch + _SCORES, _read_scalars(skip(operands, job.scalars))
-            if job.has_mask:
-                _, _, across, down = _read_strides(skip(words, _MASK))
-                fetch(
-                    scores, (mask + first * across + top * down, down, across), height, count, row
-                )
-            step = words[_KEY + 1]
-            left, right = (keys + top * step, step, size), (scratch + _QUERIES, row)
-            product((scores, row), left, right, height, count, job.width, job.has_mask)
-            for i in range(height if top + height - 1 > first + job.reach else 0):
-                for j in range(0, count, lanes):
-                    hide(scores + i * row + j * size, scalars, first + j + job.reach - top - i)
-            for i in range(0, height if job.drops else 0, DRAWS):
-                counter = (number * ceil_div(job.keys, DRAWS) + (top + i) // DRAWS) * job.queries
-                for j in range(0, count, lanes):
-                    draw(scratch + _FACTORS + i * row + j * size, scalars, counter + first + j)
-
-        self.fetch, self.rescale, self.score = fetch, rescale, score
-
-    def functions(self, *programs: Program) -> list[Native]:
-        return [function_of(program, self.lanes) for program in programs]
-
-
-@inlined
-def _keys_seen(job: Native, queries: int) -> int:
-    """By the first so many queries; at least one, so that their sums get a value."""
-    return 1 if queries + job.reach < 1 else least(job.keys, queries + job.reach)
-
-
-@routine
-def _locate(words: Native, inputs: Native, number: int) -> Native:
-    """Where a head starts in the query, the key, the value and the mask."""
-    job = _read_job(words)
-    batch, head = divide(number, job.heads)
-    shared, _ = divide(head, job.group)
-    return (
-        inputs[0] + batch * words[_QUERY] + head * words[_QUERY + 2],
-        inputs[1] + batch * words[_KEY] + shared * words[_KEY + 2],
-        inputs[2] + batch * words[_VALUE] + shared * words[_VALUE + 2],
-        inputs[3] + batch * words[_MASK] + head * words[_MASK + 1],
+def _emit_product(
+    builder: Any, job: AttentionJob, c: Value, a: Value, b: Value, sizes: Value, adds: Value
+) -> None:
+    (target, c_row), (left, a_row, a_step), (right, b_row), (rows, columns, depth) = (
+        cgutils.unpack_tuple(builder, x) for x in (c, a, b, sizes)
     )
+    addend = builder.select(holds(builder, adds, "!=", 0), target, WORD(0))
+    strips = left, a_row, a_step, builder.mul(a_row, WORD(TILE_ROWS))
+    operands = *strips, right, b_row, job.tile, depth, target, c_row, addend, c_row
+    emit_call_part(builder, job.multiply, *operands, rows, columns, *[WORD(0)] * 4)
 
 
-def build_forward(programs: AttentionPrograms, tile_bytes: int) -> bytes:
-    p, parts = programs, _Parts(programs, tile_bytes)
-    size, row, load, store = parts.size, parts.row, parts.load, parts.store
-    copy, product, fetch = parts.copy, parts.product, parts.fetch
-    rescale, score = parts.rescale, parts.score
-    zero, lowest, add, multiply = parts.functions(p.zero, p.lowest, p.add, p.multiply)
-    higher, weight, reciprocal = parts.functions(p.higher, p.weight, p.reciprocal)
+@emitted(types.void)
+def _product(builder: Any, job: Value, *args: Value) -> None:
+    """``(c, a, b, sizes, adds)`` sets C to ``A @ B``, or adds that. Only A has a column stride."""
+    _emit_product(builder, _job(builder, job), *args)
 
-    @routine
-    def scale_sums(sums: int, rows: int, factor: Native) -> None:
-        for at in range(sums, sums + rows * row, row):
-            store(at, multiply(load(at), factor))
 
-    @routine
-    def weigh(lines: int, height: int, sums: int, drops: int) -> None:
-        """Turn one line of queries' scores into weights under their new peak."""
-        keep_small()
-        peak = before = load(lines + _PEAKS)
-        for at in range(lines + _SCORES, lines + _SCORES + height * row, row):
-            peak = higher(load(at), peak)
-        total, fading = zero(), weight(before, peak)
-        for at in range(lines, lines + height * row, row):
-            value = weight(load(at + _SCORES), peak)
-            total = add(total, value)
-            store(at + _SCORES, multiply(value, load(at + _FACTORS)) if drops else value)
-        store(lines + _PEAKS, peak)
-        store(lines + _TOTALS, add(multiply(load(lines + _TOTALS), fading), total))
-        scale_sums(lines + _SUMS, sums, fading)
+@emitted(types.void)
+def _fetch(
+    builder: Any,
+    job: Value,
+    part: Value,
+    scratch: Value,
+    block: Value,
+    pitch: Value,
+    *source: Value,
+) -> None:
+    """Fill a block from ``(address, down, across, rows, columns)``."""
+    target, report = builder.add(scratch, block), builder.add(scratch, WORD(abi.REPORT))
+    emit_call_part(builder, part, target, pitch, _job(builder, job).tile, *source, report)
 
+
+@emitted(_TRIPLE)
+def _widened(
+    builder: Any,
+    words: Value,
+    scratch: Value,
+    block: Value,
+    pitch: Value,
+    start: Value,
+    step: Value,
+    *sizes: Value,
+) -> list[Value]:
+    """Where these rows of keys or values can be read as words, and their two strides."""
+    job = _job(builder, words)
+    target, is_half = builder.add(scratch, block), holds(builder, job.size, "!=", job.word)
+    with builder.if_then(is_half):
+        report = builder.add(scratch, WORD(abi.REPORT))
+        emit_call_part(
+            builder, job.fetch, target, pitch, job.tile, start, step, job.size, *sizes, report
+        )
+    return [builder.select(is_half, target, start), builder.select(is_half, pitch, step), job.word]
+
+
+@emitted(_HEAD)
+def _locate(
+    builder: Any, words: Value, strides: Value, inputs: Value, number: Value
+) -> list[Value]:
+    """Where a head starts in the query, the key, the value and the mask."""
+    job, steps = _job(builder, words), cgutils.unpack_tuple(builder, strides)
+    batch, head = builder.udiv(number, job.heads), builder.urem(number, job.heads)
+    shared = builder.udiv(head, job.group)
+    heads = (head, _QUERY + 2), (shared, _KEY + 2), (shared, _VALUE + 2), (head, _MASK + 1)
+    return [
+        moved(
+            builder,
+            builder.load(builder.gep(inputs, [WORD(i)])),
+            (batch, steps[4 * i]),
+            (own, steps[at]),
+        )
+        for i, (own, at) in enumerate(heads)
+    ]
+
+
+@emitted(types.int64)
+def _keys_seen(builder: Any, words: Value, queries: Value) -> Value:
+    """By the first so many queries; at least one, so that their sums get a value."""
+    job = _job(builder, words)
+    seen = smaller(builder, job.keys, builder.add(queries, job.reach))
+    return builder.select(holds(builder, seen, "<", 1), WORD(1), seen)
+
+
+@emitted(types.void)
+def _score(
+    builder: Any,
+    words: Value,
+    strides: Value,
+    scratch: Value,
+    scalars: Value,
+    keys: Value,
+    head: Value,
+    span: Value,
+) -> None:
+    """Fill the block of scores, and that of dropout's factors."""
+    job, (number, mask), (first, count, top, height) = (
+        _job(builder, words),
+        cgutils.unpack_tuple(builder, head),
+        cgutils.unpack_tuple(builder, span),
+    )
+    scores, queries, report = (
+        builder.add(scratch, WORD(x)) for x in (abi.SCORES, abi.QUERIES, abi.REPORT)
+    )
+    row, (across, down) = (
+        builder.mul(job.word, WORD(BLOCK)),
+        cgutils.unpack_tuple(builder, strides)[-2:],
+    )
+    with builder.if_then(holds(builder, job.fetch_mask, "!=", 0)):
+        corner = moved(builder, mask, (first, across), (top, down))
+        emit_call_part(
+            builder,
+            job.fetch_mask,
+            scores,
+            row,
+            job.tile,
+            corner,
+            down,
+            across,
+            height,
+            count,
+            report,
+        )
+    c, b, sizes = (
+        cgutils.pack_array(builder, x)
+        for x in ([scores, row], [queries, row], [height, count, job.width])
+    )
+    _emit_product(builder, job, c, keys, b, sizes, job.fetch_mask)
+    reach = builder.sub(builder.add(first, job.reach), top)
+    with builder.if_then(holds(builder, builder.sub(height, WORD(1)), ">", reach)):
+        emit_call_part(builder, job.hide, scratch, height, count, reach)
+    with builder.if_then(holds(builder, job.draw, "!=", 0)):
+        draws = builder.udiv(builder.add(job.keys, WORD(DRAWS - 1)), WORD(DRAWS))
+        line = moved(builder, builder.udiv(top, WORD(DRAWS)), (number, draws))
+        counter = moved(builder, first, (line, job.queries))
+        emit_call_part(builder, job.draw, scratch, height, count, scalars, counter, job.queries)
+
+
+@emitted(types.void)
+def _clear(builder: Any, start: Value, step: Value, rows: Value, nbytes: Value) -> None:
+    with each(builder, WORD(0), rows) as row:
+        pointer = builder.inttoptr(moved(builder, start, (row, step)), cgutils.voidptr_t)
+        cgutils.memset(builder, pointer, nbytes, 0)
+
+
+def build_forward() -> bytes:
     def attend(words: Native, operands: Native, task: int, scratch: int) -> None:
         keep_small()
-        job = _read_job(words)
-        query_step, value_step, width = words[_QUERY + 1], words[_VALUE + 1], job.value_width
+        job, strides = _read_job(words), _read_strides(skip(words, _JOB_WORDS))
+        query_step, key_step, value_step = (
+            strides[_QUERY + 1],
+            strides[_KEY + 1],
+            strides[_VALUE + 1],
+        )
+        size, word, width, row = job.size, job.word, job.value_width, BLOCK * job.word
+        scalars, sums = skip(operands, job.scalars), (scratch + abi.SUMS, row)
         for item in range(task * job.task_items, least((task + 1) * job.task_items, job.items)):
             number, block = divide(item, ceil_div(job.queries, BLOCK))
-            queries, keys, values, mask = _locate(words, skip(operands, 2), number)
-            first, count = block * BLOCK, least(BLOCK, job.queries - block * BLOCK)
-            source = (queries + first * query_step, size, query_step)
-            fetch(scratch + _QUERIES, source, job.width, count, row)
-            rescale(scratch + _QUERIES, job.width, count, operands[job.scalars])
-            for lines in range(scratch, scratch + count * size, LINE):
-                store(lines + _PEAKS, lowest())
-                store(lines + _TOTALS, zero())
+            queries, keys, values, mask = _locate(job, strides, skip(operands, 2), number)
+            first = block * BLOCK
+            count = least(BLOCK, job.queries - first)
+            source = queries + first * query_step
+            _fetch(
+                job,
+                job.fetch_turned,
+                scratch,
+                abi.QUERIES,
+                row,
+                source,
+                size,
+                query_step,
+                job.width,
+                count,
+            )
+            call_part(job.scale, scratch + abi.QUERIES, row, job.width, count, scalars[0])
             seen = _keys_seen(job, first + count)
             for top in range(0, seen, BLOCK):
                 height = least(BLOCK, seen - top)
-                score(words, operands, scratch, (number, keys, mask), (first, count, top, height))
-                for lines in range(scratch, scratch + count * size, LINE):
-                    weigh(lines, height, width if top else 0, job.drops)
-                left, right = (
-                    (values + top * value_step, size, value_step),
-                    (scratch + _SCORES, row),
+                source = keys + top * key_step
+                left = _widened(
+                    job, scratch, abi.KEY_ROWS, job.key_pitch, source, key_step, height, job.width
                 )
-                product((scratch + _SUMS, row), left, right, width, count, height, top)
-            for lines in range(scratch, scratch + count * size, LINE):
-                store(lines + _TOTALS, reciprocal(load(lines + _TOTALS)))
-                scale_sums(lines + _SUMS, width, load(lines + _TOTALS))
+                _score(
+                    job,
+                    strides,
+                    scratch,
+                    address_of(scalars),
+                    left,
+                    (number, mask),
+                    (first, count, top, height),
+                )
+                call_part(job.weigh, scratch, height, count, width * (top > 0))
+                source = values + top * value_step
+                start, pitch, _ = _widened(
+                    job, scratch, abi.VALUE_ROWS, job.value_pitch, source, value_step, height, width
+                )
+                _product(
+                    job,
+                    sums,
+                    (start, word, pitch),
+                    (scratch + abi.SCORES, row),
+                    (width, count, height),
+                    top,
+                )
+            call_part(job.normalise, scratch, width, count)
+            _fetch(
+                job, job.turn, scratch, abi.SPARE, job.value_pitch, sums[0], word, row, count, width
+            )
             (batch, head), step = divide(number, job.heads), job.heads * width * size
             output = operands[0] + (batch * job.queries + first) * step + head * width * size
-            copy((output, step), (scratch + _SUMS, size, row), count, width)
-            statistics = operands[1] + (2 * number * job.queries + first) * size
-            copy((statistics, job.queries * size), (scratch, _TOTALS, size), 2, count)
+            call_part(
+                job.narrow,
+                output,
+                step,
+                size,
+                scratch + abi.SPARE,
+                job.value_pitch,
+                word,
+                count,
+                width,
+            )
+            statistics = operands[1] + (2 * number * job.queries + first) * word
+            call_part(
+                job.copy, statistics, job.queries * word, word, scratch, abi.TOTALS, word, 2, count
+            )
 
     return object_code(TASK, attend)
 
 
-def build_backward(programs: AttentionPrograms, tile_bytes: int) -> bytes:
+@emitted(types.void)
+def _prepare(
+    builder: Any,
+    words: Value,
+    operands: Value,
+    scratch: Value,
+    queries: Value,
+    step: Value,
+    span: Value,
+) -> None:
+    """Fetch all that backward needs of one block of queries."""
+    job, (number, first, count) = _job(builder, words), cgutils.unpack_tuple(builder, span)
+    grad, result, statistics, scale = (
+        builder.load(builder.gep(operands, [at])) for at in (WORD(3), WORD(4), WORD(5), job.scalars)
+    )
+    row, report = builder.mul(job.word, WORD(BLOCK)), builder.add(scratch, WORD(abi.REPORT))
+
+    def fetch(
+        block: int, start: Value, stride: Value, width: Value, pitch: Value = None
+    ) -> list[Value]:
+        """As rows of this ``pitch``, or else with a query in each lane. It gives what it filled."""
+        target, sizes = (
+            builder.add(scratch, WORD(block)),
+            [count, width] if pitch else [width, count],
+        )
+        part, steps = (
+            (job.fetch, (stride, job.size)) if pitch else (job.fetch_turned, (job.size, stride))
+        )
+        emit_call_part(builder, part, target, pitch or row, job.tile, start, *steps, *sizes, report)
+        return [target, pitch or row, *sizes]
+
+    for block, pitch in (abi.QUERIES, None), (abi.QUERY_ROWS, job.key_pitch):
+        emit_call_part(builder, job.scale, *fetch(block, queries, step, job.width, pitch), scale)
+    head_bytes = builder.mul(job.value_width, job.size)
+    stride, batch = builder.mul(job.heads, head_bytes), builder.udiv(number, job.heads)
+    position, head = moved(builder, first, (batch, job.queries)), builder.urem(number, job.heads)
+    grad, result = (
+        moved(builder, x, (position, stride), (head, head_bytes)) for x in (grad, result)
+    )
+    fetch(abi.GRADS, grad, stride, job.value_width)
+    fetch(abi.GRAD_ROWS, grad, stride, job.value_width, job.value_pitch)
+    fetch(abi.SPARE, result, stride, job.value_width)
+    line = builder.mul(job.queries, job.word)
+    source = (
+        moved(builder, statistics, (builder.add(number, number), line), (first, job.word)),
+        line,
+        job.word,
+    )
+    emit_call_part(builder, job.copy, scratch, WORD(abi.TOTALS), job.word, *source, WORD(2), count)
+    emit_call_part(builder, job.normalise, scratch, job.value_width, count)
+
+
+def build_backward() -> bytes:
     """A key head's blocks of keys and of queries are dealt out in turn to its parts.
 
     A part alone adds to the gradients of its blocks, in an order that no dealing changes. Where
     the keys and the queries belong to two parts, both work out their scores.
     """
-    p, parts = programs, _Parts(programs, tile_bytes)
-    size, row, lanes, load, store = parts.size, parts.row, parts.lanes, parts.load, parts.store
-    copy, product, fetch = parts.copy, parts.product, parts.fetch
-    rescale, score = parts.rescale, parts.score
-    zero, multiply, multiply_add = parts.functions(p.zero, p.multiply, p.multiply_add)
-    weight, score_gradient = parts.functions(p.weight, p.score_gradient)
-
-    @routine
-    def differentiate(lines: int, height: int, drops: int) -> None:
-        """Turn one line of scores into weights, and their gradients into those of the scores."""
-        keep_small()
-        peak, share, mean = load(lines + _PEAKS), load(lines + _TOTALS), load(lines + _MEANS)
-        for at in range(lines, lines + height * row, row):
-            value = kept = multiply(weight(load(at + _SCORES), peak), share)
-            grad = load(at + _SCORE_GRADS)
-            if drops:
-                kept, grad = (
-                    multiply(value, load(at + _FACTORS)),
-                    multiply(grad, load(at + _FACTORS)),
-                )
-            store(at + _SCORES, kept)
-            store(at + _SCORE_GRADS, score_gradient(value, grad, mean))
-
-    @routine
-    def add_product(
-        target: Native, block: int, right: int, span: Native, width: int, spare: int
-    ) -> None:
-        (_, count, top, height), padded = span, (width * size + LINE - 1) & -LINE
-        into = place = (target[0] + top * target[1], target[1])
-        if width % lanes:
-            place = (spare, padded)
-            fetch(spare, (into[0], into[1], size), height, width, padded)
-        product(place, (block, row, size), (right, padded), height, width, count, 1)
-        if width % lanes:
-            copy(into, (spare, padded, size), height, width)
-
-    @routine
-    def prepare(words: Native, operands: Native, scratch: int, number: int, first: int) -> None:
-        """Fetch all that belongs to one block of queries."""
-        keep_small()
-        job, step = _read_job(words), words[_QUERY + 1]
-        count, width = least(BLOCK, job.queries - first), job.value_width
-        queries = _locate(words, skip(operands, 6), number)[0] + first * step
-        fetch(scratch + _QUERIES, (queries, size, step), job.width, count, row)
-        rescale(scratch + _QUERIES, job.width, count, operands[job.scalars])
-        source, padded = (scratch + _QUERIES, size, row), (job.width * size + LINE - 1) & -LINE
-        fetch(scratch + _QUERY_ROWS, source, count, job.width, padded)
-        (batch, head), step = divide(number, job.heads), job.heads * width * size
-        at, padded = (
-            (batch * job.queries + first) * step + head * width * size,
-            (width * size + LINE - 1) & -LINE,
-        )
-        fetch(scratch + _GRADS, (operands[3] + at, size, step), width, count, row)
-        fetch(scratch + _GRAD_ROWS, (operands[3] + at, step, size), count, width, padded)
-        fetch(scratch + _SPARE, (operands[4] + at, size, step), width, count, row)
-        statistics = operands[5] + (2 * number * job.queries + first) * size
-        fetch(scratch, (statistics, job.queries * size, size), 2, count, _TOTALS)
-        for lines in range(scratch, scratch + count * size, LINE):
-            mean = zero()
-            for at in range(lines, lines + width * row, row):
-                mean = multiply_add(load(at + _GRADS), load(at + _SPARE), mean)
-            store(lines + _MEANS, mean)
-
-    @inlined
-    def pull_block(
-        words: Native, operands: Native, scratch: int, head: Native, targets: Native, share: Native
-    ) -> None:
-        """One block of queries against the part's keys, or against all if they are its queries."""
-        job, key_step, value_step = _read_job(words), words[_KEY + 1], words[_VALUE + 1]
-        (number, first), (for_keys, for_values), (part, own_queries) = head, targets, share
-        scores, grads, spare = scratch + _SCORES, scratch + _SCORE_GRADS, scratch + _SPARE
-        _, keys, values, mask = _locate(words, skip(operands, 6), number)
-        count = least(BLOCK, job.queries - first)
-        seen = _keys_seen(job, first + count)
-        start, step = (0, BLOCK) if own_queries else (part * BLOCK, job.parts * BLOCK)
-        if start < seen:
-            prepare(words, operands, scratch, number, first)
-        for top in range(start, seen, step):
-            height = least(BLOCK, seen - top)
-            span = (first, count, top, height)
-            score(words, operands, scratch, (number, keys, mask), span)
-            left, right = (values + top * value_step, value_step, size), (scratch + _GRADS, row)
-            product((grads, row), left, right, height, count, job.value_width, 0)
-            for lines in range(scratch, scratch + count * size, LINE):
-                differentiate(lines, height, job.drops)
-            if divide(top // BLOCK, job.parts)[1] == part:
-                add_product(for_values, scores, scratch + _GRAD_ROWS, span, job.value_width, spare)
-                add_product(for_keys, grads, scratch + _QUERY_ROWS, span, job.width, spare)
-            if own_queries:
-                left = (keys + top * key_step, size, key_step)
-                product((scratch + _SUMS, row), left, (grads, row), job.width, count, height, top)
-        if own_queries:
-            rescale(scratch + _SUMS, job.width, count, operands[job.scalars])
-            (batch, own), step = divide(number, job.heads), job.heads * job.width * size
-            target = operands[0] + (batch * job.queries + first) * step + own * job.width * size
-            copy((target, step), (scratch + _SUMS, size, row), count, job.width)
 
     def pull_back(words: Native, operands: Native, task: int, scratch: int) -> None:
         keep_small()
-        job, zeros = _read_job(words), (scratch + _SPARE, 0, 0)
+        job, strides = _read_job(words), _read_strides(skip(words, _JOB_WORDS))
+        query_step, key_step, value_step = (
+            strides[_QUERY + 1],
+            strides[_KEY + 1],
+            strides[_VALUE + 1],
+        )
+        word, width, value_width, row = job.word, job.width, job.value_width, BLOCK * job.word
         key_heads, blocks = divide(job.heads, job.group)[0], ceil_div(job.queries, BLOCK)
-        key_bytes, value_bytes = job.width * size, job.value_width * size
-        key_row, value_row = key_heads * key_bytes, key_heads * value_bytes
+        key_row, value_row = key_heads * width * word, key_heads * value_width * word
+        scalars, sums, grads = (
+            skip(operands, job.scalars),
+            scratch + abi.SUMS,
+            scratch + abi.SCORE_GRADS,
+        )
         for item in range(task * job.task_items, least((task + 1) * job.task_items, job.items)):
             key_head, part = divide(item, job.parts)
             batch, shared = divide(key_head, key_heads)
-            start = batch * job.keys * key_heads + shared
-            for_keys = operands[1] + start * key_bytes
-            for_values = operands[2] + start * value_bytes
-            store(zeros[0], zero())
+            start = (batch * job.keys * key_heads + shared) * word
+            for_keys, for_values = operands[1] + start * width, operands[2] + start * value_width
             for top in range(part * BLOCK, job.keys, job.parts * BLOCK):
                 height = least(BLOCK, job.keys - top)
-                copy((for_keys + top * key_row, key_row), zeros, height, job.width)
-                copy((for_values + top * value_row, value_row), zeros, height, job.value_width)
-            targets = (for_keys, key_row), (for_values, value_row)
+                _clear(for_keys + top * key_row, key_row, height, width * word)
+                _clear(for_values + top * value_row, value_row, height, value_width * word)
             for at in range(job.group * blocks):
                 head, block = divide(at, blocks)
-                queries = key_head * job.group + head, block * BLOCK
-                share = part, divide(at, job.parts)[1] == part
-                pull_block(words, operands, scratch, queries, targets, share)
+                number, first = key_head * job.group + head, block * BLOCK
+                queries, keys, values, mask = _locate(job, strides, skip(operands, 6), number)
+                count, own_queries = (
+                    least(BLOCK, job.queries - first),
+                    divide(at, job.parts)[1] == part,
+                )
+                seen = _keys_seen(job, first + count)
+                # Its own queries meet all the keys, and others only its own.
+                start, step = (0, BLOCK) if own_queries else (part * BLOCK, job.parts * BLOCK)
+                if start < seen:
+                    _prepare(
+                        job,
+                        operands,
+                        scratch,
+                        queries + first * query_step,
+                        query_step,
+                        (number, first, count),
+                    )
+                for top in range(start, seen, step):
+                    height, source = least(BLOCK, seen - top), keys + top * key_step
+                    key = _widened(
+                        job, scratch, abi.KEY_ROWS, job.key_pitch, source, key_step, height, width
+                    )
+                    _score(
+                        job,
+                        strides,
+                        scratch,
+                        address_of(scalars),
+                        key,
+                        (number, mask),
+                        (first, count, top, height),
+                    )
+                    source = values + top * value_step
+                    value = _widened(
+                        job,
+                        scratch,
+                        abi.VALUE_ROWS,
+                        job.value_pitch,
+                        source,
+                        value_step,
+                        height,
+                        value_width,
+                    )
+                    _product(
+                        job,
+                        (grads, row),
+                        value,
+                        (scratch + abi.GRADS, row),
+                        (height, count, value_width),
+                        0,
+                    )
+                    call_part(job.weigh, scratch, height, count)
+                    if divide(divide(top, BLOCK)[0], job.parts)[1] == part:
+                        c, b = (
+                            (for_values + top * value_row, value_row),
+                            (scratch + abi.GRAD_ROWS, job.value_pitch),
+                        )
+                        _product(
+                            job,
+                            c,
+                            (scratch + abi.SCORES, row, word),
+                            b,
+                            (height, value_width, count),
+                            1,
+                        )
+                        c, b = (
+                            (for_keys + top * key_row, key_row),
+                            (scratch + abi.QUERY_ROWS, job.key_pitch),
+                        )
+                        _product(job, c, (grads, row, word), b, (height, width, count), 1)
+                    if own_queries:
+                        _product(
+                            job,
+                            (sums, row),
+                            (key[0], word, key[1]),
+                            (grads, row),
+                            (width, count, height),
+                            top,
+                        )
+                if own_queries:
+                    call_part(job.scale, sums, row, width, count, scalars[0])
+                    _fetch(
+                        job,
+                        job.turn,
+                        scratch,
+                        abi.SPARE,
+                        job.key_pitch,
+                        sums,
+                        word,
+                        row,
+                        count,
+                        width,
+                    )
+                    step = job.heads * width * word
+                    target = operands[0] + (batch * job.queries + first) * step
+                    target += divide(number, job.heads)[1] * width * word
+                    call_part(
+                        job.copy,
+                        target,
+                        step,
+                        word,
+                        scratch + abi.SPARE,
+                        job.key_pitch,
+                        word,
+                        count,
+                        width,
+                    )
 
     return object_code(TASK, pull_back)

@@ -45,11 +45,13 @@ def smaller(builder: Any, a: Value | int, b: Value | int) -> Value:
     return builder.select(holds(builder, a, "<", b), a, b)
 
 
-@emitted(types.void)
-def call_part(builder: Any, address: Value, *args: Value) -> None:
+def emit_call_part(builder: Any, address: Value, *args: Value) -> None:
     """A tuple of words passes as its items."""
     words = [cgutils.alloca_once(builder, WORD) for _ in range(2)]  # for the result and an error
     for arg in args:
         words += [arg] if arg.type == WORD else cgutils.unpack_tuple(builder, arg, len(arg.type))
     signature = ir.FunctionType(ir.IntType(32), [word.type for word in words])
     builder.call(pointer_to(builder, address, signature), words)
+
+
+call_part = emitted(types.void)(emit_call_part)

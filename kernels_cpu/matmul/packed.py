@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from kernels_cpu.map.plan import plan_map
 from kernels_cpu.matmul.abi import DEPTH_SLICE, SLAB_BYTES, TILE_ROWS, TileJob
-from kernels_cpu.matmul.parts import tile_bytes
-from kernels_cpu.matmul.tiled import MULTIPLIES_PER_WORK, bind_tiles, multiplier
+from kernels_cpu.matmul.parts import multiplier, tile_bytes
+from kernels_cpu.matmul.tiled import MULTIPLIES_PER_WORK, bind_tiles
 from kernels_cpu.runtime import threads
 from kernels_cpu.runtime.launch import task_count
 from numbagrad.backend import dtypes

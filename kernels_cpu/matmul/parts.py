@@ -26,6 +26,15 @@ def converter(source: DType, target: DType) -> int:
     return kernel_address("matmul.packing_jit", "build_copy", source, target, register_bytes())
 
 
+def multiplier(dtype: DType, words: str = "single") -> int:
+    return kernel_address("matmul.tiles_jit", "build", dtype, words, tile_bytes())
+
+
+def panel_packer(dtype: DType, transposed: bool, pairs: bool = False) -> int:
+    options = dtype, pairs, transposed, tile_bytes(), register_bytes()
+    return kernel_address("matmul.packing_jit", "build_b", *options)
+
+
 def bias_strides(bias: Layout | None, output: Layout) -> list[int]:
     """Down and across a matrix of the output."""
     return [0, 0] if bias is None else byte_strides(bias.broadcast_to(output.shape[-2:]))

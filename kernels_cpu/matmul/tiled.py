@@ -11,17 +11,13 @@ from kernels_cpu.runtime import threads
 from kernels_cpu.runtime.launch import bind, stack_words, task_count
 from kernels_cpu.runtime.loader import kernel_address
 from numbagrad.backend.device import Kernel
-from numbagrad.backend.dtypes import DType, computed_in
+from numbagrad.backend.dtypes import computed_in
 from numbagrad.backend.layout import Layout, Shape, byte_strides, ceil_div, merge_axes, round_up
 from numbagrad.backend.seam import Signature
 
 # What it costs to pack one element of B, and to fetch one of A, in multiply-adds.
 _PACK_COST, _FETCH_COST = 8, 4
 MULTIPLIES_PER_WORK = 2
-
-
-def multiplier(dtype: DType, words: str = "single") -> int:
-    return kernel_address("matmul.tiles_jit", "build", dtype, words, parts.tile_bytes())
 
 
 def _packed_a(a: Layout, pairs: bool, steps: int) -> tuple[list[int], int]:
@@ -64,7 +60,6 @@ def plan_tiled_matmul(output: Layout, a: Layout, b: Layout, bias: Layout | None)
     )
     packed_strides, pack_a = _packed_a(a, pairs, steps)
     transposed = b.strides[-2] == 1 and b.strides[-1] != 1
-    packing = dtype, pairs, transposed, tile, parts.register_bytes()
     widens = bias is not None and (bias_strides != [0, word] or dtype is not wide)
     job = abi.TileJob(
         *(rows, columns, depth, *a_strides[-2:], *b_strides[-2:], output.dtype.itemsize),
@@ -72,9 +67,9 @@ def plan_tiled_matmul(output: Layout, a: Layout, b: Layout, bias: Layout | None)
         *(*block, word, pairs, panel_row, steps * panel_row + LINE, *packed_strides),
         totals_row=(round_up(block[1] * word, LINE) + LINE) * rounds,
         pack_a=pack_a,
-        pack_b=kernel_address("matmul.packing_jit", "build_b", *packing),
-        multiply=multiplier(wide, "pairs" if pairs else "single"),
-        multiply_tiny=pairs and multiplier(wide, "any pairs"),
+        pack_b=parts.panel_packer(dtype, transposed, pairs),
+        multiply=parts.multiplier(wide, "pairs" if pairs else "single"),
+        multiply_tiny=pairs and parts.multiplier(wide, "any pairs"),
         widen=parts.converter(dtype, wide) if widens else 0,
         narrow=rounds and parts.converter(wide, dtype),
     )

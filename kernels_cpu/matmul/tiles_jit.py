@@ -103,10 +103,12 @@ def _emit_best_tile(
         holds(builder, rows, ">=", TILE_ROWS), holds(builder, columns, ">=", widest * lanes)
     )
     # Strides that are constants free many registers.
-    known = [tile._replace(a_step=size), tile._replace(a_row=size, a_step=STRIP_WIDTH * size)]
-    for fixed in known if words != "any pairs" else ():
-        with builder.if_then(builder.and_(whole, holds(builder, tile.a_step, "==", fixed.a_step))):
-            fixed = fixed._replace(b_step=widest * LINE)
+    known = {"a_step": size}, {"a_row": size, "a_step": STRIP_WIDTH * size}
+    for strides in known if words != "any pairs" else ():
+        strides["b_step"] = widest * LINE
+        matches = (holds(builder, getattr(tile, name), "==", x) for name, x in strides.items())
+        with builder.if_then(functools.reduce(builder.and_, matches, whole)):
+            fixed = tile._replace(**strides)
             _emit_tile(emitter, dtype, words, fixed, [*range(TILE_ROWS)], [None] * widest, _UNROLL)
             builder.branch(done)
     shapes = [(TILE_ROWS, width) for width in range(1, widest)]

@@ -14,7 +14,7 @@ from kernels_cuda.driver.launch import load
 from kernels_cuda.driver.recipe import Recipe
 from numbagrad.backend.attention import SCALARS, Attention, attention_programs
 from numbagrad.backend.device import Kernel
-from numbagrad.backend.dtypes import DType, float32
+from numbagrad.backend.dtypes import HALVES, DType, float32
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout, byte_strides, ceil_div, round_up
 from numbagrad.backend.seam import Signature
@@ -87,7 +87,9 @@ def _inputs(arguments: tuple[Any, ...]) -> tuple[tuple[int, ...], tuple[Any, ...
     return (*arguments[: -len(SCALARS)], 0)[:4], arguments[-len(SCALARS) :]
 
 
-def plan_attention(context: Context, attention: Attention) -> Kernel:
+def plan_attention(context: Context, attention: Attention) -> Kernel | None:
+    if attention.query.dtype in HALVES:
+        return None
     output, statistics, keys = attention.output, attention.statistics, attention.key.shape[1]
     batch, queries, heads, width = output.shape
     if queries <= _FEW_QUERIES and not attention.drops:

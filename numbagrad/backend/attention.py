@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from numbagrad.backend import maths, philox
-from numbagrad.backend.dtypes import DType, float64, int32, int64
+from numbagrad.backend.dtypes import DType, computed_in, float64, int32, int64
 from numbagrad.backend.expr import Expr, bitcast, cast, fma, index, where
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
@@ -23,11 +23,13 @@ DRAWS = 8  # from one counter, for as many neighbouring keys
 
 
 class Attention(NamedTuple):
-    """``softmax(scale * query @ key.T + mask) @ value`` for each head, in float32 or float64.
+    """``softmax(scale * query @ key.T + mask) @ value`` for each head.
 
     The three are ``[batch, length, heads, width]``, with neighbours along the last axis. Each head
     of ``key`` and ``value`` serves an equal run of the query's heads. A query sees the keys up to
     its own position plus ``reach``; if it sees none, its result is 0.
+
+    The mask, the statistics and the gradients have the type that the three are computed in.
     """
 
     query: Layout
@@ -49,7 +51,11 @@ class Attention(NamedTuple):
     def statistics(self) -> Layout:
         """For each query, its highest score and the reciprocal of its sum of exponentials."""
         batch, queries, heads, _ = self.query.shape
-        return self.query.dense((batch, heads, 2, queries))
+        return self.query.dense((batch, heads, 2, queries), computed_in(self.query.dtype))
+
+    @property
+    def gradients(self) -> list[Layout]:
+        return [x.dense(dtype=computed_in(x.dtype)) for x in self.inputs[:3]]
 
 
 def draws(key: Expr, stream: Expr, counter: Expr) -> list[Expr]:

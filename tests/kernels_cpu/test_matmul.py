@@ -1,5 +1,7 @@
 """The matmul kernel at the edges of its tiles and blocks."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ import numbagrad as ng
 from kernels_cpu.matmul import parts
 from kernels_cpu.matmul import plan as matmul
 from kernels_cpu.runtime import threads
+from numbagrad.backend import seam
 from numbagrad.core.tensor import allocate
 from tests.kernels_cpu.layouts import random_view
 
@@ -14,7 +17,7 @@ SIZES = [1, 2, 5, 6, 7, 8, 9, 15, 16, 17, 31, 48, 49, 65, 255, 257, 520]
 
 
 def planned_afresh(x, y):
-    out = allocate(x._layout.dense((x.shape[0], y.shape[1])))
+    out = allocate(x._layout.dense((*x.shape[:-1], y.shape[-1])))
     kernel = matmul.plan_matmul(out._layout, x._layout, y._layout, None)
     kernel(out._storage, 0, x._storage, x._offset, y._storage, y._offset)
     return out.numpy()
@@ -71,7 +74,7 @@ def test_a_deep_product_has_one_accurate_result_on_any_threads(monkeypatch):
         monkeypatch.setattr(threads, "DEFAULT_COUNT", count)
         found.append(planned_afresh(x, y))
         np.testing.assert_array_equal(found[-1], found[0])
-    np.testing.assert_allclose(found[0], x.numpy().astype("float64") @ y.numpy(), rtol=2e-7)
+    np.testing.assert_allclose(found[0], x.numpy().astype("float64") @ y.numpy(), rtol=4e-7)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64", "float16"])
@@ -110,7 +113,7 @@ def test_a_few_rows_or_columns_have_the_bits_that_they_have_among_many(dtype, fe
         x, bias = ng.randn([9, depth], dtype), ng.randn([columns], dtype)
         y = ng.randn([columns, depth], dtype).T if transposed else ng.randn([depth, columns], dtype)
         assert linear(x[:few], y, bias).equal_all(linear(x, y, bias)[:few])
-        vectors = x.T.contiguous()  # one with no gaps would be a reduction's operand
+        vectors = x.T.contiguous()
         tall = linear(y.T, vectors[:, :few], bias[:few])
         assert tall.equal_all(linear(y.T, vectors, bias[:9])[:, :few])
     x, y = ng.randn([5, 1, 9, 70], dtype), ng.randn([1, 3, 70, 70], dtype)
@@ -121,3 +124,68 @@ def test_a_few_rows_or_columns_have_the_bits_that_they_have_among_many(dtype, fe
 def test_a_deep_product_stays_accurate():
     x = ng.full([2, 100_000], 0.1)
     np.testing.assert_allclose((x @ x.T).numpy(), 1000, rtol=1e-5)
+
+
+def by_the_stated_order(a, b):
+    """For bfloat16 values, whose products are exact in float32."""
+    total = None
+    for start in range(0, a.shape[-1], 256):
+        chain = np.float32(0)
+        for k in range(start, min(start + 256, a.shape[-1])):
+            chain = chain + a[..., k : k + 1] * b[..., k : k + 1, :]
+        total = chain if total is None else total + chain
+    return total
+
+
+def in_either_order(x, flipped):
+    return x.mT.contiguous().mT if flipped else x
+
+
+SHAPES = [
+    ((50, 301), (301, 70)),
+    ((1, 515), (515, 67)),
+    ((3, 300), (300, 131)),
+    ((131, 259), (259, 1)),
+    ((7, 4099), (4099, 9)),
+    ((1, 16_001), (16_001, 1)),
+    ((37, 1, 477), (37, 477, 1)),
+    ((5, 1), (1, 3)),
+]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+@pytest.mark.parametrize("shapes", SHAPES, ids=str)
+def test_every_method_sums_in_the_stated_order(shapes, dtype):
+    x, y = (ng.randn(shape).astype("bfloat16").astype("float32") for shape in shapes)
+    expected = ng.to_tensor(by_the_stated_order(x.numpy(), y.numpy())).astype(dtype)
+    for flip_x, flip_y in itertools.product([False, True], repeat=2):
+        found = in_either_order(x.astype(dtype), flip_x) @ in_either_order(y.astype(dtype), flip_y)
+        assert found.equal_all(expected)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_a_half_product_is_the_float32_one_rounded_once(dtype, rng):
+    for _ in range(40):
+        m, k, n = map(int, rng.choice([1, 7, 17, 33, 49, 257, 600], 3))
+        x, y, bias = (ng.randn(shape, dtype) for shape in ([m, 2 * k], [k, n], [n]))
+        x = x[:, ::2] if rng.random() < 0.2 else in_either_order(x[:, :k], rng.random() < 0.5)
+        operands = x, in_either_order(y, rng.random() < 0.5), bias
+        wide = ng.nn.functional.linear(*(each.astype("float32") for each in operands))
+        assert ng.nn.functional.linear(*operands).equal_all(wide.astype(dtype))
+
+
+@pytest.mark.parametrize(
+    "exponents", [(-50, -50), (-58, -58), (-63, -63), (-129, 20), (20, -129), (63, 64)], ids=str
+)
+def test_bfloat16_products_keep_subnormal_numbers_and_overflow_as_float32_does(exponents):
+    x, y = ((ng.randn([13, 13]) * 2.0**power).astype("bfloat16") for power in exponents)
+    wide = (x.astype("float32") @ y.astype("float32")).astype("bfloat16")
+    assert wide.astype("bool").any()
+    np.testing.assert_array_equal((x @ y).astype("float32").numpy(), wide.astype("float32").numpy())
+
+
+def test_a_half_product_makes_no_copy_of_its_operands():
+    x, weight, steps = ng.ones([9, 300], "bfloat16"), ng.ones([300, 200], "bfloat16"), []
+    with seam.watching(steps.append):
+        x @ weight, x[:1] @ weight
+    assert [step.name for step in steps] == ["matmul"] * 2

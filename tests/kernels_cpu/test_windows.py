@@ -104,3 +104,57 @@ def test_the_shape_of_the_register_tile_changes_no_bit(monkeypatch):
     monkeypatch.setattr(window_jobs, "_tile_shapes", lambda kind: ((3, 1),))
     for narrow, expected in zip(bits(), usual, strict=True):
         np.testing.assert_array_equal(narrow, expected)
+
+
+def three_forms(x, weight, bias, grad, settings):
+    x, weight = (each.detach().requires_grad_() for each in (x, weight))
+    y = getattr(F, f"conv{x.ndim - 2}d")(x, weight, bias, **settings)
+    return [y, *ng.grad(y, [x, weight], grad(y))]
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    [
+        (name, "bfloat16")
+        for name in CONVOLUTIONS
+        if name not in ("depthwise narrow", "depthwise 1-D")
+    ]
+    + [pytest.param(name, "float16", marks=pytest.mark.full) for name in CONVOLUTIONS],
+)
+def test_half_types_round_exact_sums_once(name, dtype):
+    """On small whole numbers, whose sums are exact in any order."""
+    image, weight, settings = CONVOLUTIONS[name]
+    operands = [ng.randint(-4, 5, shape) for shape in (image, weight, weight[:1])]
+
+    def grad(y):
+        return (ng.arange(y.size) % 7 - 3).reshape(y.shape).astype(y.dtype)
+
+    found, wide = (
+        three_forms(*(x.astype(t) for x in operands), grad, settings) for t in (dtype, "float32")
+    )
+    for half, right in zip(found, wide, strict=True):
+        assert half.equal_all(right.astype(dtype))
+
+
+@pytest.mark.parametrize(
+    "scales", [(1, 1, 1), (2.0**-64, 2.0**-64, 2.0**-64), (2.0**-128, 64, 64), (64, 2.0**-128, 64)]
+)
+def test_bfloat16_has_the_same_bits_without_the_instruction_for_pairs(scales, monkeypatch):
+    shapes = [3, 37, 6, 7], [21, 37, 3, 3], [3, 21, 4, 5]
+    x, weight, grad = (
+        (ng.randn(s) * scale).astype("bfloat16") for s, scale in zip(shapes, scales, strict=True)
+    )
+    _plans.clear()
+    usual = three_forms(x, weight, None, lambda y: grad, {})
+    monkeypatch.setattr(window_jobs, "multiplies_pairs", lambda dtype: False)
+    _plans.clear()
+    for found, expected in zip(
+        usual, three_forms(x, weight, None, lambda y: grad, {}), strict=True
+    ):
+        assert found.astype("bool").any()
+        assert found.equal_all(expected)
+
+
+def test_an_odd_channel_has_no_partner_that_could_turn_inf_into_nan():
+    x = ng.full([1, 3, 4, 20], float("inf"), "bfloat16")
+    assert F.conv2d(x, ng.ones([2, 3, 1, 1], "bfloat16")).isinf().all()

@@ -191,6 +191,9 @@ CONVOLUTIONS = {
         (40, 1, 2, 2),
         {"stride": 2, "groups": 20, "data_format": "NHWC"},
     ),
+    "text": ((3, 1, 11, 40), (20, 1, 3, 40), {}),
+    "text in two channels": ((3, 2, 9, 37), (5, 2, 2, 37), {"padding": [1, 0], "stride": 2}),
+    "one window": ((3, 20, 4, 5), (7, 20, 4, 4), {"stride": 3}),
     "1-D": ((2, 5, 301), (7, 5, 9), {"dilation": 4, "padding": 5}),
     "3-D": ((2, 4, 5, 6, 7), (18, 4, 3, 2, 3), {"stride": [2, 1, 2], "padding": 1}),
 }

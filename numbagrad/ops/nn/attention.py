@@ -49,6 +49,13 @@ def _in_rows(x: Tensor, dtype: dtypes.DType) -> Tensor:
     return x if x._layout.strides[3] == 1 else x.contiguous()
 
 
+def _added(mask: Tensor, dtype: dtypes.DType) -> Tensor:
+    """What the mask adds to the scores."""
+    if mask._layout.dtype is dtypes.bool_:
+        return hidden(mask, filled(mask._layout.dense((), dtype), 0))
+    return mask.astype(dtype)
+
+
 @op(autocast=HALF.of_first(3))
 def attend(
     query: Tensor,
@@ -95,17 +102,14 @@ def _attend(
     learns_mask = mask is not None and mask._edge is not None and is_recording()
     if not learns_mask and query._layout.dtype is key._layout.dtype is dtype:
         wide = dtypes.computed_in(dtype)
-        inputs = [_in_rows(x, wide) for x in (query, key, value)]
-        if mask is not None and mask._layout.dtype is dtypes.bool_:
-            inputs.append(hidden(mask, filled(mask._layout.dense((), wide), 0)))
-        elif mask is not None:
-            inputs.append(mask.astype(wide))
-        placed = on_one_place(inputs)
+        masks = [] if mask is None else [_added(mask, wide)]
         reach = keys if diagonal is None else max(min(diagonal, keys), -query._layout.shape[2])
-        if op := _fused(reach, dropout is not None, *[x._layout for x in placed]):
-            factor = 1 / math.sqrt(width) if scale is None else scale
-            result: Tensor = run(op, placed, (factor, *(dropout or dropout_scalars(0))))[0]
-            return result if dtype is wide else result.astype(dtype)
+        for read_as in dict.fromkeys((dtype, wide)):  # a back end may decline a half type
+            placed = on_one_place([*(_in_rows(x, read_as) for x in (query, key, value)), *masks])
+            if op := _fused(reach, dropout is not None, *[x._layout for x in placed]):
+                factor = 1 / math.sqrt(width) if scale is None else scale
+                result: Tensor = run(op, placed, (factor, *(dropout or dropout_scalars(0))))[0]
+                return result if dtype is read_as else result.astype(dtype)
     weights = attention_weights(query, key, mask, diagonal, scale).astype(dtype)
     return by_shared_head(dropped(weights, dropout) if dropout else weights, value, flip=False)
 

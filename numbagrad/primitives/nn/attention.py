@@ -44,7 +44,7 @@ class FusedAttention(Op):
     def _pull_back(self) -> Any:
         kernel = self.attention.query.device.plan_attention_gradient(self.attention)
         assert kernel is not None
-        grads = [x.dense().permuted(SWAP) for x in self.attention.inputs[:3]]
+        grads = [x.permuted(SWAP) for x in self.attention.gradients]
         return launcher(kernel, grads, self.count + 3, len(SCALARS))
 
     def saves(self, wanted: Wanted) -> Sequence[int]:
@@ -60,7 +60,8 @@ class FusedAttention(Op):
         return *self._pull_back(operands, scalars), None
 
     def _composite_gradients(self, grad: Tensor, inputs: Tensors, scalars: Scalars) -> Grads:
-        (query, key, value, *masks), (scale, *dropout) = inputs, scalars
+        wide, (scale, *dropout) = self.attention.statistics.dtype, scalars
+        grad, query, key, value, *masks = (x.astype(wide) for x in (grad, *inputs))
         (batch, heads, length, _), groups = query._layout.shape, key._layout.shape[1]
 
         def thinned(x: Tensor) -> Tensor:
