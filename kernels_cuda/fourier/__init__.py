@@ -1,0 +1,1 @@
+"""Fourier transforms, with a launch for each factor of the length."""
