@@ -1,4 +1,4 @@
-"""Discrete Fourier transforms. NumPy's pocketfft computes them on the host, whatever the place.
+"""Discrete Fourier transforms.
 
 The signal is first cut or padded with zeros to the length ``n``, or the lengths ``s``. ``norm``
 says which direction is divided by the number of points: ``"backward"``, ``"forward"``, or with

@@ -1,7 +1,7 @@
 # Written by tools/generate_stubs.py; run `make stubs` after changing a public name.
 # ruff: noqa: I001
 # mypy: disable-error-code="misc, override"
-"""Discrete Fourier transforms. NumPy's pocketfft computes them on the host, whatever the place.
+"""Discrete Fourier transforms.
 
 The signal is first cut or padded with zeros to the length ``n``, or the lengths ``s``. ``norm``
 says which direction is divided by the number of points: ``"backward"``, ``"forward"``, or with

@@ -1,4 +1,4 @@
-"""The short-time Fourier transform. As in ``fft``, NumPy transforms the frames on the host."""
+"""The short-time Fourier transform."""
 
 from numbagrad.ops.signal.spectrogram import istft, stft
 

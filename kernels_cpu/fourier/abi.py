@@ -55,9 +55,9 @@ class Step(NamedTuple):
     - ``MULTIPLY`` takes ``count`` pairs of rows, and writes the first times a factor to the second.
     - ``UNTANGLE`` takes triples. From bins ``a`` and ``b`` it makes ``(a + b*) + w (a - b*)`` in
       the first row, and the conjugate of ``(a + b*) - w (a - b*)`` in the third.
-    - ``TWIDDLE`` multiplies the first ``count`` rows by the tile's own twiddle factors, of which
-      ``TWIDDLE_LANES`` takes one for each lane.
-    - A stage does ``count`` butterflies from offset ``rows`` on, whose legs are ``span`` rows apart.
+    - ``TWIDDLE`` multiplies ``count`` rows by the tile's own factors: row ``i * span + j`` by the
+      product of factors ``span + i`` and ``j``. ``TWIDDLE_LANES`` has such factors for each lane.
+    - A stage does ``count`` butterflies from offset ``rows`` on, with legs ``span`` rows apart.
     """
 
     kind: int

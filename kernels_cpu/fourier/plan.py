@@ -8,20 +8,20 @@ import math
 import numpy as np
 
 from kernels_cpu.fourier import abi
-from kernels_cpu.fourier.programs import LONGEST, program, tile_length
+from kernels_cpu.fourier.programs import LONGEST, fine_twiddles, program, tile_length
 from kernels_cpu.runtime.launch import bind, stack_words, task_count
 from kernels_cpu.runtime.loader import kernel_address
 from kernels_cpu.runtime.processor import cpu_features
 from numbagrad.backend import dtypes
 from numbagrad.backend.chain import Chain
 from numbagrad.backend.device import Kernel, Storage
-from numbagrad.backend.dtypes import DType
 from numbagrad.backend.fourier import Fourier, prime_factors
 from numbagrad.backend.layout import Layout, byte_strides, ceil_div, merge_axes, round_up
 from numbagrad.backend.memo import memoised_table
 from numbagrad.backend.roots import roots
 from numbagrad.backend.seam import Signature
 
+_NARROW_BYTES, _LONG = 16, 256
 _SCATTERED_COST = 2  # of moving a row lane by lane, where a whole pass over it costs 1
 
 
@@ -33,19 +33,23 @@ def plan_fourier(fourier: Fourier) -> Kernel | None:
     return _plan_split(fourier)
 
 
-def _lanes(dtype: DType) -> int:
-    return (64 if "avx512f" in cpu_features() else 32) // dtypes.real_part(dtype).itemsize
+def _lanes(fourier: Fourier) -> int:
+    """A few long lines take a narrow tile, which stays in the first-level cache."""
+    size, lines = (
+        dtypes.real_part(fourier.source.dtype).itemsize,
+        math.prod(fourier.source.shape[:-1]),
+    )
+    if lines * size <= _NARROW_BYTES and tile_length(fourier) >= _LONG:
+        return _NARROW_BYTES // size
+    return (64 if "avx512f" in cpu_features() else 32) // size
 
 
 def _plan_split(fourier: Fourier) -> Kernel:
     """The four-step method, in which the first pass also twiddles and transposes."""
     target, source, length, inverse, scale = fourier[:5]
     divisors = [n for n in range(2, LONGEST + 1) if length % n == 0]
-    passes = 2 if divisors[-1] * LONGEST >= length else 3
-    height = min(
-        (n for n in divisors if passes > 2 or n * LONGEST >= length),
-        key=lambda n: abs(n**passes - length) / (n**passes + length),
-    )
+    halves = [n for n in divisors if n * LONGEST >= length] or divisors[-1:]
+    height = min(halves, key=lambda n: max(n, length // n))
     width, batch, chain = length // height, target.shape[:-1], Chain(target, source)
 
     def as_matrix(lines: Layout, shape: tuple[int, int], transposed: bool) -> Layout:
@@ -73,8 +77,8 @@ def _mode(side: Layout, lane: int) -> int:
 
 
 def _plan_pass(fourier: Fourier, twiddled: bool = False) -> Kernel:
-    """``twiddled`` multiplies bin ``k`` of line ``j``, on the last batch axis, by a root ``j k``."""
-    target, source, lanes = fourier.target, fourier.source, _lanes(fourier.source.dtype)
+    """``twiddled`` multiplies bin ``k`` of line ``j`` on the last batch axis by root ``j k``."""
+    target, source, lanes = fourier.target, fourier.source, _lanes(fourier)
     *batch, _ = target.shape
     (*target_steps, target_step), (*source_steps, source_step) = map(byte_strides, (target, source))
     numbers = [0] * (len(batch) - 1) + [int(twiddled)] if batch else []
@@ -100,11 +104,11 @@ def _plan_pass(fourier: Fourier, twiddled: bool = False) -> Kernel:
     ends = [x.dense(x.shape[-1:]) for x in (target, source)]
     line = fourier._replace(target=ends[0], source=ends[1], in_place=False)
     twiddle = (abi.TWIDDLE_LANES if in_lanes else abi.TWIDDLE) if twiddled else None
-    layout, steps_storage, bins = program(line, lanes, twiddle)
-    tables = [(layout, steps_storage)] * 2
+    tables = [program(line, lanes, twiddle)] * 2
     if twiddled:
-        tables[1] = _twiddles(line, batch[-1], lanes, bool(in_lanes))
-        strides[2] = [step * len(bins) * source.dtype.itemsize for step in strides[2]]
+        tables[1] = _twiddles(line, batch[-1], lanes if in_lanes else 1)
+        line_bytes = tables[1][0].shape[1] * source.dtype.itemsize
+        strides[2] = [step * line_bytes for step in strides[2]]
 
     tiles, rows = math.prod(sizes), tile_length(fourier)
     work = tiles * lanes * (rows + 8) * dtypes.complex_of(source.dtype).itemsize * 4
@@ -121,10 +125,10 @@ def _plan_pass(fourier: Fourier, twiddled: bool = False) -> Kernel:
 
 
 @memoised_table
-def _twiddles(line: Fourier, count: int, lanes: int, in_lanes: bool) -> tuple[Layout, Storage]:
+def _twiddles(line: Fourier, count: int, lanes: int) -> tuple[Layout, Storage]:
     """For ``count`` lines, in the order in which their tiles read them."""
-    bins = program(line, lanes, abi.TWIDDLE_LANES if in_lanes else abi.TWIDDLE).bins
-    lanes, dtype = lanes if in_lanes else 1, line.source.dtype
+    fine, dtype = fine_twiddles(line.length), line.source.dtype
+    bins = np.array([*range(fine), *range(0, line.length, fine)])
     numbers = np.arange(round_up(count, lanes)).reshape(-1, 1, lanes) * (-1 if line.inverse else 1)
     turns = roots(count * line.length, numbers * bins[:, None], dtype.numpy)
     parts = np.stack([turns.real, turns.imag], 2)

@@ -7,7 +7,7 @@ the tables by which a tile is loaded and stored: the order of bins, signs, weigh
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -31,12 +31,6 @@ _SLOWEST_RADICES = 128  # the sum of those that take a loop, beyond which a conv
 _CACHED_BYTES = 1 << 15  # a block this small goes through all its stages before the next starts
 
 
-class Program(NamedTuple):
-    layout: Layout
-    storage: Storage
-    bins: Indices  # the one in each row after the stages, where there is a twiddle step
-
-
 def tile_length(fourier: Fourier) -> int:
     """A real line of even length is transformed as a complex one of its pairs of neighbours."""
     length, is_half = fourier.length, fourier.source.shape[-1] <= fourier.length // 2 + 1
@@ -52,12 +46,13 @@ def _radices(length: int) -> list[int] | None:
     return radices(primes)
 
 
-def has_stages(length: int) -> bool:
-    return _radices(length) is not None
+def fine_twiddles(length: int) -> int:
+    """A line's twiddle factors are products from two short tables. This is the first's size."""
+    return math.isqrt(length)
 
 
 @memoised_table
-def program(line: Fourier, lanes: int, twiddle: int | None) -> Program:
+def program(line: Fourier, lanes: int, twiddle: int | None) -> tuple[Layout, Storage]:
     """For a transform of one line. ``twiddle`` is the kind of a step that follows the stages."""
     writer, length, size = _Writer(line, lanes), line.length, tile_length(line)
     in_pairs, wanted = size < length, np.arange(line.target.shape[-1])
@@ -80,7 +75,7 @@ def program(line: Fourier, lanes: int, twiddle: int | None) -> Program:
         rows, conjugated = writer.untangle(np.append(rows, rows[0]), 1), wanted > size
         wanted = np.minimum(wanted, length - wanted)
     if twiddle is not None:
-        writer.steps.append(Step(twiddle, int(rows.max()) + 1))
+        writer.steps.append(Step(twiddle, size, writer.offsets(2 * rows), 0, fine_twiddles(size)))
     if line.from_real:
         writer.clear(2 * rows[[0, size] if in_pairs else [0]] + 1)
 
@@ -89,10 +84,7 @@ def program(line: Fourier, lanes: int, twiddle: int | None) -> Program:
     else:
         vectors = 2 * rows[wanted, None] + [0, 1]
         stores[conjugated[: len(wanted)], 1] *= -1
-    bins = np.zeros(0 if twiddle is None else rows.max() + 1, np.int64)
-    if twiddle is not None:
-        bins[rows] = wanted
-    return Program(*writer.finish(writer.moves(vectors, stores), writer.moves(parts, loads)), bins)
+    return writer.finish(writer.moves(vectors, stores), writer.moves(parts, loads))
 
 
 def _weights(line: Fourier, side: Layout, in_pairs: bool) -> NDArray[np.float64]:
@@ -123,16 +115,16 @@ class _Writer:
         self._tables += bytes(-len(self._tables) % 16)
         return start
 
-    def _offsets(self, vectors: ArrayLike) -> int:
+    def offsets(self, vectors: ArrayLike) -> int:
         return self._table(np.asarray(vectors) * self.vector_bytes, np.int32)
 
     def _on_rows(self, kind: int, rows: ArrayLike, factors: NDArray[Any]) -> None:
-        tables = self._offsets(2 * np.asarray(rows)), self._table(factors, self.dtype.numpy)
+        tables = self.offsets(2 * np.asarray(rows)), self._table(factors, self.dtype.numpy)
         self.steps.append(Step(kind, len(factors), *tables))
 
     def moves(self, vectors: Indices, factors: NDArray[np.float64]) -> Moves:
         real = dtypes.real_part(self.dtype).numpy
-        tables = self._offsets(vectors), self._table(factors, real)
+        tables = self.offsets(vectors), self._table(factors, real)
         return Moves(factors.size, factors.shape[1], *tables)
 
     def finish(self, stores: Moves, loads: Moves) -> tuple[Layout, Storage]:
@@ -143,7 +135,7 @@ class _Writer:
 
     def clear(self, vectors: Indices) -> None:
         if len(vectors):
-            self.steps.append(Step(abi.CLEAR, len(vectors), self._offsets(vectors)))
+            self.steps.append(Step(abi.CLEAR, len(vectors), self.offsets(vectors)))
 
     def untangle(self, rows: Indices, sign: int) -> Indices:
         """From the rows of bins 0 to ``length / 2``, to the rows that then hold them."""
@@ -156,18 +148,21 @@ class _Writer:
     def transform(self, size: int, prunes: bool) -> tuple[Indices, NDArray[np.bool_]]:
         """The row that then holds each bin, and whether it holds the conjugate.
 
-        A real line's later stages skip the blocks that only mirror others, which is near half.
+        With ``prunes`` the line is real, and of odd length. The blocks that would only mirror
+        others, which are nearly half, are then left out.
         """
-        factors, bins = _radices(size), np.arange(size)
+        factors, bins, mirrored = _radices(size), np.arange(size), np.zeros(size, bool)
         if factors is None:
-            return self._convolve(size), np.zeros(size, bool)
-        first = factors[0] if factors else 1
-        blocks = first // 2 + 1 if prunes else first
-        mirrored = bins % first >= blocks
-        return self._stages(factors, blocks)[np.where(mirrored, size - bins, bins)], mirrored
+            return self._convolve(size), mirrored
+        weight = size
+        for radix in reversed(factors) if prunes else ():  # the lowest digit that is not 0 decides
+            weight //= radix
+            digits = bins // weight % radix
+            mirrored = np.where(digits, 2 * digits > radix, mirrored)
+        return self._stages(factors, prunes)[np.where(mirrored, size - bins, bins)], mirrored
 
-    def _stages(self, factors: list[int], blocks: int | None = None) -> Indices:
-        """Only so many of the first stage's ``blocks`` go on. Gives the row of each bin."""
+    def _stages(self, factors: list[int], prunes: bool = False) -> Indices:
+        """Gives the row of each bin."""
         size = span = math.prod(factors)
         stages = []
         for radix in factors:
@@ -176,18 +171,20 @@ class _Writer:
             twiddles = self._table(turns, self.dtype.numpy)
             stages.append(Step(radix, 0, 0, twiddles, span, self._roots_of(radix)))
 
-        def schedule(level: int, start: int, rows: int) -> None:
+        def schedule(level: int, start: int, rows: int, is_real: bool) -> None:
             if level == len(stages):
                 return
-            stage = stages[level]
-            offset = 2 * start * self.vector_bytes
-            self.steps.append(stage._replace(count=rows // stage.kind, rows=offset))
-            rows = rows if level or blocks is None else blocks * stage.span
-            at_once = max(_CACHED_BYTES // (2 * self.vector_bytes * stage.span), 1) * stage.span
-            for first in range(0, rows, at_once):
-                schedule(level + 1, start + first, min(at_once, rows - first))
+            radix, span = stages[level].kind, stages[level].span
+            offset, stop = 2 * start * self.vector_bytes, start + rows
+            self.steps.append(stages[level]._replace(count=rows // radix, rows=offset))
+            if is_real:
+                schedule(level + 1, start, span, True)
+                start, stop = start + span, start + (radix // 2 + 1) * span
+            at_once = max(_CACHED_BYTES // (2 * self.vector_bytes * span), 1) * span
+            for first in range(start, stop, at_once):
+                schedule(level + 1, first, min(at_once, stop - first), False)
 
-        schedule(0, 0, size)
+        schedule(0, 0, size, prunes)
         return np.arange(size).reshape(factors).T.reshape(-1)
 
     def _roots_of(self, radix: int) -> int:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from numba.core import cgutils
 
 from kernels_cpu.codegen.native import WORD
+from kernels_cpu.codegen.ragged import each_run
 from kernels_cpu.fourier import abi
 from kernels_cpu.fourier.tiles_jit import Row, Tile
 from numbagrad.backend.llvm import Value
@@ -68,10 +69,15 @@ def _untangle(tile: Tile, step: abi.Step) -> None:
 
 
 def _twiddle(table: Value, in_lanes: bool, tile: Tile, step: abi.Step) -> None:
-    with tile.each(step.count) as i:
-        turn = tile.load(tile.at(table, i, tile.row_bytes)) if in_lanes else tile.factor(table, i)
-        row = tile.at(tile.start, i, tile.row_bytes)
-        tile.store(row, tile.times(tile.load(row), turn))
+    def factor(i: Value) -> Row:
+        return tile.load(tile.at(table, i, tile.row_bytes)) if in_lanes else tile.factor(table, i)
+
+    builder = tile.builder
+    with each_run(builder, step.count, step.span) as (start, stop):
+        coarse = factor(builder.add(step.span, builder.udiv(start, step.span)))
+        with tile.each(builder.sub(stop, start)) as j:
+            row = tile.listed(tile.table(step.rows), builder.add(start, j))
+            tile.store(row, tile.times(tile.load(row), tile.times(coarse, factor(j))))
 
 
 @contextlib.contextmanager

@@ -17,7 +17,7 @@ def stage(dtype: DType, rank: int) -> tuple[Any, list[Any]]:
     real = getattr(types, dtype.name)
 
     def add_up(scale: float, addresses: Native, job: Native, axes: Native) -> None:
-        (table, target, source), (outputs, length, radix, stride) = addresses, job
+        (table, target, source), (outputs, length, radix, fine_bits, stride) = addresses, job
         number = cuda.grid(1)
         if number >= outputs:
             return
@@ -28,9 +28,15 @@ def stage(dtype: DType, rank: int) -> tuple[Any, list[Any]]:
             term, power = pointer_to(real, source + t * stride), power + advance
             if power >= length:
                 power -= length
-            a, b, cos, sin = term[0], term[1], roots[2 * power], roots[2 * power + 1]
+            coarse, fine = power >> fine_bits, power & (1 << fine_bits) - 1
+            cos, sin = roots[2 * fine], roots[2 * fine + 1]
+            if coarse:
+                at = 2 * (coarse + (1 << fine_bits))
+                a, b = roots[at], roots[at + 1]
+                cos, sin = a * cos - b * sin, a * sin + b * cos
+            a, b = term[0], term[1]
             re, im = re + (a * cos - b * sin), im + (a * sin + b * cos)
         output = pointer_to(real, target)
         output[0], output[1] = re * real(scale), im * real(scale)
 
-    return kernel(add_up), [types.float64, words(3), words(4), axes_type(rank, 3)]
+    return kernel(add_up), [types.float64, words(3), words(5), axes_type(rank, 3)]

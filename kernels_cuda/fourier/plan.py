@@ -17,13 +17,14 @@ from numbagrad.backend.chain import Chain
 from numbagrad.backend.device import Device, Kernel, Storage
 from numbagrad.backend.dtypes import DType
 from numbagrad.backend.fourier import Fourier, prime_factors, radices
-from numbagrad.backend.layout import byte_strides, ceil_div, merge_axes
+from numbagrad.backend.layout import Layout, byte_strides, ceil_div, merge_axes
 from numbagrad.backend.memo import memoised_table
 from numbagrad.backend.roots import roots
 from numbagrad.backend.seam import Signature
 
 _LARGEST_RADIX = 61  # each output is a sum of so many terms
 _RANKS = (5, 9)
+_FINE_BITS = 14  # a higher power of the root is a product from two tables
 
 
 def fourier_recipe(dtype: DType, rank: int = _RANKS[0]) -> Recipe:
@@ -63,14 +64,17 @@ def _plan_stage(context: Context, stage: Fourier, radix: int, done: int) -> Kern
     ]
     axes = padded(sorted(axes, key=lambda axis: abs(axis.strides[0])), _RANKS)
     outputs = math.prod(axis.size for axis in axes)
-    constants = [outputs, length, radix, signals * into, *axis_words(axes)]
+    constants = [outputs, length, radix, _FINE_BITS, signals * into, *axis_words(axes)]
     function = load(context, fourier_recipe(source.dtype, len(axes)))
     launch = function.launcher(ceil_div(outputs, BLOCK), BLOCK, constants)
-    signature = Signature("fourier", [source.dense((length,)), target, source], written=(1,))
-    table = _roots(source.device, source.dtype, length, stage.inverse)
+    layout, table = _roots(source.device, source.dtype, length, stage.inverse)
+    signature = Signature("fourier", [layout, target, source], written=(1,))
     return functools.partial(bind(functools.partial(launch, stage.scale), signature), table, 0)
 
 
 @memoised_table
-def _roots(device: Device, dtype: DType, length: int, inverse: bool) -> Storage:
-    return device.upload(roots(length, np.arange(length) * (-1 if inverse else 1), dtype.numpy))
+def _roots(device: Device, dtype: DType, length: int, inverse: bool) -> tuple[Layout, Storage]:
+    fine = 1 << _FINE_BITS
+    powers = np.append(np.arange(min(length, fine)), np.arange(0, length, fine))
+    table = roots(length, -powers if inverse else powers, dtype.numpy)
+    return Layout(device, dtype, table.shape), device.upload(table)

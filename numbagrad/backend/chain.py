@@ -1,11 +1,14 @@
-"""One kernel from a target and a source, made of launches that also use temporaries and tables."""
+"""One kernel of a target and its sources, made of launches that use temporaries and tables."""
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from numbagrad.backend.device import Kernel, Storage
+from numbagrad.backend.dtypes import DType
+from numbagrad.backend.expr import cast
 from numbagrad.backend.formula import Formula, conversion
 from numbagrad.backend.layout import Layout
 
@@ -20,21 +23,26 @@ class Operand(NamedTuple):
     def seen_as(self, layout: Layout) -> Operand:
         return Operand(self.buffer, layout, self.offset)
 
-    def at(self, positions: range) -> Operand:
-        """These positions on the last axis."""
+    def at(self, positions: range, axis: int = -1) -> Operand:
+        shape, strides = list(self.layout.shape), list(self.layout.strides)
+        offset = self.offset + positions.start * strides[axis] * self.layout.dtype.itemsize
+        shape[axis], strides[axis] = len(positions), strides[axis] * positions.step
+        return Operand(self.buffer, self.layout.strided(shape, strides), offset)
+
+    def in_rows(self, count: int, size: int, hop: int) -> Operand:
+        """The last axis as ``count`` rows of ``size`` elements, which start ``hop`` apart."""
         *batch, step = self.layout.strides
-        shape = (*self.layout.shape[:-1], len(positions))
-        offset = self.offset + positions.start * step * self.layout.dtype.itemsize
-        layout = self.layout.strided(shape, (*batch, step * positions.step))
-        return Operand(self.buffer, layout, offset)
+        shape = (*self.layout.shape[:-1], count, size)
+        return self.seen_as(self.layout.strided(shape, (*batch, hop * step, step)))
 
 
 class Chain:
     """Collects launches in order. A temporary lives from its first use to its last."""
 
-    def __init__(self, target: Layout, source: Layout) -> None:
-        self.target, self.source = Operand(0, target), Operand(1, source)
-        self._tables: list[Storage | None] = [None, None]  # by buffer
+    def __init__(self, target: Layout, *sources: Layout) -> None:
+        self.operands = [Operand(*numbered) for numbered in enumerate((target, *sources))]
+        self.target, self.source = self.operands[:2]
+        self._tables: list[Storage | None] = [None] * len(self.operands)  # by buffer
         self._sizes: dict[int, int] = {}  # of the temporaries
         self._launches: list[tuple[Kernel, Sequence[Operand], Sequence[float]]] = []
 
@@ -61,8 +69,11 @@ class Chain:
     def copy(self, target: Operand, source: Operand) -> None:
         self.map(conversion(source.layout.dtype, target.layout.dtype), [target, source])
 
+    def clear(self, target: Operand) -> None:
+        self.map(_zero(target.layout.dtype), [target])
+
     def kernel(self) -> Kernel:
-        whole = [(0, 0), (1, 0)]
+        whole = [(x.buffer, 0) for x in self.operands]
         used = [[(x.buffer, x.offset) for x in operands] for _, operands, _ in self._launches]
         if used == [whole] and not self._launches[0][2]:
             return self._launches[0][0]
@@ -71,11 +82,11 @@ class Chain:
             (kernel, used[at], scalars, [x for x in self._sizes if last_use[x] == at])
             for at, (kernel, _, scalars) in enumerate(self._launches)
         ]
-        tables, sizes, allocate = self._tables[2:], self._sizes, self.target.layout.device.allocate
-        zeros = [0] * len(tables)
+        tables, sizes = self._tables[len(whole) :], self._sizes
+        zeros, allocate = [0] * len(tables), self.target.layout.device.allocate
 
-        def launch_each(target: Storage, target_at: int, source: Storage, source_at: int) -> None:
-            storages, starts = [target, source, *tables], [target_at, source_at, *zeros]
+        def launch_each(*memory: Any) -> None:
+            storages, starts = [*memory[::2], *tables], [*memory[1::2], *zeros]
             for kernel, places, scalars, spent in steps:
                 arguments: list[Any] = []
                 for buffer, offset in places:
@@ -87,3 +98,8 @@ class Chain:
                     storages[buffer] = None
 
         return launch_each
+
+
+@functools.cache
+def _zero(dtype: DType) -> Formula:
+    return Formula.trace(lambda: cast(0, dtype), [])

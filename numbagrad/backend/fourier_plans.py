@@ -10,7 +10,7 @@ import functools
 import numpy as np
 
 from numbagrad.backend import dtypes
-from numbagrad.backend.chain import Chain
+from numbagrad.backend.chain import Chain, Operand
 from numbagrad.backend.chirps import chirp, convolution_length, response
 from numbagrad.backend.device import Device, Kernel, Storage
 from numbagrad.backend.dtypes import DType
@@ -20,6 +20,8 @@ from numbagrad.backend.fourier import Fourier, inner_bins, prime_factors
 from numbagrad.backend.layout import Layout
 from numbagrad.backend.memo import memoised_table
 from numbagrad.backend.roots import roots
+
+_ROW = 4096  # fixes the bits of a long real transform
 
 
 def plan_transform(fourier: Fourier) -> Kernel | None:
@@ -58,7 +60,7 @@ def _on_copies(fourier: Fourier, inner: Fourier) -> Kernel | None:
     if inner.source is not fourier.source or doubles:
         source = chain.temporary(inner.source)
         chain.copy(source.at(range(given)), chain.source)
-        chain.map(_zero(inner.source.dtype), [source.at(range(given, inner.source.shape[-1]))])
+        chain.clear(source.at(range(given, inner.source.shape[-1])))
     if inner.target is not fourier.target:
         target = chain.temporary(inner.target)
     if doubles and fourier.to_real:
@@ -86,31 +88,41 @@ def _at_half_length(fourier: Fourier) -> Kernel | None:
     )
     if kernel is None:
         return None
-    turns = _turns(device, dtype, fourier.length, fourier.inverse, forward)
-    table = chain.table(turns, Layout(device, dtype, (half,)))
-    up, down, first, last = range(1, half), range(half - 1, 0, -1), range(1), range(half, half + 1)
-    ends, weight = [spectrum.at(first), spectrum.at(last)], 1.0 if fourier.doubled else 0.5
+    ends = [spectrum.at(range(at, at + 1)) for at in (0, half)]
     if forward:
         chain.launch(kernel, mixed, pairs)
-        chain.map(
-            _untangle(dtype), [target.at(up), mixed.at(up), mixed.at(down), table.at(up)], weight
-        )
-        chain.map(_split_ends(dtype), [*ends, mixed.at(first)])
+        _add_untangling(chain, fourier, target, mixed)
+        chain.map(_split_ends(dtype), [*ends, mixed.at(range(1))])
     else:
-        chain.map(
-            _untangle(dtype), [mixed.at(up), source.at(up), source.at(down), table.at(up)], weight
-        )
-        chain.map(_join_ends(dtype), [mixed.at(first), *ends])
+        _add_untangling(chain, fourier, mixed, source)
+        chain.map(_join_ends(dtype), [mixed.at(range(1)), *ends])
         chain.launch(kernel, pairs, mixed)
     return chain.kernel()
 
 
+def _add_untangling(chain: Chain, fourier: Fourier, target: Operand, source: Operand) -> None:
+    """The inner bins go in rows, so that two short tables give each its root of unity."""
+    device, dtype, half = source.layout.device, source.layout.dtype, fourier.length // 2
+    size = min(_ROW, half)
+    count, rest = divmod(half - 1, size)
+    turns = _turns(device, dtype, fourier.length, fourier.inverse, fourier.from_real)
+    table = chain.table(turns, Layout(device, dtype, (size + count + 1,)))
+    for first, rows, columns in ((0, count, size), (count, 1, rest)):
+        start, weight = 1 + first * size, 1.0 if fourier.doubled else 0.5
+        up, down = range(start, half), range(half - start, 0, -1)
+        bins = [target.at(up), source.at(up), source.at(down)]
+        coarse = table.at(range(size + first, size + count + 1)).in_rows(rows, 1, 1)
+        operands = [x.in_rows(rows, columns, size) for x in bins]
+        chain.map(_untangle(dtype), [*operands, coarse, table.at(range(columns))], weight)
+
+
 @memoised_table
 def _turns(device: Device, dtype: DType, length: int, inverse: bool, from_real: bool) -> Storage:
-    powers = np.arange(0, 2 * length, 4) * (-1 if inverse else 1)
-    return device.upload(
-        roots(4 * length, powers + (length if from_real else -length), dtype.numpy)
-    )
+    """For the columns, then for the rows. Those include a quarter turn."""
+    size, step = min(_ROW, length // 2), -4 if inverse else 4
+    fine, coarse = step * np.arange(1, size + 1), step * np.arange(0, length // 2, size)
+    powers = np.append(fine, coarse + (length if from_real else -length))
+    return device.upload(roots(4 * length, powers, dtype.numpy))
 
 
 def _by_convolution(fourier: Fourier) -> Kernel | None:
@@ -126,7 +138,7 @@ def _by_convolution(fourier: Fourier) -> Kernel | None:
     turns, gains = map(chain.table, tables, [source.dense((length,)), source.dense((size,))])
     padded, spectrum, result = (chain.temporary(lines) for _ in range(3))
     chain.map(_product(dtype), [padded.at(range(length)), chain.source, turns])
-    chain.map(_zero(dtype), [padded.at(range(length, size))])
+    chain.clear(padded.at(range(length, size)))
     chain.launch(there, spectrum, padded)
     chain.map(_product(dtype), [spectrum, spectrum, gains])
     chain.launch(back, result, spectrum)
@@ -141,11 +153,6 @@ def _chirp_tables(device: Device, dtype: DType, n: int, inverse: bool) -> list[S
 
 
 @functools.cache
-def _zero(dtype: DType) -> Formula:
-    return Formula.trace(lambda: cast(0, dtype), [])
-
-
-@functools.cache
 def _twice(dtype: DType) -> Formula:
     return Formula.trace(lambda x: x + x, [dtype])
 
@@ -157,12 +164,12 @@ def _product(dtype: DType) -> Formula:
 
 @functools.cache
 def _untangle(dtype: DType) -> Formula:
-    def untangle(x: Expr, opposite: Expr, turn: Expr, weight: Expr) -> Expr:
-        total = (x + conj(opposite)) + turn * (x - conj(opposite))
+    def untangle(x: Expr, opposite: Expr, coarse: Expr, fine: Expr, weight: Expr) -> Expr:
+        total = (x + conj(opposite)) + (coarse * fine) * (x - conj(opposite))
         factor = cast(weight, dtypes.real_part(dtype))
         return make_complex(factor * real(total), factor * imag(total))
 
-    return Formula.trace(untangle, [dtype] * 3, [dtypes.float64])
+    return Formula.trace(untangle, [dtype] * 4, [dtypes.float64])
 
 
 @functools.cache

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,13 +16,13 @@ from numbagrad.backend.dtypes import DType, Kind
 from numbagrad.backend.fourier import Fourier, inner_bins
 from numbagrad.backend.fourier_plans import plan_transform
 from numbagrad.backend.layout import Layout, Shape
-from numbagrad.backend.memo import memoised
+from numbagrad.backend.memo import keep, memoised
 from numbagrad.core.host import on_host
 from numbagrad.core.maps import do_nothing, filled
 from numbagrad.core.tensor import Ints, Tensor, allocate
 from numbagrad.dispatch.arguments import as_axes, as_ints, one_of
 from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
-from numbagrad.dispatch.running import dispatch
+from numbagrad.dispatch.running import run
 from numbagrad.primitives.joining import concatenated
 from numbagrad.primitives.pointwise import FLOATING, INEXACT, admit
 from numbagrad.primitives.slicing import along
@@ -68,7 +69,8 @@ class _Fourier(Op):
         return on_host(self.name, functools.partial(_in_numpy, self.transform), *inputs)[0]
 
     def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
-        return (dispatch(_Fourier, (grad,), self.adjoint),)
+        layout = grad._layout
+        return (run(self.gradient_plan(layout, _Fourier, self.adjoint, layout), (grad,)),)
 
 
 def _plan_axes(transform: _Transform, output: Layout, x: Layout) -> Kernel | None:
@@ -162,21 +164,28 @@ def _described(
     return transform, [(axis, n) for axis, n in taken.items() if not 0 < shape[axis] <= n]
 
 
-@functools.cache
-def _operand_dtype(kind: str, dtype: DType) -> DType:
-    real = dtypes.computed_in(dtype)
-    return dtypes.complex_of(real) if kind in ("irfft", "hfft") else real
+_plans: dict[Hashable, _Fourier] = {}  # by the call, where its input is used as it is
 
 
 def transform(kind: str, x: Tensor, sizes: Ints | None, axes: Ints | None, norm: str) -> Tensor:
     """``kind`` is ``fft``, ``rfft`` or ``hfft``, or one of them after an ``i``."""
-    one_of("norm", norm, _NORMS)
-    layout, domain = x._layout, FLOATING if kind in ("rfft", "ihfft") else INEXACT
-    dtype = _operand_dtype(kind, admit(domain, layout.dtype))
-    sizes = None if sizes is None else as_ints("the lengths", sizes)
-    axes = None if axes is None else as_ints("axis", axes)
-    planned, resizings = _described(kind, layout.shape, dtype, sizes, axes, norm)
-    for axis, size in resizings:
-        x = resized(x, axis, size)
-    result: Tensor = dispatch(_Fourier, (x if dtype is layout.dtype else x.astype(dtype),), planned)
+    if type(norm) is not str or norm not in _NORMS:
+        one_of("norm", norm, _NORMS)
+    if sizes is not None:
+        sizes = (sizes,) if type(sizes) is int else as_ints("the lengths", sizes)
+    if axes is not None:
+        axes = (axes,) if type(axes) is int else as_ints("axis", axes)
+    layout = x._layout
+    op = _plans.get(key := (kind, layout, sizes, axes, norm))
+    if op is None:
+        domain = FLOATING if kind in ("rfft", "ihfft") else INEXACT
+        dtype = dtypes.computed_in(admit(domain, layout.dtype))
+        dtype = dtypes.complex_of(dtype) if kind in ("irfft", "hfft") else dtype
+        planned, resizings = _described(kind, layout.shape, dtype, sizes, axes, norm)
+        if resizings or dtype is not layout.dtype:
+            for axis, size in resizings:
+                x = resized(x, axis, size)
+            return transform(kind, x.astype(dtype), sizes, axes, norm)
+        op = keep(_plans, key, _Fourier(planned, layout))
+    result: Tensor = run(op, (x,))
     return result

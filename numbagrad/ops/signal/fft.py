@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import Any, Protocol
 
 from numbagrad.backend import dtypes
+from numbagrad.backend.dtypes import DType
+from numbagrad.backend.expr import Expr, cast, index, where
+from numbagrad.backend.formula import Formula
+from numbagrad.backend.layout import Layout
 from numbagrad.core.dtype import DTypeLike, dtype_or_default
-from numbagrad.core.place import PlaceLike
-from numbagrad.core.tensor import Ints, Tensor
+from numbagrad.core.maps import map_into
+from numbagrad.core.place import PlaceLike, device_at
+from numbagrad.core.tensor import Ints, Tensor, allocate
 from numbagrad.dispatch.arguments import as_axes, as_int, as_ints, as_real
 from numbagrad.dispatch.keywords import DIM, FACTORY, INPUT, UNARY
 from numbagrad.dispatch.registry import op
-from numbagrad.ops.create.creation import arange
-from numbagrad.ops.math.logic import where
 from numbagrad.primitives.fourier import transform
 
 
@@ -96,6 +100,15 @@ ihfft, ihfft2, ihfftn = _family(
 )
 
 
+@functools.cache
+def _frequency(dtype: DType) -> Formula:
+    def frequency(negatives: Expr, count: Expr, duration: Expr) -> Expr:
+        signed = where(index < negatives, index, index - count)
+        return cast(cast(signed, dtypes.float64) / duration, dtype)
+
+    return Formula.trace(frequency, [], [dtypes.int64, dtypes.int64, dtypes.float64])
+
+
 def _frequencies(
     n: int, d: float, dtype: DTypeLike | None, device: PlaceLike | None, onesided: bool
 ) -> Tensor:
@@ -104,9 +117,11 @@ def _frequencies(
         raise ValueError(f"expected a positive n and a non-zero d, got {n} and {d}")
     if wanted.kind < dtypes.Kind.FLOAT:
         raise TypeError(f"dtype must be a floating-point or complex type, got {wanted.name}")
-    bins = arange(count // 2 + 1 if onesided else count, dtype=dtypes.float64, device=device)
-    signed = bins if onesided else where(2 * bins < count, bins, bins - count)
-    return (signed / (count * spacing)).astype(wanted)
+    bins = count // 2 + 1 if onesided else count
+    result = allocate(Layout(device_at(device), wanted, (bins,)))
+    negatives = bins if onesided else (count + 1) // 2  # where they start
+    map_into(_frequency(wanted), (result,), negatives, count, count * spacing)
+    return result
 
 
 @op("fft", keywords=FACTORY)

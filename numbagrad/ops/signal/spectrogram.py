@@ -9,9 +9,9 @@ from numbagrad.dispatch.keywords import INPUT
 from numbagrad.dispatch.registry import op
 from numbagrad.ops.create.creation import ones, zeros
 from numbagrad.ops.shape.joining import concat
-from numbagrad.primitives.counting import positions
 from numbagrad.primitives.fourier import resized, transform
-from numbagrad.primitives.linalg.matrices import transposed, widened
+from numbagrad.primitives.framing import Framing, framed, overlap_added
+from numbagrad.primitives.linalg.matrices import conjugated, transposed, widened
 
 
 def _framing(
@@ -29,12 +29,11 @@ def _framing(
         window = ones([width], dtypes.real_part(x.dtype), device=x.place)
     if window.shape != [width]:
         raise ValueError(f"window must have shape [{width}], got {window.shape}")
+    window = window.astype(dtypes.promote(window.dtype, dtypes.real_part(x.dtype)))
+    if width == size:
+        return size, hop, window
     before = zeros([(size - width) // 2], window.dtype, device=window.place)
     return size, hop, resized(concat([before, window]), 0, size)
-
-
-def _frame_positions(like: Tensor, count: int, size: int, hop: int) -> Tensor:
-    return (positions(like, (count, 1)) * hop + positions(like, (size,))).flatten()
 
 
 @op("signal", method=True, keywords=INPUT)
@@ -63,22 +62,12 @@ def stft(
     is_complex = x.is_complex() or window.is_complex()
     if onesided and is_complex:
         raise ValueError("a complex signal or window has no one-sided spectrum")
-    if center and one_of("pad_mode", pad_mode, ("reflect", "constant")) == "reflect":
-        x = concat([x[..., margin:0:-1], x, x[..., -2 : -margin - 2 : -1]], -1)
-    elif center:
-        silence = zeros([*x.shape[:-1], margin], x.dtype, device=x.place)
-        x = concat([silence, x, silence], -1)
-    count = (x.shape[-1] - size) // hop + 1
-    frames = x.index_select(_frame_positions(x, count, size, hop), -1)
-    frames = frames.reshape([*x.shape[:-1], count, size]) * window
+    reflects = bool(center) and one_of("pad_mode", pad_mode, ("reflect", "constant")) == "reflect"
+    samples, margin = x.shape[-1], margin if center else 0
+    count = (samples + 2 * margin - size) // hop + 1
+    frames = framed(x, window, Framing(samples, margin, reflects, count, hop))
     kind = "rfft" if (not is_complex if onesided is None else onesided) else "fft"
     return transposed(transform(kind, frames, None, -1, "ortho" if normalized else "backward"))
-
-
-def _overlap_add(frames: Tensor, hop: int) -> Tensor:
-    *batch, count, size = frames.shape
-    total = zeros([*batch, (count - 1) * hop + size], frames.dtype, device=frames.place)
-    return total.index_add(_frame_positions(frames, count, size, hop), -1, frames.flatten(-2))
 
 
 @op("signal", method=True, keywords=INPUT)
@@ -111,11 +100,17 @@ def istft(
     if length is not None and as_int("length", length) < 0:
         raise ValueError(f"length cannot be negative, got {length}")
     kind, norm = "ifft" if return_complex else "irfft", "ortho" if normalized else "backward"
-    frames = transform(kind, transposed(x), size, -1, norm) * window.conj()
-    coverage = _overlap_add(window.abs().square().expand([x.shape[-1], size]), hop)
-    margin = size // 2 if center else 0
-    kept = slice(margin, len(coverage) - margin if length is None else margin + length)
-    if (coverage[kept] < 1e-11).any():
+    frames, count, margin = (
+        transform(kind, transposed(x), size, -1, norm),
+        x.shape[-1],
+        size // 2 if center else 0,
+    )
+    rest = (count - 1) * hop + size - margin
+    wanted = rest - margin if length is None else as_int("length", length)
+    framing, mirrored = Framing(min(wanted, rest), margin, False, count, hop), conjugated(window)
+    coverage = overlap_added(window.expand([count, size]), mirrored, framing)
+    coverage = coverage.real() if coverage.is_complex() else coverage
+    if (coverage < 1e-11).any():
         raise ValueError("the windows leave some samples uncovered, so the signal is lost there")
-    signal = _overlap_add(frames, hop)[..., kept] / coverage[kept]
-    return signal if length is None else resized(signal, signal.ndim - 1, as_int("length", length))
+    signal = overlap_added(frames, mirrored, framing) / coverage
+    return resized(signal, signal.ndim - 1, wanted)

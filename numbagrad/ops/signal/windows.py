@@ -6,27 +6,61 @@ is a hint that changes no result.
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable
 
-from numbagrad.backend import dtypes
+from numbagrad.backend import dtypes, maths
+from numbagrad.backend.dtypes import DType
+from numbagrad.backend.expr import Expr, cast, index
+from numbagrad.backend.formula import Formula
+from numbagrad.backend.maths.special import bessel_i
 from numbagrad.core.dtype import DTypeLike
-from numbagrad.core.maps import filled
+from numbagrad.core.maps import filled, map_into
 from numbagrad.core.place import PlaceLike
-from numbagrad.core.tensor import Tensor
+from numbagrad.core.tensor import Tensor, allocate
 from numbagrad.dispatch.arguments import as_int, as_real
 from numbagrad.dispatch.keywords import NEW_LEAF
 from numbagrad.dispatch.registry import op
-from numbagrad.ops.create.creation import arange, full, new_layout
+from numbagrad.ops.create.creation import new_layout
+
+Profile = Callable[..., Expr]  # of a position from -1 to 1, and of the window's parameters
+
+
+def _triangle(t: Expr) -> Expr:
+    return 1 - maths.absolute(t)
+
+
+def _raised_cosine(t: Expr, alpha: Expr, beta: Expr) -> Expr:
+    return alpha + beta * maths.cos(math.pi * t)
+
+
+def _blackman(t: Expr) -> Expr:
+    return 0.42 + 0.5 * maths.cos(math.pi * t) + 0.08 * maths.cos(2 * math.pi * t)
+
+
+def _kaiser(t: Expr, beta: Expr) -> Expr:
+    peak, scaled_i0 = maths.absolute(beta), bessel_i(0, True)  # i0 itself would overflow
+    argument = peak * maths.sqrt(1 - t * t)
+    return scaled_i0(argument) / scaled_i0(peak) * maths.exp(argument - peak)
+
+
+@functools.cache
+def _sampler(profile: Profile, dtype: DType, parameters: int) -> Formula:
+    def sample(span: Expr, *values: Expr) -> Expr:
+        return cast(profile((cast(2 * index, dtypes.float64) - span) / span, *values), dtype)
+
+    return Formula.trace(sample, [], [dtypes.float64] * (1 + parameters))
 
 
 def _sampled(
-    profile: Callable[[Tensor], Tensor],
+    profile: Profile,
     length: int,
     periodic: bool,
     dtype: DTypeLike | None,
     layout_name: str | None,
     device: PlaceLike | None,
+    *parameters: float,
 ) -> Tensor:
     """``profile`` at even steps from -1 to 1."""
     if layout_name not in (None, "strided"):
@@ -36,9 +70,9 @@ def _sampled(
         raise TypeError(f"dtype must be a floating-point type, got {layout.dtype.name}")
     if layout.size <= 1:
         return filled(layout, 1)
-    span = layout.size - (not periodic)
-    steps = arange(-span, 2 * layout.size - span, 2, dtypes.float64, device=device)
-    return profile(steps / span).astype(layout.dtype)
+    result, span = allocate(layout), layout.size - (not periodic)
+    map_into(_sampler(profile, layout.dtype, len(parameters)), (result,), span, *parameters)
+    return result
 
 
 @op("tensor", keywords=NEW_LEAF)
@@ -51,11 +85,7 @@ def bartlett_window(
     device: PlaceLike | None = None,
 ) -> Tensor:
     """The triangle ``1 - abs(t)``, for ``t`` from -1 to 1."""
-
-    def profile(t: Tensor) -> Tensor:
-        return 1 - t.abs()
-
-    return _sampled(profile, window_length, periodic, dtype, layout, device)
+    return _sampled(_triangle, window_length, periodic, dtype, layout, device)
 
 
 @op("tensor", keywords=NEW_LEAF)
@@ -68,11 +98,7 @@ def hann_window(
     device: PlaceLike | None = None,
 ) -> Tensor:
     """``(1 + cos(pi * t)) / 2``, for ``t`` from -1 to 1."""
-
-    def profile(t: Tensor) -> Tensor:
-        return 0.5 + 0.5 * (math.pi * t).cos()
-
-    return _sampled(profile, window_length, periodic, dtype, layout, device)
+    return _sampled(_raised_cosine, window_length, periodic, dtype, layout, device, 0.5, 0.5)
 
 
 @op("tensor", keywords=NEW_LEAF)
@@ -87,11 +113,8 @@ def hamming_window(
     device: PlaceLike | None = None,
 ) -> Tensor:
     """``alpha + beta * cos(pi * t)``, for ``t`` from -1 to 1."""
-
-    def profile(t: Tensor) -> Tensor:
-        return as_real("alpha", alpha) + as_real("beta", beta) * (math.pi * t).cos()
-
-    return _sampled(profile, window_length, periodic, dtype, layout, device)
+    weights = as_real("alpha", alpha), as_real("beta", beta)
+    return _sampled(_raised_cosine, window_length, periodic, dtype, layout, device, *weights)
 
 
 @op("tensor", keywords=NEW_LEAF)
@@ -104,11 +127,7 @@ def blackman_window(
     device: PlaceLike | None = None,
 ) -> Tensor:
     """``0.42 + 0.5 * cos(pi * t) + 0.08 * cos(2 * pi * t)``, for ``t`` from -1 to 1."""
-
-    def profile(t: Tensor) -> Tensor:
-        return 0.42 + 0.5 * (math.pi * t).cos() + 0.08 * (2 * math.pi * t).cos()
-
-    return _sampled(profile, window_length, periodic, dtype, layout, device)
+    return _sampled(_blackman, window_length, periodic, dtype, layout, device)
 
 
 @op("tensor", keywords=NEW_LEAF)
@@ -122,10 +141,4 @@ def kaiser_window(
     device: PlaceLike | None = None,
 ) -> Tensor:
     """``i0(beta * sqrt(1 - t * t)) / i0(beta)``, for ``t`` from -1 to 1."""
-
-    def profile(t: Tensor) -> Tensor:
-        peak = full([], abs(as_real("beta", beta)), t.dtype, device=t.place)
-        argument = peak * (1 - t * t).sqrt()
-        return argument.i0e() / peak.i0e() * (argument - peak).exp()  # i0 itself would overflow
-
-    return _sampled(profile, window_length, periodic, dtype, layout, device)
+    return _sampled(_kaiser, window_length, periodic, dtype, layout, device, as_real("beta", beta))
