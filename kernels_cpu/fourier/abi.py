@@ -42,26 +42,27 @@ class Moves(NamedTuple):
     Then come the number of steps, the steps, and the tables, whose offsets count from the start.
     """
 
-    count: int  # of the real numbers in a line
+    reals: int  # in a line
     parts: int  # of an element
     vectors: int  # a table of int32: where each lies in the tile
     factors: int  # a table of what each is multiplied by
 
 
 class Step(NamedTuple):
-    """``rows`` is a table of int32 offsets in the tile, and ``factors`` one of complex numbers.
+    """Does its work ``times`` over. ``rows`` is a table of int32 offsets in the tile, and
+    ``factors`` one of complex numbers.
 
-    - ``CLEAR`` sets ``count`` vectors to 0.
-    - ``MULTIPLY`` takes ``count`` pairs of rows, and writes the first times a factor to the second.
-    - ``UNTANGLE`` takes triples. From bins ``a`` and ``b`` it makes ``(a + b*) + w (a - b*)`` in
+    - ``CLEAR`` sets a vector to 0.
+    - ``MULTIPLY`` takes a pair of rows, and writes the first times a factor to the second.
+    - ``UNTANGLE`` takes a triple. From bins ``a`` and ``b`` it makes ``(a + b*) + w (a - b*)`` in
       the first row, and the conjugate of ``(a + b*) - w (a - b*)`` in the third.
-    - ``TWIDDLE`` multiplies ``count`` rows by the tile's own factors: row ``i * span + j`` by the
-      product of factors ``span + i`` and ``j``. ``TWIDDLE_LANES`` has such factors for each lane.
-    - A stage does ``count`` butterflies from offset ``rows`` on, with legs ``span`` rows apart.
+    - ``TWIDDLE`` multiplies a row by the tile's own factors: number ``i * span + j`` by the product
+      of factors ``span + i`` and ``j``. ``TWIDDLE_LANES`` has such factors for each lane.
+    - A stage does a butterfly, with legs ``span`` rows apart. ``rows`` is the first one's offset.
     """
 
     kind: int
-    count: int
+    times: int
     rows: int = 0
     factors: int = 0
     span: int = 0

@@ -49,7 +49,7 @@ class Mover:
     def _along(self, stores: bool) -> None:
         """Square blocks are transposed in registers. What a block lacks repeats its last."""
         tile, builder, each_lane = self.tile, self.builder, range(self.tile.lanes)
-        last_line, last = (builder.sub(n, WORD(1)) for n in (self.lines, self.moves.count))
+        last_line, last = (builder.sub(n, WORD(1)) for n in (self.lines, self.moves.reals))
         starts = [
             tile.at(self.address, self._least(WORD(i), last_line), self.lane) for i in each_lane
         ]
@@ -70,14 +70,14 @@ class Mover:
                 for i in reversed(each_lane):
                     self._put(indices[i], vectors[i])
 
-        tile.emitter.each_vector(WORD(0), self.moves.count, block)
+        tile.emitter.each_vector(WORD(0), self.moves.reals, block)
 
     def _across(self, parts: int, stores: bool) -> None:
         tile, builder, lanes = self.tile, self.builder, self.tile.lanes
         wide = RaggedEmitter(builder, parts * lanes)
 
         def rows(mask: Value) -> None:
-            with tile.each(builder.udiv(self.moves.count, WORD(parts))) as row:
+            with tile.each(builder.udiv(self.moves.reals, WORD(parts))) as row:
                 place = tile.at(self.address, row, self.step)
                 indices = [tile.at(WORD(part), row, parts) for part in range(parts)]
                 if stores:
@@ -104,7 +104,7 @@ class Mover:
         lines = (
             self.lines if stores else builder.select(self._is(self.lane, 0), WORD(1), self.lines)
         )
-        with tile.each(self.moves.count) as index:
+        with tile.each(self.moves.reals) as index:
             row = tile.at(self.address, builder.lshr(index, shift), self.step)
             place, vector = (
                 tile.at(row, builder.and_(index, shift), size),

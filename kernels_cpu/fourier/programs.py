@@ -82,7 +82,7 @@ def program(line: Fourier, lanes: int, twiddle: int | None) -> tuple[Layout, Sto
     if line.to_real:
         vectors = 2 * rows[wanted // 2] + wanted % 2 if in_pairs else 2 * rows[wanted]
     else:
-        vectors = 2 * rows[wanted, None] + [0, 1]
+        vectors = 2 * rows[wanted, None] + np.arange(2)
         stores[conjugated[: len(wanted)], 1] *= -1
     return writer.finish(writer.moves(vectors, stores), writer.moves(parts, loads))
 
@@ -176,7 +176,7 @@ class _Writer:
                 return
             radix, span = stages[level].kind, stages[level].span
             offset, stop = 2 * start * self.vector_bytes, start + rows
-            self.steps.append(stages[level]._replace(count=rows // radix, rows=offset))
+            self.steps.append(stages[level]._replace(times=rows // radix, rows=offset))
             if is_real:
                 schedule(level + 1, start, span, True)
                 start, stop = start + span, start + (radix // 2 + 1) * span

@@ -43,12 +43,12 @@ def emit_step(tile: Tile, step: abi.Step, twiddles: Value) -> None:
 
 
 def _clear(tile: Tile, step: abi.Step) -> None:
-    with tile.each(step.count) as i:
+    with tile.each(step.times) as i:
         tile.write(tile.listed(tile.table(step.rows), i), tile.constant(0.0))
 
 
 def _multiply(tile: Tile, step: abi.Step) -> None:
-    with tile.each(step.count) as i:
+    with tile.each(step.times) as i:
         pair, factor = (
             tile.at(tile.table(step.rows), i, 8),
             tile.factor(tile.table(step.factors), i),
@@ -58,7 +58,7 @@ def _multiply(tile: Tile, step: abi.Step) -> None:
 
 def _untangle(tile: Tile, step: abi.Step) -> None:
     add, subtract = tile.builder.fadd, tile.builder.fsub
-    with tile.each(step.count) as i:
+    with tile.each(step.times) as i:
         triple = tile.at(tile.table(step.rows), i, 12)
         low, high, placed = (tile.listed(triple, n) for n in range(3))
         a, b, turn = tile.load(low), tile.load(high), tile.factor(tile.table(step.factors), i)
@@ -73,7 +73,7 @@ def _twiddle(table: Value, in_lanes: bool, tile: Tile, step: abi.Step) -> None:
         return tile.load(tile.at(table, i, tile.row_bytes)) if in_lanes else tile.factor(table, i)
 
     builder = tile.builder
-    with each_run(builder, step.count, step.span) as (start, stop):
+    with each_run(builder, step.times, step.span) as (start, stop):
         coarse = factor(builder.add(step.span, builder.udiv(start, step.span)))
         with tile.each(builder.sub(stop, start)) as j:
             row = tile.listed(tile.table(step.rows), builder.add(start, j))
@@ -89,7 +89,7 @@ def _each_butterfly(tile: Tile, step: abi.Step, radix: Value) -> Iterator[tuple[
     number = cgutils.alloca_once(builder, WORD)
     builder.store(builder.add(tile.start, step.rows), place)
     builder.store(WORD(0), number)
-    with tile.each(step.count):
+    with tile.each(step.times):
         first, j = builder.load(place), builder.load(number)
         turns = tile.at(tile.table(step.factors), builder.mul(j, others), 2 * tile.dtype.itemsize)
         yield first, stride, builder.icmp_unsigned("!=", j, WORD(0)), turns

@@ -48,6 +48,8 @@ def prime_factors(n: int, largest: int) -> list[int] | None:
     """In ascending order; None if one is above ``largest``."""
     found = []
     for prime in range(2, min(n, largest) + 1):
+        if n == 1:
+            break
         while n % prime == 0:
             found.append(prime)
             n //= prime

@@ -19,16 +19,16 @@ from numbagrad.primitives.linalg.matrices import conjugated
 
 
 class Framing(NamedTuple):
-    """``count`` frames, as long as the window, start ``hop`` apart in a padded signal."""
+    """The frames, as long as the window, start ``hop`` apart in a padded signal."""
 
     samples: int
     margin: int  # of the padding before the signal
     reflects: bool  # there is such a margin at each end; or else all the padding is zeros
-    count: int
+    frames: int
     hop: int
 
     def padded(self, size: int) -> int:
-        reach = (self.count - 1) * self.hop + size
+        reach = (self.frames - 1) * self.hop + size
         return max(reach, self.samples + self.margin * (1 + self.reflects))
 
     def margins(self) -> list[tuple[range, range]]:
@@ -39,7 +39,7 @@ class Framing(NamedTuple):
 
 
 def framed(x: Tensor, window: Tensor, framing: Framing) -> Tensor:
-    """From ``[..., samples]`` to ``[..., count, size]``."""
+    """From ``[..., samples]`` to ``[..., frames, size]``."""
     frames: Tensor = dispatch(_Frames, (x, window), framing)
     return frames
 
