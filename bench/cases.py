@@ -125,7 +125,7 @@ class Expression:
         tensors = {
             name: x.tensor(library, seed) for seed, (name, x) in enumerate(self.inputs.items())
         }
-        names = library.functions | tensors | {"assigned": _assigned}
+        names = library.functions | tensors | {"assigned": assigned}
         value = eval(self.source, names)
         results = {"value": library.array(value)}
         if leaves := [name for name, each in self.inputs.items() if each.requires_grad]:
@@ -140,7 +140,7 @@ class Expression:
         return Work(statement, lambda: names, results)
 
 
-def _assigned(target: Any, index: Any, values: Any) -> Any:
+def assigned(target: Any, index: Any, values: Any) -> Any:
     target[index] = values
     return target
 

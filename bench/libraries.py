@@ -56,7 +56,8 @@ class Library(ABC):
         """A copy on the host, with half types widened."""
         if str(tensor.dtype).endswith("float16"):
             tensor = self.functions["cast"](tensor, self.module.float32)
-        return np.array(tensor.detach().cpu().numpy())
+        tensor = tensor.detach().cpu()
+        return np.array(getattr(tensor, "resolve_conj", lambda: tensor)().numpy())
 
     @abstractmethod
     def synchronize(self) -> None:

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from bench import kernels, layers
+from bench import kernels, layers, survey
 from bench.cases import Case, Expression, Input, Startup
 from bench.inference import Generation
 from bench.kernels import label, shrunk
 from bench.libraries import OURS, PEERS
 from bench.models import Bag, Classifier, ConvNet, Lstm, Mlp, Transformer
-from bench.summary import ShareOfCopy, Speedup, Target, Within
+from bench.summary import FewBelow, ShareOfCopy, Speedup, Target, Within
 from bench.training import Training
 from bench.zoo import ZOO, Architecture
 
@@ -38,9 +38,11 @@ def cpu_groups(shrink: int = 1) -> list[Group]:
     both_ways += kernels.matmul([128, 129, 333, 512, 1024, 1531, 2048], shrink)
     training = [Training(model) for model in models(shrink)]
     texts = shrunk([(32, 0), (250, 0), (32, 16), (500, 16)], shrink)
+    survey_targets: list[Target] = [Speedup(0.5, geometric_mean=1.8), FewBelow(0.9, 0.1)]
     inference = [Generation(*sizes) for sizes in texts]
     return [
         Group("zoo", _zoo(shrink), [Speedup(1.1, geometric_mean=1.6)], 0.2, most_rounds=5),
+        Group("survey", survey.cases(), survey_targets, 0.01, most_rounds=3),
         Group(
             "bfloat16", _bfloat16(shrink), [Speedup(0.95, geometric_mean=1.2)], 0.1, most_rounds=5
         ),

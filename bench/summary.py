@@ -85,6 +85,19 @@ class Speedup:
 
 
 @dataclass(frozen=True)
+class FewBelow:
+    speedup: float
+    share: float  # of the cases
+
+    def met(self, rows: Sequence[Measurement]) -> bool | None:
+        slow = [row.speedup(FASTER_PEER) < self.speedup for row in rows if row.ran(FASTER_PEER)]
+        return sum(slow) <= self.share * len(slow) if slow else None
+
+    def __str__(self) -> str:
+        return f"at most {self.share:.0%} of the cases under {self.speedup}x {FASTER_PEER}"
+
+
+@dataclass(frozen=True)
 class Within:
     case: str
     seconds: float
