@@ -53,7 +53,7 @@ def _roots(caller: str, outputs: list[Tensor], given: OptionalGrads) -> list[tup
             )
         node = output._edge
         if node is not None:
-            layout = node.layout if node.layout.contiguous else node.layout.dense()
+            layout = node.layout.dense()
             roots.append((node, filled(layout, 1) if grad is None else conform(grad, layout)))
     return roots
 
@@ -77,7 +77,11 @@ def _backward(x: Tensor, grad_tensor: Tensor | None = None, retain_graph: bool =
     ``grad_tensor`` weights the elements, and is all ones by default. What the graph saved is freed
     along the way, unless ``retain_graph`` is set.
     """
-    BackwardPass(_roots("backward", [x], grad_tensor), retain_graph).run()
+    if grad_tensor is None and (node := x._edge) is not None:  # by far the most usual
+        roots = [(node, filled(node.layout.dense(), 1))]
+    else:
+        roots = _roots("backward", [x], grad_tensor)
+    BackwardPass(roots, retain_graph).run()
 
 
 def grad(

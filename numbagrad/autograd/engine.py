@@ -16,7 +16,7 @@ from numbagrad.autograd.accumulator import accumulate, add_to_leaf, conform_any,
 from numbagrad.backend.weak import WeakValues
 from numbagrad.core.exposure import snapshots
 from numbagrad.core.tensor import Tensor
-from numbagrad.dispatch.grad_mode import GradMode
+from numbagrad.dispatch.grad_mode import call_in_mode
 from numbagrad.dispatch.interceptors import Stage, as_written, in_use, intercept
 from numbagrad.dispatch.nodes import LeafNode, Node, OpNode, OutputNode
 from numbagrad.dispatch.partial import PartialGrad
@@ -68,7 +68,7 @@ class BackwardPass:
         if in_use:
             as_written(intercept, "walk", walk)
         else:
-            as_written(walk)
+            walk()
 
     def _walk_and_end(self) -> None:
         endings = self.endings
@@ -83,35 +83,35 @@ class BackwardPass:
                 endings.pop(min(endings))(True)
 
     def _walk(self) -> None:
+        call_in_mode(self.create_graph, self._visit_all)
+
+    def _visit_all(self) -> None:
         heap, pending = self.heap, self.pending
-        with GradMode(self.create_graph):
-            for node, grad in self.roots:
-                if self.useful is None or node in self.useful:
-                    self._send(node, grad, ours=False)
-            while heap:
-                node = heappop(heap)[1]
-                grad = pending.pop(node)
-                if type(grad) is PartialGrad and not self._takes_partial(node, grad):
-                    grad = _receive("conform", node, PartialGrad.dense, grad)
-                    self.shared.discard(node)
-                if self.targets is not None:
-                    self._visit_for_targets(node, grad)
-                    continue
-                if node.hooks:
-                    grad = _receive("hook", node, self._run_hooks, node, grad)
-                if type(node) is OpNode:
-                    self._differentiate(node, grad, node.wanted)
-                elif type(node) is OutputNode:
-                    self._join(node, grad)
-                elif type(node) is LeafNode:
-                    if in_use:
-                        _receive(
-                            "accumulate", node, add_to_leaf, node, grad, node not in self.shared
-                        )
-                    else:
-                        add_to_leaf(node, grad, ours=node not in self.shared)
-                    for hook in node.reduce_hooks:
-                        hook()
+        for node, grad in self.roots:
+            if self.useful is None or node in self.useful:
+                self._send(node, grad, ours=False)
+        while heap:
+            node = heappop(heap)[1]
+            grad = pending.pop(node)
+            if type(grad) is PartialGrad and not self._takes_partial(node, grad):
+                grad = _receive("conform", node, PartialGrad.dense, grad)
+                self.shared.discard(node)
+            if self.targets is not None:
+                self._visit_for_targets(node, grad)
+                continue
+            if node.hooks:
+                grad = _receive("hook", node, self._run_hooks, node, grad)
+            if type(node) is OpNode:
+                self._differentiate(node, grad, node.wanted)
+            elif type(node) is OutputNode:
+                self._join(node, grad)
+            elif type(node) is LeafNode:
+                if in_use:
+                    _receive("accumulate", node, add_to_leaf, node, grad, node not in self.shared)
+                else:
+                    add_to_leaf(node, grad, ours=node not in self.shared)
+                for hook in node.reduce_hooks:
+                    hook()
 
     def _takes_partial(self, node: Node, grad: PartialGrad) -> bool:
         is_seen = node.hooks or (self.targets is not None and node in self.targets)
@@ -147,10 +147,11 @@ class BackwardPass:
             consumed = grads is not None
         if grads is None:
             grads = self._by_rule(node, grad, wanted)
-        if not self.retain_graph:
+        if not (self.retain_graph or op.outlasts_passes):
             node.saved = None
         all_shared = op.shares_grads or (node.has_outputs and _passes_on(grad.values(), grads))
         storage = None if all_shared or consumed or node.has_outputs else grad._storage
+        heirs = wanted.count(True)
         position = -1  # zip and enumerate would add a tenth to a small op's backward time
         for edge in node.edges:
             position += 1
@@ -163,7 +164,7 @@ class BackwardPass:
                 ours = not all_shared and (
                     part._storage is not storage
                     # A view of the incoming gradient is handed on only if it has one heir.
-                    or (node not in self.shared and wanted.count(True) == 1)
+                    or (node not in self.shared and heirs == 1)
                 )
                 self._send(edge, part, ours)
 

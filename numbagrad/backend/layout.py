@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -16,6 +17,7 @@ Shape = tuple[int, ...]
 
 MAX_RANK = 32
 MAX_BYTES = 1 << 62
+_RECENT = 1024  # layouts that outlive their tensors, since those of temporaries soon come again
 
 
 class Layout:
@@ -27,6 +29,7 @@ class Layout:
 
     __slots__ = (
         "__weakref__",
+        "_span",
         "contiguous",
         "device",
         "dtype",
@@ -42,44 +45,26 @@ class Layout:
     size: int
     nbytes: int
     contiguous: bool
+    _span: tuple[int, int] | None
 
     def __new__(
         cls, device: Device, dtype: DType, shape: Shape, strides: Shape | None = None
     ) -> Layout:
-        dense = dense_strides(shape)
-        if strides is None or 0 in shape:
-            strides = dense
-        elif 1 in shape:  # such a stride is never used, and must not tell layouts apart
-            strides = tuple(
-                d if n == 1 else s for n, s, d in zip(shape, strides, dense, strict=True)
-            )
-        key = (device, dtype, shape, strides)
-        self = _interned.get(key)
-        if self is not None:
-            return self
-        if len(shape) > MAX_RANK:
-            raise ValueError(f"a tensor has at most {MAX_RANK} axes, but this one has {len(shape)}")
-        if math.prod(n or 1 for n in shape) * dtype.itemsize > MAX_BYTES:
-            raise MemoryError(f"a {dtype.name} tensor of shape {list(shape)} cannot be addressed")
-        self = super().__new__(cls)
-        # Equal sizes of any integer type share this layout, so the first must leave no trace.
-        self.device, self.dtype = device, dtype
-        self.shape, self.strides = tuple(map(int, shape)), tuple(map(int, strides))
-        self.size = math.prod(self.shape)
-        self.nbytes = self.size * dtype.itemsize
-        self.contiguous = strides == dense
-        return _interned.setdefault(key, self)
+        return _intern(device, dtype, shape, strides)
 
     def __repr__(self) -> str:
         return f"Layout({self.device}, {self.dtype.name}, {self.shape}, {self.strides})"
 
     def dense(self, shape: Shape | None = None, dtype: DType | None = None) -> Layout:
         """A contiguous layout on the same device; by default of the same shape and dtype."""
-        return Layout(self.device, dtype or self.dtype, self.shape if shape is None else shape)
+        if shape is None and dtype is None and self.contiguous:
+            return self
+        sizes = self.shape if shape is None else shape
+        return _intern(self.device, dtype or self.dtype, sizes, None)
 
     def strided(self, shape: Sequence[int], strides: Sequence[int]) -> Layout:
         """Another way to look at the same memory."""
-        return Layout(self.device, self.dtype, tuple(shape), tuple(strides))
+        return _intern(self.device, self.dtype, tuple(shape), tuple(strides))
 
     def broadcast_to(self, shape: Shape) -> Layout:
         """This layout repeated to ``shape``, which the caller has checked, by zero strides."""
@@ -99,23 +84,52 @@ class Layout:
 
     def span(self) -> tuple[int, int]:
         """The half-open range of bytes that holds the elements, relative to the first one."""
-        if not self.size:
-            return 0, 0
-        ends = [(n - 1) * s for n, s in zip(self.shape, self.strides, strict=True)]
-        low, high = sum(e for e in ends if e < 0), sum(e for e in ends if e > 0) + 1
-        return low * self.dtype.itemsize, high * self.dtype.itemsize
+        if self._span is None:
+            low, high = 0, 1
+            for size, stride in zip(self.shape, self.strides, strict=True):
+                if stride < 0:
+                    low += (size - 1) * stride
+                else:
+                    high += (size - 1) * stride
+            self._span = low * self.dtype.itemsize, high * self.dtype.itemsize
+        return self._span
 
 
 _interned = WeakValues[object, Layout]()
 
 
+@functools.lru_cache(_RECENT)
+def _intern(device: Device, dtype: DType, shape: Shape, strides: Shape | None) -> Layout:
+    dense = dense_strides(shape)
+    if strides is None or 0 in shape:
+        strides = dense
+    elif 1 in shape:  # such a stride is never used, and must not tell layouts apart
+        strides = tuple([d if n == 1 else s for n, s, d in zip(shape, strides, dense, strict=True)])
+    key = (device, dtype, shape, strides)
+    layout = _interned.get(key)
+    if layout is not None:
+        return layout
+    if len(shape) > MAX_RANK:
+        raise ValueError(f"a tensor has at most {MAX_RANK} axes, but this one has {len(shape)}")
+    layout = object.__new__(Layout)
+    # Equal sizes of any integer type share this layout, so the first must leave no trace.
+    layout.device, layout.dtype = device, dtype
+    layout.shape, layout.strides = tuple(map(int, shape)), tuple(map(int, strides))
+    layout.size = size = math.prod(layout.shape)
+    if (size or math.prod(filter(None, layout.shape))) * dtype.itemsize > MAX_BYTES:
+        raise MemoryError(f"a {dtype.name} tensor of shape {list(shape)} cannot be addressed")
+    layout.nbytes, layout.contiguous = size * dtype.itemsize, strides == dense
+    layout._span = (0, layout.nbytes) if layout.contiguous else None
+    return _interned.setdefault(key, layout)
+
+
 def dense_strides(shape: Sequence[int]) -> Shape:
     """Row-major strides."""
     strides, step = [], 1
-    for size in reversed(shape):
+    for size in shape[::-1]:
         strides.append(step)
         step *= size or 1
-    return tuple(reversed(strides))
+    return tuple(strides[::-1])
 
 
 def merge_axes(
@@ -126,18 +140,23 @@ def merge_axes(
     The order of the elements is unchanged, and at least one axis remains.
     """
     sizes: list[int] = []
-    merged: list[list[int]] = [[] for _ in strides]
+    innermost: list[int] = []  # of the axes in each run, which gives it its strides
     for axis, size in enumerate(shape):
         if size == 1:
             continue
-        pairs = list(zip(merged, strides, strict=True))
-        joins = bool(sizes) and all(new[-1] == old[axis] * size for new, old in pairs)
-        if joins:
-            size *= sizes.pop()
+        if sizes:
+            before = innermost[-1]
+            for each in strides:
+                if each[before] != each[axis] * size:
+                    break
+            else:
+                sizes[-1], innermost[-1] = sizes[-1] * size, axis
+                continue
         sizes.append(size)
-        for new, old in pairs:
-            new[len(sizes) - 1 :] = [old[axis]]
-    return (sizes, merged) if sizes else ([1], [[1] for _ in strides])
+        innermost.append(axis)
+    if not sizes:
+        return [1], [[1] for _ in strides]
+    return sizes, [[each[axis] for axis in innermost] for each in strides]
 
 
 def ceil_div(a: int, b: int) -> int:
@@ -145,8 +164,9 @@ def ceil_div(a: int, b: int) -> int:
 
 
 def round_up(a: int, multiple: int) -> int:
-    return ceil_div(a, multiple) * multiple
+    return -(-a // multiple) * multiple
 
 
 def byte_strides(layout: Layout) -> list[int]:
-    return [stride * layout.dtype.itemsize for stride in layout.strides]
+    itemsize = layout.dtype.itemsize
+    return [stride * itemsize for stride in layout.strides]

@@ -28,12 +28,13 @@ _KNOWN |= {  # NumPy's meanings, as in Paddle, although ``numbagrad.float`` is f
     name: dtypes.BY_NAME[np.dtype(name).name]
     for name in ("half", "single", "float", "double", "short", "int", "complex")
 }
+_DTYPE_LIKE = (DType, str, np.dtype, type)
 _default = dtypes.float32
 
 
 def as_dtype(dtype: DTypeLike) -> DType:
     """The dtype that a name, a NumPy type or a dtype stands for."""
-    found = _KNOWN.get(dtype) if isinstance(dtype, DType | str | np.dtype | type) else None
+    found = _KNOWN.get(dtype) if isinstance(dtype, _DTYPE_LIKE) else None
     if found is None and isinstance(dtype, np.dtype | type):
         found = _KNOWN.get(np.dtype(dtype).name)
         if found is not None:
@@ -60,9 +61,9 @@ def set_default_dtype(d: DTypeLike) -> None:
     dtype = as_dtype(d)
     if dtype.kind is not Kind.FLOAT:
         raise TypeError(f"expected a floating-point dtype, got {dtype.name}")
-    before, _default = float_for_integers(), dtype
-    if float_for_integers() is not before:
-        forget_all()  # the plans of ops on integers have the old dtype
+    before, _default = _default, dtype
+    if dtype is not before:
+        forget_all()  # replays, and the plans of ops on integers, have the old dtype
 
 
 def float_for_integers() -> DType:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 import operator
 import reprlib
+import struct
 from array import array as TypedArray
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -17,9 +20,23 @@ from numbagrad.backend.dtypes import DType, Kind
 from numbagrad.backend.layout import MAX_RANK, Layout
 from numbagrad.core.dtype import as_dtype, dtype_or_default
 from numbagrad.core.maps import check_fits, copy_of, elements_of
-from numbagrad.core.tensor import Tensor, method, no_room_for, tensor_over
+from numbagrad.core.tensor import Tensor, allocate, method, no_room_for, tensor_over
 
 MAX_LISTED = 1 << 31  # items in nested lists
+
+# For a few numbers on the CPU, ``struct`` is several times quicker than a NumPy array is to make.
+_CODES = {
+    dtypes.BY_NAME[np.dtype(code).name]: code
+    for code in ("?", "B", "b", "h", "i", "q", "e", "f", "d")
+}
+_READERS = {dtype: struct.Struct(code).unpack_from for dtype, code in _CODES.items()}
+_PACKED_AS = {
+    bool: {dtypes.bool_},
+    int: {dtype for dtype in _CODES if dtype.kind is Kind.INTEGER},
+    float: {dtypes.float32, dtypes.float64},
+}
+_OWN_DTYPES = {bool: dtypes.bool_, int: dtypes.int64}
+_FEW_NUMBERS = 1024
 
 
 def _first_item(data: Any) -> Any:
@@ -29,7 +46,7 @@ def _first_item(data: Any) -> Any:
     """
     count = 1
     for _ in range(MAX_RANK + 1):
-        if not isinstance(data, list | tuple | range) or not data:
+        if not isinstance(data, (list, tuple, range)) or not data:
             break
         count *= len(data)
         data = data[0]
@@ -79,8 +96,38 @@ def _holds_double_tensors(data: Any) -> bool:
     return isinstance(data, Tensor) and dtypes.real_part(data.dtype) is dtypes.float64
 
 
+def _packed(data: Any, dtype: DType | None, device: Device) -> Tensor | None:
+    """``from_host``, if the data is a few Python numbers of one type that need no conversion."""
+    shape: tuple[int, ...] = ()
+    items, kind = (data,), type(data)
+    while kind is list or kind is tuple:
+        size = len(items[0])
+        if not 0 < size * len(items) <= _FEW_NUMBERS or len(shape) == MAX_RANK:
+            return None
+        if shape and set(map(len, items)) != {size}:
+            return None
+        items = tuple(itertools.chain.from_iterable(items)) if shape else data
+        shape, kind = (*shape, size), type(items[0])
+        if len(set(map(type, items))) > 1:
+            return None
+    if dtype is None:
+        dtype = dtype_or_default(None) if kind is float else _OWN_DTYPES.get(kind)
+    if dtype is None or dtype not in _PACKED_AS.get(kind, ()):
+        return None
+    tensor = allocate(Layout(device, dtype, shape))
+    try:
+        struct.pack_into(f"{len(items)}{_CODES[dtype]}", tensor._storage.buffer, 0, *items)
+    except (struct.error, OverflowError):
+        return None
+    return tensor
+
+
 def from_host(data: Any, dtype: DType | None, device: Device) -> Tensor:
     """A copy of a number, an array, or nested sequences of them."""
+    if type(data) is not np.ndarray and device.kind == "cpu" and not seam.watchers:
+        packed = _packed(data, dtype, device)
+        if packed is not None:
+            return packed
     array = array_of(data)
     if array.dtype.kind not in "biufc" and array.dtype.name != "bfloat16":
         what = f"{array.dtype} data" if isinstance(data, np.ndarray) else reprlib.repr(data)
@@ -106,8 +153,10 @@ def from_host(data: Any, dtype: DType | None, device: Device) -> Tensor:
         sent = dtypes.complex128 if source is Kind.COMPLEX else dtypes.float64
     layout = Layout(device, sent, array.shape)
     try:
-        with np.errstate(over="ignore"):
-            storage = seam.upload(layout, np.asarray(array, sent.numpy, order="C"))
+        if array.dtype is not sent.numpy:
+            with np.errstate(over="ignore"):
+                array = np.asarray(array, sent.numpy, order="C")
+        storage = seam.upload(layout, np.asarray(array, order="C"))
     except MemoryError as error:
         raise no_room_for(layout, error) from None
     tensor = tensor_over(storage, 0, layout)
@@ -156,6 +205,22 @@ def integer_of(value: Any) -> int:
     return operator.index(value)
 
 
+def quick_item(general: Callable[..., Any]) -> Callable[..., Any]:
+    """``general``, but a single element on the CPU is read where it lies."""
+
+    @functools.wraps(general)
+    def read(x: Tensor, *position: int) -> Any:
+        layout = x._layout
+        if layout.size == 1 and layout.device.kind == "cpu" and not (position or seam.watchers):
+            unpack = _READERS.get(layout.dtype)
+            if unpack is not None:
+                return unpack(x._storage.buffer, x._offset)[0]
+        return general(x, *position)
+
+    return read
+
+
+@quick_item
 def item(x: Tensor, *position: int) -> Any:
     """The only element as a Python number; or the one at a flat index, or at one index an axis."""
     if not position and x._layout.size != 1:

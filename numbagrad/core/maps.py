@@ -19,6 +19,7 @@ from numbagrad.core.tensor import Tensor, allocate
 
 # Memoised plans are dropped beyond this many, so that ever-changing shapes cannot fill memory.
 PLAN_LIMIT = 4096
+_INTEGER = Kind.INTEGER  # an enum's members are slow to look up
 
 
 def do_nothing(*args: object) -> None:
@@ -64,15 +65,23 @@ def map_call(formula: Formula, operands: Sequence[Tensor], *scalars: complex) ->
     return _planned(formula, *[x._layout for x in operands]), *memory_of(operands), *scalars
 
 
+@memoised
+def copier(target: Layout, source: Layout) -> Kernel:
+    """The kernel of ``copy_into``."""
+    return plan_map(conversion(source.dtype, target.dtype), [target], [source])
+
+
 def copy_into(target: Tensor, source: Tensor) -> None:
     """Broadcasts and casts. The two must not overlap."""
-    map_into(conversion(source._layout.dtype, target._layout.dtype), (target, source))
+    kernel = copier(target._layout, source._layout)
+    kernel(target._storage, target._offset, source._storage, source._offset)
 
 
 def copy_of(source: Tensor, layout: Layout | None = None) -> Tensor:
     """A copy in ``layout``; by default a contiguous one."""
-    copy = allocate(layout or source._layout.dense())
-    copy_into(copy, source)
+    layout = layout or source._layout.dense()
+    copy = allocate(layout)
+    copier(layout, source._layout)(copy._storage, copy._offset, source._storage, source._offset)
     return copy
 
 
@@ -81,13 +90,28 @@ def _filling(dtype: DType, scalar: DType) -> Formula:
     return Formula.trace(lambda value: cast(value, dtype), [], [scalar])
 
 
+def filling(dtype: DType, number: type) -> Formula:
+    """The formula that gives its one scalar, a Python number of this type."""
+    kind = max(SCALAR_KINDS[number], min(dtype.kind, Kind.FLOAT))
+    return _filling(dtype, dtypes.WIDEST[kind])
+
+
+@memoised
+def _filler(target: Layout, number: type) -> Kernel:
+    return plan_map(filling(target.dtype, number), [target], [])
+
+
+def check_fill(value: complex, dtype: DType) -> None:
+    """An integer must not wrap around."""
+    if dtype.kind is _INTEGER and isinstance(value, int):
+        check_fits(int(value), dtype)
+
+
 def fill(target: Tensor, value: complex) -> None:
     """Set every element to a Python number."""
-    dtype, kind = target._layout.dtype, SCALAR_KINDS[type(value)]
-    if dtype.kind is Kind.INTEGER and kind is Kind.INTEGER:
-        check_fits(int(value.real), dtype)
-    kind = max(kind, min(dtype.kind, Kind.FLOAT))
-    map_into(_filling(dtype, dtypes.WIDEST[kind]), (target,), value)
+    layout = target._layout
+    check_fill(value, layout.dtype)
+    _filler(layout, type(value))(target._storage, target._offset, value)
 
 
 def filled(layout: Layout, value: complex) -> Tensor:

@@ -173,6 +173,11 @@ def set_default_place(place: Place) -> None:
     _default_device, _default_place = device_at(place), place
 
 
+def chosen_device() -> Device | None:
+    """The current device, unless none has been needed yet."""
+    return _default_device
+
+
 def device_at(place: PlaceLike | None = None) -> Device:
     """The device of a place, by default of the current one."""
     if place is None:

@@ -42,17 +42,23 @@ class Scope(contextlib.ContextDecorator):
     def __init__(self, value: Any) -> None:
         self._value = value
 
-    def _also(self, do: Steps, undo: Steps) -> tuple[Steps, Steps]:
-        """A subclass may add to what happens on entry, and on exit."""
-        return do, undo
-
     def __enter__(self) -> None:
+        undo = self._restoring()
+        try:
+            self._variable.set(self._value)
+            self._undoing.set(undo)
+        except BaseException:
+            list(undo)
+            raise
+
+    def _restoring(self) -> Steps:
         variable, undoing = self._variable, self._undoing
-        do, undo = self._also(
-            map(variable.set, [self._value]),
-            map(ContextVar.set, (variable, undoing), (variable.get(), undoing.get())),
-        )
-        steps = itertools.chain(do, map(undoing.set, [undo]))
+        return map(ContextVar.set, (variable, undoing), (variable.get(), undoing.get()))
+
+    def _enter_by(self, do: Steps, undo: Steps) -> None:
+        """For a subclass whose steps cannot be undone unless all were done."""
+        undo = itertools.chain(self._restoring(), undo)
+        steps = itertools.chain(do, map(self._undoing.set, [undo]))
         try:
             list(steps)
         except BaseException:

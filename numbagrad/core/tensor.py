@@ -155,13 +155,14 @@ def base_of(x: Tensor) -> Tensor:
 
 def allocate(layout: Layout) -> Tensor:
     """An uninitialised tensor."""
+    low, high = (0, layout.nbytes) if layout.contiguous else layout.span()
+    tensor = _new(Tensor)
     try:
-        if layout.contiguous:
-            return tensor_over(layout.device.allocate(layout.nbytes), 0, layout)
-        low, high = layout.span()
-        return tensor_over(layout.device.allocate(high - low), -low, layout)
+        tensor._storage = layout.device.allocate(high - low)
     except MemoryError as error:
         raise no_room_for(layout, error) from None
+    tensor._offset, tensor._layout, tensor._edge = -low, layout, None
+    return tensor
 
 
 def no_room_for(layout: Layout, error: MemoryError) -> MemoryError:

@@ -29,6 +29,8 @@ def as_int(what: str, value: Any) -> int:
 
 
 def _listed(what: str, values: Any) -> Sequence[Any]:
+    if type(values) is int:
+        return (values,)
     if isinstance(values, range):
         count = len(values)
     elif isinstance(values, Tensor | np.ndarray):
@@ -43,7 +45,7 @@ def _listed(what: str, values: Any) -> Sequence[Any]:
 
 def as_ints(what: str, values: Any) -> tuple[int, ...]:
     """One integer, a sequence of them, or an integer tensor."""
-    if not isinstance(values, list | tuple):
+    if not isinstance(values, (list, tuple)):
         values = _listed(what, values)
     for value in values:
         if type(value) is not int:
@@ -174,6 +176,8 @@ def one_of(what: str, value: Any, choices: Sequence[str]) -> str:
 
 def broadcast_shapes(shapes: Iterable[Shape]) -> Shape:
     shapes = list(shapes)
+    if len(set(shapes)) == 1:
+        return shapes[0]
     result = [1] * max(map(len, shapes), default=0)
     for shape in shapes:
         for axis in range(-len(shape), 0):
@@ -186,6 +190,8 @@ def broadcast_shapes(shapes: Iterable[Shape]) -> Shape:
 
 
 def check_broadcasts_to(shape: Shape, target: Shape) -> None:
+    if shape == target:
+        return
     fits = all(size in (1, full) for size, full in zip(shape[::-1], target[::-1], strict=False))
     if len(shape) > len(target) or not fits:
         raise ValueError(f"shape {list(shape)} does not broadcast to {list(target)}")

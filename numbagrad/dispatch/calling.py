@@ -57,6 +57,8 @@ def general_call(definition: Definition) -> Function:
 
     def call(*args: Any, **kwargs: Any) -> Any:
         try:
+            if not (kwargs or in_use or fits):  # by far the most usual
+                return body(*args)
             if fits and (kwargs or len(args) > 1) and fits(args, kwargs):
                 return _resolved(definition, args, kwargs, True)
             if kwargs and not has_own_keywords(kwargs):

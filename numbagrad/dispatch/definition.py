@@ -36,6 +36,7 @@ class Definition:
     writes: bool
     pointwise: bool
     shortcut: Shortcut | None
+    replays: bool
     public: Function  # what users call
 
     @property

@@ -47,6 +47,16 @@ class GradMode(Scope, variable=_recording):
         return cast(F, functools.wraps(function)(wrapper))
 
 
+def call_in_mode(records: bool, work: Callable[[], None]) -> None:
+    """``with GradMode(records): work()``, at a fraction of the cost."""
+    outer = is_recording()
+    try:
+        _recording.set(records)
+        work()
+    finally:
+        _recording.set(outer)
+
+
 @overload
 def no_grad() -> GradMode: ...
 @overload

@@ -11,7 +11,7 @@ from contextvars import ContextVar
 from itertools import chain
 from typing import Any, Literal, TypeVar
 
-from numbagrad.core.scopes import Scope, Steps
+from numbagrad.core.scopes import Scope
 
 Proceed = Callable[..., Any]
 Point = Literal["call", "run", "backward", "custom", "walk", "receive", "update"]
@@ -81,13 +81,13 @@ class intercepting(Scope, variable=_stack):
         super().__init__(None)  # the new stack depends on the one that the block is entered with
         self._added, self._without = added, without
 
-    def _also(self, do: Steps, undo: Steps) -> tuple[Steps, Steps]:
+    def __enter__(self) -> None:
         added, (rewriters, observers) = self._added, _stack.get()
         both = [*(x for x in rewriters + observers if not isinstance(x, self._without)), *added]
         rewriters = tuple([x for x in both if isinstance(x, Rewriter)])
         observers = tuple([x for x in both if not isinstance(x, Rewriter)])
-        do = map(_stack.set, [(rewriters, observers)])
-        return chain(do, map(in_use.append, added)), chain(undo, map(in_use.remove, added))
+        do = chain(map(_stack.set, [(rewriters, observers)]), map(in_use.append, added))
+        self._enter_by(do, map(in_use.remove, added))
 
 
 def rewriters(kind: type[Kind]) -> list[Kind]:

@@ -38,6 +38,9 @@ class Op:
     # Set this if it only moves values. Anomaly mode then lets it pass a nan on.
     moves = False
 
+    # Set this if it saves nothing, and each of its outputs may have a backward pass of its own.
+    outlasts_passes = False
+
     # Optional, for passes that record nothing: launchers that replace `backward` altogether. They
     # are found by `wanted` and the gradient's layout, and made by `launchers.gradient_launcher`.
     shortcuts: dict[tuple[Wanted, Layout], Callable[..., Grads | None]] | None = None

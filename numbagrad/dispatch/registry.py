@@ -13,6 +13,7 @@ from numbagrad.dispatch.classes import AS_GIVEN, COMPUTES, WIDEST, Anomaly, Prec
 from numbagrad.dispatch.definition import Definition, Function, Shortcut
 from numbagrad.dispatch.keywords import OUT, Keywords, Overload
 from numbagrad.dispatch.operators import attach_operator
+from numbagrad.dispatch.replaying import replaying
 
 F = TypeVar("F", bound=Function)
 # Given an op, and a function that makes a public function of a body; gives the in-place form.
@@ -35,6 +36,7 @@ class Options(TypedDict, total=False):
     writes: bool
     pointwise: bool
     shortcut: Shortcut
+    replays: bool
 
 
 def op(namespace: str | None = None, **options: Unpack[Options]) -> Callable[[F], F]:
@@ -49,6 +51,8 @@ def op(namespace: str | None = None, **options: Unpack[Options]) -> Callable[[F]
     - ``writes``: it changes its first argument, and so is never cast.
     - ``pointwise``: it promotes its operands without a copy, which autocast then leaves to it.
     - ``shortcut``: the plans that a plain call may run at once.
+    - ``replays``: its primitives follow from its arguments alone, so a call that keeps coming may
+      skip the body. Such an op draws no random numbers, reads no settings and gives no warnings.
     """
     if unknown := options.keys() - Options.__optional_keys__:
         raise TypeError(f"op: there is no option {min(unknown)!r}")
@@ -64,6 +68,7 @@ def op(namespace: str | None = None, **options: Unpack[Options]) -> Callable[[F]
             writes,
             options.get("pointwise", "shortcut" in options),
             options.get("shortcut"),
+            options.get("replays", False),
         )
         first, *others = (
             Definition(each, name, body, namespace, methods is True or each in methods, *rest, body)
@@ -87,7 +92,7 @@ def op(namespace: str | None = None, **options: Unpack[Options]) -> Callable[[F]
 def _public(definition: Definition) -> Function:
     general = general_call(definition)
     if definition.shortcut is None:
-        return general
+        return replaying(definition.name, general) if definition.replays else general
     plans, operands = definition.shortcut
     return (quick_unary if operands == 1 else quick_binary)(definition.name, plans, general)
 
@@ -98,7 +103,7 @@ def _add_in_place(definition: Definition, original: Definition, derive: InPlace)
     spellings = {key: meant for key, meant in original.keywords.items() if meant == first}
     definition.keywords = {first: first, **spellings, **OUT}
     definition.autocast, definition.writes = AS_GIVEN, True
-    definition.overload = definition.shortcut = None
+    definition.overload, definition.shortcut, definition.replays = None, None, False
 
     def around(body: Function) -> Function:
         definition.body = functools.update_wrapper(body, original.body, updated=())

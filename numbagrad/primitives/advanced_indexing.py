@@ -9,7 +9,7 @@ import numpy as np
 
 from numbagrad.backend.dtypes import Kind, bool_, int64
 from numbagrad.backend.layout import Shape
-from numbagrad.core.exposure import may_overlap
+from numbagrad.core.exposure import exposed, may_overlap
 from numbagrad.core.host import array_of, from_host
 from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Tensor
@@ -20,6 +20,8 @@ from numbagrad.primitives.rows import FIRST, Axes, true_positions
 from numbagrad.primitives.slicing import resolve, sliced
 from numbagrad.primitives.transfer import operand_on
 from numbagrad.primitives.views import reshaped
+
+NUMBERS = (int, float, complex, np.generic)
 
 
 class Selection(NamedTuple):
@@ -49,9 +51,11 @@ def as_index(given: Any, x: Tensor) -> Tensor:
 
 def assignable(value: Any, x: Tensor, shape: Shape) -> Tensor:
     """A tensor on the place of ``x`` that broadcasts to ``shape``."""
-    if isinstance(value, int | float | complex | np.generic):
+    if isinstance(value, NUMBERS):
         return filled(x._layout.dense(()), as_number("the value", value))
     device = x._layout.device
+    if isinstance(value, Tensor) and value._layout is x._layout.dense(shape) and not exposed:
+        return value
     tensor = (
         operand_on(value, device)
         if isinstance(value, Tensor)

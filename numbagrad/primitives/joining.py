@@ -5,33 +5,76 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from numbagrad.backend import dtypes
 from numbagrad.backend.layout import Layout, Shape
-from numbagrad.core.maps import copy_into, copy_of, filled
-from numbagrad.core.tensor import Tensor, allocate, tensor_over
+from numbagrad.core.maps import copier, filled
+from numbagrad.core.tensor import Tensor, allocate
 from numbagrad.dispatch.arguments import as_axis
 from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.dispatch.running import dispatch
-from numbagrad.primitives.slicing import along, window_of
-from numbagrad.primitives.views import Window, reshaped
+from numbagrad.primitives.slicing import cross_section
+from numbagrad.primitives.views import view_of
+
+# Fewer and smaller copies are sooner launched one by one than together.
+_MANY_PARTS, _LARGE_BYTES = 8, 1 << 18
 
 
-def _spans(sizes: Sequence[int]) -> list[range]:
-    return [range(*ends) for ends in itertools.pairwise(itertools.accumulate(sizes, initial=0))]
+class _Parts(NamedTuple):
+    """The consecutive parts of a tensor along an axis."""
+
+    layouts: list[Layout]
+    shifts: list[int]
 
 
-def _windows(whole: Layout, axis: int, spans: Sequence[range]) -> list[Window]:
-    return [window_of(whole, [*map(range, whole.shape[:axis]), span]) for span in spans]
+def _blocks(whole: Layout, axis: int, sizes: Sequence[int]) -> _Parts:
+    before, after = whole.shape[:axis], whole.shape[axis + 1 :]
+    by_size = {size: whole.strided((*before, size, *after), whole.strides) for size in set(sizes)}
+    layouts, step = [by_size[size] for size in sizes], whole.strides[axis] * whole.dtype.itemsize
+    starts = zip(itertools.accumulate(sizes, initial=0), layouts, strict=False)
+    return _Parts(layouts, [start * step if part.size else 0 for start, part in starts])
 
 
-class _Concat(Op):
+def _cross_sections(whole: Layout, axis: int) -> _Parts:
+    (part, step), count = cross_section(whole, axis), whole.shape[axis]
+    return _Parts([part] * count, [position * step for position in range(count)])
+
+
+def _is_worth_batching(whole: Layout, parts: _Parts) -> bool:
+    return len(parts.layouts) >= _MANY_PARTS or whole.nbytes >= _LARGE_BYTES
+
+
+class _Join(Op):
+    """Copies each input to its part of a new tensor."""
+
+    def __init__(self, axis: int, output: Layout, parts: _Parts, inputs: Sequence[Layout]) -> None:
+        self.axis, self.output = axis, output
+        self.copies = [*zip(map(copier, parts.layouts, inputs), parts.shifts, strict=True)]
+        self.batches = _is_worth_batching(output, parts)
+
+    def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
+        result = allocate(self.output)
+        target, pairs = result._storage, zip(self.copies, inputs)  # noqa: B905 (a keyword is slow)
+        if self.batches:
+            calls = [(copy, target, at, x._storage, x._offset) for (copy, at), x in pairs]
+            self.output.device.launch_all(calls)
+        else:
+            for (copy, at), x in pairs:
+                copy(target, at, x._storage, x._offset)
+        return result
+
+
+def _promoted(parts: Sequence[Layout]) -> dtypes.DType:
+    return functools.reduce(dtypes.promote, [part.dtype for part in parts])
+
+
+class _Concat(_Join):
     name = "concat"
 
     def __init__(self, axis: int, *parts: Layout) -> None:
         before, after = parts[0].shape[:axis], parts[0].shape[axis + 1 :]
-        for part in parts:
+        for part in dict.fromkeys(parts):
             if not part.shape:
                 raise ValueError("0-d tensors have no axis to be joined along; use stack")
             if len(part.shape) <= axis or (part.shape[:axis], part.shape[axis + 1 :]) != (
@@ -40,41 +83,84 @@ class _Concat(Op):
             ):
                 shapes = f"{list(parts[0].shape)} and {list(part.shape)}"
                 raise ValueError(f"shapes {shapes} differ beside axis {axis}")
-        self.axis, self.spans = axis, _spans([part.shape[axis] for part in parts])
-        dtype = functools.reduce(dtypes.promote, [part.dtype for part in parts])
-        self.output = parts[0].dense((*before, self.spans[-1].stop, *after), dtype)
-        self.windows = _windows(self.output, axis, self.spans)
-
-    def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
-        result = allocate(self.output)
-        for x, (_, part, shift) in zip(inputs, self.windows, strict=True):
-            copy_into(tensor_over(result._storage, shift, part), x)
-        return result
+        self.sizes = tuple([part.shape[axis] for part in parts])
+        output = parts[0].dense((*before, sum(self.sizes), *after), _promoted(parts))
+        super().__init__(axis, output, _blocks(output, axis, self.sizes), parts)
 
     def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
-        pairs = zip(self.spans, wanted, strict=True)
-        return [along(grad, self.axis, span) if needed else None for span, needed in pairs]
+        views: Grads = dispatch(_Blocks, (grad,), self.axis, self.sizes)
+        return views
 
 
-class _Split(Op):
-    name = "split"
+class _Stack(_Join):
+    name = "stack"
 
-    def __init__(self, axis: int, sizes: Shape, x: Layout) -> None:
-        self.axis, self.windows = axis, _windows(x, axis, _spans(sizes))
+    def __init__(self, axis: int, *parts: Layout) -> None:
+        shape = parts[0].shape
+        output = parts[0].dense((*shape[:axis], len(parts), *shape[axis:]), _promoted(parts))
+        super().__init__(axis, output, _cross_sections(output, axis), parts)
+
+    def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
+        return unbound(grad, self.axis)
+
+
+class _Cut(Op):
+    """A view of each part."""
+
+    moves = outlasts_passes = True
+    join: type[_Concat | _Stack]
+    axis: int
+    parts: _Parts
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> tuple[Tensor, ...]:
-        (x,) = inputs
-        parts = [
-            tensor_over(x._storage, x._offset + shift, part) for _, part, shift in self.windows
-        ]
-        return tuple(map(copy_of, parts))
+        return tuple(map(view_of, itertools.repeat(inputs[0]), *self.parts))
 
     def backward(self, grad: Any, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
-        parts = [
-            grad[at] if at in grad else filled(window.part.dense(), 0)
-            for at, window in enumerate(self.windows)
-        ]
-        return (concatenated(parts, self.axis),)
+        layouts = self.parts.layouts
+        unused = {part for at, part in enumerate(layouts) if at not in grad}
+        zeros = {part: filled(part.dense(), 0) for part in unused}
+        grads = [grad[at] if at in grad else zeros[part] for at, part in enumerate(layouts)]
+        return (dispatch(self.join, grads, self.axis),)
+
+
+class _Blocks(_Cut):
+    name, join = "slice", _Concat
+
+    def __init__(self, axis: int, sizes: Shape, x: Layout) -> None:
+        self.axis, self.parts = axis, _blocks(x, axis, sizes)
+
+
+class _Unbind(_Cut):
+    name, join = "unbind", _Stack
+
+    def __init__(self, axis: int, x: Layout) -> None:
+        self.axis, self.parts = axis, _cross_sections(x, axis)
+
+
+class _Split(_Blocks):
+    """A copy of each part."""
+
+    name = "split"
+    moves = outlasts_passes = False
+
+    def __init__(self, axis: int, sizes: Shape, x: Layout) -> None:
+        super().__init__(axis, sizes, x)
+        self.outputs = [part.dense() for part in self.parts.layouts]
+        kernels = map(copier, self.outputs, self.parts.layouts)
+        self.copies = [*zip(kernels, self.parts.shifts, strict=True)]
+        self.batches = _is_worth_batching(x, self.parts)
+
+    def forward(self, inputs: Tensors, scalars: Scalars) -> tuple[Tensor, ...]:
+        (x,), results = inputs, tuple(map(allocate, self.outputs))
+        source, start = x._storage, x._offset
+        pairs = zip(self.copies, results)  # noqa: B905 (a keyword is slow)
+        if self.batches:
+            calls = [(copy, y._storage, 0, source, start + at) for (copy, at), y in pairs]
+            x._layout.device.launch_all(calls)
+        else:
+            for (copy, at), y in pairs:
+                copy(y._storage, 0, source, start + at)
+        return results
 
 
 def concatenated(parts: Sequence[Tensor], axis: int = 0) -> Tensor:
@@ -84,11 +170,15 @@ def concatenated(parts: Sequence[Tensor], axis: int = 0) -> Tensor:
 
 def stacked(parts: Sequence[Tensor], axis: int = 0) -> Tensor:
     """Of tensors of one shape."""
-    shape = parts[0]._layout.shape
-    axis = as_axis(axis, len(shape) + 1)
-    return concatenated([reshaped(x, (*shape[:axis], 1, *shape[axis:])) for x in parts], axis)
+    result: Tensor = dispatch(_Stack, parts, as_axis(axis, parts[0].ndim + 1))
+    return result
 
 
 def divided(x: Tensor, sizes: Sequence[int], axis: int) -> list[Tensor]:
     """Copies of consecutive parts, whose sizes add up to that of ``axis``."""
     return list(dispatch(_Split, (x,), axis, tuple(sizes)))
+
+
+def unbound(x: Tensor, axis: int) -> list[Tensor]:
+    """A view of each position along ``axis``."""
+    return list(dispatch(_Unbind, (x,), axis))

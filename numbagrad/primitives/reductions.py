@@ -8,13 +8,38 @@ from typing import Any
 
 from numbagrad.backend import maths
 from numbagrad.backend.expr import Expr, where, with_gradient
+from numbagrad.backend.layout import Layout
+from numbagrad.backend.reducers import MEAN
 from numbagrad.core.maps import filled
-from numbagrad.core.tensor import Tensor
+from numbagrad.core.tensor import Tensor, tensor_over
+from numbagrad.dispatch.grad_mode import is_recording
+from numbagrad.dispatch.interceptors import in_use
 from numbagrad.dispatch.primitive import Grads, Scalars, Wanted
 from numbagrad.primitives.formulas import Reduce
 from numbagrad.primitives.joining import concatenated
 from numbagrad.primitives.pointwise import Pointwise
 from numbagrad.primitives.views import permuted, reshaped
+
+
+class Total(Reduce):
+    """The sum or mean of one tensor."""
+
+    def backward(
+        self, grad: Any, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
+    ) -> Grads:
+        if is_recording() or in_use or self.formula.tensors[0] is not self.formula.outputs[0].dtype:
+            return super().backward(grad, wanted, saved, scalars)
+        # With nothing to convert or to record, the gradient is only repeated along the axes.
+        if self.reducer is MEAN:
+            grad = grad / self.count
+        spread = self.gradient_plan(grad._layout, self._spread, grad._layout)
+        return (tensor_over(grad._storage, grad._offset, spread),)
+
+    def _spread(self, grad: Layout) -> Layout:
+        steps = iter(
+            [step for size, step in zip(grad.shape, grad.strides, strict=True) if size > 1]
+        )
+        return grad.strided(self.shape, [next(steps) if size > 1 else 0 for size in self.kept])
 
 
 class Product(Reduce):

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Sequence
 from typing import Any
 
 from numbagrad.backend.layout import Layout
+from numbagrad.backend.memo import memoised
 from numbagrad.core.tensor import Tensor
+from numbagrad.dispatch.interceptors import in_use
 from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.dispatch.running import run
 from numbagrad.primitives.views import Window, view_gradient, view_of
@@ -46,21 +49,39 @@ def _position(item: Any, axis: int, size: int) -> int:
     return position % size
 
 
-def window_of(layout: Layout, picks: Sequence[Pick]) -> Window:
+def located(layout: Layout, index: Sequence[Any]) -> tuple[Layout, int]:
+    """The layout and the shift of the view that picks, or a basic index, give."""
+    sizes, steps = layout.shape, layout.strides
     shape, strides, start, axis = [], [], 0, 0
-    for pick in picks:
-        if pick is None:
-            shape.append(1)
-            strides.append(0)
-            continue
-        if isinstance(pick, range):
-            shape.append(len(pick))
-            strides.append(layout.strides[axis] * pick.step)
-            pick = pick.start
-        start += pick * layout.strides[axis]
-        axis += 1
-    part = layout.strided([*shape, *layout.shape[axis:]], [*strides, *layout.strides[axis:]])
-    return Window(layout, part, start * layout.dtype.itemsize if part.size else 0)
+    try:
+        for item in index:
+            if item is None:
+                shape.append(1)
+                strides.append(0)
+            elif item is Ellipsis:
+                stop = axis + len(sizes) - (len(index) - index.count(None) - 1)
+                if stop < axis or index.count(Ellipsis) > 1:
+                    raise IndexError
+                shape += sizes[axis:stop]
+                strides += steps[axis:stop]
+                axis = stop
+            else:
+                pick = item if type(item) is range else range(sizes[axis])[item]
+                if type(pick) is range:
+                    shape.append(len(pick))
+                    strides.append(steps[axis] * pick.step)
+                    pick = pick.start
+                start += pick * steps[axis]
+                axis += 1
+    except (IndexError, TypeError, ValueError):
+        resolve(index, sizes)  # which says what is wrong
+        raise
+    part = layout.strided((*shape, *sizes[axis:]), (*strides, *steps[axis:]))
+    return part, start * layout.dtype.itemsize if part.size else 0
+
+
+def window_of(layout: Layout, index: Sequence[Any]) -> Window:
+    return Window(layout, *located(layout, index))
 
 
 class _Slice(Op):
@@ -69,26 +90,67 @@ class _Slice(Op):
     name, moves = "slice", True
     takes_partial = True
 
-    def __init__(self, picks: Sequence[Pick], x: Layout) -> None:
-        self.picks, self.input = picks, x
+    def __init__(self, index: Sequence[Any], x: Layout) -> None:
+        self.index, self.input = index, x
+        self.part, self.shift = located(x, index)
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
-        _, part, shift = window_of(self.input, self.picks)
-        return view_of(inputs[0], part, shift)
+        return view_of(inputs[0], self.part, self.shift)
 
     def backward(self, grad: Any, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
-        whole = self.input if self.input.contiguous else self.input.dense()
-        return (view_gradient(grad, whole, self._find),)
+        return (view_gradient(grad, self.input.dense(), self._find),)
 
     def _find(self, x: Layout) -> Window:
-        return window_of(x, self.picks)
+        return Window(x, self.part, self.shift) if x is self.input else window_of(x, self.index)
 
 
-def sliced(x: Tensor, picks: Sequence[Pick]) -> Tensor:
-    result: Tensor = run(_Slice(picks, x._layout), (x,))
+def sliced(x: Tensor, index: Sequence[Any]) -> Tensor:
+    """A view by picks, or by a basic index."""
+    if x._edge is None and not in_use:
+        part, shift = located(x._layout, index)
+        return view_of(x, part, shift)
+    result: Tensor = run(_Slice(index, x._layout), (x,))
     return result
+
+
+def cross_section(x: Layout, axis: int) -> tuple[Layout, int]:
+    """The layout of one position on an axis, and the bytes from one to the next."""
+    after = axis + 1
+    part = x.strided(x.shape[:axis] + x.shape[after:], x.strides[:axis] + x.strides[after:])
+    return part, x.strides[axis] * x.dtype.itemsize if part.size else 0
+
+
+class _Select(Op):
+    """One position on an axis. That is a scalar, so one plan serves a whole loop."""
+
+    name, moves = "slice", True
+    takes_partial = True
+
+    def __init__(self, axis: int, x: Layout) -> None:
+        self.axis, self.size, self.input = axis, x.shape[axis], x
+        self.part, self.step = cross_section(x, axis)
+
+    def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
+        position = scalars[0]
+        if not 0 <= position < self.size:
+            position = _position(position, self.axis, self.size)
+        return view_of(inputs[0], self.part, position * self.step)
+
+    def backward(self, grad: Any, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
+        find = functools.partial(self._find, scalars[0] % self.size)
+        return (view_gradient(grad, self.input.dense(), find),)
+
+    def _find(self, position: int, x: Layout) -> Window:
+        plan = _selection(self.axis, x)
+        return Window(x, plan.part, position * plan.step)
+
+
+_selection = memoised(_Select)
 
 
 def along(x: Tensor, axis: int, pick: int | range) -> Tensor:
     """A view of one position, or a range of them, on one axis."""
-    return sliced(x, [*map(range, x._layout.shape[:axis]), pick])
+    if type(pick) is range:
+        return sliced(x, [*map(range, x._layout.shape[:axis]), pick])
+    result: Tensor = run(_selection(axis, x._layout), (x,), (pick,))
+    return result

@@ -12,16 +12,20 @@ from numbagrad.backend.layout import Layout, Shape, merge_axes
 from numbagrad.backend.memo import memoised
 from numbagrad.backend.weak import WeakValues
 from numbagrad.core.maps import copy_into, copy_of, fill
-from numbagrad.core.tensor import Tensor, allocate, base_of, method, tensor_over
+from numbagrad.core.tensor import Tensor, allocate, method, tensor_over
 from numbagrad.dispatch.partial import PartialGrad
 from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.dispatch.running import dispatch, run
 
+_new = object.__new__
+
 
 def view_of(x: Tensor, layout: Layout, shift: int = 0) -> Tensor:
     """A view that knows its base, and is known to it, so that a write to either reaches both."""
-    view = tensor_over(x._storage, x._offset + shift, layout)
-    view._base = base = base_of(x)
+    view, base = _new(Tensor), x._base  # two calls would add a fifth to a small view
+    view._storage, view._offset = x._storage, x._offset + shift
+    view._layout, view._edge = layout, None
+    view._base = base = x if base is None else base
     views = base._views
     if views is None:
         base._views = views = []

@@ -60,7 +60,7 @@ def note_write(target: Tensor, value: Tensor | None, derived: bool = False) -> N
     target._storage.version += 1
     base = base_of(target)
     inputs = (base,) if value is None or value._edge is None else (base, value)
-    if not is_recording() or base.dtype.kind < Kind.FLOAT or inputs[-1]._edge is None:
+    if inputs[-1]._edge is None or not is_recording() or base.dtype.kind < Kind.FLOAT:
         return
     writes = len(inputs) == 2
     keeps = not (derived and writes and target is base)

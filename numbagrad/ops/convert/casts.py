@@ -24,7 +24,14 @@ from numbagrad.primitives.inplace import by_rebinding
 from numbagrad.primitives.transfer import on_device
 
 
-@op("tensor.manipulation", method=True, inplace=by_rebinding, autocast=AS_GIVEN, anomaly=MOVES)
+@op(
+    "tensor.manipulation",
+    method=True,
+    inplace=by_rebinding,
+    autocast=AS_GIVEN,
+    anomaly=MOVES,
+    replays=True,
+)
 def cast(x: Tensor, dtype: DTypeLike) -> Tensor:
     """A copy in another dtype.
 
@@ -40,7 +47,7 @@ def astype(x: Tensor, dtype: DTypeLike) -> Tensor:
     return x if dtype is x._layout.dtype or as_dtype(dtype) is x._layout.dtype else cast(x, dtype)
 
 
-@op("tensor.creation", method=True, keywords=INPUT, autocast=AS_GIVEN, anomaly=MOVES)
+@op("tensor.creation", method=True, keywords=INPUT, autocast=AS_GIVEN, anomaly=MOVES, replays=True)
 def clone(x: Tensor, name: str | None = None) -> Tensor:
     """A contiguous copy, through which gradients flow."""
     return apply_formula("clone", conversion(x._layout.dtype, x._layout.dtype), (x,))

@@ -6,7 +6,7 @@ from typing import Any
 
 from numbagrad.backend.dtypes import Kind
 from numbagrad.core.errors import named_in_errors
-from numbagrad.core.host import item, readable
+from numbagrad.core.host import item, quick_item, readable
 from numbagrad.core.tensor import Tensor, method
 
 
@@ -56,4 +56,4 @@ def __format__(x: Tensor, spec: str) -> str:
     return format(item(x), spec)
 
 
-method()(named_in_errors(item))
+method()(quick_item(named_in_errors(item)))

@@ -15,7 +15,7 @@ from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
 from numbagrad.core.dtype import DTypeLike, as_dtype, dtype_or_default
 from numbagrad.core.host import from_host, moved
-from numbagrad.core.maps import check_fits, copy_of, fill, filled, map_into
+from numbagrad.core.maps import check_fits, copy_of, fill, filled
 from numbagrad.core.place import PlaceLike, device_at
 from numbagrad.core.size import ElementCount
 from numbagrad.core.tensor import Ints, Scalar, Tensor, allocate, method, tensor_over
@@ -32,6 +32,7 @@ from numbagrad.dispatch.classes import AS_GIVEN, CREATES
 from numbagrad.dispatch.keywords import FACTORY, INPUT, NEW_LEAF, SIZE
 from numbagrad.dispatch.registry import op
 from numbagrad.primitives.counting import progression
+from numbagrad.primitives.generating import constant, generated
 from numbagrad.primitives.transfer import on_device
 from numbagrad.primitives.views import broadcast_view, reshaped
 
@@ -89,15 +90,15 @@ def _parsed(value: Scalar | Tensor | str) -> Scalar | Tensor:
         raise TypeError(f"fill_value must be a number, got {value!r:.60}") from None
 
 
-def _full(layout: Layout, value: Scalar | Tensor) -> Tensor:
+def _full(layout: Layout, value: Scalar | Tensor, make: Callable[..., Tensor] = filled) -> Tensor:
     if isinstance(value, Tensor) and not value.stop_gradient:
         check_broadcasts_to((value.size,), (1,))
         single = on_device(reshaped(value, ()), layout.device)
         return broadcast_view(single, layout.shape).cast(layout.dtype)
-    return filled(layout, as_number("fill_value", value))
+    return make(layout, as_number("fill_value", value))
 
 
-@op("tensor.creation", keywords=FACTORY | SIZE, autocast=AS_GIVEN, anomaly=CREATES)
+@op("tensor.creation", keywords=FACTORY | SIZE, autocast=AS_GIVEN, anomaly=CREATES, replays=True)
 def full(
     shape: Ints,
     fill_value: Scalar | Tensor | str,
@@ -111,10 +112,17 @@ def full(
     if dtype is None and not isinstance(fill_value, Tensor):
         kind = type(as_number("fill_value", untracked(fill_value)))
         dtype = {bool: dtypes.bool_, complex: dtypes.complex128}.get(kind)
-    return _full(new_layout(shape, dtype, device), fill_value)
+    return _full(new_layout(shape, dtype, device), fill_value, constant)
 
 
-@op("tensor.creation", keywords=FACTORY | SIZE, overload=SIZES, autocast=AS_GIVEN, anomaly=CREATES)
+@op(
+    "tensor.creation",
+    keywords=FACTORY | SIZE,
+    overload=SIZES,
+    autocast=AS_GIVEN,
+    anomaly=CREATES,
+    replays=True,
+)
 def zeros(
     shape: Ints,
     dtype: DTypeLike | None = None,
@@ -123,10 +131,17 @@ def zeros(
     device: PlaceLike | None = None,
 ) -> Tensor:
     """A tensor of zeros."""
-    return filled(new_layout(shape, dtype, device), 0)
+    return constant(new_layout(shape, dtype, device), 0)
 
 
-@op("tensor.creation", keywords=FACTORY | SIZE, overload=SIZES, autocast=AS_GIVEN, anomaly=CREATES)
+@op(
+    "tensor.creation",
+    keywords=FACTORY | SIZE,
+    overload=SIZES,
+    autocast=AS_GIVEN,
+    anomaly=CREATES,
+    replays=True,
+)
 def ones(
     shape: Ints,
     dtype: DTypeLike | None = None,
@@ -135,7 +150,7 @@ def ones(
     device: PlaceLike | None = None,
 ) -> Tensor:
     """A tensor of ones."""
-    return filled(new_layout(shape, dtype, device), 1)
+    return constant(new_layout(shape, dtype, device), 1)
 
 
 # While this is set, it is shown each tensor that `empty` or `empty_like` makes.
@@ -210,7 +225,7 @@ def empty_like(
     return _unset(_like(x, dtype, device))
 
 
-@op("tensor.creation", keywords=FACTORY, autocast=AS_GIVEN, anomaly=CREATES)
+@op("tensor.creation", keywords=FACTORY, autocast=AS_GIVEN, anomaly=CREATES, replays=True)
 def arange(
     start: float | Tensor = 0,
     end: float | Tensor | None = None,
@@ -237,9 +252,8 @@ def arange(
     if whole and count and layout.dtype.kind is dtypes.Kind.INTEGER:
         check_fits(int(first), layout.dtype)
         check_fits(int(first + (count - 1) * stride), layout.dtype)
-    result, scalar = allocate(layout), dtypes.int64 if whole else dtypes.float64
-    map_into(progression(layout.dtype, scalar), (result,), first, stride)
-    return result
+    scalar = dtypes.int64 if whole else dtypes.float64
+    return generated(progression(layout.dtype, scalar), layout, first, stride)
 
 
 @functools.cache
@@ -256,6 +270,7 @@ def _interpolation(dtype: DType) -> Formula:
     keywords=FACTORY | {"end": "stop", "steps": "num"},
     autocast=AS_GIVEN,
     anomaly=CREATES,
+    replays=True,
 )
 def linspace(
     start: float | Tensor,
@@ -272,10 +287,8 @@ def linspace(
         as_real("stop", untracked(stop)),
         as_int("num", num) - 1,
     )
-    result = allocate(new_layout([gaps + 1], dtype, device))
-    step = (last - first) / max(gaps, 1)
-    map_into(_interpolation(result.dtype), (result,), first, last, step, gaps)
-    return result
+    layout, step = new_layout([gaps + 1], dtype, device), (last - first) / max(gaps, 1)
+    return generated(_interpolation(layout.dtype), layout, first, last, step, gaps)
 
 
 @op(
@@ -283,6 +296,7 @@ def linspace(
     keywords=FACTORY | {"end": "stop", "steps": "num"},
     autocast=AS_GIVEN,
     anomaly=CREATES,
+    replays=True,
 )
 def logspace(
     start: float | Tensor,

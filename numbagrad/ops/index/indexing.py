@@ -16,10 +16,10 @@ from numbagrad.dispatch.arguments import as_axes, as_ints, as_number, check_no_t
 from numbagrad.dispatch.classes import AS_GIVEN, MOVES
 from numbagrad.dispatch.registry import op
 from numbagrad.ops.math.logic import where
-from numbagrad.primitives.advanced_indexing import as_index, assignable, select
+from numbagrad.primitives.advanced_indexing import NUMBERS, as_index, assignable, select
 from numbagrad.primitives.row_writes import write_rows
 from numbagrad.primitives.rows import take_rows
-from numbagrad.primitives.slicing import resolve, sliced
+from numbagrad.primitives.slicing import along, sliced
 from numbagrad.primitives.views import reshaped
 from numbagrad.primitives.writes import write
 
@@ -41,10 +41,15 @@ def _parse(index: Any, x: Tensor) -> tuple[Sequence[Any], bool]:
     return items, True
 
 
+def _bound(given: Any) -> Any:
+    """Backward reads a slice again, by when a tensor or an array in it may have changed."""
+    return integer_of(given) if hasattr(given, "__index__") else given
+
+
 def _item(given: Any, x: Tensor) -> int | builtins.slice | Tensor:
     if type(given) is builtins.slice:
         bounds = given.start, given.stop, given.step
-        return builtins.slice(*[integer_of(at) if isinstance(at, Tensor) else at for at in bounds])
+        return builtins.slice(*map(_bound, bounds))
     if isinstance(given, Tensor):
         single = given.ndim == 0 and given.is_integer()
     elif isinstance(given, np.ndarray):
@@ -56,18 +61,20 @@ def _item(given: Any, x: Tensor) -> int | builtins.slice | Tensor:
 
 @op(operator="getitem", autocast=AS_GIVEN, anomaly=MOVES)
 def getitem(x: Tensor, index: Any) -> Tensor:
+    if type(index) is int and x._layout.shape:
+        return along(x, 0, index)
     items, basic = _parse(index, x)
-    return sliced(x, resolve(items, x._layout.shape)) if basic else take_rows(*select(x, items))
+    return sliced(x, items) if basic else take_rows(*select(x, items))
 
 
 @op(operator="setitem", writes=True, anomaly=MOVES)
 def setitem(x: Tensor, index: Any, value: Any) -> None:
     items, basic = _parse(index, x)
-    is_number = isinstance(value, int | float | complex | np.generic)
+    is_number = isinstance(value, NUMBERS)
     if type(value) in (list, tuple):
         check_no_tracked_items("the value", value)
     if basic:
-        part = sliced(x, resolve(items, x._layout.shape))
+        part = along(x, 0, index) if type(index) is int and x._layout.shape else sliced(x, items)
         shape = part._layout.shape
         write(part, as_number("the value", value) if is_number else assignable(value, x, shape))
     elif _is_whole_mask(items, x) and (is_number or getattr(value, "size", 0) == 1):
@@ -85,10 +92,10 @@ def _is_whole_mask(items: Sequence[Any], x: Tensor) -> bool:
 
 @method()
 def __iter__(x: Tensor) -> Iterator[Tensor]:
-    return (sliced(x, [position]) for position in range(len(x)))
+    return (along(x, 0, position) for position in range(len(x)))
 
 
-@op("tensor.manipulation", method=True, autocast=AS_GIVEN, anomaly=MOVES)
+@op("tensor.manipulation", method=True, autocast=AS_GIVEN, anomaly=MOVES, replays=True)
 def strided_slice(
     x: Tensor, axes: Ints, starts: Ints, ends: Ints, strides: Ints, name: str | None = None
 ) -> Tensor:
@@ -105,7 +112,7 @@ def strided_slice(
     return sliced(x, picks)
 
 
-@op("tensor.manipulation", method=True, autocast=AS_GIVEN, anomaly=MOVES)
+@op("tensor.manipulation", method=True, autocast=AS_GIVEN, anomaly=MOVES, replays=True)
 def slice(input: Tensor, axes: Ints, starts: Ints, ends: Ints) -> Tensor:
     """A view of ``start:end`` on each of ``axes``, by Python's rules for slices."""
     return strided_slice(input, axes, starts, ends, [1] * len(as_ints("axes", axes)))

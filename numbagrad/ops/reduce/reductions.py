@@ -29,7 +29,14 @@ from numbagrad.primitives.lengths import (
     unit_factors,
 )
 from numbagrad.primitives.pointwise import FLOATING, INEXACT, ORDERED, Pointwise, admit
-from numbagrad.primitives.reductions import AroundMean, Extreme, Product, attains, relative_exp
+from numbagrad.primitives.reductions import (
+    AroundMean,
+    Extreme,
+    Product,
+    Total,
+    attains,
+    relative_exp,
+)
 from numbagrad.primitives.views import reshaped
 
 
@@ -63,7 +70,7 @@ def _mean_of_int64(x: Tensor, axis: Any, keepdim: bool) -> Tensor:
     return floor + ((floor < 0) & (rest % count != 0))
 
 
-@op("tensor.math", method=True, keywords=REDUCTION, autocast=FLOAT32)
+@op("tensor.math", method=True, keywords=REDUCTION, autocast=FLOAT32, replays=True)
 def sum(
     x: Tensor,
     axis: Ints | None = None,
@@ -72,13 +79,13 @@ def sum(
     name: str | None = None,
 ) -> Tensor:
     """The sum, after a cast to ``dtype`` if that is given. Bools and integers give int64."""
-    return _accumulate(Reduce, "sum", SUM, x, axis, keepdim, dtype)
+    return _accumulate(Total, "sum", SUM, x, axis, keepdim, dtype)
 
 
 _as_is = Pointwise("mean", lambda x: x, INEXACT)
 
 
-@op("tensor.stat", method=True, keywords=REDUCTION, autocast=FLOAT32)
+@op("tensor.stat", method=True, keywords=REDUCTION, autocast=FLOAT32, replays=True)
 def mean(
     x: Tensor,
     axis: Ints | None = None,
@@ -90,10 +97,10 @@ def mean(
     """The average: nan if there is nothing to average, truncated for integers, float32 of bools."""
     if dtype is None and x._layout.dtype is dtypes.bool_:
         return _as_is.summed(x, axes=reduced_axes(axis, x.ndim), keepdim=keepdim, average=True)
-    return _accumulate(Reduce, "mean", MEAN, x, axis, keepdim, dtype)
+    return _accumulate(Total, "mean", MEAN, x, axis, keepdim, dtype)
 
 
-@op("tensor.math", method=True, keywords=REDUCTION, autocast=FLOAT32)
+@op("tensor.math", method=True, keywords=REDUCTION, autocast=FLOAT32, replays=True)
 def prod(
     x: Tensor,
     axis: Ints | None = None,
@@ -116,7 +123,7 @@ def _extreme(name: str, reducer: Reducer, x: Tensor, axis: Any, keepdim: bool) -
     return result
 
 
-@op("tensor.math", method=True, keywords=KEEPDIMS | OUT)
+@op("tensor.math", method=True, keywords=KEEPDIMS | OUT, replays=True)
 def max(
     x: Tensor, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
 ) -> Tensor:
@@ -124,7 +131,7 @@ def max(
     return _extreme("max", MAXIMUM, x, axis, keepdim)
 
 
-@op("tensor.math", method=True, keywords=KEEPDIMS | OUT)
+@op("tensor.math", method=True, keywords=KEEPDIMS | OUT, replays=True)
 def min(
     x: Tensor, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
 ) -> Tensor:
@@ -132,7 +139,7 @@ def min(
     return _extreme("min", MINIMUM, x, axis, keepdim)
 
 
-@op("tensor.math", method=True, keywords=REDUCTION)
+@op("tensor.math", method=True, keywords=REDUCTION, replays=True)
 def amax(
     x: Tensor, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
 ) -> Tensor:
@@ -140,7 +147,7 @@ def amax(
     return _extreme("max", MAXIMUM, x, axis, keepdim)
 
 
-@op("tensor.math", method=True, keywords=REDUCTION)
+@op("tensor.math", method=True, keywords=REDUCTION, replays=True)
 def amin(
     x: Tensor, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
 ) -> Tensor:
@@ -156,7 +163,7 @@ def _logical(name: str, reducer: Reducer, x: Tensor, axis: Any, keepdim: bool) -
     return result
 
 
-@op("tensor.math", method=True, keywords=REDUCTION)
+@op("tensor.math", method=True, keywords=REDUCTION, replays=True)
 def all(
     x: Tensor, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
 ) -> Tensor:
@@ -164,7 +171,7 @@ def all(
     return _logical("all", MINIMUM, x, axis, keepdim)
 
 
-@op("tensor.math", method=True, keywords=REDUCTION)
+@op("tensor.math", method=True, keywords=REDUCTION, replays=True)
 def any(
     x: Tensor, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
 ) -> Tensor:
@@ -201,7 +208,7 @@ def _arg_extreme(
     return result
 
 
-@op("tensor.search", method=True, keywords=REDUCTION)
+@op("tensor.search", method=True, keywords=REDUCTION, replays=True)
 def argmax(
     x: Tensor,
     axis: int | None = None,
@@ -213,7 +220,7 @@ def argmax(
     return _arg_extreme("argmax", MAXIMUM, x, axis, keepdim, dtype)
 
 
-@op("tensor.search", method=True, keywords=REDUCTION)
+@op("tensor.search", method=True, keywords=REDUCTION, replays=True)
 def argmin(
     x: Tensor,
     axis: int | None = None,
@@ -231,7 +238,7 @@ _shifted_log = Pointwise(
 )
 
 
-@op("tensor.math", method=True, keywords=REDUCTION)
+@op("tensor.math", method=True, keywords=REDUCTION, replays=True)
 def logsumexp(
     x: Tensor, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
 ) -> Tensor:
@@ -284,7 +291,7 @@ def _dispersion(
     return finish(total, count, factor).astype(dtype)
 
 
-@op("tensor.stat", method=True, keywords=REDUCTION, autocast=FLOAT32)
+@op("tensor.stat", method=True, keywords=REDUCTION, autocast=FLOAT32, replays=True)
 def var(
     x: Tensor,
     axis: Ints | None = None,
@@ -301,7 +308,7 @@ def var(
     return _dispersion(_unscaled, x, axis, lost, keepdim)
 
 
-@op("tensor.stat", method=True, keywords=REDUCTION, autocast=FLOAT32)
+@op("tensor.stat", method=True, keywords=REDUCTION, autocast=FLOAT32, replays=True)
 def std(
     x: Tensor,
     axis: Ints | None = None,

@@ -29,7 +29,7 @@ _without_nan = Pointwise("nansum", lambda x: where(x == x, x, False))
 _is_number = Pointwise("nanmean", lambda x: x == x)
 
 
-@op("tensor.math", method=True, keywords=REDUCTION, autocast=FLOAT32)
+@op("tensor.math", method=True, keywords=REDUCTION, autocast=FLOAT32, replays=True)
 def nansum(
     x: Tensor,
     axis: Ints | None = None,
@@ -41,7 +41,7 @@ def nansum(
     return _without_nan(x).sum(axis, dtype, keepdim)
 
 
-@op("tensor.math", method=True, keywords=REDUCTION, autocast=FLOAT32)
+@op("tensor.math", method=True, keywords=REDUCTION, autocast=FLOAT32, replays=True)
 def nanmean(
     x: Tensor, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
 ) -> Tensor:
@@ -51,7 +51,7 @@ def nanmean(
     return (total / _is_number(x).sum(axes, keepdim=keepdim)).astype(x.dtype)
 
 
-@op("tensor.math", method=True, autocast=AS_GIVEN)
+@op("tensor.math", method=True, autocast=AS_GIVEN, replays=True)
 def reduce_as(x: Tensor, target: Tensor, name: str | None = None) -> Tensor:
     """``x`` summed down to the shape of ``target``, which must broadcast to it."""
     shape = target._layout.shape

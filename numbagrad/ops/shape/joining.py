@@ -9,8 +9,7 @@ from numbagrad.dispatch.arguments import as_axis, as_int, as_ints, as_tensor_lis
 from numbagrad.dispatch.classes import MOVES
 from numbagrad.dispatch.keywords import DIM, INPUT, OUT
 from numbagrad.dispatch.registry import op
-from numbagrad.primitives.joining import concatenated, divided, stacked
-from numbagrad.primitives.slicing import along
+from numbagrad.primitives.joining import concatenated, divided, stacked, unbound
 
 
 @op(
@@ -18,6 +17,7 @@ from numbagrad.primitives.slicing import along
     aliases=["cat", "concatenate"],
     keywords=DIM | OUT | {"tensors": "x"},
     anomaly=MOVES,
+    replays=True,
 )
 def concat(x: Sequence[Tensor], axis: int = 0, name: str | None = None) -> Tensor:
     """The tensors joined along an existing axis."""
@@ -25,7 +25,7 @@ def concat(x: Sequence[Tensor], axis: int = 0, name: str | None = None) -> Tenso
     return concatenated(parts, axis)
 
 
-@op("tensor.manipulation", keywords=DIM | OUT | {"tensors": "x"}, anomaly=MOVES)
+@op("tensor.manipulation", keywords=DIM | OUT | {"tensors": "x"}, anomaly=MOVES, replays=True)
 def stack(x: Sequence[Tensor], axis: int = 0, name: str | None = None) -> Tensor:
     """Tensors of one shape, joined along a new axis."""
     parts = as_tensor_list("x", x)
@@ -44,7 +44,7 @@ def axis_and_size(x: Tensor, axis: int) -> tuple[int, int]:
     return axis, x._layout.shape[axis]
 
 
-@op("tensor.manipulation", method=True, anomaly=MOVES)
+@op("tensor.manipulation", method=True, anomaly=MOVES, replays=True)
 def split(x: Tensor, num_or_sections: Ints, axis: int = 0, name: str | None = None) -> list[Tensor]:
     """Copies of consecutive parts: so many equal ones, or listed sizes, of which one may be -1."""
     axis, size = axis_and_size(x, axis)
@@ -62,14 +62,13 @@ def split(x: Tensor, num_or_sections: Ints, axis: int = 0, name: str | None = No
     return divided(x, sizes, axis)
 
 
-@op("tensor.manipulation", method=True, keywords=INPUT | DIM, anomaly=MOVES)
+@op("tensor.manipulation", method=True, keywords=INPUT | DIM, anomaly=MOVES, replays=True)
 def chunk(x: Tensor, chunks: int, axis: int = 0, name: str | None = None) -> list[Tensor]:
     """Copies of ``chunks`` equal, consecutive parts."""
     return split(x, as_int("chunks", chunks), axis)
 
 
-@op("tensor.manipulation", method=True, keywords=DIM, anomaly=MOVES)
+@op("tensor.manipulation", method=True, keywords=DIM, anomaly=MOVES, replays=True)
 def unbind(input: Tensor, axis: int = 0) -> list[Tensor]:
     """A view of each position along ``axis``."""
-    axis, size = axis_and_size(input, axis)
-    return [along(input, axis, position) for position in range(size)]
+    return unbound(input, axis_and_size(input, axis)[0])

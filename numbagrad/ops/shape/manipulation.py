@@ -52,7 +52,14 @@ def resolved_shape(given: Shape, old: Shape) -> Shape:
     return tuple(shape)
 
 
-@op("tensor.manipulation", method=True, inplace=by_rebinding, keywords=INPUT, anomaly=MOVES)
+@op(
+    "tensor.manipulation",
+    method=True,
+    inplace=by_rebinding,
+    keywords=INPUT,
+    anomaly=MOVES,
+    replays=True,
+)
 def reshape(x: Tensor, shape: Ints, *more: int, name: str | None = None) -> Tensor:
     """The same elements in another shape: a view if ``x`` is contiguous.
 
@@ -69,6 +76,7 @@ def reshape(x: Tensor, shape: Ints, *more: int, name: str | None = None) -> Tens
     inplace=by_rebinding,
     keywords=INPUT | {"end_dim": "stop_axis", "start_dim": "start_axis"},
     anomaly=MOVES,
+    replays=True,
 )
 def flatten(x: Tensor, start_axis: int = 0, stop_axis: int = -1, name: str | None = None) -> Tensor:
     """``x`` with the axes from ``start_axis`` to ``stop_axis``, both included, made one."""
@@ -79,7 +87,14 @@ def flatten(x: Tensor, start_axis: int = 0, stop_axis: int = -1, name: str | Non
     return reshaped(x, (*shape[:start], math.prod(shape[start:stop]), *shape[stop:]))
 
 
-@op("tensor.manipulation", method=True, inplace=by_rebinding, keywords=INPUT | DIM, anomaly=MOVES)
+@op(
+    "tensor.manipulation",
+    method=True,
+    inplace=by_rebinding,
+    keywords=INPUT | DIM,
+    anomaly=MOVES,
+    replays=True,
+)
 def squeeze(x: Tensor, axis: Ints | None = None, name: str | None = None) -> Tensor:
     """A view without those of these axes, by default of all, that have size 1."""
     shape = x._layout.shape
@@ -87,7 +102,14 @@ def squeeze(x: Tensor, axis: Ints | None = None, name: str | None = None) -> Ten
     return reshaped(x, tuple([n for at, n in enumerate(shape) if n != 1 or at not in axes]))
 
 
-@op("tensor.manipulation", method=True, inplace=by_rebinding, keywords=INPUT | DIM, anomaly=MOVES)
+@op(
+    "tensor.manipulation",
+    method=True,
+    inplace=by_rebinding,
+    keywords=INPUT | DIM,
+    anomaly=MOVES,
+    replays=True,
+)
 def unsqueeze(x: Tensor, axis: Ints, name: str | None = None) -> Tensor:
     """A view with a new axis of size 1 at ``axis``; several are inserted one after another."""
     shape = list(x._layout.shape)
@@ -109,6 +131,7 @@ _BY_DIMS = Overload(
     keywords=INPUT,
     overload=_BY_DIMS,
     anomaly=MOVES,
+    replays=True,
 )
 def transpose(x: Tensor, perm: Ints, *more: int, name: str | None = None) -> Tensor:
     """A view whose axis ``i`` is axis ``perm[i]`` of ``x``.
@@ -137,7 +160,7 @@ def _reversed_axes(x: Tensor) -> Tensor:
 method("T")(property(_reversed_axes))
 
 
-@op("tensor.linalg", method=True, inplace=by_rebinding, anomaly=MOVES)
+@op("tensor.linalg", method=True, inplace=by_rebinding, anomaly=MOVES, replays=True)
 def t(input: Tensor, name: str | None = None) -> Tensor:
     """The transpose of a matrix, as a view; a vector or a scalar keeps its shape."""
     if len(input._layout.shape) > 2:
@@ -145,7 +168,7 @@ def t(input: Tensor, name: str | None = None) -> Tensor:
     return _reversed_axes(input)
 
 
-@op("tensor.manipulation", method=True, keywords=INPUT, anomaly=MOVES)
+@op("tensor.manipulation", method=True, keywords=INPUT, anomaly=MOVES, replays=True)
 def moveaxis(x: Tensor, source: Ints, destination: Ints, name: str | None = None) -> Tensor:
     """A view with the axes ``source`` moved to ``destination``, and the rest in order."""
     origins, targets = as_axes(source, x.ndim), as_axes(destination, x.ndim)
@@ -163,6 +186,7 @@ def moveaxis(x: Tensor, source: Ints, destination: Ints, name: str | None = None
     aliases=["broadcast_to"],
     keywords=INPUT | SIZE,
     anomaly=MOVES,
+    replays=True,
 )
 def expand(x: Tensor, shape: Ints, *more: int, name: str | None = None) -> Tensor:
     """A copy of ``x`` broadcast to ``shape``, in which -1 keeps an axis as it is."""
@@ -174,13 +198,26 @@ def expand(x: Tensor, shape: Ints, *more: int, name: str | None = None) -> Tenso
     return broadcast_view(x, full).clone()
 
 
-@op("tensor.manipulation", method=True, keywords=OTHER, autocast=AS_GIVEN, anomaly=MOVES)
+@op(
+    "tensor.manipulation",
+    method=True,
+    keywords=OTHER,
+    autocast=AS_GIVEN,
+    anomaly=MOVES,
+    replays=True,
+)
 def expand_as(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """A copy of ``x`` broadcast to the shape of ``y``."""
     return expand(x, y._layout.shape)
 
 
-@op("tensor.manipulation", method=True, keywords=INPUT | {"dims": "repeat_times"}, anomaly=MOVES)
+@op(
+    "tensor.manipulation",
+    method=True,
+    keywords=INPUT | {"dims": "repeat_times"},
+    anomaly=MOVES,
+    replays=True,
+)
 def tile(x: Tensor, repeat_times: Ints, name: str | None = None) -> Tensor:
     """``x`` repeated along each axis; the counts line up with the last axes."""
     counts, shape = as_shape(repeat_times), x._layout.shape
@@ -196,6 +233,7 @@ def tile(x: Tensor, repeat_times: Ints, name: str | None = None) -> Tensor:
     aliases=["reverse"],
     keywords=INPUT | {"dims": "axis"},
     anomaly=MOVES,
+    replays=True,
 )
 def flip(x: Tensor, axis: Ints, name: str | None = None) -> Tensor:
     """A copy in reverse order along these axes."""

@@ -45,50 +45,56 @@ def _at_least(inputs: Sequence[Any], shaped: Callable[[Shape], Shape]) -> Any:
     return tensors if len(tensors) > 1 else tensors[0]
 
 
-@op("tensor.manipulation", method=True, keywords={"tensors": "x"}, anomaly=MOVES)
+@op("tensor.manipulation", method=True, keywords={"tensors": "x"}, anomaly=MOVES, replays=True)
 def atleast_1d(x: Any, /, *inputs: Any, name: str | None = None) -> Any:
     """A view of ``x`` with at least one axis; or for several inputs, a list of such views."""
     return _at_least((x, *inputs), _as_vector)
 
 
-@op("tensor.manipulation", method=True, keywords={"tensors": "x"}, anomaly=MOVES)
+@op("tensor.manipulation", method=True, keywords={"tensors": "x"}, anomaly=MOVES, replays=True)
 def atleast_2d(x: Any, /, *inputs: Any, name: str | None = None) -> Any:
     """Like ``atleast_1d``, with two axes: a vector becomes a row."""
     return _at_least((x, *inputs), _as_rows)
 
 
-@op("tensor.manipulation", method=True, keywords={"tensors": "x"}, anomaly=MOVES)
+@op("tensor.manipulation", method=True, keywords={"tensors": "x"}, anomaly=MOVES, replays=True)
 def atleast_3d(x: Any, /, *inputs: Any, name: str | None = None) -> Any:
     """Like ``atleast_1d``, with three axes: ``[N]`` becomes ``[1, N, 1]``."""
     return _at_least((x, *inputs), _as_layers)
 
 
-@op("tensor.manipulation", keywords=OUT | {"tensors": "x"}, anomaly=MOVES)
+@op("tensor.manipulation", keywords=OUT | {"tensors": "x"}, anomaly=MOVES, replays=True)
 def hstack(x: Sequence[Tensor], name: str | None = None) -> Tensor:
     """The tensors joined along their second axis; vectors along their only one."""
     parts = _raised(x, _as_vector)
     return concat(parts, int(parts[0].ndim > 1))
 
 
-@op("tensor.manipulation", aliases=["row_stack"], keywords=OUT | {"tensors": "x"}, anomaly=MOVES)
+@op(
+    "tensor.manipulation",
+    aliases=["row_stack"],
+    keywords=OUT | {"tensors": "x"},
+    anomaly=MOVES,
+    replays=True,
+)
 def vstack(x: Sequence[Tensor], name: str | None = None) -> Tensor:
     """The tensors joined along their first axis, with vectors as rows."""
     return concat(_raised(x, _as_rows))
 
 
-@op("tensor.manipulation", keywords=OUT | {"tensors": "x"}, anomaly=MOVES)
+@op("tensor.manipulation", keywords=OUT | {"tensors": "x"}, anomaly=MOVES, replays=True)
 def column_stack(x: Sequence[Tensor], name: str | None = None) -> Tensor:
     """The tensors joined along their second axis, with vectors as columns."""
     return concat(_raised(x, _as_columns), 1)
 
 
-@op("tensor.manipulation", keywords=OUT | {"tensors": "x"}, anomaly=MOVES)
+@op("tensor.manipulation", keywords=OUT | {"tensors": "x"}, anomaly=MOVES, replays=True)
 def dstack(x: Sequence[Tensor], name: str | None = None) -> Tensor:
     """The tensors joined along their third axis, which ``atleast_3d`` gives them."""
     return concat(_raised(x, _as_layers), 2)
 
 
-@op("tensor.manipulation", method=True, anomaly=MOVES)
+@op("tensor.manipulation", method=True, anomaly=MOVES, replays=True)
 def unstack(x: Tensor, axis: int = 0, num: int | None = None) -> list[Tensor]:
     """A copy of each position along ``axis``. ``num`` is checked against their number."""
     axis, size = axis_and_size(x, axis)
@@ -97,7 +103,7 @@ def unstack(x: Tensor, axis: int = 0, num: int | None = None) -> list[Tensor]:
     return [unbind(part, axis)[0] for part in split(x, size, axis)] if size else []
 
 
-@op(method=True, keywords={"axis": "dim"}, anomaly=MOVES)
+@op(method=True, keywords={"axis": "dim"}, anomaly=MOVES, replays=True)
 def split_with_sizes(self: Tensor, split_sizes: Ints, dim: int = 0) -> list[Tensor]:
     """``split`` into parts of these sizes."""
     return split(self, as_ints("split_sizes", split_sizes), dim)
@@ -114,6 +120,7 @@ def split_with_sizes(self: Tensor, split_sizes: Ints, dim: int = 0) -> list[Tens
         "sections": "num_or_indices",
     },
     anomaly=MOVES,
+    replays=True,
 )
 def tensor_split(
     x: Tensor, num_or_indices: Ints, axis: int = 0, name: str | None = None
@@ -145,6 +152,7 @@ def _split_on(x: Tensor, num_or_indices: Ints, axis: int, axes: int) -> list[Ten
         "sections": "num_or_indices",
     },
     anomaly=MOVES,
+    replays=True,
 )
 def hsplit(x: Tensor, num_or_indices: Ints, name: str | None = None) -> list[Tensor]:
     """``tensor_split`` along the second axis; of a vector, along its only one."""
@@ -161,6 +169,7 @@ def hsplit(x: Tensor, num_or_indices: Ints, name: str | None = None) -> list[Ten
         "sections": "num_or_indices",
     },
     anomaly=MOVES,
+    replays=True,
 )
 def vsplit(x: Tensor, num_or_indices: Ints, name: str | None = None) -> list[Tensor]:
     """``tensor_split`` along the first of at least two axes."""
@@ -177,6 +186,7 @@ def vsplit(x: Tensor, num_or_indices: Ints, name: str | None = None) -> list[Ten
         "sections": "num_or_indices",
     },
     anomaly=MOVES,
+    replays=True,
 )
 def dsplit(x: Tensor, num_or_indices: Ints, name: str | None = None) -> list[Tensor]:
     """``tensor_split`` along the third axis."""

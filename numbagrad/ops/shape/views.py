@@ -29,13 +29,13 @@ from numbagrad.primitives.slicing import along, sliced
 from numbagrad.primitives.views import Take, Window, permuted, reshaped, restrided, windowed
 
 
-@op("tensor.manipulation", method=True, anomaly=MOVES)
+@op("tensor.manipulation", method=True, anomaly=MOVES, replays=True)
 def ravel(input: Tensor) -> Tensor:
     """The elements as a vector: a view if ``input`` is contiguous."""
     return flatten(input)
 
 
-@op("tensor.linalg", method=True, anomaly=MOVES)
+@op("tensor.linalg", method=True, anomaly=MOVES, replays=True)
 def permute(input: Tensor, dims: Ints, *more: int) -> Tensor:
     """A view whose axis ``i`` is axis ``dims[i]``. The axes may also be given one by one."""
     return transpose(input, spread_ints("dims", dims, more) if more else dims)
@@ -47,19 +47,25 @@ def _exchanged(x: Tensor, first: Ints, second: int | None) -> Tensor:
     return transpose(x, as_int("an axis", first), as_int("an axis", second))
 
 
-@op("tensor.manipulation", method=True, keywords=INPUT, anomaly=MOVES)
+@op("tensor.manipulation", method=True, keywords=INPUT, anomaly=MOVES, replays=True)
 def swapaxes(x: Tensor, axis0: Ints, axis1: int | None = None, name: str | None = None) -> Tensor:
     """A view with two axes exchanged. Given one list of all the axes, it is ``transpose``."""
     return _exchanged(x, axis0, axis1)
 
 
-@op("tensor.manipulation", method=True, keywords=INPUT, anomaly=MOVES)
+@op("tensor.manipulation", method=True, keywords=INPUT, anomaly=MOVES, replays=True)
 def swapdims(x: Tensor, dim0: Ints, dim1: int | None = None, name: str | None = None) -> Tensor:
     """``swapaxes``, with other names for the axes."""
     return _exchanged(x, dim0, dim1)
 
 
-@op("tensor.manipulation", method=True, keywords=INPUT | DIM | {"sizes": "shape"}, anomaly=MOVES)
+@op(
+    "tensor.manipulation",
+    method=True,
+    keywords=INPUT | DIM | {"sizes": "shape"},
+    anomaly=MOVES,
+    replays=True,
+)
 def unflatten(x: Tensor, axis: int, shape: Ints, name: str | None = None) -> Tensor:
     """A view with ``axis`` cut into axes of these sizes, one of which may be -1."""
     (axis, size), old = axis_and_size(x, axis), x._layout.shape
@@ -92,6 +98,7 @@ def _reinterpreted(x: Tensor, dtype: Any) -> Tensor:
     keywords={"dtype": "shape_or_dtype", "size": "shape_or_dtype"},
     autocast=AS_GIVEN,
     anomaly=MOVES,
+    replays=True,
 )
 def view(
     x: Tensor, shape_or_dtype: Ints | DTypeLike, *more: int, name: str | None = None
@@ -106,7 +113,7 @@ def view(
     return restrided(x, resolved_shape(given, x._layout.shape))
 
 
-@op("tensor.manipulation", method=True, autocast=AS_GIVEN, anomaly=MOVES)
+@op("tensor.manipulation", method=True, autocast=AS_GIVEN, anomaly=MOVES, replays=True)
 def view_as(x: Tensor, other: Tensor, name: str | None = None) -> Tensor:
     """``view`` in the shape of ``other``."""
     if x._layout.size != other._layout.size:
@@ -120,7 +127,7 @@ def _span(start: int, length: int, axis: int, size: int) -> range:
     return range(start, start + length)
 
 
-@op("tensor.manipulation", method=True, keywords={"axis": "dim"}, anomaly=MOVES)
+@op("tensor.manipulation", method=True, keywords={"axis": "dim"}, anomaly=MOVES, replays=True)
 def narrow(input: Tensor, dim: int, start: int | Tensor, length: int) -> Tensor:
     """A view of ``length`` positions on an axis, from ``start``, which may count from the end."""
     (axis, size), first = axis_and_size(input, dim), as_int("start", start)
@@ -128,7 +135,7 @@ def narrow(input: Tensor, dim: int, start: int | Tensor, length: int) -> Tensor:
     return along(input, axis, _span(first, as_int("length", length), axis, size))
 
 
-@op("tensor.manipulation", method=True, anomaly=MOVES)
+@op("tensor.manipulation", method=True, anomaly=MOVES, replays=True)
 def crop(
     x: Tensor, shape: Ints | None = None, offsets: Ints | None = None, name: str | None = None
 ) -> Tensor:
