@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 import math
 from collections.abc import Sequence
 
@@ -25,6 +27,7 @@ def lowered(formula: Formula) -> Program:
     return formula.lower(converts_float16())
 
 
+@functools.cache
 def element_work(program: Program) -> int:
     """What one element costs, in the unit of ``task_count``."""
     moved = sum(dtype.itemsize for dtype in program.tensors + program.outputs)
@@ -44,18 +47,30 @@ def formula_loop(program: Program) -> tuple[int, int]:
     return kernel_address("map.loop_jit", "build", program, _lanes(program)), _lanes(program)
 
 
+@functools.cache
+def _compiled(formula: Formula) -> tuple[int, int, int, bool]:
+    """What no shape changes: the loop, its lanes, an element's work, and if it reads the index."""
+    program = lowered(formula)
+    return *formula_loop(program), element_work(program), program.uses_index
+
+
 def plan_map(formula: Formula, outputs: Sequence[Layout], inputs: Sequence[Layout]) -> Kernel:
-    program, operands = lowered(formula), [*outputs, *inputs]
-    loop, lanes = formula_loop(program)
-    shape, strides = merge_axes(outputs[0].shape, [byte_strides(x) for x in operands])
-    if len(shape) == 1:
-        shape, strides = [1, *shape], [[0, *each] for each in strides]
-    *stack, rows, columns = shape
-    steps = [(x.dtype.itemsize, *each[-2:]) for x, each in zip(operands, strides, strict=True)]
-    tile_rows, tile_columns = _tile(steps, rows, columns, lanes, program.uses_index)
+    (loop, lanes, work, uses_index), operands = _compiled(formula), [*outputs, *inputs]
+    size = outputs[0].size
+    stack: list[int]
+    if all([x.contiguous for x in operands]):  # noqa: C419 (a generator is slower)
+        stack, rows, columns = [], 1, size
+        steps = [(x.dtype.itemsize, 0, x.dtype.itemsize) for x in operands]
+    else:
+        shape, strides = merge_axes(outputs[0].shape, [byte_strides(x) for x in operands])
+        if len(shape) == 1:
+            shape, strides = [1, *shape], [[0, *each] for each in strides]
+        *stack, rows, columns = shape
+        steps = [(x.dtype.itemsize, s[-2], s[-1]) for x, s in zip(operands, strides, strict=True)]
+    tile_rows, tile_columns = _tile(steps, rows, columns, lanes, uses_index)
 
     planes = math.prod(stack)
-    share = ceil_div(outputs[0].size, task_count(outputs[0].size * element_work(program)))
+    share = ceil_div(size, task_count(size * work))
     # A task takes whole rows if it can; but a tile that is cut from a row needs its full height.
     height = 1 if tile_columns == columns else tile_rows
     task_columns = min(round_up(ceil_div(share, height), min(tile_columns, 1024)), columns)
@@ -67,9 +82,10 @@ def plan_map(formula: Formula, outputs: Sequence[Layout], inputs: Sequence[Layou
         *(loop, lanes, len(operands), len(outputs), len(stack), planes, rows, columns, *blocks),
         *(task_planes, task_rows, task_columns, tile_rows, tile_columns),
     )
-    words = [*job, *(word for step in steps for word in step)]
-    words += stack_words(stack, [each[:-2] for each in strides])
-    signature = map_signature(formula, operands[: len(outputs)], operands[len(outputs) :])
+    words = [*job, *itertools.chain(*steps)]
+    if stack:
+        words += stack_words(stack, [each[:-2] for each in strides])
+    signature = map_signature(formula, outputs, inputs)
     return bind(kernel_address("map.jit", "build"), words, tasks, signature)
 
 

@@ -85,10 +85,13 @@ def bind(
     if len(buffers) + len(scalars) > abi.MAX_OPERANDS:
         count = len(buffers) + len(scalars)
         raise ValueError(f"a kernel takes at most {abi.MAX_OPERANDS} operands, not {count}")
-    header = abi.Launch(_pool_address(), function, tasks, lengthy, len(buffers), len(scalars))
-    spans = [end for layout in buffers for end in layout.span()]
-    kinds = [_SCALAR_KINDS[dtype.kind] for dtype in scalars]
-    plan = _Plan(array.array("q", [*header, *spans, *kinds, *job]))
+    words = [*abi.Launch(_pool_address(), function, tasks, lengthy, len(buffers), len(scalars))]
+    for layout in buffers:
+        words += layout.span()
+    for dtype in scalars:
+        words.append(_SCALAR_KINDS[dtype.kind])
+    words += job
+    plan = _Plan(array.array("q", words))
     plan.signature = signature
     return types.MethodType(_built_in("runtime.launch_jit"), plan)
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import bisect
 import contextlib
+import functools
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,11 +38,19 @@ def _rounded(nbytes: int) -> int:
     return -(-nbytes >> spare_bits) << spare_bits
 
 
-def _sizes(low: int, high: float) -> Iterator[int]:
-    size = _rounded(low)
-    while size <= high:
-        yield size
-        size = _rounded(size + 1)
+@functools.cache
+def _doubling(size: int) -> tuple[int, ...]:
+    """The rounded sizes from this one to twice that."""
+    sizes = [size]
+    while sizes[-1] < 2 * size:
+        sizes.append(_rounded(sizes[-1] + 1))
+    return tuple(sizes)
+
+
+def _sizes(low: int, high: float) -> Sequence[int]:
+    """The rounded sizes in a range that is less than a doubling."""
+    sizes = _doubling(_rounded(low))
+    return sizes[: bisect.bisect(sizes, high)]
 
 
 def _aligned(size: int) -> NDArray[np.uint8]:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from kernels_cpu.map.plan import element_work, lowered
 from kernels_cpu.runtime.launch import bind, task_count
@@ -30,6 +31,15 @@ _WIDE_BYTES, _ALONG_BYTES = 1024, 256
 _COLUMN_TILE_BYTES = 1 << 18
 
 
+class _Variant(NamedTuple):
+    """All that many shapes have in common."""
+
+    form: sweep_abi.SweepForm
+    function: int
+    work: int  # for each element
+    rereads: bool
+
+
 def plan_sweep(sweep: Sweep, frame: Frame) -> Kernel | None:
     if _is_in_strips(sweep, frame):
         frame = frame._replace(rows=False)
@@ -42,8 +52,8 @@ def plan_sweep(sweep: Sweep, frame: Frame) -> Kernel | None:
     if sweep.schedule()[0].summed and (not rows or frame.segments > 1):
         return None
     itemsize = computed_in(sweep.dtype).itemsize
-    form = _form(sweep, frame, sweep_abi.LANE_BYTES // itemsize)
-    job, places = _job(form, frame, itemsize), form.places
+    variant = _variant_for(sweep, frame, sweep_abi.LANE_BYTES // itemsize)
+    job, form, places = _job(variant, frame, itemsize), variant.form, variant.form.places
 
     words, buffers = list(job), list(frame.layouts)
     for place, (*between, _) in enumerate(frame.strides):
@@ -56,12 +66,9 @@ def plan_sweep(sweep: Sweep, frame: Frame) -> Kernel | None:
         else:
             is_wide = between[2] >= _WIDE_BYTES
             words += 0, *between, _ALONG_BYTES if is_wide else job.run_segments * between[2]
-    function, tasks = (
-        kernel_address("sweep.jit", "build", form),
-        ceil_div(job.items, job.task_items),
-    )
     outputs, scalars = range(len(sweep.formula.outputs)), sweep.formula.scalars
-    kernel = bind(function, words, tasks, Signature("sweep", buffers, outputs, scalars=scalars))
+    signature = Signature("sweep", buffers, outputs, scalars=scalars)
+    kernel = bind(variant.function, words, ceil_div(job.items, job.task_items), signature)
     for place in places.summed if job.items > 1 else ():
         kernel = _with_summed_output(kernel, place, buffers[place])
     return kernel
@@ -80,30 +87,45 @@ def _is_in_strips(sweep: Sweep, frame: Frame) -> bool:
     )
 
 
-def _form(sweep: Sweep, frame: Frame, lanes: int) -> sweep_abi.SweepForm:
-    (places, steps), rows = sweep.lower(lowered, parks=True), frame.rows
+def _variant_for(sweep: Sweep, frame: Frame, lanes: int) -> _Variant:
+    rows = frame.rows
     if (frame.length > 4 * lanes) if rows else (frame.groups * frame.length > lanes):
         lanes *= 2  # two chains of additions, and half the loop's own work
-    inner = [each[3 if rows else 1] for each in frame.strides]
-    repeats = tuple(shared or not step for step, shared in zip(inner, places.grouped, strict=False))
+    stays = tuple([not each[3 if rows else 1] for each in frame.strides])
+    ranks = tuple([len(layout.shape) for layout in frame.layouts])
+    brief = rows and frame.segments == 1 and frame.length <= sweep_abi.ROW_RUN * lanes
+    return _variant(sweep, stays, ranks, lanes, rows, brief, not rows and frame.length > 1)
+
+
+@functools.cache
+def _variant(
+    sweep: Sweep,
+    stays: tuple[bool, ...],
+    ranks: tuple[int, ...],
+    lanes: int,
+    rows: bool,
+    brief: bool,
+    joins: bool,
+) -> _Variant:
+    """An operand ``stays`` if its stride along a vector is 0."""
+    places, steps = sweep.lower(lowered, parks=True)
+    repeats = tuple(shared or stay for stay, shared in zip(stays, places.grouped, strict=False))
     used = {at for step in steps for at in step.reads + step.writes}.difference(places.summed)
-    rank = len(frame.layouts[0].shape)  # parameters lack the first axis, and stay in cache
+    # Parameters lack the first axis, and stay in cache.
     streams = [
-        at
-        for at, layout in enumerate(frame.layouts)
-        if at in used and not repeats[at] and len(layout.shape) == rank
+        at for at, rank in enumerate(ranks) if at in used and not repeats[at] and rank == ranks[0]
     ]
     fetched = _shared_out(streams, places, steps) if rows else _at_first_use(streams, steps)
-    brief = rows and frame.segments == 1 and frame.length <= sweep_abi.ROW_RUN * lanes
-    joins = not rows and frame.length > 1
-    return sweep_abi.SweepForm(places, steps, repeats, fetched, lanes, rows, brief, joins)
+    form = sweep_abi.SweepForm(places, steps, repeats, fetched, lanes, rows, brief, joins)
+    visits = [element_work(step.program) for step in steps if not places.once(step)]
+    work = sum(visits) // min(len(visits), 2)
+    return _Variant(form, kernel_address("sweep.jit", "build", form), work, len(visits) > 1)
 
 
-def _job(form: sweep_abi.SweepForm, frame: Frame, itemsize: int) -> sweep_abi.SweepJob:
+def _job(variant: _Variant, frame: Frame, itemsize: int) -> sweep_abi.SweepJob:
+    form, _, work, rereads = variant
     (outer, groups, segments, length, rows, *_), lanes = frame, form.lanes
     members, count = segments * length, outer * groups
-    visits = [step for step in form.steps if not form.places.once(step)]
-    work = sum(element_work(step.program) for step in visits) // min(len(visits), 2)
     share = ceil_div(count, task_count(count * max(members, lanes * rows) * work))
     if rows:
         run = max(1, sweep_abi.ROW_RUN // ceil_div(length, lanes))
@@ -113,7 +135,7 @@ def _job(form: sweep_abi.SweepForm, frame: Frame, itemsize: int) -> sweep_abi.Sw
         whole = lanes // math.gcd(lanes, length)  # so many groups fill their vectors
         tile, share = sweep_abi.MAX_TILE // length, round_up(share, max(4 * lanes // length, whole))
         # What is read again should stay in cache. If it cannot, long streams are best.
-        if len(visits) > 1 and segments <= _LONG_COLUMN:
+        if rereads and segments <= _LONG_COLUMN:
             tile = min(round_up(_COLUMN_TILE_BYTES // (members * itemsize), whole), tile)
     block = min(share, groups)
     if form.places.summed:

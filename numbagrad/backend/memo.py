@@ -7,8 +7,10 @@ the many small ones.
 
 from __future__ import annotations
 
+import array
 import functools
 import gc
+import itertools
 import operator
 import sys
 import types
@@ -28,25 +30,32 @@ T = TypeVar("T")
 
 LARGE = 64 << 10
 _MOST_SEEN = 1024
-_ENTRY_BYTES = 300  # its place in a dictionary, and the call that drops it
+_ENTRY_BYTES = 150  # its places in a dictionary and in the budget
+_KERNEL_BYTES = 900  # a bound kernel and its signature, without its words
+_HOLDER_BYTES = 100  # a container or an object, without its items
 _DEPTH = 12  # of references; no plan is nested so deeply
 
 
 class _Budget:
+    """It makes no object for an entry, since the garbage collector would visit each many times."""
+
     def __init__(self, limit: int) -> None:
         self.limit, self.spent = limit, 0
         self.dictionaries: set[int] = set()  # by id: a plan that reaches one does not own it
-        self._drops: list[Callable[[], object]] = []
+        self.entries: list[Any] = []  # a dictionary and a key in it, in turn
+        self.caches: set[Callable[[], object]] = set()  # what clears each
 
-    def charge(self, nbytes: int, drop: Callable[[], object]) -> None:
+    def charge(self, nbytes: int) -> None:
         if self.spent + nbytes > self.limit:
             self.clear()
         self.spent += nbytes
-        self._drops.append(drop)
 
     def clear(self) -> None:
-        drops = map(operator.call, self._drops)
-        self._drops, self.dictionaries, self.spent = [], set(), 0
+        entries = iter(self.entries)
+        drops = itertools.chain(
+            map(dict.pop, entries, entries, itertools.repeat(None)), map(operator.call, self.caches)
+        )
+        self.entries, self.caches, self.dictionaries, self.spent = [], set(), set(), 0
         list(drops)  # one built-in call, which Ctrl-C cannot cut short
 
 
@@ -62,7 +71,8 @@ def keep(entries: dict[Any, T], key: Hashable, value: T) -> T:
     nbytes = _weight(key, value)
     if nbytes < LARGE or (nbytes <= _large.limit and _was_seen(key)):
         budget = _budget(nbytes)
-        budget.charge(nbytes, functools.partial(entries.pop, key, None))
+        budget.charge(nbytes)
+        budget.entries += entries, key
         budget.dictionaries.add(id(entries))
         entries[key] = value
     return value
@@ -76,7 +86,9 @@ def memoised(plan: Callable[..., T]) -> functools._lru_cache_wrapper[T]:
     def cached(*args: Hashable, **options: Hashable) -> T:
         value = plan(*args, **options)
         nbytes = _weight(args, value)
-        _budget(nbytes).charge(nbytes, cached.cache_clear)
+        budget = _budget(nbytes)
+        budget.charge(nbytes)
+        budget.caches.add(cached.cache_clear)
         return value
 
     return cached
@@ -119,7 +131,7 @@ def _was_seen(key: Hashable) -> bool:
 
 
 _SHARED = (type, types.ModuleType, Device, DType, Expr, Formula, type(functools.cache(id)))
-_NOT_OWNED, _SIZED, _FUNCTION, _MEMORY = 0, -1, -2, -3
+_NOT_OWNED, _HOLDER, _FUNCTION, _METHOD, _MEMORY, _FLAT = range(0, -6, -1)
 
 
 class _Weights(dict[type, int]):
@@ -128,10 +140,13 @@ class _Weights(dict[type, int]):
     def __missing__(self, kind: type) -> int:
         if issubclass(kind, _SHARED):
             return self.setdefault(kind, _NOT_OWNED)
-        return self.setdefault(kind, _MEMORY if issubclass(kind, Storage | np.ndarray) else _SIZED)
+        if issubclass(kind, Storage | np.ndarray | memoryview):
+            return self.setdefault(kind, _MEMORY)
+        is_flat = issubclass(kind, bytes | bytearray | array.array)
+        return self.setdefault(kind, _FLAT if is_flat else _HOLDER)
 
 
-_weights = _Weights({int: 28, float: 24, types.FunctionType: _FUNCTION, memoryview: _MEMORY})
+_weights = _Weights({int: 28, float: 24, types.FunctionType: _FUNCTION, types.MethodType: _METHOD})
 _weights.update(dict.fromkeys([str, bool, type(None), types.BuiltinFunctionType], _NOT_OWNED))
 _weights[Layout] = 300  # half of what one takes, since neighbouring plans share it
 
@@ -144,25 +159,32 @@ def _weight(key: Hashable, value: object) -> int:
         total += 8 * len(key)
         level += [part for part in key if isinstance(part, tuple)]
     for _ in range(_DEPTH):
-        holders, held = [], []
+        holders = []
         for thing in level:
             weight = _weights[type(thing)]
             if weight >= 0:
                 total += weight
             elif (mark := id(thing)) not in visited and mark not in _small.dictionaries:
                 visited.add(mark)
-                if weight == _SIZED:
+                if weight == _HOLDER:
                     holders.append(thing)
                 elif weight == _FUNCTION:
-                    cells = thing.__closure__ or ()
-                    total += 200 + 48 * len(cells)
-                    held += gc.get_referents(*cells)
+                    total += 200
+                    holders += thing.__closure__ or ()
+                    holders.append(thing.__defaults__)
+                elif weight == _METHOD:
+                    if isinstance(thing.__self__, bytes):
+                        total += _KERNEL_BYTES + len(thing.__self__)
+                    else:
+                        holders.append((thing.__self__,))
+                elif weight == _FLAT:
+                    total += sys.getsizeof(thing)
                 elif hasattr(thing, "nbytes"):
                     total += thing.nbytes
                 else:
-                    held.append(thing.buffer)
-        total += sum(map(sys.getsizeof, holders))
-        level = gc.get_referents(*holders) + held
-        if not level:
+                    holders.append((thing.buffer,))
+        if not holders:
             break
+        level = gc.get_referents(*holders)
+        total += _HOLDER_BYTES * len(holders) + 8 * len(level)
     return total

@@ -6,6 +6,7 @@ import functools
 import itertools
 import math
 import operator
+import types
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -36,14 +37,14 @@ def with_copied_operand(kernel: Kernel, position: int, source: Layout, copy: Lay
 
 def chained(first: Kernel, between: Layout, second: Kernel) -> Kernel:
     """Runs ``first`` into a temporary, which is the only input of ``second``."""
-    allocate = between.device.allocate
+    return types.MethodType(_run_chained, (first, between, second))  # lighter than a closure
 
-    def both(output: Any, offset: int, *args: Any) -> None:
-        temporary = allocate(between.nbytes)
-        first(temporary, 0, *args)
-        second(output, offset, temporary, 0)
 
-    return both
+def _run_chained(parts: tuple[Kernel, Layout, Kernel], output: Any, at: int, *args: Any) -> None:
+    first, between, second = parts
+    temporary = between.device.allocate(between.nbytes)
+    first(temporary, 0, *args)
+    second(output, at, temporary, 0)
 
 
 def plan_total(parts: Layout) -> Kernel:
@@ -73,7 +74,7 @@ def plan_passes(
 ) -> Kernel:
     """Any reduction, as passes that each reduce the last run of neighbouring axes."""
     shape = inputs[0].shape
-    divisor = divisor or math.prod(shape[axis] for axis in axes)
+    divisor = divisor or math.prod([shape[axis] for axis in axes])
     reduced = [axis for axis in axes if shape[axis] > 1]
     start = stop = max(reduced, default=-1) + 1
     while start > 0 and (start - 1 in reduced or shape[start - 1] == 1):
@@ -81,14 +82,18 @@ def plan_passes(
     groups = [slice(0, start), slice(start, stop), slice(stop, None)]
     earlier = [axis for axis in reduced if axis < start]
 
-    copies = [_mergeable_copy(layout, groups) for layout in inputs]
-    views = [
-        _merged(copy[1] if copy else x, groups) for x, copy in zip(inputs, copies, strict=True)
-    ]
+    sizes = tuple([math.prod(shape[group]) for group in groups])
+    views, copied = [], []
+    for position, x in enumerate(inputs, start=1):
+        view = x.dense(sizes) if x.contiguous else _merged(x, groups)
+        if len(view.shape) > len(groups):  # a group has no single stride
+            source = _distinct(x, groups)
+            view = _merged(source.dense().broadcast_to(shape), groups)
+            copied.append((position, source))
+        views.append(view)
     kernel, totals = plan_pass(formula, reducer, None if earlier else output, views, divisor)
-    for position, copy in enumerate(copies, start=1):
-        if copy:
-            kernel = with_copied_operand(kernel, position, copy[0], copy[0].dense())
+    for position, source in copied:
+        kernel = with_copied_operand(kernel, position, source, source.dense())
     if totals is output:
         return kernel
     totals = totals.dense((*shape[:start], *totals.shape[1:]))
@@ -102,14 +107,10 @@ def _merged(layout: Layout, groups: Sequence[slice]) -> Layout:
     return layout.strided([n for ns, _ in parts for n in ns], [s for _, (ss,) in parts for s in ss])
 
 
-def _mergeable_copy(layout: Layout, groups: Sequence[slice]) -> tuple[Layout, Layout] | None:
-    """If a group has no single stride: what to copy, and the layout that the copy then has."""
-    if len(_merged(layout, groups).shape) == len(groups):
-        return None
-    # A group that only repeats its values need not be written out.
+def _distinct(layout: Layout, groups: Sequence[slice]) -> Layout:
+    """What a copy must hold: a group that only repeats its values need not be written out."""
     shape = [n if any(layout.strides[g]) else 1 for g in groups for n in layout.shape[g]]
-    source = layout.strided(shape, layout.strides)
-    return source, source.dense().broadcast_to(layout.shape)
+    return layout.strided(shape, layout.strides)
 
 
 def plan_matmul_in(

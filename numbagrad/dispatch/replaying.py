@@ -30,7 +30,7 @@ _counts: dict[int, int] = {}  # by the hash of an op and a key
 _BARE = frozenset({int, str, type(None), DType})
 _TAGGED = frozenset({bool, type, ElementCount})
 _SEQUENCES = frozenset({list, tuple, Size})
-_TRACKED = object()
+_TRACKED, _OPEN = object(), object()  # a sequence is closed by its type
 
 
 def replaying(name: str, general: Function) -> Function:
@@ -44,17 +44,15 @@ def replaying(name: str, general: Function) -> Function:
         tensors = []
         for given in (*args, *kwargs.values()) if kwargs else args:
             kind = type(given)
-            if kind in _BARE:
-                parts.append(given)
-            elif isinstance(given, Tensor):
+            if kind is Tensor:
                 tensors.append(given)
                 parts.append(given._layout)
                 if given._edge is not None:
                     parts.append(_TRACKED)
-                if kind is not Tensor:
-                    parts += Tensor, kind
+            elif kind in _BARE:
+                parts.append(given)
             elif kind in _SEQUENCES:
-                parts += kind, len(given)
+                parts.append(_OPEN)
                 for item in given:
                     if type(item) is int:
                         parts.append(item)
@@ -65,10 +63,14 @@ def replaying(name: str, general: Function) -> Function:
                             parts.append(_TRACKED)
                     else:
                         return general(*args, **kwargs)
+                parts.append(kind)
             elif kind in _TAGGED:
                 parts += kind, given
             elif kind is float:
                 parts += float, given or repr(given)  # the two zeros are equal too
+            elif isinstance(given, Tensor):
+                tensors.append(given)
+                parts += Tensor, kind, given._layout, given._edge is None
             else:
                 return general(*args, **kwargs)
         if kwargs:

@@ -47,12 +47,12 @@ def dispatch(
     key = [plan, *settings]
     for x in inputs:
         key.append(x._layout)
-    op = _plans.get(tuple(key))
+    op = _plans.get(found_by := tuple(key))
     if op is None:
         placed = on_one_place(inputs)
         if placed is not inputs:
             return dispatch(plan, placed, *settings, scalars=scalars)
-        op = keep(_plans, tuple(key), plan(*key[1:]))
+        op = keep(_plans, found_by, plan(*key[1:]))
     return run(op, inputs, scalars)
 
 
@@ -69,7 +69,7 @@ def goes_anywhere(x: Tensor) -> bool:
 
 def on_one_place(inputs: Tensors) -> Tensors:
     """``inputs`` itself if all are on one place; a 0-d CPU tensor follows the others."""
-    if len({x._layout.device for x in inputs}) < 2:
+    if len(inputs) < 2 or len({x._layout.device for x in inputs}) < 2:
         return inputs
     anchors: list[Tensor] = [x for x in inputs if not goes_anywhere(x)]
     for x in anchors:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import types
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from numbagrad.backend import seam
@@ -12,6 +13,7 @@ from numbagrad.core.nests import leaves, map_leaves
 from numbagrad.core.tensor import Tensor, base_of, tensor_over
 from numbagrad.dispatch.grad_mode import is_recording
 from numbagrad.dispatch.interceptors import Interceptor, Proceed, intercepting
+from numbagrad.dispatch.launchers import function_code
 from numbagrad.dispatch.primitive import Op, Scalars, Tensors
 from numbagrad.dispatch.running import run
 
@@ -25,30 +27,39 @@ class _Step(NamedTuple):
     forward: Forward
     operands: list[int]
     scalars: Scalars
-    spent: list[int]  # the values that nothing reads afterwards
+    results: range
+    is_tuple: bool
 
 
 def _detached(inputs: Tensors, scalars: Scalars) -> Tensor:
     return tensor_over(inputs[0]._storage, inputs[0]._offset, inputs[0]._layout)
 
 
-def _player(steps: list[_Step], results: list[int], gather: Callable[..., Any] | None) -> Forward:
-    """``gather`` makes a sequence of the results; without it there is one."""
-    needed = set(results)
-    for step in reversed(steps):
-        step.spent.extend(set(step.operands) - needed)
+def _player(count: int, steps: list[_Step], results: list[int], gather: Any) -> Forward:
+    """The steps written out as a function, since a loop would cost as much as they do.
+
+    It takes ``count`` tensors. ``gather`` makes a sequence of the results; without it there is one.
+    """
+    lines = [f"return gather([{_names(results)}])" if gather else f"return v{results[0]}"]
+    needed, parameters, constants = set(results), "", [gather]
+    for at, step in reversed([*enumerate(steps)]):
+        targets = f"[{_names(step.results)}]" if step.is_tuple else f"v{step.results[0]}"
+        lines.append(f"del [{_names(sorted(set(step.operands) - needed))}]")
+        lines.append(f"{targets} = forward{at}(({_names(step.operands)}), scalars{at})")
         needed.update(step.operands)
+        parameters += f", forward{at}, scalars{at}"
+        constants += step.forward, step.scalars
+    lines += f"[{_names(range(count))}] = tensors", f"def play(tensors, _, gather{parameters}):"
+    return types.FunctionType(_compiled("\n ".join(reversed(lines))), {}, None, tuple(constants))
 
-    def play(values: list[Any], _: Scalars) -> Any:
-        value = values.__getitem__
-        for forward, operands, scalars, spent in steps:
-            made = forward([*map(value, operands)], scalars)
-            values += made if type(made) is tuple else (made,)
-            for number in spent:
-                values[number] = None
-        return value(results[0]) if gather is None else gather(map(value, results))
 
-    return play
+def _names(numbers: Iterable[int]) -> str:
+    return "".join([f"v{number}, " for number in numbers])
+
+
+@functools.lru_cache(256)
+def _compiled(source: str) -> types.CodeType:
+    return function_code(source, "<tape>")
 
 
 class _Tape(Interceptor):
@@ -57,7 +68,7 @@ class _Tape(Interceptor):
     def __init__(self, tensors: Tensors) -> None:
         self.steps: list[_Step] = []
         self.is_spoilt = self.is_inside = False
-        self.records = is_recording()
+        self.records, self.arguments = is_recording(), len(tensors)
         self.share_memory = len({x._storage for x in tensors}) < len(tensors)
         # References are weak, so that the call needs no more memory than it does otherwise.
         self.count = 0
@@ -76,10 +87,8 @@ class _Tape(Interceptor):
         self.is_inside = False
         is_tracked = self.records and any(x._edge is not None for x in inputs)
         forward = types.MethodType(run, op) if is_tracked else op.forward
-        self.steps.append(_Step(forward, operands, tuple(scalars), []))
-        for y in result if type(result) is tuple else (result,):
-            self.is_spoilt |= any(y is x for x in inputs)
-            self._add(y)
+        self.is_spoilt |= not {*map(id, inputs)}.isdisjoint(map(id, leaves(result)))
+        self._append(forward, operands, scalars, result)
         return result
 
     def watch(self, step: seam.Step) -> None:
@@ -92,16 +101,26 @@ class _Tape(Interceptor):
         if self.is_spoilt:
             return None
         if len(self.steps) == 1 and gather is None:
-            forward, operands, scalars, _ = self.steps[0]
-            if operands + results == [*range(self.count)]:  # the call is that very primitive
-                return forward, scalars
-        return _player(self.steps, results, gather), ()
+            forward, operands, scalars, _, is_tuple = self.steps[0]
+            if (
+                not is_tuple
+                and operands == [*range(self.arguments)]
+                and results == [self.arguments]
+            ):
+                return forward, scalars  # the call is that very primitive
+        return _player(self.arguments, self.steps, results, gather), ()
 
-    def _add(self, x: Tensor) -> int:
-        number, self.count = self.count, self.count + 1
-        self.values[id(x)] = number, weakref.ref(x), x._edge is None
-        self.by_memory[_memory_of(x)] = number
-        return number
+    def _append(self, forward: Forward, operands: list[int], scalars: Scalars, result: Any) -> None:
+        first, is_tuple = self.count, type(result) is tuple
+        for y in result if is_tuple else (result,):
+            self._add(y)
+        made = range(first, self.count)
+        self.steps.append(_Step(forward, operands, tuple(scalars), made, is_tuple))
+
+    def _add(self, x: Tensor) -> None:
+        self.values[id(x)] = self.count, weakref.ref(x), x._edge is None
+        self.by_memory[_memory_of(x)] = self.count
+        self.count += 1
 
     def _number(self, x: Any) -> int:
         number, known, was_constant = self.values.get(id(x), (0, None, False))
@@ -113,8 +132,8 @@ class _Tape(Interceptor):
         if source is None:
             self.is_spoilt = True
             return 0
-        self.steps.append(_Step(_detached, [source], (), []))
-        return self._add(x)
+        self._append(_detached, [source], (), x)
+        return self.count - 1
 
 
 def _memory_of(x: Tensor) -> tuple[Any, ...]:
