@@ -31,8 +31,8 @@ T = TypeVar("T")
 LARGE = 64 << 10
 _MOST_SEEN = 1024
 _ENTRY_BYTES = 150  # its places in a dictionary and in the budget
-_KERNEL_BYTES = 900  # a bound kernel and its signature, without its words
-_HOLDER_BYTES = 100  # a container or an object, without its items
+_KERNEL_BYTES = 700  # a bound kernel and its signature, without its words
+_HOLDER_BYTES = 80  # a container or an object, without its items
 _DEPTH = 12  # of references; no plan is nested so deeply
 
 
@@ -135,11 +135,16 @@ _NOT_OWNED, _HOLDER, _FUNCTION, _METHOD, _MEMORY, _FLAT = range(0, -6, -1)
 
 
 class _Weights(dict[type, int]):
-    """By type: a fixed number of bytes, or how to find it."""
+    """By type: a fixed number of bytes, or how to find it.
+
+    A class whose plans do not grow with their tensors may state ``plan_bytes``, and so save a walk.
+    """
 
     def __missing__(self, kind: type) -> int:
         if issubclass(kind, _SHARED):
             return self.setdefault(kind, _NOT_OWNED)
+        if stated := getattr(kind, "plan_bytes", 0):
+            return self.setdefault(kind, stated)
         if issubclass(kind, Storage | np.ndarray | memoryview):
             return self.setdefault(kind, _MEMORY)
         is_flat = issubclass(kind, bytes | bytearray | array.array)

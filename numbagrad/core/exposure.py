@@ -112,6 +112,8 @@ def may_overlap(x: Tensor, y: Tensor) -> bool:
     """Imports that overlap in part have different storages, so their addresses must tell."""
     if x._storage is y._storage:
         return True
+    if not exposed:
+        return False
     device = x._layout.device
     if not (id(x._storage) in exposed and id(y._storage) in exposed and y._layout.device is device):
         return False

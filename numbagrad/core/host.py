@@ -35,6 +35,7 @@ _PACKED_AS = {
     int: {dtype for dtype in _CODES if dtype.kind is Kind.INTEGER},
     float: {dtypes.float32, dtypes.float64},
 }
+_BY_NUMPY = {np.dtype(code): dtype for dtype, code in _CODES.items()}
 _OWN_DTYPES = {bool: dtypes.bool_, int: dtypes.int64}
 _FEW_NUMBERS = 1024
 
@@ -124,7 +125,11 @@ def _packed(data: Any, dtype: DType | None, device: Device) -> Tensor | None:
 
 def from_host(data: Any, dtype: DType | None, device: Device) -> Tensor:
     """A copy of a number, an array, or nested sequences of them."""
-    if type(data) is not np.ndarray and device.kind == "cpu" and not seam.watchers:
+    if type(data) is np.ndarray:
+        own = _BY_NUMPY.get(data.dtype)
+        if own is not None and dtype in (None, own):
+            return _uploaded(data, Layout(device, own, data.shape))
+    elif device.kind == "cpu" and not seam.watchers:
         packed = _packed(data, dtype, device)
         if packed is not None:
             return packed
@@ -152,15 +157,17 @@ def from_host(data: Any, dtype: DType | None, device: Device) -> Tensor:
     if source > dtype.kind or (dtype is dtypes.bfloat16 and array.dtype.name != "bfloat16"):
         sent = dtypes.complex128 if source is Kind.COMPLEX else dtypes.float64
     layout = Layout(device, sent, array.shape)
+    with np.errstate(over="ignore"):
+        tensor = _uploaded(array, layout)
+    return tensor if sent is dtype else copy_of(tensor, layout.dense(dtype=dtype))
+
+
+def _uploaded(array: NDArray[Any], layout: Layout) -> Tensor:
     try:
-        if array.dtype is not sent.numpy:
-            with np.errstate(over="ignore"):
-                array = np.asarray(array, sent.numpy, order="C")
-        storage = seam.upload(layout, np.asarray(array, order="C"))
+        storage = seam.upload(layout, np.asarray(array, layout.dtype.numpy, "C"))
     except MemoryError as error:
         raise no_room_for(layout, error) from None
-    tensor = tensor_over(storage, 0, layout)
-    return tensor if sent is dtype else copy_of(tensor, layout.dense(dtype=dtype))
+    return tensor_over(storage, 0, layout)
 
 
 def moved(x: Tensor, device: Device) -> Tensor:
@@ -177,7 +184,10 @@ def on_host(name: str, compute: Callable[..., Sequence[Any]], *inputs: Tensor) -
 
 
 def _download(x: Tensor, dtype: np.dtype[Any]) -> NDArray[Any]:
-    array = np.empty(x._layout.shape, dtype)
+    layout = x._layout
+    if layout.contiguous and layout.size and layout.device.kind == "cpu" and not seam.watchers:
+        return np.ndarray(layout.shape, dtype, x._storage.buffer, x._offset).copy()
+    array = np.empty(layout.shape, dtype)
     if array.size:
         source = x if x._layout.contiguous else copy_of(x)
         seam.download(source._storage, source._offset, source._layout, array)
@@ -192,7 +202,7 @@ def numpy(x: Tensor) -> NDArray[Any]:
 
 def readable(x: Tensor) -> NDArray[Any]:
     if x._layout.dtype is not dtypes.bfloat16:
-        return numpy(x)
+        return _download(x, x._layout.dtype.numpy)
     bits = _download(x, np.dtype(np.uint16)).astype(np.uint32)
     bits <<= 16
     return bits.view(np.float32)

@@ -9,7 +9,7 @@ from typing import Any
 from numbagrad.backend import dtypes
 from numbagrad.backend.device import Call, Kernel
 from numbagrad.backend.dtypes import DType, Kind
-from numbagrad.backend.expr import cast
+from numbagrad.backend.expr import Expr, cast, where
 from numbagrad.backend.formula import Formula, conversion
 from numbagrad.backend.layout import Layout
 from numbagrad.backend.memo import memoised
@@ -112,6 +112,20 @@ def fill(target: Tensor, value: complex) -> None:
     layout = target._layout
     check_fill(value, layout.dtype)
     _filler(layout, type(value))(target._storage, target._offset, value)
+
+
+@functools.cache
+def _filling_where(dtype: DType, number: type) -> Formula:
+    def choose(x: Expr, mask: Expr, value: Expr) -> Expr:
+        return cast(where(mask, cast(value, dtype), x), dtype)
+
+    return Formula.trace(choose, [dtype, dtypes.bool_], filling(dtype, number).scalars)
+
+
+def fill_where(target: Tensor, mask: Tensor, value: complex) -> None:
+    """``fill`` where a mask, which does not overlap the target, is true."""
+    check_fill(value, target._layout.dtype)
+    map_into(_filling_where(target._layout.dtype, type(value)), (target, target, mask), value)
 
 
 def filled(layout: Layout, value: complex) -> Tensor:

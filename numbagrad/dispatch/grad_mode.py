@@ -47,6 +47,9 @@ class GradMode(Scope, variable=_recording):
         return cast(F, functools.wraps(function)(wrapper))
 
 
+_OFF = GradMode(False)
+
+
 def call_in_mode(records: bool, work: Callable[[], None]) -> None:
     """``with GradMode(records): work()``, at a fraction of the cost."""
     outer = is_recording()
@@ -63,7 +66,7 @@ def no_grad() -> GradMode: ...
 def no_grad(func: F) -> F: ...
 def no_grad(func: F | None = None) -> GradMode | F:
     """Record no ops in this thread: ``with no_grad():``, ``@no_grad()`` or ``@no_grad``."""
-    return GradMode(False) if func is None else GradMode(False)(func)
+    return _OFF if func is None else _OFF(func)
 
 
 def enable_grad() -> GradMode:

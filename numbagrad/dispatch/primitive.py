@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Hashable, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, TypeVar
 
 from numbagrad.backend.device import Kernel
 from numbagrad.backend.layout import Layout
@@ -27,6 +27,9 @@ class Op:
     """The constructor checks its arguments and plans; one instance then serves many calls."""
 
     name: str
+
+    # If an instance holds nothing that grows with its tensors: about how many bytes it takes.
+    plan_bytes: ClassVar[int] = 0
 
     # Set this if something else may keep a gradient that `backward` returns, as a user's code can.
     # The engine then never adds into that gradient in place.

@@ -159,28 +159,30 @@ def by_map(original: Definition, declare: Declare) -> Function:
     """
     shortcut = original.shortcut
     general = declare(_mapping(general_call(original)))  # a shortcut would make a new tensor
-    return _quick(shortcut.plans, general) if shortcut and shortcut.operands == 2 else general
+    return _quick(*shortcut, general) if shortcut else general
 
 
-def _quick(plans: Plans, general: Function) -> Function:
-    """Launch a planned map of two operands at once, where none of the checks above can matter."""
+def _quick(plans: Plans, operands: int, general: Function) -> Function:
+    """Launch a planned map at once, where none of the checks above can matter."""
 
     def change(*args: Any, **kwargs: Any) -> Any:
-        if len(args) != 2 or kwargs or in_use or not isinstance(args[0], Tensor):
+        if len(args) != operands or kwargs or in_use or not isinstance(args[0], Tensor):
             return general(*args, **kwargs)
-        x, y = args
+        x, y = args[0], args[-1]
         storage, layout = x._storage, x._layout
         planned: Any
         other: tuple[Any, ...]
-        if isinstance(y, Tensor):
+        if operands == 1:
+            planned, other, edge = plans.get((layout,)), (), None
+        elif isinstance(y, Tensor):
             planned, other, edge = plans.get((layout, y._layout)), (y._storage, y._offset), y._edge
         else:
             planned, other, edge = plans.get((layout, type(y))), (y,), None
-        if planned is None or planned.outputs[0] is not layout or other[0] is storage:
-            return general(x, y)
+        if planned is None or planned.outputs[0] is not layout or (other and other[0] is storage):
+            return general(*args)
         is_tracked = not (edge is x._edge is x._base is x._stopped_edge is None) and is_recording()
         if is_tracked or current_journal() or (exposed and id(storage) in exposed):
-            return general(x, y)
+            return general(*args)
         try:
             planned.kernel(storage, x._offset, storage, x._offset, *other)
         except OverflowError as error:

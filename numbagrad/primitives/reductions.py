@@ -24,6 +24,8 @@ from numbagrad.primitives.views import permuted, reshaped
 class Total(Reduce):
     """The sum or mean of one tensor."""
 
+    plan_bytes = 3000
+
     def backward(
         self, grad: Any, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
     ) -> Grads:

@@ -9,14 +9,16 @@ from typing import Any
 
 from numbagrad.backend.layout import Layout
 from numbagrad.backend.memo import memoised
+from numbagrad.core.maps import PLAN_LIMIT
 from numbagrad.core.tensor import Tensor
-from numbagrad.dispatch.interceptors import in_use
 from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.dispatch.running import run
 from numbagrad.primitives.views import Window, view_gradient, view_of
 
 # An int picks from the next axis, a range slices it, and None adds an axis.
 Pick = int | range | None
+
+_PLAIN = frozenset({int, type(None), type(Ellipsis)})
 
 
 def resolve(index: Sequence[Any], shape: Sequence[int]) -> list[Pick]:
@@ -49,8 +51,8 @@ def _position(item: Any, axis: int, size: int) -> int:
     return position % size
 
 
-def located(layout: Layout, index: Sequence[Any]) -> tuple[Layout, int]:
-    """The layout and the shift of the view that picks, or a basic index, give."""
+def window_of(layout: Layout, index: Sequence[Any]) -> Window:
+    """Where the view lies that picks, or a basic index, give."""
     sizes, steps = layout.shape, layout.strides
     shape, strides, start, axis = [], [], 0, 0
     try:
@@ -77,22 +79,16 @@ def located(layout: Layout, index: Sequence[Any]) -> tuple[Layout, int]:
         resolve(index, sizes)  # which says what is wrong
         raise
     part = layout.strided((*shape, *sizes[axis:]), (*strides, *steps[axis:]))
-    return part, start * layout.dtype.itemsize if part.size else 0
-
-
-def window_of(layout: Layout, index: Sequence[Any]) -> Window:
-    return Window(layout, *located(layout, index))
+    return Window(layout, part, start * layout.dtype.itemsize if part.size else 0)
 
 
 class _Slice(Op):
-    """Not memoised: a loop over positions would make a plan for each."""
-
     name, moves = "slice", True
     takes_partial = True
 
     def __init__(self, index: Sequence[Any], x: Layout) -> None:
         self.index, self.input = index, x
-        self.part, self.shift = located(x, index)
+        _, self.part, self.shift = window_of(x, index)
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
         return view_of(inputs[0], self.part, self.shift)
@@ -106,11 +102,29 @@ class _Slice(Op):
 
 def sliced(x: Tensor, index: Sequence[Any]) -> Tensor:
     """A view by picks, or by a basic index."""
-    if x._edge is None and not in_use:
-        part, shift = located(x._layout, index)
-        return view_of(x, part, shift)
     result: Tensor = run(_Slice(index, x._layout), (x,))
     return result
+
+
+def plan_plain_index(x: Layout, index: Any) -> Op | None:
+    """The plan of ``x[index]``, if that has only Python's own ints, slices, None and Ellipsis."""
+    items = []
+    for item in index if type(index) is tuple else (index,):
+        if type(item) is slice:
+            start, stop, step = item = item.start, item.stop, item.step
+            if not (type(start) in _PLAIN and type(stop) in _PLAIN and type(step) in _PLAIN):
+                return None
+        elif type(item) not in _PLAIN:
+            return None
+        items.append(item)
+    return _recent_slice(x, *items)
+
+
+# Outside the budget for plans, which a loop over many positions would spend.
+@functools.lru_cache(PLAN_LIMIT)
+def _recent_slice(x: Layout, *items: Any) -> _Slice:
+    """A slice is given by its bounds, since it cannot be hashed."""
+    return _Slice([slice(*item) if type(item) is tuple else item for item in items], x)
 
 
 def cross_section(x: Layout, axis: int) -> tuple[Layout, int]:

@@ -17,6 +17,7 @@ from numbagrad.dispatch.partial import PartialGrad
 from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.dispatch.running import dispatch, run
 
+_VIEW_BYTES = 800  # of a plan, with its share of two layouts
 _new = object.__new__
 
 
@@ -60,6 +61,7 @@ def current_views_of(base: Tensor) -> list[Tensor]:
 
 class _Reshape(Op):
     name, moves = "reshape", True
+    plan_bytes = _VIEW_BYTES
     takes_partial = True
 
     def __init__(self, shape: Shape, x: Layout) -> None:
@@ -123,6 +125,7 @@ def restrided(x: Tensor, shape: Shape) -> Tensor:
 
 class _Permute(Op):
     name, moves = "transpose", True
+    plan_bytes = _VIEW_BYTES
     takes_partial = True
 
     def __init__(self, axes: tuple[int, ...], x: Layout) -> None:
@@ -148,6 +151,7 @@ def permuted(x: Tensor, axes: Sequence[int]) -> Tensor:
 
 class _Broadcast(Op):
     name, moves = "broadcast", True
+    plan_bytes = _VIEW_BYTES
 
     def __init__(self, shape: Shape, x: Layout) -> None:
         self.output = x.broadcast_to(shape)

@@ -17,9 +17,17 @@ from numbagrad.core.exposure import may_overlap
 from numbagrad.core.maps import copy_into, copy_of, fill
 from numbagrad.core.tensor import Tensor, base_of, tensor_over
 from numbagrad.dispatch.grad_mode import is_recording
+from numbagrad.dispatch.interceptors import in_use
 from numbagrad.dispatch.nodes import LOCKS, LeafNode, grad_locks, record
 from numbagrad.dispatch.primitive import Op
 from numbagrad.primitives.views import Put, Take, Views, Window, current_views_of, views_of
+
+
+def is_unwatched(target: Tensor) -> bool:
+    """Whether a write of constants concerns no graph, journal or interceptor."""
+    base = target if target._base is None else target._base
+    is_constant = base._edge is None and base._stopped_edge is None
+    return (is_constant or not is_recording()) and not (in_use or current_journal())
 
 
 def check_writable(target: Tensor) -> None:
@@ -28,7 +36,7 @@ def check_writable(target: Tensor) -> None:
         journal.before_write(target)
     if not is_recording():
         return
-    base = base_of(target)
+    base = target if target._base is None else target._base
     if type(base._edge) is LeafNode:
         what = "a leaf" if target._base is None else "a view of a leaf"
         raise ValueError(
@@ -50,15 +58,16 @@ def write(target: Tensor, value: Tensor | complex, derived: bool = False) -> Non
     check_writable(target)
     if isinstance(value, Tensor):
         copy_into(target, copy_of(value) if may_overlap(value, target) else value)
+        note_write(target, value, derived)
     else:
         fill(target, value)
-    note_write(target, value if isinstance(value, Tensor) else None, derived)
+        note_write(target, None, derived)
 
 
 def note_write(target: Tensor, value: Tensor | None, derived: bool = False) -> None:
     """Tell the graph that ``target`` now holds ``value``, or (None) constants."""
     target._storage.version += 1
-    base = base_of(target)
+    base = target if target._base is None else target._base
     inputs = (base,) if value is None or value._edge is None else (base, value)
     if inputs[-1]._edge is None or not is_recording() or base.dtype.kind < Kind.FLOAT:
         return

@@ -10,48 +10,48 @@ from typing import Any
 import numpy as np
 
 from numbagrad.backend.dtypes import bool_
+from numbagrad.backend.layout import Shape
+from numbagrad.core.exposure import may_overlap
 from numbagrad.core.host import integer_of
+from numbagrad.core.maps import fill_where
 from numbagrad.core.tensor import Ints, Tensor, method
 from numbagrad.dispatch.arguments import as_axes, as_ints, as_number, check_no_tracked_items
 from numbagrad.dispatch.classes import AS_GIVEN, MOVES
 from numbagrad.dispatch.registry import op
+from numbagrad.dispatch.running import run
 from numbagrad.ops.math.logic import where
 from numbagrad.primitives.advanced_indexing import NUMBERS, as_index, assignable, select
 from numbagrad.primitives.row_writes import write_rows
 from numbagrad.primitives.rows import take_rows
-from numbagrad.primitives.slicing import along, sliced
+from numbagrad.primitives.slicing import along, plan_plain_index, sliced
 from numbagrad.primitives.views import reshaped
-from numbagrad.primitives.writes import write
-
-_PLAIN = frozenset({int, type(None), type(Ellipsis)})
+from numbagrad.primitives.writes import is_unwatched, write
 
 
 def _parse(index: Any, x: Tensor) -> tuple[Sequence[Any], bool]:
     """The items of an index, each basic or a tensor, and whether all are basic."""
-    items = index if isinstance(index, tuple) else (index,)
-    for item in items:
-        kind = type(item)
-        if kind is builtins.slice:
-            is_plain = type(item.start) in _PLAIN and type(item.stop) in _PLAIN
-            if is_plain and type(item.step) in _PLAIN:
-                continue
-        if kind not in _PLAIN:
-            parsed = [each if type(each) in _PLAIN else _item(each, x) for each in items]
-            return parsed, not any(isinstance(each, Tensor) for each in parsed)
-    return items, True
+    items, basic = [], True
+    for given in index if isinstance(index, tuple) else (index,):
+        items.append(item := _item(given, x))
+        basic = basic and not isinstance(item, Tensor)
+    return items, basic
 
 
 def _bound(given: Any) -> Any:
-    """Backward reads a slice again, by when a tensor or an array in it may have changed."""
-    return integer_of(given) if hasattr(given, "__index__") else given
+    if given is None or type(given) is int:
+        return given
+    if not hasattr(given, "__index__"):
+        raise TypeError("slice indices must be integers or None or have an __index__ method")
+    return integer_of(given)
 
 
-def _item(given: Any, x: Tensor) -> int | builtins.slice | Tensor:
+def _item(given: Any, x: Tensor) -> Any:
+    if given is None or given is Ellipsis:
+        return given
     if type(given) is builtins.slice:
-        bounds = given.start, given.stop, given.step
-        return builtins.slice(*map(_bound, bounds))
+        return builtins.slice(_bound(given.start), _bound(given.stop), _bound(given.step))
     if isinstance(given, Tensor):
-        single = given.ndim == 0 and given.is_integer()
+        single = not given._layout.shape and given.is_integer()
     elif isinstance(given, np.ndarray):
         single = given.ndim == 0 and given.dtype.kind in "iu"
     else:
@@ -63,31 +63,59 @@ def _item(given: Any, x: Tensor) -> int | builtins.slice | Tensor:
 def getitem(x: Tensor, index: Any) -> Tensor:
     if type(index) is int and x._layout.shape:
         return along(x, 0, index)
+    if plan := plan_plain_index(x._layout, index):
+        view: Tensor = run(plan, (x,))
+        return view
     items, basic = _parse(index, x)
     return sliced(x, items) if basic else take_rows(*select(x, items))
 
 
 @op(operator="setitem", writes=True, anomaly=MOVES)
 def setitem(x: Tensor, index: Any, value: Any) -> None:
+    if type(index) is int and x._layout.shape:
+        _assign(along(x, 0, index), value)
+        return
+    if plan := plan_plain_index(x._layout, index):
+        _assign(run(plan, (x,)), value)
+        return
     items, basic = _parse(index, x)
-    is_number = isinstance(value, NUMBERS)
-    if type(value) in (list, tuple):
-        check_no_tracked_items("the value", value)
     if basic:
-        part = along(x, 0, index) if type(index) is int and x._layout.shape else sliced(x, items)
-        shape = part._layout.shape
-        write(part, as_number("the value", value) if is_number else assignable(value, x, shape))
-    elif _is_whole_mask(items, x) and (is_number or getattr(value, "size", 0) == 1):
+        _assign(sliced(x, items), value)
+    elif _is_whole_mask(items, x) and (
+        isinstance(value, NUMBERS) or getattr(value, "size", 0) == 1
+    ):
         # One pass, and a GPU need not be asked how many elements the mask picks.
-        single = reshaped(assignable(value, x, (1,)), ()).astype(x.dtype)
-        write(x, where(items[0], single, x), derived=True)
+        _assign_where(x, items[0], value)
     else:
         selection = select(x, items)
-        write_rows(selection, assignable(value, x, selection.shape))
+        write_rows(selection, _assignable(value, x, selection.shape))
+
+
+def _assignable(value: Any, x: Tensor, shape: Shape) -> Tensor:
+    if type(value) in (list, tuple):
+        check_no_tracked_items("the value", value)
+    return assignable(value, x, shape)
+
+
+def _assign(part: Tensor, value: Any) -> None:
+    if isinstance(value, NUMBERS):
+        write(part, as_number("the value", value))
+    else:
+        write(part, _assignable(value, part, part._layout.shape))
 
 
 def _is_whole_mask(items: Sequence[Any], x: Tensor) -> bool:
-    return len(items) == 1 and items[0].dtype is bool_ and items[0].shape == list(x._layout.shape)
+    mask = items[0]._layout if len(items) == 1 else None
+    return mask is not None and mask.dtype is bool_ and mask.shape == x._layout.shape
+
+
+def _assign_where(x: Tensor, mask: Tensor, value: Any) -> None:
+    if isinstance(value, NUMBERS) and is_unwatched(x) and not may_overlap(mask, x):
+        fill_where(x, mask, as_number("the value", value))
+        x._storage.version += 1
+    else:
+        single = reshaped(assignable(value, x, (1,)), ()).astype(x.dtype)
+        write(x, where(mask, single, x), derived=True)
 
 
 @method()

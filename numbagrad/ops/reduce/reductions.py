@@ -192,7 +192,7 @@ def _position_if_extreme(dtype: DType, counter: DType) -> Formula:
 def _arg_extreme(
     name: str, reducer: Reducer, x: Tensor, axis: Any, keepdim: bool, dtype: Any
 ) -> Tensor:
-    wanted, x = as_index_dtype(dtype), x.detach()
+    wanted, x = as_index_dtype(dtype), x if x._edge is None else x.detach()
     along = 0 if axis is None else as_axis(axis, x.ndim)
     if axis is None or not x.ndim:
         flat = _arg_extreme(name, reducer, reshaped(x, (x.size,)), 0, False, wanted)

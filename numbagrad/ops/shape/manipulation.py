@@ -22,6 +22,7 @@ from numbagrad.dispatch.arguments import (
 from numbagrad.dispatch.classes import AS_GIVEN, MOVES
 from numbagrad.dispatch.keywords import DIM, INPUT, OTHER, SIZE, Overload
 from numbagrad.dispatch.registry import op
+from numbagrad.dispatch.replaying import replaying
 from numbagrad.primitives.inplace import by_rebinding
 from numbagrad.primitives.slicing import sliced
 from numbagrad.primitives.views import broadcast_view, permuted, reshaped
@@ -157,7 +158,7 @@ def _reversed_axes(x: Tensor) -> Tensor:
     return permuted(x, range(x.ndim)[::-1])
 
 
-method("T")(property(_reversed_axes))
+method("T")(property(replaying("T", _reversed_axes), doc=_reversed_axes.__doc__))
 
 
 @op("tensor.linalg", method=True, inplace=by_rebinding, anomaly=MOVES, replays=True)
