@@ -155,13 +155,16 @@ def base_of(x: Tensor) -> Tensor:
 
 def allocate(layout: Layout) -> Tensor:
     """An uninitialised tensor."""
-    low, high = (0, layout.nbytes) if layout.contiguous else layout.span()
     tensor = _new(Tensor)
+    tensor._layout, tensor._edge = layout, None
     try:
-        tensor._storage = layout.device.allocate(high - low)
+        if layout.contiguous:
+            tensor._storage, tensor._offset = layout.device.allocate(layout.nbytes), 0
+        else:
+            low, high = layout.span()
+            tensor._storage, tensor._offset = layout.device.allocate(high - low), -low
     except MemoryError as error:
         raise no_room_for(layout, error) from None
-    tensor._offset, tensor._layout, tensor._edge = -low, layout, None
     return tensor
 
 

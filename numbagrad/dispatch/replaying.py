@@ -30,70 +30,76 @@ _counts: dict[int, int] = {}  # by the hash of an op and a key
 _BARE = frozenset({int, str, type(None), DType})
 _TAGGED = frozenset({bool, type, ElementCount})
 _SEQUENCES = frozenset({list, tuple, Size})
-_TRACKED, _OPEN = object(), object()  # a sequence is closed by its type
+_TRACKED = {False: object(), True: object()}  # by whether ops are recorded
+_KEYWORDS, _ABSENT = object(), object()
+
+Key = tuple[Any, ...]
 
 
 def replaying(name: str, general: Function) -> Function:
     """``general``, which must draw no random numbers, read no settings and give no warnings."""
-    replays: dict[tuple[Any, ...], Replay | tuple[()]] = {}  # empty if there can be none
+    replays: dict[Key, Replay | tuple[()]] = {}  # empty if the call cannot be replayed
 
-    def call(*args: Any, **kwargs: Any) -> Any:
-        if in_use:
+    def in_full(key: Key | None, x: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        args = args if x is _ABSENT else (x, *args)
+        if key is None or in_use or not _is_frequent(name, key) or ON_RESULT & kwargs.keys():
             return general(*args, **kwargs)
-        parts: list[Any] = [is_recording()]
-        tensors = []
-        for given in (*args, *kwargs.values()) if kwargs else args:
+        result, replay = taped(general, args, kwargs)
+        keep(replays, key, replay or ())
+        return result
+
+    # All the way to a replay is spelt out here, since each frame adds a tenth to a small op.
+    def call(x: Any = _ABSENT, /, *args: Any, **kwargs: Any) -> Any:
+        key: Key
+        if type(x) is Tensor:
+            key = (x._layout,) if x._edge is None else (x._layout, _TRACKED[is_recording()])
+            tensors, rest = [x], args
+        else:
+            key, tensors, rest = (), [], args if x is _ABSENT else (x, *args)
+        if kwargs:
+            key += _KEYWORDS, tuple(kwargs)
+            rest += tuple(kwargs.values())
+        for given in rest:
             kind = type(given)
-            if kind is Tensor:
-                tensors.append(given)
-                parts.append(given._layout)
-                if given._edge is not None:
-                    parts.append(_TRACKED)
-            elif kind in _BARE:
-                parts.append(given)
+            if kind in _BARE:
+                key += (given,)
             elif kind in _SEQUENCES:
-                parts.append(_OPEN)
+                items: list[Any] = [kind]
                 for item in given:
                     if type(item) is int:
-                        parts.append(item)
+                        items.append(item)
                     elif isinstance(item, Tensor):
                         tensors.append(item)
-                        parts.append(item._layout)
+                        items.append(item._layout)
                         if item._edge is not None:
-                            parts.append(_TRACKED)
+                            items.append(_TRACKED[is_recording()])
                     else:
-                        return general(*args, **kwargs)
-                parts.append(kind)
+                        return in_full(None, x, args, kwargs)
+                key += (tuple(items),)
             elif kind in _TAGGED:
-                parts += kind, given
+                key += kind, given
             elif kind is float:
-                parts += float, given or repr(given)  # the two zeros are equal too
+                key += float, given or repr(given)  # the two zeros are equal too
             elif isinstance(given, Tensor):
                 tensors.append(given)
-                parts += Tensor, kind, given._layout, given._edge is None
+                key += kind, given._layout, given._edge is not None and _TRACKED[is_recording()]
             else:
-                return general(*args, **kwargs)
-        if kwargs:
-            parts.append(tuple(kwargs))
+                return in_full(None, x, args, kwargs)
         if not tensors:
-            parts.append(chosen_device())
-        replay = replays.get(key := tuple(parts))
-        if replay:
-            try:
-                return replay[0](tensors, replay[1])
-            except Exception as error:
-                explain(error, name)
-                raise
-        if replay is not None or not _is_frequent(name, key) or not ON_RESULT.isdisjoint(kwargs):
-            return general(*args, **kwargs)
-        result, made = taped(general, args, kwargs)
-        keep(replays, key, made or ())
-        return result
+            key += (chosen_device(),)
+        replay = replays.get(key)
+        if not replay or in_use:
+            return in_full(key if replay is None else None, x, args, kwargs)
+        try:
+            return replay[0](tensors, replay[1])
+        except Exception as error:
+            explain(error, name)
+            raise
 
     return call
 
 
-def _is_frequent(name: str, key: tuple[Any, ...]) -> bool:
+def _is_frequent(name: str, key: Key) -> bool:
     mark = hash((name, key))
     count = _counts.pop(mark, 0)
     if count >= CALLS_BEFORE_TAPING:

@@ -81,12 +81,12 @@ class _Tape(Interceptor):
         if self.is_inside:
             return proceed(op, inputs, scalars)
         operands = [self._number(x) for x in inputs]
-        self.is_spoilt |= is_recording() != self.records
+        is_tracked = any(x._edge is not None for x in inputs)
+        self.is_spoilt |= is_recording() != self.records and is_tracked
         self.is_inside = True
         result = proceed(op, inputs, scalars)
         self.is_inside = False
-        is_tracked = self.records and any(x._edge is not None for x in inputs)
-        forward = types.MethodType(run, op) if is_tracked else op.forward
+        forward = types.MethodType(run, op) if is_tracked and self.records else op.forward
         self.is_spoilt |= not {*map(id, inputs)}.isdisjoint(map(id, leaves(result)))
         self._append(forward, operands, scalars, result)
         return result

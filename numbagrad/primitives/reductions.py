@@ -26,6 +26,9 @@ class Total(Reduce):
 
     plan_bytes = 3000
 
+    def saves(self, wanted: Wanted) -> Sequence[int]:
+        return ()
+
     def backward(
         self, grad: Any, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
     ) -> Grads:

@@ -153,3 +153,16 @@ def test_a_value_must_broadcast_to_what_the_mask_picks():
     x = ng.zeros([2, 3])
     with pytest.raises(ValueError, match=r"\[2\] does not broadcast to \[3\]"):
         x[MASK] = ng.ones([2])
+
+
+def test_an_index_that_only_equals_a_recent_one_is_read_afresh():
+    x = ng.arange(6).reshape([2, 3])
+    assert (x[1, 1:].tolist(), x[True, 1:].shape) == ([4, 5], [1, 1, 3])
+    with pytest.raises(TypeError, match="slice indices"):
+        x[1, 1.0:]
+
+
+def test_a_mask_may_be_a_view_of_the_tensor_that_it_fills(device):
+    x = ng.to_tensor([[False, True], [False, False]])
+    x[x.T] = True
+    assert (x.tolist(), x.inplace_version) == ([[False, True], [True, False]], 1)

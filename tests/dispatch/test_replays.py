@@ -1,0 +1,197 @@
+"""A call that is replayed does just what the op's body would have done."""
+
+import weakref
+
+import numpy as np
+import pytest
+
+import numbagrad as ng
+from numbagrad.backend import memo
+from numbagrad.dispatch import replaying
+from numbagrad.dispatch.interceptors import Interceptor, intercepting
+from numbagrad.dispatch.registry import DEFINITIONS
+from tests.ops.table import CASES
+from tests.ops.trial import Trial
+
+
+@pytest.fixture(autouse=True)
+def tape_at_once(monkeypatch):
+    monkeypatch.setattr(replaying, "CALLS_BEFORE_TAPING", 0)
+
+
+class Counted:
+    """An op that replays, and how often its body has run."""
+
+    def __init__(self, body):
+        self.body, self.runs = body, 0
+        self.call = replaying.replaying("counted", self._run)
+
+    def _run(self, *args, **kwargs):
+        self.runs += 1
+        return self.body(*args, **kwargs)
+
+
+def vector(*values, tracked=False):
+    return ng.to_tensor(values, "float32", stop_gradient=not tracked)
+
+
+def outcome(trial, track):
+    tensors = trial.tensors(track=track)
+    outputs = trial.run(tensors)
+    roots = [y for y in outputs if not y.stop_gradient]
+    leaves = [x for x in tensors if not x.stop_gradient]
+    grads = ng.grad(roots, leaves, allow_unused=True) if roots else []
+    return [
+        y is not None and (y.dtype, y.shape, y.strides, y.stop_gradient, y.numpy().tobytes())
+        for y in outputs + grads
+    ]
+
+
+REPLAYED = [case for case in CASES if getattr(DEFINITIONS.get(case.op), "replays", False)]
+
+
+@pytest.mark.parametrize("case", REPLAYED, ids=lambda case: case.id)
+def test_an_op_gives_the_same_bits_from_a_tape_of_other_values(case):
+    for call in case.calls:
+        for track in (False, True):
+            with Trial(case, call, case.usual_dtype) as trial:
+                outcome(trial, track)
+                trial.arrays = [trial._draw(x) for x in call.inputs]
+                with intercepting(Interceptor()):
+                    in_full = outcome(trial, track)
+                assert outcome(trial, track) == in_full
+
+
+def test_only_a_call_that_keeps_coming_is_taped(monkeypatch):
+    monkeypatch.setattr(replaying, "CALLS_BEFORE_TAPING", 3)
+    op = Counted(lambda x, by: x * by)
+    assert [op.call(vector(i), 2).item() for i in range(9)] == [*range(0, 18, 2)]
+    assert op.runs == 4
+    memo.forget_all()
+    op.call(vector(1), 2)
+    assert op.runs == 5
+
+
+def test_arguments_that_are_equal_but_not_the_same_are_told_apart():
+    op, x = Counted(lambda x, *args, **kwargs: x + 1), vector(1)
+    positional = [1, 1.0, True, 0.0, -0.0, "1", None, [1], (1,), [1, 1], [], [True], [[1]], [1.0]]
+    calls = [((x, each), {}) for each in positional]
+    calls += [((x, float, 1), {}), ((x, 1, 1), {}), ((x, 1), {"a": 1}), ((x, 1), {"b": 1})]
+    calls += [((x,), {"a": 1, "b": 2}), ((x,), {"b": 1, "a": 2}), ((), {"x": x})]
+    for args, kwargs in calls:
+        op.call(*args, **kwargs)
+    assert op.runs == len(calls)
+
+
+def test_an_op_still_refuses_what_only_equals_a_good_argument():
+    x = ng.ones([2, 3])
+    assert x.reshape([6]).shape == x.reshape([6]).shape == [6]
+    with pytest.raises(TypeError, match=r"^reshape: .*integer"):
+        x.reshape([6.0])
+
+
+def test_a_list_that_changes_is_read_again():
+    x, shape = ng.ones([2, 3]), [3, 2]
+    x.reshape(shape)
+    shape.reverse()
+    assert x.reshape(shape).shape == [2, 3]
+
+
+def test_a_tensor_that_is_read_as_a_number_is_read_each_time(device):
+    x = ng.ones([2, 3])
+    assert [x.sum(ng.to_tensor(axis)).shape for axis in (0, 1, 0)] == [[3], [2], [3]]
+    assert [ng.zeros([ng.to_tensor(n)]).shape for n in (2, 3)] == [[2], [3]]
+    assert [ng.full([1], ng.to_tensor(n)).item() for n in (2.0, 3.0)] == [2, 3]
+
+
+def test_a_tape_of_one_tensor_twice_serves_for_two():
+    op, x, y = Counted(lambda a, b: [b - a, b]), vector(1), vector(5)
+    assert op.call(x, x)[1] is x
+    difference, same = op.call(x, y)
+    assert (difference.item(), same is y, op.runs) == (4, True, 1)
+
+
+def test_gradients_follow_the_tracking_of_each_call():
+    op = Counted(lambda x, y: x * y.detach() + y)
+    for _ in range(2):
+        assert op.call(vector(2), vector(3)).stop_gradient
+        x, y = vector(2, tracked=True), vector(3, tracked=True)
+        with ng.no_grad():
+            assert op.call(x, y).stop_gradient
+        op.call(x, y).backward()
+        assert (x.grad.item(), y.grad.item()) == (3, 1)
+    assert op.runs == 3
+
+
+def unrecorded(x):
+    with ng.no_grad():
+        return x * 2
+
+
+def stopped(x):
+    y = x * 2
+    y.stop_gradient = True
+    return y
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        unrecorded,
+        stopped,
+        lambda x: x.detach() + ng.to_tensor(x.item()),
+        lambda x: x.detach().clone().add_(x.detach()),
+        lambda x: x.detach() * (ng.ones_like(x) + 1),
+    ],
+)
+def test_a_body_that_does_more_than_run_primitives_runs_each_time(body):
+    op = Counted(body)
+    results = [op.call(vector(i, tracked=True)) for i in range(3)]
+    assert [(y.item(), y.stop_gradient) for y in results] == [(0, True), (2, True), (4, True)]
+    assert op.runs == 3
+
+
+def test_keywords_that_act_on_the_result_still_do():
+    for value in (1, 2, 3):
+        out = ng.zeros([])
+        assert ng.sum(vector(value, value), out=out) is out
+        assert out.item() == 2 * value
+        assert not ng.zeros([2], requires_grad=True).stop_gradient
+
+
+def test_new_tensors_follow_the_default_dtype_and_device(device):
+    for dtype in ("float16", "float32"):
+        ng.set_default_dtype(dtype)
+        made = [ng.ones([7]) for _ in range(2)]
+        assert {(x.dtype.name, x.place) for x in made} == {(dtype, ng.to_tensor(0).place)}
+
+
+def test_an_interceptor_sees_a_call_that_has_a_tape():
+    class Names(Interceptor, list):
+        def call(self, proceed, definition, args, kwargs):
+            self.append(definition.name)
+            return proceed(definition, args, kwargs)
+
+    x, seen = vector(1, 2), Names()
+    x.sum()
+    with intercepting(seen):
+        x.sum()
+    assert seen == ["sum"]
+
+
+def test_a_write_reaches_a_replayed_view():
+    for _ in range(2):
+        x, value = ng.zeros([2, 2]), vector(3, tracked=True)
+        flat, rows = x.reshape([4]), x.unbind()
+        x[1, 0] = value
+        (flat.sum() + 2 * rows[1].sum()).backward()
+        assert (flat.tolist(), value.grad.item()) == ([0, 0, 3, 0], 3)
+
+
+def test_a_tape_holds_no_tensor():
+    op, x = Counted(lambda x: (x + 1).exp().sum()), vector(0, 0)
+    held = [weakref.ref(x._storage), weakref.ref(op.call(x)._storage)]
+    del x
+    assert [reference() for reference in held] == [None, None]
+    np.testing.assert_allclose(op.call(vector(-1, -1)).item(), 2)
+    assert op.runs == 1
