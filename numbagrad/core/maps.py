@@ -110,8 +110,9 @@ def check_fill(value: complex, dtype: DType) -> None:
 def fill(target: Tensor, value: complex) -> None:
     """Set every element to a Python number."""
     layout = target._layout
+    number: type = type(value)
     check_fill(value, layout.dtype)
-    _filler(layout, type(value))(target._storage, target._offset, value)
+    _filler(layout, number)(target._storage, target._offset, value)
 
 
 @functools.cache
@@ -125,7 +126,8 @@ def _filling_where(dtype: DType, number: type) -> Formula:
 def fill_where(target: Tensor, mask: Tensor, value: complex) -> None:
     """``fill`` where a mask, which does not overlap the target, is true."""
     check_fill(value, target._layout.dtype)
-    map_into(_filling_where(target._layout.dtype, type(value)), (target, target, mask), value)
+    number: type = type(value)
+    map_into(_filling_where(target._layout.dtype, number), (target, target, mask), value)
 
 
 def filled(layout: Layout, value: complex) -> Tensor:

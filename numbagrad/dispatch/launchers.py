@@ -7,6 +7,7 @@ for each number of outputs, inputs and scalars.
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from types import CodeType, FunctionType
 from typing import Any
@@ -22,7 +23,7 @@ def launch({parameters}, scalars, kernel, allocate, {constants}):
         {allocate}
     except MemoryError as error:
         raise no_room_for(layout0, error) from None
-    kernel({arguments})
+    {launch}
     {wrap}
     return {result}
 """
@@ -40,6 +41,11 @@ def launcher(
     return _bound(_forward_code(len(outputs), inputs, scalars), kernel, outputs)
 
 
+def parts_launcher(parts: Sequence[tuple[Kernel, int]], output: Layout) -> Callable[..., Any]:
+    """``launcher``, where each input has a kernel that writes to the output at its own offset."""
+    return _bound(_parts_code(len(parts)), tuple(itertools.chain(*parts)), [output])
+
+
 def gradient_launcher(
     kernel: Kernel, outputs: Sequence[Layout], saved: int, scalars: int, grads: Sequence[int | None]
 ) -> Callable[..., Any]:
@@ -50,9 +56,9 @@ def gradient_launcher(
     return _bound(_gradient_code(len(outputs), saved, scalars, tuple(grads)), kernel, outputs)
 
 
-def _bound(code: CodeType, kernel: Kernel, outputs: Sequence[Layout]) -> Callable[..., Any]:
+def _bound(code: CodeType, kernel: Any, outputs: Sequence[Layout]) -> Callable[..., Any]:
     """The constants are defaults: a closure would give the garbage collector a cell for each."""
-    constants = [kernel, outputs[0].device.allocate]
+    constants: list[Any] = [kernel, outputs[0].device.allocate]
     for layout in outputs:
         constants += layout, layout.nbytes
     return FunctionType(code, _NAMES, None, tuple(constants))
@@ -60,9 +66,14 @@ def _bound(code: CodeType, kernel: Kernel, outputs: Sequence[Layout]) -> Callabl
 
 @functools.cache
 def _forward_code(outputs: int, inputs: int, scalars: int) -> CodeType:
-    unpack = f"{_each('x{0},', inputs, ' ')} = inputs" if inputs else ""
-    operands = _each("x{0}._storage, x{0}._offset, ", inputs, "")
-    return _code(outputs, scalars, "inputs", unpack, operands, _each("y{0}", outputs, ", "))
+    launch = _launch(outputs, _each("x{0}._storage, x{0}._offset, ", inputs, ""), scalars)
+    return _code(outputs, "inputs", _unpacking(inputs), launch, _each("y{0}", outputs, ", "))
+
+
+@functools.cache
+def _parts_code(inputs: int) -> CodeType:
+    launch = _each("kernel[2*{0}](out0, kernel[2*{0}+1], x{0}._storage, x{0}._offset)", inputs, ";")
+    return _code(1, "inputs", _unpacking(inputs), launch, "y0")
 
 
 @functools.cache
@@ -75,24 +86,29 @@ def _gradient_code(
         unpack += f"\n    if {stale}: return None"
     operands = "grad._storage, grad._offset, " + _each("storage{0}, offset{0}, ", saved, "")
     result = " ".join({None: "None,", -1: "grad,"}.get(at, f"y{at},") for at in grads)
-    return _code(outputs, scalars, "grad, saved", unpack, operands, result)
+    return _code(outputs, "grad, saved", unpack, _launch(outputs, operands, scalars), result)
 
 
 def _each(template: str, count: int, separator: str) -> str:
     return separator.join(template.format(i) for i in range(count))
 
 
-def _code(
-    outputs: int, scalars: int, parameters: str, unpack: str, operands: str, result: str
-) -> CodeType:
+def _unpacking(inputs: int) -> str:
+    return f"{_each('x{0},', inputs, ' ')} = inputs" if inputs else ""
+
+
+def _launch(outputs: int, operands: str, scalars: int) -> str:
+    written, numbers = _each("out{0}, 0, ", outputs, ""), _each("scalars[{0}]", scalars, ", ")
+    return f"kernel({written}{operands}{numbers})"
+
+
+def _code(outputs: int, parameters: str, unpack: str, launch: str, result: str) -> CodeType:
     source = _SOURCE.format(
         constants=_each("layout{0}, nbytes{0}", outputs, ", "),
         parameters=parameters,
         unpack=unpack,
         allocate=_each("out{0} = allocate(nbytes{0})", outputs, "; "),
-        arguments=_each("out{0}, 0, ", outputs, "")
-        + operands
-        + _each("scalars[{0}]", scalars, ", "),
+        launch=launch,
         wrap=_each(_WRAP, outputs, "; "),
         result=result,
     )

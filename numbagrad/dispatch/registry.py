@@ -52,7 +52,7 @@ def op(namespace: str | None = None, **options: Unpack[Options]) -> Callable[[F]
     - ``pointwise``: it promotes its operands without a copy, which autocast then leaves to it.
     - ``shortcut``: the plans that a plain call may run at once.
     - ``replays``: its primitives follow from its arguments alone, so a call that keeps coming may
-      skip the body. Such an op draws no random numbers, reads no settings and gives no warnings.
+      skip the body. Such an op reads no settings or other state, and gives no warnings.
     """
     if unknown := options.keys() - Options.__optional_keys__:
         raise TypeError(f"op: there is no option {min(unknown)!r}")

@@ -37,7 +37,7 @@ Key = tuple[Any, ...]
 
 
 def replaying(name: str, general: Function) -> Function:
-    """``general``, which must draw no random numbers, read no settings and give no warnings."""
+    """``general``, which must read no settings and give no warnings."""
     replays: dict[Key, Replay | tuple[()]] = {}  # empty if the call cannot be replayed
 
     def in_full(key: Key | None, x: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from numbagrad.backend import seam
 from numbagrad.core.nests import leaves, map_leaves
+from numbagrad.core.random_state import Draws, default_generator
 from numbagrad.core.tensor import Tensor, base_of, tensor_over
 from numbagrad.dispatch.grad_mode import is_recording
 from numbagrad.dispatch.interceptors import Interceptor, Proceed, intercepting
@@ -63,7 +64,7 @@ def _compiled(source: str) -> types.CodeType:
 
 
 class _Tape(Interceptor):
-    """It is spoilt by any work outside a primitive, by a read of values, and by a write."""
+    """It is spoilt by work outside a primitive, a read of values, a write or a random draw."""
 
     def __init__(self, tensors: Tensors) -> None:
         self.steps: list[_Step] = []
@@ -124,7 +125,7 @@ class _Tape(Interceptor):
 
     def _number(self, x: Any) -> int:
         number, known, was_constant = self.values.get(id(x), (0, None, False))
-        if known is not None and known() is x:
+        if isinstance(x, Tensor) and known is not None and known() is x:
             self.is_spoilt |= was_constant != (x._edge is None)
             return number
         is_detached = type(x) is Tensor and x._edge is x._base is None and not self.share_memory
@@ -157,6 +158,8 @@ def taped(function: Callable[..., Any], args: Any, kwargs: Any) -> tuple[Any, Re
 
     args, kwargs = map_leaves(distinct, (args, kwargs))
     tape = _Tape([x for x in leaves((args, kwargs)) if isinstance(x, Tensor)])
-    with intercepting(tape), seam.watching(tape.watch):
+    draws = Draws()
+    with intercepting(tape), seam.watching(tape.watch), default_generator._noting(draws):
         result = function(*args, **kwargs)
+    tape.is_spoilt |= bool(draws.made)
     return map_leaves(lambda y: given.get(id(y), y), result), tape.replay(result)

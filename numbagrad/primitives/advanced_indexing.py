@@ -11,7 +11,7 @@ import numpy as np
 
 from numbagrad.backend.dtypes import Kind, bool_, int64
 from numbagrad.backend.layout import Layout, Shape
-from numbagrad.core.exposure import exposed, may_overlap
+from numbagrad.core.exposure import may_overlap
 from numbagrad.core.host import array_of, from_host
 from numbagrad.core.maps import PLAN_LIMIT, filled
 from numbagrad.core.tensor import Tensor
@@ -57,10 +57,6 @@ def assignable(value: Any, x: Tensor, shape: Shape) -> Tensor:
     if isinstance(value, NUMBERS):
         return filled(x._layout.dense(()), as_number("the value", value))
     device = x._layout.device
-    if isinstance(value, Tensor) and not exposed:
-        layout = value._layout
-        if layout.shape == shape and layout.device is device:  # by far the most usual
-            return value
     tensor = (
         operand_on(value, device)
         if isinstance(value, Tensor)

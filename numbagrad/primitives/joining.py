@@ -12,6 +12,7 @@ from numbagrad.backend.layout import Layout, Shape
 from numbagrad.core.maps import copier, filled
 from numbagrad.core.tensor import Tensor, allocate
 from numbagrad.dispatch.arguments import as_axis
+from numbagrad.dispatch.launchers import parts_launcher
 from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.dispatch.running import dispatch
 from numbagrad.primitives.slicing import cross_section
@@ -51,17 +52,14 @@ class _Join(Op):
     def __init__(self, axis: int, output: Layout, parts: _Parts, inputs: Sequence[Layout]) -> None:
         self.axis, self.output = axis, output
         self.copies = [*zip(map(copier, parts.layouts, inputs), parts.shifts, strict=True)]
-        self.batches = _is_worth_batching(output, parts)
+        if not _is_worth_batching(output, parts):
+            self.forward = parts_launcher(self.copies, output)  # type: ignore[method-assign]
 
-    def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
+    def forward(self, inputs: Tensors, scalars: Scalars) -> Any:
         result = allocate(self.output)
-        target, pairs = result._storage, zip(self.copies, inputs)  # noqa: B905 (a keyword is slow)
-        if self.batches:
-            calls = [(copy, target, at, x._storage, x._offset) for (copy, at), x in pairs]
-            self.output.device.launch_all(calls)
-        else:
-            for (copy, at), x in pairs:
-                copy(target, at, x._storage, x._offset)
+        target, pairs = result._storage, zip(self.copies, inputs, strict=True)
+        calls = [(copy, target, at, x._storage, x._offset) for (copy, at), x in pairs]
+        self.output.device.launch_all(calls)
         return result
 
 

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
 
-from numbagrad.backend import maths
-from numbagrad.backend.expr import Expr, where, with_gradient
-from numbagrad.backend.layout import Layout
-from numbagrad.backend.reducers import MEAN
-from numbagrad.core.maps import filled
+from numbagrad.backend import dtypes, maths
+from numbagrad.backend.device import Storage
+from numbagrad.backend.dtypes import DType
+from numbagrad.backend.expr import Expr, cast, index, where, with_gradient
+from numbagrad.backend.formula import Formula, conversion
+from numbagrad.backend.layout import Layout, Shape
+from numbagrad.backend.reducers import MEAN, MINIMUM, Reducer
+from numbagrad.core.maps import do_nothing, filled
 from numbagrad.core.tensor import Tensor, tensor_over
 from numbagrad.dispatch.grad_mode import is_recording
 from numbagrad.dispatch.interceptors import in_use
-from numbagrad.dispatch.primitive import Grads, Scalars, Wanted
+from numbagrad.dispatch.primitive import Grads, Op, Scalars, Wanted
 from numbagrad.primitives.formulas import Reduce
 from numbagrad.primitives.joining import concatenated
 from numbagrad.primitives.pointwise import Pointwise
@@ -78,6 +82,46 @@ def _products_of_others(rows: Tensor) -> Tensor:
 
 def attains(x: Expr, extreme: Expr) -> Expr:
     return (x == extreme) | maths.isnan(x)
+
+
+@functools.cache
+def _position_if_extreme(dtype: DType, counter: DType) -> Formula:
+    def position(x: Expr, extreme: Expr) -> Expr:
+        wide = dtypes.computed_in(dtype)
+        never = MINIMUM.neutral(counter)
+        return where(attains(cast(x, wide), cast(extreme, wide)), cast(index, counter), never)
+
+    return Formula.trace(position, [dtype, dtype])
+
+
+class ExtremePosition(Op):
+    """Where on an axis the extreme first lies; without an axis, in a contiguous tensor."""
+
+    def __init__(
+        self, name: str, reducer: Reducer, axis: int | None, shape: Shape, dtype: DType, x: Layout
+    ) -> None:
+        self.name, output = name, x.dense(shape, dtype)
+        if axis is None:
+            x, axis = x.dense((x.size,)), 0
+        if not x.size:
+            self.launches(do_nothing, [output], 1)
+            return
+        extremes = x.dense((*x.shape[:axis], 1, *x.shape[axis + 1 :]))
+        values = conversion(x.dtype, dtypes.computed_in(x.dtype))
+        counter = dtypes.int32 if x.shape[axis] < 1 << 31 else dtypes.int64
+        positions, both = (
+            _position_if_extreme(x.dtype, counter),
+            [x, extremes.broadcast_to(x.shape)],
+        )
+        reduce = x.device.plan_reduce(values, reducer, extremes, [x], [axis])
+        locate = x.device.plan_reduce(positions, MINIMUM, output, both, [axis])
+
+        def kernel(result: Storage, at: int, source: Storage, offset: int) -> None:
+            found = extremes.device.allocate(extremes.nbytes)
+            reduce(found, 0, source, offset)
+            locate(result, at, source, offset, found, 0)
+
+        self.launches(kernel, [output], 1)
 
 
 _count_ties = Pointwise("max_grad", lambda x, extreme: where(attains(x, extreme), 1, 0))

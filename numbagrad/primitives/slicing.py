@@ -155,16 +155,16 @@ class _Select(Op):
         return (view_gradient(grad, self.input.dense(), find),)
 
     def _find(self, position: int, x: Layout) -> Window:
-        plan = _selection(self.axis, x)
+        plan = plan_position(self.axis, x)
         return Window(x, plan.part, position * plan.step)
 
 
-_selection = memoised(_Select)
+plan_position = memoised(_Select)
 
 
 def along(x: Tensor, axis: int, pick: int | range) -> Tensor:
     """A view of one position, or a range of them, on one axis."""
     if type(pick) is range:
         return sliced(x, [*map(range, x._layout.shape[:axis]), pick])
-    result: Tensor = run(_selection(axis, x._layout), (x,), (pick,))
+    result: Tensor = run(plan_position(axis, x._layout), (x,), (pick,))
     return result

@@ -151,6 +151,11 @@ def test_a_body_that_does_more_than_run_primitives_runs_each_time(body):
     assert op.runs == 3
 
 
+def test_a_random_op_draws_each_time():
+    op, x = Counted(ng.nn.functional.dropout), ng.ones([64])
+    assert len({tuple(op.call(x).tolist()) for _ in range(3)}) == 3
+
+
 def test_keywords_that_act_on_the_result_still_do():
     for value in (1, 2, 3):
         out = ng.zeros([])

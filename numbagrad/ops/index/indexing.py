@@ -23,7 +23,7 @@ from numbagrad.ops.math.logic import where
 from numbagrad.primitives.advanced_indexing import NUMBERS, as_index, assignable, select
 from numbagrad.primitives.row_writes import write_rows
 from numbagrad.primitives.rows import take_rows
-from numbagrad.primitives.slicing import along, plan_plain_index, sliced
+from numbagrad.primitives.slicing import along, plan_plain_index, plan_position, sliced
 from numbagrad.primitives.views import reshaped
 from numbagrad.primitives.writes import is_unwatched, write
 
@@ -62,10 +62,9 @@ def _item(given: Any, x: Tensor) -> Any:
 @op(operator="getitem", autocast=AS_GIVEN, anomaly=MOVES)
 def getitem(x: Tensor, index: Any) -> Tensor:
     if type(index) is int and x._layout.shape:
-        return along(x, 0, index)
+        return run(plan_position(0, x._layout), (x,), (index,))  # type: ignore[no-any-return]
     if plan := plan_plain_index(x._layout, index):
-        view: Tensor = run(plan, (x,))
-        return view
+        return run(plan, (x,))  # type: ignore[no-any-return]
     items, basic = _parse(index, x)
     return sliced(x, items) if basic else take_rows(*select(x, items))
 
@@ -98,7 +97,9 @@ def _assignable(value: Any, x: Tensor, shape: Shape) -> Tensor:
 
 
 def _assign(part: Tensor, value: Any) -> None:
-    if isinstance(value, NUMBERS):
+    if type(value) is Tensor and value._layout is part._layout:
+        write(part, value)
+    elif isinstance(value, NUMBERS):
         write(part, as_number("the value", value))
     else:
         write(part, _assignable(value, part, part._layout.shape))

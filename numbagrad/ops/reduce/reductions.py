@@ -9,7 +9,7 @@ from typing import Any
 
 from numbagrad.backend import dtypes, maths
 from numbagrad.backend.dtypes import DType, Kind
-from numbagrad.backend.expr import Expr, cast, index, where
+from numbagrad.backend.expr import Expr, cast, where
 from numbagrad.backend.formula import Formula, conversion
 from numbagrad.backend.reducers import MAXIMUM, MEAN, MINIMUM, PRODUCT, SUM, Reducer
 from numbagrad.core.dtype import DTypeLike
@@ -32,9 +32,9 @@ from numbagrad.primitives.pointwise import FLOATING, INEXACT, ORDERED, Pointwise
 from numbagrad.primitives.reductions import (
     AroundMean,
     Extreme,
+    ExtremePosition,
     Product,
     Total,
-    attains,
     relative_exp,
 )
 from numbagrad.primitives.views import reshaped
@@ -179,33 +179,25 @@ def any(
     return _logical("any", MAXIMUM, x, axis, keepdim)
 
 
-@functools.cache
-def _position_if_extreme(dtype: DType, counter: DType) -> Formula:
-    def position(x: Expr, extreme: Expr) -> Expr:
-        wide = dtypes.computed_in(dtype)
-        never = MINIMUM.neutral(counter)
-        return where(attains(cast(x, wide), cast(extreme, wide)), cast(index, counter), never)
-
-    return Formula.trace(position, [dtype, dtype])
-
-
 def _arg_extreme(
     name: str, reducer: Reducer, x: Tensor, axis: Any, keepdim: bool, dtype: Any
 ) -> Tensor:
-    wanted, x = as_index_dtype(dtype), x if x._edge is None else x.detach()
-    along = 0 if axis is None else as_axis(axis, x.ndim)
-    if axis is None or not x.ndim:
-        flat = _arg_extreme(name, reducer, reshaped(x, (x.size,)), 0, False, wanted)
-        return reshaped(flat, (1,) * x.ndim) if keepdim else flat
-    check_fits(x._layout.shape[along] - 1, wanted)
-    inputs = (x, _extreme(name, reducer, x, along, keepdim=True))
-    formula = _position_if_extreme(
-        x.dtype, dtypes.int32 if x._layout.shape[along] < 1 << 31 else dtypes.int64
-    )
-    result: Tensor = dispatch(
-        Reduce, inputs, name, formula, MINIMUM, (along,), bool(keepdim), wanted
-    )
-    return result
+    wanted, shape = as_index_dtype(dtype), x._layout.shape
+    along = None if axis is None else as_axis(axis, len(shape))
+    if along is None or not shape:
+        along, length = None, x._layout.size
+        searched, result = [length], (1,) * len(shape) if keepdim else ()
+    else:
+        length, searched = shape[along], [*shape]
+        result = (*shape[:along], *[1] * bool(keepdim), *shape[along + 1 :])
+    check_fits(length - 1, wanted)
+    admit(ORDERED, x._layout.dtype)
+    if not length:
+        raise ValueError(f"there is no {reducer.name} along an empty axis of shape {searched}")
+    if along is None and not x._layout.contiguous:
+        x = x.detach().contiguous()
+    found: Tensor = dispatch(ExtremePosition, (x,), name, reducer, along, result, wanted)
+    return found
 
 
 @op("tensor.search", method=True, keywords=REDUCTION, replays=True)

@@ -38,6 +38,8 @@ def nansum(
     name: str | None = None,
 ) -> Tensor:
     """``sum`` with nan taken as 0."""
+    if dtype is None and x.is_floating_point() and type(keepdim) is bool:  # in one pass
+        return _without_nan.summed(x, axes=reduced_axes(axis, x.ndim), keepdim=keepdim)
     return _without_nan(x).sum(axis, dtype, keepdim)
 
 

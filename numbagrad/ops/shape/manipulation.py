@@ -158,7 +158,7 @@ def _reversed_axes(x: Tensor) -> Tensor:
     return permuted(x, range(x.ndim)[::-1])
 
 
-method("T")(property(replaying("T", _reversed_axes), doc=_reversed_axes.__doc__))
+method("T")(property(functools.wraps(_reversed_axes)(replaying("T", _reversed_axes))))
 
 
 @op("tensor.linalg", method=True, inplace=by_rebinding, anomaly=MOVES, replays=True)
