@@ -71,8 +71,8 @@ class _Tape(Interceptor):
         self.is_spoilt = self.is_inside = False
         self.records, self.arguments = is_recording(), len(tensors)
         self.share_memory = len({x._storage for x in tensors}) < len(tensors)
-        # References are weak, so that the call needs no more memory than it does otherwise.
         self.count = 0
+        # References are weak, so that the call needs no more memory than it does otherwise.
         self.values: dict[int, tuple[int, weakref.ref[Tensor], bool]] = {}  # by id
         self.by_memory: dict[tuple[Any, ...], int] = {}
         for x in tensors:
@@ -101,13 +101,9 @@ class _Tape(Interceptor):
         results = [self._number(y) for y in (result if gather else [result])]
         if self.is_spoilt:
             return None
-        if len(self.steps) == 1 and gather is None:
+        if len(self.steps) == 1 and gather is None and results == [self.arguments]:
             forward, operands, scalars, _, is_tuple = self.steps[0]
-            if (
-                not is_tuple
-                and operands == [*range(self.arguments)]
-                and results == [self.arguments]
-            ):
+            if operands == [*range(self.arguments)] and not is_tuple:
                 return forward, scalars  # the call is that very primitive
         return _player(self.arguments, self.steps, results, gather), ()
 
