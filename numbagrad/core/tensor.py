@@ -155,13 +155,17 @@ def base_of(x: Tensor) -> Tensor:
 
 def allocate(layout: Layout) -> Tensor:
     """An uninitialised tensor."""
+    tensor = _new(Tensor)
+    tensor._layout, tensor._edge = layout, None
     try:
         if layout.contiguous:
-            return tensor_over(layout.device.allocate(layout.nbytes), 0, layout)
-        low, high = layout.span()
-        return tensor_over(layout.device.allocate(high - low), -low, layout)
+            tensor._storage, tensor._offset = layout.device.allocate(layout.nbytes), 0
+        else:
+            low, high = layout.span()
+            tensor._storage, tensor._offset = layout.device.allocate(high - low), -low
     except MemoryError as error:
         raise no_room_for(layout, error) from None
+    return tensor
 
 
 def no_room_for(layout: Layout, error: MemoryError) -> MemoryError:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Hashable, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, TypeVar
 
 from numbagrad.backend.device import Kernel
 from numbagrad.backend.layout import Layout
@@ -28,6 +28,9 @@ class Op:
 
     name: str
 
+    # If an instance holds nothing that grows with its tensors: about how many bytes it takes.
+    plan_bytes: ClassVar[int] = 0
+
     # Set this if something else may keep a gradient that `backward` returns, as a user's code can.
     # The engine then never adds into that gradient in place.
     shares_grads = False
@@ -37,6 +40,9 @@ class Op:
 
     # Set this if it only moves values. Anomaly mode then lets it pass a nan on.
     moves = False
+
+    # Set this if it saves nothing, and each of its outputs may have a backward pass of its own.
+    outlasts_passes = False
 
     # Optional, for passes that record nothing: launchers that replace `backward` altogether. They
     # are found by `wanted` and the gradient's layout, and made by `launchers.gradient_launcher`.

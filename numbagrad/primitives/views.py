@@ -12,16 +12,21 @@ from numbagrad.backend.layout import Layout, Shape, merge_axes
 from numbagrad.backend.memo import memoised
 from numbagrad.backend.weak import WeakValues
 from numbagrad.core.maps import copy_into, copy_of, fill
-from numbagrad.core.tensor import Tensor, allocate, base_of, method, tensor_over
+from numbagrad.core.tensor import Tensor, allocate, method, tensor_over
 from numbagrad.dispatch.partial import PartialGrad
 from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.dispatch.running import dispatch, run
 
+_VIEW_BYTES = 800  # of a plan, with its share of two layouts
+_new = object.__new__
+
 
 def view_of(x: Tensor, layout: Layout, shift: int = 0) -> Tensor:
     """A view that knows its base, and is known to it, so that a write to either reaches both."""
-    view = tensor_over(x._storage, x._offset + shift, layout)
-    view._base = base = base_of(x)
+    view, base = _new(Tensor), x._base  # two calls would add a fifth to a small view
+    view._storage, view._offset = x._storage, x._offset + shift
+    view._layout, view._edge = layout, None
+    view._base = base = x if base is None else base
     views = base._views
     if views is None:
         base._views = views = []
@@ -56,6 +61,7 @@ def current_views_of(base: Tensor) -> list[Tensor]:
 
 class _Reshape(Op):
     name, moves = "reshape", True
+    plan_bytes = _VIEW_BYTES
     takes_partial = True
 
     def __init__(self, shape: Shape, x: Layout) -> None:
@@ -119,6 +125,7 @@ def restrided(x: Tensor, shape: Shape) -> Tensor:
 
 class _Permute(Op):
     name, moves = "transpose", True
+    plan_bytes = _VIEW_BYTES
     takes_partial = True
 
     def __init__(self, axes: tuple[int, ...], x: Layout) -> None:
@@ -144,6 +151,7 @@ def permuted(x: Tensor, axes: Sequence[int]) -> Tensor:
 
 class _Broadcast(Op):
     name, moves = "broadcast", True
+    plan_bytes = _VIEW_BYTES
 
     def __init__(self, shape: Shape, x: Layout) -> None:
         self.output = x.broadcast_to(shape)
