@@ -78,11 +78,11 @@ def _plan_rows(
 def _plan_columns(
     of: _Pass, output: Layout, inputs: list[Layout], segments: int, divisor: int
 ) -> Kernel:
+    lanes = of.lanes // 2
+    run = abi.RUN if inputs[0].shape[2] < lanes else abi.COLUMN_RUN  # few columns make few streams
     if inputs[0].shape[2] == 1 and segments == 1:  # short rows are the columns of the transpose
         inputs = [x.permuted((2, 1, 0)) for x in inputs]
     outer, length, inner = inputs[0].shape
-    lanes = of.lanes // 2
-    run = abi.RUN if inner < lanes else abi.COLUMN_RUN  # few columns make few streams
     if any(x.strides[2] not in (0, 1) for x in inputs):
         lanes = 1
     elif inner < lanes:  # a narrower vector is another kernel to compile, so it must pay

@@ -20,7 +20,7 @@ from numbagrad.backend.sweep import LoweredStep, Places, Sweep
 from numbagrad.backend.sweep_frame import Frame
 
 # These choose between orders of summation: changing one changes results.
-_FEW_GROUPS, _FEW_SAMPLES, _LONG_ROW, _LONG_COLUMN = 16, 8, 1 << 17, 512
+_FEW_GROUPS, _FEW_OUTER, _LONG_ROW, _LONG_COLUMN = 16, 8, 1 << 19, 512
 _WIDEST_STRIP, _TALL = 64, 4  # in columns; and the least ratio of its height to that
 _BLOCKS, _BLOCK_ELEMENTS, _LEAST_BLOCK, _MOST_BLOCK = 256, 1 << 13, 16, 128  # for sums across
 
@@ -44,9 +44,10 @@ def plan_sweep(sweep: Sweep, frame: Frame) -> Kernel | None:
     if _is_in_strips(sweep, frame):
         frame = frame._replace(rows=False)
     members, rows = frame.segments * frame.length, frame.rows
-    if rows and frame.outer * frame.groups < _FEW_GROUPS and members > _LONG_ROW:
+    # The choice does not depend on the number of samples, and so neither do a sample's bits.
+    if rows and frame.outer * frame.groups < _FEW_GROUPS * max(frame.samples, 1) and members > _LONG_ROW:
         return None  # passes can share a group among threads
-    has_few_tasks = frame.outer < _FEW_SAMPLES or frame.groups < _FEW_GROUPS
+    has_few_tasks = (not frame.samples and frame.outer < _FEW_OUTER) or frame.groups < _FEW_GROUPS
     if not rows and frame.length == 1 and members > _LONG_COLUMN and has_few_tasks:
         return None
     if sweep.schedule()[0].summed and (not rows or frame.segments > 1):

@@ -29,7 +29,7 @@ def _lanes(sweep: Sweep) -> int:
 
 
 def plan_sweep(context: Context, sweep: Sweep, frame: Frame) -> Kernel | None:
-    outer, groups, segments, length, rows, strides, layouts = frame
+    outer, groups, segments, length, rows, strides, layouts, _ = frame
     # Passes read columns side by side, and can share a group among blocks.
     if not rows or sweep.schedule()[0].summed:
         return None

@@ -24,6 +24,7 @@ class Frame(NamedTuple):
     rows: bool
     strides: Sequence[Sequence[int]]  # each operand's four, in bytes
     layouts: Sequence[Layout]
+    samples: int  # the size of the first axis, or 0 if the groups run along it
 
 
 def _frame(shape: Shape, axes: Sequence[int], operands: Sequence[Layout]) -> Frame | None:
@@ -40,7 +41,8 @@ def _frame(shape: Shape, axes: Sequence[int], operands: Sequence[Layout]) -> Fra
         for each, found in zip(strides, steps, strict=True):
             each += [0] * (most - len(merged)) + found + [0] * (2 - most)
     outer, groups, segments, length = sizes
-    return Frame(outer, groups, segments, length, rows, strides, operands)
+    samples = shape[0] if 0 in kept else 0
+    return Frame(outer, groups, segments, length, rows, strides, operands, samples)
 
 
 def plan_fused(

@@ -53,6 +53,7 @@ class _Matmul(Op):
     """Of two tensors with at least two axes each, perhaps plus a bias; all of one dtype."""
 
     name = "matmul"
+    plan_bytes = 3000
 
     def __init__(
         self, flip_x: bool, flip_y: bool, x: Layout, y: Layout, bias: Layout | None = None

@@ -43,7 +43,7 @@ LAYERS = {
     "layer norm": (lambda: nn.LayerNorm(300), [300]),
     "group norm": (lambda: nn.GroupNorm(2, 4), [4, 260, 260]),
     "group norm, channels last": (lambda: nn.GroupNorm(4, 32, data_format="NHWC"), [24, 24, 32]),
-    "long softmax": (nn.Softmax, [140_000]),
+    "long softmax": (nn.LogSoftmax, [140_000]),
     "softmax down columns": (lambda: nn.Softmax(1), [600, 20]),
     "short sums": (function(lambda x: x.sum(1)), [27]),
     "long means": (function(lambda x: x.mean([1, 2])), [130, 130]),

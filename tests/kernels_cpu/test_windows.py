@@ -5,7 +5,7 @@ import pytest
 
 import numbagrad as ng
 from kernels_cpu.windows import blocks as window_blocks, jobs as window_jobs, plan as windows
-from numbagrad.dispatch.running import _plans
+from numbagrad.backend import memo
 from numbagrad.nn import functional as F
 from tests.ops.windows import CONVOLUTIONS, POOLINGS, check_convolution, check_max_pool
 
@@ -29,7 +29,7 @@ def methods(monkeypatch):
         return cut
 
     monkeypatch.setattr(windows, "_in_tiles", spy)
-    _plans.clear()
+    memo.forget_all()
     return found
 
 
@@ -96,7 +96,7 @@ def test_the_shape_of_the_register_tile_changes_no_bit(monkeypatch):
     x.stop_gradient = weight.stop_gradient = False
 
     def bits():
-        _plans.clear()
+        memo.forget_all()
         y = F.conv2d(x, weight)
         return [z.numpy() for z in (y, *ng.grad(y, [x, weight], y))]
 
@@ -144,10 +144,10 @@ def test_bfloat16_has_the_same_bits_without_the_instruction_for_pairs(scales, mo
     x, weight, grad = (
         (ng.randn(s) * scale).astype("bfloat16") for s, scale in zip(shapes, scales, strict=True)
     )
-    _plans.clear()
+    memo.forget_all()
     usual = three_forms(x, weight, None, lambda y: grad, {})
     monkeypatch.setattr(window_jobs, "multiplies_pairs", lambda dtype: False)
-    _plans.clear()
+    memo.forget_all()
     for found, expected in zip(
         usual, three_forms(x, weight, None, lambda y: grad, {}), strict=True
     ):
