@@ -1,0 +1,1 @@
+"""Triangular factorisations of matrices, and solving with their factors."""

@@ -4,22 +4,26 @@ from __future__ import annotations
 
 from typing import Any, Literal, overload
 
+from numbagrad.backend.factoring import Triangle
 from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.arguments import one_of
 from numbagrad.dispatch.keywords import BINARY, OUT, UNARY
 from numbagrad.dispatch.registry import op
+from numbagrad.dispatch.running import dispatch
 from numbagrad.ops.linalg.solving import as_system
-from numbagrad.primitives.linalg.factoring import Cholesky, Lu, Qr, _permutation
+from numbagrad.primitives.linalg.factoring import Cholesky, Lu, Qr
 from numbagrad.primitives.linalg.matrices import (
     adjoint,
     as_matrices,
+    conjugated,
     identity,
     nothing,
     promoted,
-    transposed,
     widened,
 )
-from numbagrad.primitives.linalg.solving import UNIT_LOWER, UPPER, Substitution
+from numbagrad.primitives.linalg.substitution import LU, SWAP, UNDO, as_pivots, flipped, substituted
+
+_FLIPPED_LU = flipped(LU)
 
 
 @op("tensor.linalg", method=True, keywords=UNARY | {"A": "x"})
@@ -29,7 +33,7 @@ def cholesky(x: Tensor, upper: bool = False, name: str | None = None) -> Tensor:
     Only that triangle of ``x`` is read. The gradient is the one among Hermitian matrices.
     """
     x = as_matrices(x, square=True)
-    lower: Tensor = Cholesky()(adjoint(x) if upper else x)
+    lower: Tensor = dispatch(Cholesky, (adjoint(x) if upper else x,))
     return adjoint(lower).contiguous() if upper else lower
 
 
@@ -45,8 +49,10 @@ def qr(x: Tensor, mode: str = "reduced", name: str | None = None) -> Any:
 
     ``Q`` has ``min(M, N)`` columns, or ``M`` in mode ``"complete"``. Mode ``"r"`` gives only ``R``.
     """
-    factors = Qr(one_of("mode", mode, ("reduced", "complete", "r")) == "complete")(as_matrices(x))
-    return factors[1] if mode == "r" else factors
+    mode, x = one_of("mode", mode, ("reduced", "complete", "r")), as_matrices(x)
+    if mode != "r":
+        return dispatch(Qr, (x,), mode)[::-1]
+    return dispatch(Qr, (x,), mode) if x._edge is None else dispatch(Qr, (x,), "reduced")[0]
 
 
 @op("linalg", method=True, keywords=UNARY | {"A": "x"})
@@ -65,7 +71,7 @@ def householder_product(x: Tensor, tau: Tensor, name: str | None = None) -> Tens
     v = x[..., : tau.shape[-1]].tril(-1) + identity(x, rows, tau.shape[-1])
     scaled = tau.unsqueeze(-1) * adjoint(v)
     # All reflections at once, as I - V T V^H with a triangular T.
-    weights: Tensor = Substitution(True, unit=True)(scaled @ v, scaled[..., :columns])
+    weights = substituted(scaled @ v, scaled[..., :columns], (Triangle(True, unit=True),))
     return identity(x, rows, columns) - v @ weights
 
 
@@ -95,7 +101,7 @@ def lu(
 
     ``get_infos`` adds the position, from 1, of each matrix's first zero pivot, or 0 for none.
     """
-    results: tuple[Tensor, ...] = Lu(bool(pivot))(as_matrices(x))
+    results: tuple[Tensor, ...] = dispatch(Lu, (as_matrices(x),), bool(pivot))
     return results if get_infos else results[:2]
 
 
@@ -109,7 +115,7 @@ def lu_unpack(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """``(P, L, U)`` from the factors ``x`` and pivots ``y`` of ``lu``; empty if not asked for."""
     x = as_matrices(x)
-    permutation = _permutation(y, x) if unpack_pivots else nothing(x)
+    permutation = substituted(x, None, (), as_pivots(y, x), UNDO) if unpack_pivots else nothing(x)
     if not unpack_ludata:
         return permutation, nothing(x), nothing(x)
     rows, k = x.shape[-2], min(x.shape[-2:])
@@ -125,9 +131,7 @@ def lu_solve(
     ``trans="T"`` solves with the transpose of ``A``, and ``"C"`` with the conjugate transpose.
     """
     lu, b = as_system(lu, b)
-    permutation = _permutation(pivots, lu)
+    pivots = as_pivots(pivots, lu)
     if one_of("trans", trans, ("N", "T", "C")) == "N":
-        result: Tensor = UPPER(lu, UNIT_LOWER(lu, transposed(permutation) @ b))
-        return result
-    lu = lu.conj() if trans == "T" else lu
-    return permutation @ UNIT_LOWER.by_adjoint(lu, UPPER.by_adjoint(lu, b))
+        return substituted(lu, b, LU, pivots, SWAP)
+    return substituted(conjugated(lu) if trans == "C" else lu, b, _FLIPPED_LU, pivots, UNDO)

@@ -12,22 +12,20 @@ from numbagrad.dispatch.registry import op
 from numbagrad.ops.linalg.norms import matrix_norm
 from numbagrad.ops.linalg.solving import inv
 from numbagrad.ops.math.logic import where
-from numbagrad.primitives.linalg.determinants import Determinant, LogDeterminant
+from numbagrad.primitives.linalg.determinants import determinant, log_determinant
 from numbagrad.primitives.linalg.matrices import as_matrices, identity, widened
 
 
 @op("linalg", keywords=UNARY | {"A": "x"})
 def det(x: Tensor, name: str | None = None) -> Tensor:
     """The determinant of each square matrix. A singular one has a gradient too."""
-    result: Tensor = Determinant()(as_matrices(x, square=True))
-    return result
+    return determinant(as_matrices(x, square=True))
 
 
 @op("linalg", method=True, keywords=UNARY | {"A": "x"})
 def slogdet(x: Tensor, name: str | None = None) -> Tensor:
     """The determinant's sign and the log of its magnitude, stacked on a new first axis."""
-    result: Tensor = LogDeterminant()(as_matrices(x, square=True))
-    return result
+    return log_determinant(as_matrices(x, square=True))
 
 
 @op("linalg", method=True, keywords=UNARY | {"A": "x"})

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from numbagrad.backend.dtypes import Kind
+from numbagrad.backend.factoring import Triangle
 from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.arguments import broadcast_shapes
 from numbagrad.dispatch.keywords import OUT, UNARY
@@ -9,23 +11,25 @@ from numbagrad.dispatch.registry import op
 from numbagrad.primitives.linalg.matrices import (
     adjoint,
     as_matrices,
-    identity,
     promoted,
     transposed,
     widened,
 )
-from numbagrad.primitives.linalg.solving import LOWER, Inverse, Solve, Substitution
+from numbagrad.primitives.linalg.solving import inverted, solved
+from numbagrad.primitives.linalg.substitution import LOWER, UPPER, by_adjoint, substituted
 
 
 def as_system(a: Tensor, b: Tensor, square: bool = True) -> list[Tensor]:
     """The two sides of ``a @ solution = b``, checked and in one dtype."""
     a, b = as_matrices(a, "the matrix", square), as_matrices(b, "the right-hand side")
-    if a.shape[-2] != b.shape[-2]:
-        raise ValueError(
-            f"the two sides must have as many rows, got shapes {a.shape} and {b.shape}"
-        )
-    broadcast_shapes([a._layout.shape[:-2], b._layout.shape[:-2]])
-    return promoted(a, b)
+    left, right = a._layout, b._layout
+    if left.shape[:-1] != right.shape[:-1]:
+        if left.shape[-2] != right.shape[-2]:
+            raise ValueError(
+                f"the two sides must have as many rows, got shapes {a.shape} and {b.shape}"
+            )
+        broadcast_shapes([left.shape[:-2], right.shape[:-2]])
+    return [a, b] if left.dtype is right.dtype else promoted(a, b)
 
 
 @op("linalg", method=True, keywords=OUT | {"A": "x", "B": "y"})
@@ -36,12 +40,10 @@ def solve(x: Tensor, y: Tensor, left: bool = True, name: str | None = None) -> T
     """
     x, y = as_matrices(x, square=True), widened(y)
     if y.ndim == 1 or (left and y.shape == x.shape[:-1]):
-        columns: Tensor = Solve()(*as_system(x if left else transposed(x), y.unsqueeze(-1)))
-        return columns.squeeze(-1)
+        return solved(*as_system(x if left else transposed(x), y.unsqueeze(-1))).squeeze(-1)
     if left:
-        result: Tensor = Solve()(*as_system(x, y))
-        return result
-    return transposed(Solve()(*as_system(transposed(x), transposed(as_matrices(y, "y")))))
+        return solved(*as_system(x, y))
+    return transposed(solved(*as_system(transposed(x), transposed(as_matrices(y, "y")))))
 
 
 @op("linalg", keywords=UNARY | {"A": "x"})
@@ -58,31 +60,37 @@ def triangular_solve(
     ``transpose`` solves with that triangle's transpose. ``unitriangular`` takes its diagonal as 1.
     """
     x, y = as_system(x, y)
-    solver = Substitution(bool(upper) != bool(transpose), bool(unitriangular))
-    result: Tensor = solver(transposed(x) if transpose else x, y)
-    return result
+    triangle = Triangle(bool(upper), bool(unitriangular))
+    return substituted(x, y, (triangle.flipped() if transpose else triangle,))
+
+
+_OF_LOWER, _OF_UPPER = (LOWER, LOWER.flipped()), (UPPER.flipped(), UPPER)
+
+
+def _by_cholesky(factor: Tensor, b: Tensor | None, upper: bool) -> Tensor:
+    if factor._layout.dtype.kind is Kind.FLOAT:
+        return substituted(factor, b, _OF_UPPER if upper else _OF_LOWER)
+    lower = adjoint(factor) if upper else factor
+    return by_adjoint(LOWER, lower, substituted(lower, b, (LOWER,)))
 
 
 @op("linalg", method=True, keywords=UNARY | {"B": "y"})
 def cholesky_solve(x: Tensor, y: Tensor, upper: bool = False, name: str | None = None) -> Tensor:
     """The solution of ``A @ out = x``, where ``y`` is the Cholesky factor of ``A``."""
     factor, x = as_system(y, x)
-    lower = adjoint(factor) if upper else factor
-    return LOWER.by_adjoint(lower, LOWER(lower, x))
+    return _by_cholesky(factor, x, upper)
 
 
 @op("linalg", method=True, keywords=UNARY)
 def cholesky_inverse(x: Tensor, upper: bool = False, name: str | None = None) -> Tensor:
     """The inverse of the matrix whose Cholesky factor is ``x``."""
-    x = as_matrices(x, square=True)
-    return cholesky_solve(identity(x), x, upper)
+    return _by_cholesky(as_matrices(x, square=True), None, upper)
 
 
 @op("linalg", keywords=OUT | {"A": "x"})
 def inv(x: Tensor, name: str | None = None) -> Tensor:
     """The inverse of each square matrix. A singular one raises ValueError."""
-    result: Tensor = Inverse()(as_matrices(x, square=True))
-    return result
+    return inverted(as_matrices(x, square=True))
 
 
 @op("tensor.math", method=True, keywords=UNARY)

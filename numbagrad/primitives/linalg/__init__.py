@@ -1,1 +1,1 @@
-"""The primitives that LAPACK computes on the host."""
+"""The primitives that factor matrices, by a device's kernels or by LAPACK on the host."""

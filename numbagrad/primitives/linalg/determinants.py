@@ -8,12 +8,16 @@ from typing import Any
 import numpy as np
 
 from numbagrad.backend import dtypes
+from numbagrad.backend.factoring import Factoring
+from numbagrad.backend.layout import Layout
 from numbagrad.core.limits import finfo
 from numbagrad.core.tensor import Tensor
-from numbagrad.dispatch.primitive import Grads, Scalars, Wanted
-from numbagrad.primitives.linalg.lapack import Array, HostOp
+from numbagrad.dispatch.primitive import Grads, Scalars, Tensors, Wanted
+from numbagrad.dispatch.running import dispatch
+from numbagrad.primitives.linalg.kernels import KernelOp, Launch, lu_factors, planned
+from numbagrad.primitives.linalg.lapack import Array
 from numbagrad.primitives.linalg.matrices import adjoint, conjugated, identity
-from numbagrad.primitives.linalg.solving import Inverse
+from numbagrad.primitives.linalg.solving import inverted
 from numbagrad.primitives.linalg.spectral import Svd
 
 
@@ -21,43 +25,67 @@ def _for_each_matrix(x: Tensor) -> Tensor:
     return x[..., None, None]
 
 
-class Determinant(HostOp):
+class _OfFactors(KernelOp):
+    """Of ``x`` and ``lu_factors(x)``, from which its gradient takes the inverse."""
+
+    def on_device(self, launch: Launch, inputs: Tensors) -> Any:
+        return launch(inputs[1:], ())
+
+    def saves(self, wanted: Wanted) -> Sequence[int]:
+        return range(len(wanted) + 1)
+
+
+class _Determinant(_OfFactors):
     name = "det"
+
+    def __init__(self, x: Layout, *factors: Layout) -> None:
+        if factors:
+            self.launch = planned(Factoring("determinant", (x.dense(x.shape[:-2]),), factors))
 
     def compute(self, *arrays: Array) -> Any:
         return np.linalg.det(arrays[0])
 
-    def saves(self, wanted: Wanted) -> Sequence[int]:
-        return (0, 1)
-
     def backward(
         self, grad: Tensor, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
     ) -> Grads:
-        x, determinant = saved[0], saved[1]
-        size, smallest = determinant.detach().abs(), finfo(dtypes.real_part(x.dtype)).tiny
+        x, *factors, found = saved.values()
+        size, smallest = found.detach().abs(), finfo(dtypes.real_part(x.dtype)).tiny
         if not ((size < smallest) | size.isinf()).any() or not x.isfinite().all():
-            return (_for_each_matrix(grad * conjugated(determinant)) * adjoint(Inverse()(x)),)
-        # A matrix has cofactors even if it is singular, or its determinant is out of range.
-        u, s, vh = Svd(False)(x)
-        others = (identity(s) != 0).where(1, s.unsqueeze(-2)).prod(-1)
-        return (
-            _for_each_matrix(grad * conjugated(self(u @ vh))) * (u * others.unsqueeze(-2)) @ vh,
-        )
+            for_x = _for_each_matrix(grad * conjugated(found)) * adjoint(inverted(x, factors))
+        else:  # a matrix has cofactors even if it is singular, or its determinant is out of range
+            u, s, vh = Svd(False)(x)
+            others = (identity(s) != 0).where(1, s.unsqueeze(-2)).prod(-1)
+            weight = _for_each_matrix(grad * conjugated(determinant(u @ vh)))
+            for_x = weight * (u * others.unsqueeze(-2)) @ vh
+        return for_x, *[None] * len(factors)
 
 
-class LogDeterminant(HostOp):
+class _LogDeterminant(_OfFactors):
     name = "slogdet"
+
+    def __init__(self, x: Layout, *factors: Layout) -> None:
+        if factors:
+            output = x.dense((2, *x.shape[:-2]))
+            self.launch = planned(Factoring("log_determinant", (output,), factors))
 
     def compute(self, *arrays: Array) -> Any:
         return np.stack(np.linalg.slogdet(arrays[0]))
 
-    def saves(self, wanted: Wanted) -> Sequence[int]:
-        return (0, 1)
-
     def backward(
         self, grad: Tensor, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
     ) -> Grads:
+        x, *factors, found = saved.values()
         weight = grad[1]
         if grad.is_complex():
-            weight = weight.real() + (grad[0] * saved[1][0].conj()).imag() * 1j
-        return (_for_each_matrix(weight) * adjoint(Inverse()(saved[0])),)
+            weight = weight.real() + (grad[0] * found[0].conj()).imag() * 1j
+        return _for_each_matrix(weight) * adjoint(inverted(x, factors)), *[None] * len(factors)
+
+
+def determinant(x: Tensor) -> Tensor:
+    result: Tensor = dispatch(_Determinant, (x, *lu_factors(x)))
+    return result
+
+
+def log_determinant(x: Tensor) -> Tensor:
+    result: Tensor = dispatch(_LogDeterminant, (x, *lu_factors(x)))
+    return result

@@ -3,24 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from numbagrad.core.host import from_host
+from numbagrad.backend.dtypes import int32
+from numbagrad.backend.factoring import Factoring
+from numbagrad.backend.layout import Layout
 from numbagrad.core.tensor import Tensor
-from numbagrad.dispatch.arguments import broadcast_shapes
-from numbagrad.dispatch.primitive import Grads, Scalars, Wanted
-from numbagrad.primitives.counting import positions
+from numbagrad.dispatch.primitive import Grads, Scalars, Tensors, Wanted
 from numbagrad.primitives.joining import concatenated
-from numbagrad.primitives.linalg.lapack import Array, HostOp, eliminate, row_order
+from numbagrad.primitives.linalg.kernels import KernelOp, Launch, has_fault, plan_lu, planned
+from numbagrad.primitives.linalg.lapack import Array, check_finite, eliminate
 from numbagrad.primitives.linalg.matrices import (
     adjoint,
     identity,
     leading_columns,
     zeros_of,
 )
-from numbagrad.primitives.linalg.solving import LOWER, UNIT_LOWER, UPPER
+from numbagrad.primitives.linalg.substitution import (
+    LOWER,
+    UNDO,
+    UNIT_LOWER,
+    UPPER,
+    by_adjoint,
+    over_adjoint,
+    substituted,
+)
 
 
 def _lower_half(x: Tensor) -> Tensor:
@@ -28,8 +37,19 @@ def _lower_half(x: Tensor) -> Tensor:
     return (x.tril() + x.tril(-1)) * 0.5
 
 
-class Cholesky(HostOp):
+class Cholesky(KernelOp):
     name, failure, needs_finite = "cholesky", "the matrix is not positive definite", True
+
+    def __init__(self, a: Layout) -> None:
+        outputs = a.dense(), a.dense(a.shape[:-2], int32)
+        self.launch = planned(Factoring("cholesky", outputs, (a,)))
+
+    def on_device(self, launch: Launch, inputs: Tensors) -> Any:
+        lower, info = launch(inputs, ())
+        if has_fault(info):
+            check_finite(inputs[0].numpy())
+            raise ValueError(self.failure)
+        return lower
 
     def compute(self, *arrays: Array) -> Array:
         return np.linalg.cholesky(arrays[0])
@@ -42,18 +62,24 @@ class Cholesky(HostOp):
     ) -> Grads:
         lower = saved[1]
         half = _lower_half(adjoint(lower) @ grad)
-        middle = LOWER.by_adjoint(lower, (half + adjoint(half)) * 0.5)
-        return (LOWER.by_adjoint(lower, adjoint(middle)),)
+        middle = by_adjoint(LOWER, lower, (half + adjoint(half)) * 0.5)
+        return (by_adjoint(LOWER, lower, adjoint(middle)),)
 
 
-class Qr(HostOp):
+class Qr(KernelOp):
+    """Gives ``R`` and ``Q``, in that order; in mode ``"r"`` only ``R``, which has no gradient."""
+
     name = "qr"
 
-    def __init__(self, complete: bool) -> None:
-        self.complete = complete
+    def __init__(self, mode: Literal["reduced", "complete", "r"], a: Layout) -> None:
+        *batch, rows, columns = a.shape
+        self.mode, inner = mode, rows if mode == "complete" else min(rows, columns)
+        outputs = a.dense((*batch, inner, columns)), a.dense((*batch, rows, inner))
+        self.launch = planned(Factoring("qr", outputs[: 1 if mode == "r" else 2], (a,)))
 
     def compute(self, *arrays: Array) -> Any:
-        return np.linalg.qr(arrays[0], "complete" if self.complete else "reduced")
+        result = np.linalg.qr(arrays[0], self.mode)
+        return result if self.mode == "r" else result[::-1]
 
     def saves(self, wanted: Wanted) -> Sequence[int]:
         return (1, 2)
@@ -61,36 +87,29 @@ class Qr(HostOp):
     def backward(
         self, grad: dict[int, Tensor], wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
     ) -> Grads:
-        rows, columns = saved[1].shape[-2], saved[2].shape[-1]
-        k = min(rows, columns)
-        q, r = saved[1][..., :k], saved[2][..., :k, :]
-        for_q = leading_columns(grad[0], k) if 0 in grad else zeros_of(q)
-        for_r = grad[1][..., :k, :] if 1 in grad else zeros_of(r)
-        mixed = for_r @ adjoint(r) - adjoint(q) @ for_q
+        r, q, for_r, for_q = saved[1], saved[2], grad.get(0), grad.get(1)
+        rows, columns = q.shape[-2], r.shape[-1]
+        if q.shape[-1] > columns:
+            q, r = q[..., :columns], r[..., :columns, :]
+            for_q = None if for_q is None else leading_columns(for_q, columns)
+            for_r = None if for_r is None else for_r[..., :columns, :]
+        terms = [] if for_r is None else [r @ adjoint(for_r)]
+        terms += [] if for_q is None else [-(adjoint(for_q) @ q)]
+        mixed = sum(terms[1:], terms[0])
         if rows >= columns:
-            half = _lower_half(adjoint(mixed))
-            return (UPPER.over_adjoint(q @ (half + adjoint(half)) + for_q, r),)
-        square = UPPER.over_adjoint(q @ _lower_half(adjoint(mixed) - mixed), r[..., :k])
-        return (concatenated([square, zeros_of(r[..., k:])], -1) + q @ for_r,)
+            half = _lower_half(mixed)
+            total = q @ (half + adjoint(half))
+            return (over_adjoint(total if for_q is None else total + for_q, UPPER, r),)
+        square = over_adjoint(q @ _lower_half(mixed - adjoint(mixed)), UPPER, r[..., :rows])
+        total = concatenated([square, zeros_of(r[..., rows:])], -1)
+        return (total if for_r is None else total + q @ for_r,)
 
 
-def _permutation(pivots: Tensor, packed: Tensor) -> Tensor:
-    """The matrix ``P`` of ``P @ L @ U``."""
-    *batch, rows, columns = packed.shape
-    if not pivots.is_integer():
-        raise TypeError(f"pivots must be integers, got {pivots.dtype.name}")
-    if pivots.shape[-1:] != [min(rows, columns)]:
-        raise ValueError(f"pivots of shape {pivots.shape} do not suit factors of {packed.shape}")
-    shape = (*broadcast_shapes([tuple(batch), pivots._layout.shape[:-1]]), rows, 1)
-    order = from_host(row_order(pivots.numpy(), rows), None, packed._layout.device)
-    return (positions(packed, (rows, 1)).expand(shape) == order.unsqueeze(-2)).astype(packed.dtype)
-
-
-class Lu(HostOp):
+class Lu(KernelOp):
     name = "lu"
 
-    def __init__(self, pivot: bool) -> None:
-        self.pivot = pivot
+    def __init__(self, pivot: bool, a: Layout) -> None:
+        self.pivot, self.launch = pivot, plan_lu(pivot, a)
 
     def compute(self, *arrays: Array) -> Any:
         return eliminate(arrays[0], self.pivot)
@@ -101,19 +120,19 @@ class Lu(HostOp):
     def backward(
         self, grad: dict[int, Tensor], wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
     ) -> Grads:
-        packed, k = saved[1], saved[2].shape[-1]
-        square, for_square = packed[..., :k, :k], grad[0][..., :k, :k]
+        packed, (rows, columns), k = saved[1], saved[1].shape[-2:], saved[2].shape[-1]
+        square = packed if rows == columns else packed[..., :k, :k]
+        for_l = for_u = grad[0] if rows == columns else grad[0][..., :k, :k]
         # What lies beside or below the square part was solved for with one of its factors.
-        beside = UNIT_LOWER.by_adjoint(square, grad[0][..., :k, k:])
-        below = UPPER.over_adjoint(grad[0][..., k:, :k], square)
-        for_l = for_square - beside @ adjoint(packed[..., :k, k:])
-        for_u = for_square - adjoint(packed[..., k:, :k]) @ below
+        if rows < columns:
+            rest = by_adjoint(UNIT_LOWER, square, grad[0][..., k:])
+            for_l = for_l - rest @ adjoint(packed[..., k:])
+        elif rows > columns:
+            rest = over_adjoint(grad[0][..., k:, :], UPPER, square)
+            for_u = for_u - adjoint(packed[..., k:, :]) @ rest
         lower, upper = square.tril(-1) + identity(square), square.triu()
         middle = (adjoint(lower) @ for_l).tril(-1) + (for_u @ adjoint(upper)).triu()
-        inner = UPPER.over_adjoint(UNIT_LOWER.by_adjoint(square, middle), square)
-        whole = (
-            concatenated([inner, below], -2)
-            if packed.shape[-2] > k
-            else concatenated([inner, beside], -1)
-        )
-        return (_permutation(saved[2], packed) @ whole,)
+        whole = over_adjoint(by_adjoint(UNIT_LOWER, square, middle), UPPER, square)
+        if rows != columns:
+            whole = concatenated([whole, rest], -2 if rows > columns else -1)
+        return (substituted(packed, whole, (), saved[2], UNDO),)

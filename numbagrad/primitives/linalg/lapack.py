@@ -26,10 +26,15 @@ if hasattr(os, "register_at_fork"):
 
 
 @functools.cache
-def _blas() -> Any:
+def _blas_libraries() -> Any:
     import threadpoolctl
 
-    return threadpoolctl.ThreadpoolController().select(user_api="blas")
+    return threadpoolctl.ThreadpoolController().select(user_api="blas").lib_controllers
+
+
+def check_finite(array: Array) -> None:
+    if not np.isfinite(array).all():
+        raise ValueError("the matrix holds nan or inf")
 
 
 class HostOp(Op):
@@ -53,25 +58,35 @@ class HostOp(Op):
         return tuple(results) if len(results) > 1 else results[0]
 
     def _on_one_thread(self, *arrays: Array) -> tuple[Array, ...]:
-        if self.needs_finite and not all(np.isfinite(array).all() for array in arrays):
-            raise ValueError("the matrix holds nan or inf")
-        try:
-            with _turn, _blas().limit(limits=1), np.errstate(all="ignore"):
+        for array in arrays if self.needs_finite else ():
+            check_finite(array)
+        with _turn, np.errstate(all="ignore"):
+            # threadpoolctl's own block describes each library anew, which outlasts a small op.
+            counts = [(library, library.get_num_threads()) for library in _blas_libraries()]
+            try:
+                for library, _ in counts:
+                    library.set_num_threads(1)
                 result = self.compute(*arrays)
-        except np.linalg.LinAlgError:
-            raise ValueError(self.failure) from None
+            except np.linalg.LinAlgError:
+                raise ValueError(self.failure) from None
+            finally:
+                for library, count in counts:
+                    library.set_num_threads(count)
         return result if isinstance(result, tuple) else (result,)
 
 
-def back_substitute(upper: Array, b: Array) -> Array:
-    """Solve an upper-triangular system. Halving keeps the work quadratic for each column."""
-    size = upper.shape[-1]
-    if size <= 64:  # elimination finds nothing to do, and leaves just the substitution
-        return np.linalg.solve(upper, b)
-    top, bottom = slice(size // 2), slice(size // 2, None)
-    last = back_substitute(upper[..., bottom, bottom], b[..., bottom, :])
-    first = back_substitute(upper[..., top, top], b[..., top, :] - upper[..., top, bottom] @ last)
-    return np.concatenate([first, last], axis=-2)
+def substitute(a: Array, b: Array, upper: bool, unit: bool) -> Array:
+    """Solve with a triangle of ``a``. Halving keeps the work quadratic for each column."""
+    size, step = a.shape[-1], 1 if upper else -1
+    if size <= 32:
+        # A lower triangle, read backwards, is an upper one, and leaves nothing to eliminate.
+        a = np.triu(a[..., ::step, ::step], int(unit))
+        a = a + np.eye(size, dtype=a.dtype) if unit else a
+        return np.linalg.solve(a, b[..., ::step, :])[..., ::step, :]
+    later, sooner = (slice(size // 2), slice(size // 2, None))[::step]
+    known = substitute(a[..., sooner, sooner], b[..., sooner, :], upper, unit)
+    rest = b[..., later, :] - a[..., later, sooner] @ known
+    return np.concatenate([substitute(a[..., later, later], rest, upper, unit), known][::step], -2)
 
 
 def _swap_rows(matrices: Array, row: int, others: Array) -> None:
@@ -101,10 +116,14 @@ def eliminate(a: Array, pivot: bool) -> tuple[Array, Array, Array]:
     )
 
 
-def row_order(pivots: Array, rows: int) -> Array:
-    """The original position of each row after the swaps in ``pivots``, which count from 1."""
+def check_pivots(pivots: Array, rows: int) -> None:
     if pivots.size and not 1 <= pivots.min() <= pivots.max() <= rows:
         raise ValueError(f"pivots must be from 1 to {rows}, got {pivots.min()} to {pivots.max()}")
+
+
+def row_order(pivots: Array, rows: int) -> Array:
+    """The original position of each row after the swaps in ``pivots``, which count from 1."""
+    check_pivots(pivots, rows)
     *batch, steps = pivots.shape
     order = np.tile(np.arange(rows), (int(np.prod(batch)), 1))
     for k in range(steps):

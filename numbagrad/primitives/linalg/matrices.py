@@ -23,7 +23,10 @@ def promoted(*tensors: Tensor) -> list[Tensor]:
 
 def widened(x: Tensor) -> Tensor:
     """A floating-point or complex tensor, in float32 if it is of a half type."""
-    return x.astype(dtypes.computed_in(admit(FRACTIONAL, x._layout.dtype)))
+    dtype = x._layout.dtype
+    if dtype is dtypes.float32 or dtype is dtypes.float64:
+        return x
+    return x.astype(dtypes.computed_in(admit(FRACTIONAL, dtype)))
 
 
 def as_matrices(x: Tensor, what: str = "x", square: bool = False) -> Tensor:
@@ -37,12 +40,13 @@ def as_matrices(x: Tensor, what: str = "x", square: bool = False) -> Tensor:
 
 
 def transposed(x: Tensor) -> Tensor:
-    return permuted(x, [*range(x.ndim - 2), x.ndim - 1, x.ndim - 2])
+    rank = len(x._layout.shape)
+    return permuted(x, (*range(rank - 2), rank - 1, rank - 2))
 
 
 def conjugated(x: Tensor) -> Tensor:
     """Without a copy, if ``x`` is real."""
-    return x.conj() if x.is_complex() else x
+    return x.conj() if x._layout.dtype.kind is Kind.COMPLEX else x
 
 
 def adjoint(x: Tensor) -> Tensor:

@@ -3,88 +3,95 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
+from numbagrad.backend.layout import Layout
 from numbagrad.core.tensor import Tensor
-from numbagrad.dispatch.primitive import Grads, Scalars, Wanted
+from numbagrad.dispatch.primitive import Grads, Scalars, Tensors, Wanted
+from numbagrad.dispatch.running import dispatch
 from numbagrad.primitives.lengths import extreme_size, unit_factors
-from numbagrad.primitives.linalg.lapack import Array, HostOp, back_substitute
-from numbagrad.primitives.linalg.matrices import (
-    adjoint,
-)
+from numbagrad.primitives.linalg.kernels import KernelOp, Launch, has_fault, lu_factors
+from numbagrad.primitives.linalg.lapack import Array, HostOp
+from numbagrad.primitives.linalg.matrices import adjoint, conjugated
+from numbagrad.primitives.linalg.substitution import LU, SWAP, UNDO, flipped, plan_substitution
+from numbagrad.primitives.matmul import product
 
 
-class Solve(HostOp):
+class _Solve(KernelOp):
+    """Of ``a``, ``b`` and ``lu_factors(a)``, which its gradients of every order use again."""
+
     name, failure = "solve", "the matrix is singular"
 
+    def __init__(self, transposed: bool, a: Layout, b: Layout, *factors: Layout) -> None:
+        self.transposed, self.count = transposed, 2 + len(factors)
+        if factors:
+            method = (flipped(LU), UNDO) if transposed else (LU, SWAP)
+            self.launch = plan_substitution(*method, factors[0], b, factors[1])
+
+    def on_device(self, launch: Launch, inputs: Tensors) -> Any:
+        x, info = launch((inputs[2], inputs[1], inputs[3]), ())
+        if has_fault(info):
+            raise ValueError(self.failure)
+        return x
+
     def compute(self, *arrays: Array) -> Array:
-        return np.linalg.solve(*arrays)
+        return np.linalg.solve(arrays[0].mT if self.transposed else arrays[0], arrays[1])
 
     def saves(self, wanted: Wanted) -> Sequence[int]:
-        return (0, 2) if wanted[0] else (0,)
+        return (0, *range(2, self.count + wanted[0]))
 
     def backward(
         self, grad: Tensor, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
     ) -> Grads:
-        for_b = self.for_adjoint()(adjoint(saved[0]), grad)
-        return self.part_read(-(for_b @ adjoint(saved[2]))) if wanted[0] else None, for_b
-
-    def for_adjoint(self) -> Solve:
-        return self
-
-    def part_read(self, a: Tensor) -> Tensor:
-        return a
-
-
-class Substitution(Solve):
-    """Solves with one triangle of a matrix; with ``unit``, ones stand in for its diagonal."""
-
-    name, failure = "triangular_solve", "the triangular matrix has a zero on its diagonal"
-
-    def __init__(self, upper: bool, unit: bool = False) -> None:
-        self.upper, self.unit = upper, unit
-
-    def compute(self, *arrays: Array) -> Array:
-        step = 1 if self.upper else -1  # a lower triangle, read backwards, is an upper one
-        a, b = np.triu(arrays[0][..., ::step, ::step], int(self.unit)), arrays[1][..., ::step, :]
-        if self.unit:
-            a += np.eye(a.shape[-1], dtype=a.dtype)
-        return back_substitute(a, b)[..., ::step, :]
-
-    def for_adjoint(self) -> Solve:
-        return Substitution(not self.upper, self.unit)
-
-    def part_read(self, a: Tensor) -> Tensor:
-        return a.triu(int(self.unit)) if self.upper else a.tril(-int(self.unit))
-
-    def by_adjoint(self, a: Tensor, b: Tensor) -> Tensor:
-        """``inv(adjoint(a)) @ b``"""
-        result: Tensor = self.for_adjoint()(adjoint(a), b)
-        return result
-
-    def over_adjoint(self, b: Tensor, a: Tensor) -> Tensor:
-        """``b @ inv(adjoint(a))``"""
-        return adjoint(self(a, adjoint(b)))
+        factors = [conjugated(saved[at]) for at in range(2, self.count)]
+        for_b = dispatch(_Solve, (conjugated(saved[0]), grad, *factors), not self.transposed)
+        for_a = None
+        if wanted[0]:
+            sides = -for_b, conjugated(saved[self.count])
+            for_a = product(sides[self.transposed], sides[not self.transposed], flip_y=True)
+        return (for_a, for_b, None, None)[: self.count]
 
 
-UPPER, LOWER, UNIT_LOWER = Substitution(True), Substitution(False), Substitution(False, unit=True)
+def solved(a: Tensor, b: Tensor) -> Tensor:
+    """``inv(a) @ b``"""
+    result: Tensor = dispatch(_Solve, (a, b, *lu_factors(a)), False)
+    return result
 
 
-class Inverse(HostOp):
-    name, failure = "inverse", Solve.failure
+class _Inverse(KernelOp):
+    name, failure = "inverse", _Solve.failure
+
+    def __init__(self, a: Layout, *factors: Layout) -> None:
+        self.count = 1 + len(factors)
+        if factors:
+            self.launch = plan_substitution(LU, SWAP, factors[0], None, factors[1])
+
+    def on_device(self, launch: Launch, inputs: Tensors) -> Any:
+        x, info = launch(inputs[1:], ())
+        if has_fault(info):
+            raise ValueError(self.failure)
+        return x
 
     def compute(self, *arrays: Array) -> Array:
-        return np.linalg.inv(*arrays)
+        return np.linalg.inv(arrays[0])
 
     def saves(self, wanted: Wanted) -> Sequence[int]:
-        return (1,)
+        return (self.count,)
 
     def backward(
         self, grad: Tensor, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
     ) -> Grads:
-        flipped = adjoint(saved[1])
-        return (-(flipped @ grad @ flipped),)
+        inverse = conjugated(saved[self.count])
+        for_a = product(product(inverse, -grad, flip_x=True), inverse, flip_y=True)
+        return (for_a, None, None)[: self.count]
+
+
+def inverted(a: Tensor, factors: Tensors | None = None) -> Tensor:
+    """``factors`` are ``lu_factors(a)``, if those are at hand."""
+    result: Tensor = dispatch(_Inverse, (a, *(lu_factors(a) if factors is None else factors)))
+    return result
 
 
 class PseudoInverse(HostOp):

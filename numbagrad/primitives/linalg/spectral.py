@@ -18,7 +18,7 @@ from numbagrad.primitives.linalg.matrices import (
     leading_columns,
     zeros_of,
 )
-from numbagrad.primitives.linalg.solving import Solve
+from numbagrad.primitives.linalg.solving import solved
 from numbagrad.primitives.pointwise import Pointwise
 
 # Vectors of equal values have no gradient, but that must not spoil those of the other vectors.
@@ -149,4 +149,4 @@ class Eig(_Spectrum):
             within = dual @ grad[1]
             stretch = vectors * diagonals(within).real().unsqueeze(-2)  # the lengths stay 1
             middle = middle + _over_gaps(within - dual @ stretch, conjugated(values))
-        return (Solve()(dual, middle @ dual),)
+        return (solved(dual, middle @ dual),)

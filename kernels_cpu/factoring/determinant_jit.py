@@ -1,0 +1,77 @@
+"""A determinant, or its sign and logarithm, from the factors of LU.
+
+The product is kept in float64, as a number of moderate size times a power of ``_BASE``.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+
+from kernels_cpu.codegen.native import Native, emitted, inlined, keep_small, least, pointer_to
+from kernels_cpu.codegen.vectors import VectorEmitter
+from kernels_cpu.factoring.elements_jit import read_int32
+from kernels_cpu.factoring.tasks_jit import by_steps, read_problem
+from numbagrad.backend import dtypes, maths
+from numbagrad.backend.dtypes import DType
+from numbagrad.backend.formula import Formula
+from numbagrad.backend.llvm import Value, scalar_type
+
+_BASE, _LOG_BASE, _INFINITY = 2.0**256, 256 * math.log(2), math.inf
+_FARTHEST = 8  # more powers than this are out of range for certain
+_LOG = Formula.trace(maths.log, [dtypes.float64]).lower()
+
+
+@emitted(types.float64)
+def _log(builder: Any, x: Value) -> Value:
+    emitter = VectorEmitter(builder, 1)
+    ((result,),) = emitter.evaluate(_LOG, [[emitter.repeat(x)]])
+    return builder.extract_element(result, ir.IntType(32)(0))
+
+
+@inlined
+def _moderated(size: float, powers: int) -> Native:
+    while _BASE < size < _INFINITY:
+        size, powers = size / _BASE, powers + 1
+    while 0 < size < 1 / _BASE:
+        size, powers = size * _BASE, powers - 1
+    return size, powers
+
+
+def build(dtype: DType) -> bytes:
+    kind = scalar_type(dtype)
+
+    @emitted(types.float64)
+    def load(builder: Any, address: Value) -> Value:
+        value = builder.load(pointer_to(builder, address, kind), align=1)
+        return builder.fpext(value, ir.DoubleType())
+
+    @emitted(types.void)
+    def store(builder: Any, address: Value, value: Value) -> None:
+        builder.store(builder.fptrunc(value, kind), pointer_to(builder, address, kind), align=1)
+
+    def work(
+        words: Native, found: Native, step: int, part: int, parts: int, _: int, scratch: int
+    ) -> None:
+        keep_small()
+        job, sign, size, powers = read_problem(words), 1.0, 1.0, 0
+        for i in range(job.rows):
+            factor = load(found[1] + i * (job.a_row + job.a_column))
+            if (factor < 0) != (read_int32(found[2] + i * job.pivot_step) != i + 1):
+                sign = -sign
+            factor, powers = _moderated(-factor if factor < 0 else factor, powers)
+            size, powers = _moderated(size * factor, powers)
+        if size == 0:
+            sign, size = 0.0, 0.0
+        if job.second:
+            store(found[0], sign)
+            store(found[0] + job.second, _log(size) + powers * _LOG_BASE)
+        else:
+            for _power in range(least(powers if powers > 0 else -powers, _FARTHEST)):
+                size *= _BASE if powers > 0 else 1 / _BASE
+            store(found[0], sign * size)
+
+    return by_steps(work)
