@@ -18,7 +18,7 @@ from kernels_cpu.factoring.tasks_jit import by_steps, read_problem
 from numbagrad.backend import dtypes, maths
 from numbagrad.backend.dtypes import DType
 from numbagrad.backend.formula import Formula
-from numbagrad.backend.llvm import Value, scalar_type
+from numbagrad.backend.llvm import Value, call, scalar_type
 
 _BASE, _LOG_BASE, _INFINITY = 2.0**256, 256 * math.log(2), math.inf
 _FARTHEST = 8  # more powers than this are out of range for certain
@@ -32,13 +32,18 @@ def _log(builder: Any, x: Value) -> Value:
     return builder.extract_element(result, ir.IntType(32)(0))
 
 
+@emitted(types.float64)
+def _with_sign(builder: Any, size: Value, sign: Value) -> Value:
+    return call(builder, "llvm.copysign.f64", size.type, size, sign)
+
+
 @inlined
-def _moderated(size: float, powers: int) -> Native:
-    while _BASE < size < _INFINITY:
-        size, powers = size / _BASE, powers + 1
-    while 0 < size < 1 / _BASE:
-        size, powers = size * _BASE, powers - 1
-    return size, powers
+def _moderated(x: float, powers: int) -> Native:
+    while _BASE < _with_sign(x, 1.0) < _INFINITY:
+        x, powers = x / _BASE, powers + 1
+    while 0 < _with_sign(x, 1.0) < 1 / _BASE:
+        x, powers = x * _BASE, powers - 1
+    return x, powers
 
 
 def build(dtype: DType) -> bytes:
@@ -57,15 +62,16 @@ def build(dtype: DType) -> bytes:
         words: Native, found: Native, step: int, part: int, parts: int, _: int, scratch: int
     ) -> None:
         keep_small()
-        job, sign, size, powers = read_problem(words), 1.0, 1.0, 0
+        job, product, powers, swaps = read_problem(words), 1.0, 0, 0
         for i in range(job.rows):
-            factor = load(found[1] + i * (job.a_row + job.a_column))
-            if (factor < 0) != (read_int32(found[2] + i * job.pivot_step) != i + 1):
-                sign = -sign
-            factor, powers = _moderated(-factor if factor < 0 else factor, powers)
-            size, powers = _moderated(size * factor, powers)
+            factor, powers = _moderated(load(found[1] + i * (job.a_row + job.a_column)), powers)
+            product, powers = _moderated(product * factor, powers)
+            swaps += read_int32(found[2] + i * job.pivot_step) != i + 1
+        sign, size = (1.0 - 2 * (swaps & 1)) * _with_sign(1.0, product), _with_sign(product, 1.0)
         if size == 0:
-            sign, size = 0.0, 0.0
+            sign = 0.0
+        elif size != size:  # the sign of a nan means nothing
+            sign = size
         if job.second:
             store(found[0], sign)
             store(found[0] + job.second, _log(size) + powers * _LOG_BASE)

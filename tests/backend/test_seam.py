@@ -72,7 +72,7 @@ def test_a_step_says_what_it_reads_and_writes(device):
         x = ng.to_tensor(np.eye(2, dtype="float32"))
         y = x * 3
         y.add_(x)
-        z = ng.linalg.inv(y)
+        z = ng.linalg.svdvals(y)
         z.tolist()
     assert described(steps, x=x, y=y, z=z) == [
         ("upload", "", "x"),

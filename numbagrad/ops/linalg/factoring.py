@@ -23,8 +23,6 @@ from numbagrad.primitives.linalg.matrices import (
 )
 from numbagrad.primitives.linalg.substitution import LU, SWAP, UNDO, as_pivots, flipped, substituted
 
-_FLIPPED_LU = flipped(LU)
-
 
 @op("tensor.linalg", method=True, keywords=UNARY | {"A": "x"})
 def cholesky(x: Tensor, upper: bool = False, name: str | None = None) -> Tensor:
@@ -134,4 +132,4 @@ def lu_solve(
     pivots = as_pivots(pivots, lu)
     if one_of("trans", trans, ("N", "T", "C")) == "N":
         return substituted(lu, b, LU, pivots, SWAP)
-    return substituted(conjugated(lu) if trans == "C" else lu, b, _FLIPPED_LU, pivots, UNDO)
+    return substituted(conjugated(lu) if trans == "C" else lu, b, flipped(LU), pivots, UNDO)

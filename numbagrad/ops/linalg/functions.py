@@ -14,6 +14,7 @@ from numbagrad.ops.linalg.solving import inv
 from numbagrad.ops.math.logic import where
 from numbagrad.primitives.linalg.determinants import determinant, log_determinant
 from numbagrad.primitives.linalg.matrices import as_matrices, identity, widened
+from numbagrad.primitives.pointwise import Pointwise
 
 
 @op("linalg", keywords=UNARY | {"A": "x"})
@@ -40,18 +41,19 @@ def matrix_power(x: Tensor, n: int, name: str | None = None) -> Tensor:
     return power.clone() if power is x else power
 
 
+_four_terms = Pointwise(
+    "matrix_exp", lambda a, b, c, d, one, x, x2, x3, rest: a * one + b * x + c * x2 + d * x3 + rest
+)
+_COEFFICIENTS = [1 / math.factorial(power) for power in range(20)]
+
+
 def _taylor(x: Tensor) -> Tensor:
     """The first 20 terms of the exponential, in 7 products (Paterson and Stockmeyer)."""
     square = x @ x
     powers, fourth = [identity(x), x, square, square @ x], square @ square
-
-    def four_terms(first: int) -> Tensor:
-        terms = [power / math.factorial(first + at) for at, power in enumerate(powers)]
-        return sum(terms[1:], terms[0])
-
-    total = four_terms(16)
+    total = _four_terms(*_COEFFICIENTS[16:], *powers, 0)
     for first in (12, 8, 4, 0):
-        total = four_terms(first) + fourth @ total
+        total = _four_terms(*_COEFFICIENTS[first : first + 4], *powers, fourth @ total)
     return total
 
 
@@ -65,7 +67,11 @@ def matrix_exp(x: Tensor, name: str | None = None) -> Tensor:
     size = matrix_norm(wide.detach(), 1, keepdim=True)
     halvings = where(size.isfinite(), size.log2().ceil().clip(0), 0)
     power = _taylor(wide * 0.5**halvings)
-    for step in range(int(halvings.max()) if x.size else 0):
+    counts = halvings.numpy()
+    for step in range(int(counts.max(initial=0))):
+        if step < counts.min():
+            power = power @ power
+            continue
         # A matrix that is finished must not be squared even idly, since that may overflow.
         active = halvings > step
         factor = where(active, power, 0)

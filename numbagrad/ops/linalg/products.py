@@ -11,19 +11,19 @@ from numbagrad.backend.expr import conj
 from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.arguments import (
     as_axes,
-    as_axis,
+    as_int,
     as_ints,
     as_number,
     as_tensor_list,
-    broadcast_shapes,
     check_broadcasts_to,
 )
 from numbagrad.dispatch.classes import HALF
 from numbagrad.dispatch.keywords import BINARY, DIM, OUT, UNARY
 from numbagrad.dispatch.registry import op
+from numbagrad.dispatch.running import dispatch
 from numbagrad.ops.linalg.matmul import bmm
-from numbagrad.ops.shape.joining import stack
 from numbagrad.primitives.inplace import by_copy
+from numbagrad.primitives.linalg.cross import Cross
 from numbagrad.primitives.linalg.matrices import FRACTIONAL, promoted, transposed
 from numbagrad.primitives.matmul import product
 from numbagrad.primitives.pointwise import NUMBER, Pointwise, admit
@@ -103,20 +103,12 @@ def kron(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     return reshaped(blocks * within, tuple(a * b for a, b in pairs))
 
 
-_minor = Pointwise("cross", lambda a, b, c, d: a * b - c * d, NUMBER)
-
-
 @op("tensor.linalg", method=True, keywords=BINARY | DIM)
 def cross(x: Tensor, y: Tensor, axis: int | None = 9, name: str | None = None) -> Tensor:
     """The cross product along an axis of size 3. The default, 9, stands for the first such axis."""
-    shape = broadcast_shapes([x._layout.shape, y._layout.shape])
-    first = shape.index(3) if 3 in shape else 0
-    along = as_axis(first if axis in (None, 9) else axis, len(shape)) - len(shape)
-    if not all(-v.ndim <= along < 0 and v.shape[along] == 3 for v in (x, y)):
-        raise ValueError(f"expected an axis of size 3, got shapes {x.shape} and {y.shape}")
-    a, b = x.unbind(along), y.unbind(along)
-    parts = [_minor(a[i], b[j], a[j], b[i]) for i, j in ((1, 2), (2, 0), (0, 1))]
-    return stack(parts, along)
+    along = None if axis in (None, 9) else as_int("axis", axis)
+    result: Tensor = dispatch(Cross, promoted(x, y), along)
+    return result
 
 
 _conjugate_terms = Pointwise("vecdot", lambda x, y: conj(x) * y, NUMBER)

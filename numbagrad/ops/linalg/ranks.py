@@ -1,4 +1,4 @@
-"""Pseudo-inverses, rank, least squares and low-rank approximation, all by the SVD."""
+"""Pseudo-inverses, rank, least squares and low-rank approximation."""
 
 from __future__ import annotations
 
@@ -8,7 +8,10 @@ import numpy as np
 
 from numbagrad.backend import dtypes
 from numbagrad.backend.dtypes import DType
+from numbagrad.backend.layout import Shape
+from numbagrad.backend.memo import memoised
 from numbagrad.core.limits import finfo
+from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.arguments import as_int, as_real, check_broadcasts_to, one_of
 from numbagrad.dispatch.keywords import BINARY, UNARY
@@ -19,18 +22,24 @@ from numbagrad.ops.linalg.norms import vector_norm
 from numbagrad.ops.linalg.solving import as_system
 from numbagrad.ops.linalg.spectral import eigh, eigvalsh, svd, svdvals
 from numbagrad.ops.math.logic import where
+from numbagrad.primitives.linalg.full_rank import inverse_by_qr
 from numbagrad.primitives.linalg.matrices import adjoint, as_matrices, nothing
 from numbagrad.primitives.linalg.solving import PseudoInverse
 
 
 def _noise_level(x: Tensor, *given: DType) -> float:
+    return _noise_of(x._layout.shape[-2:], *given)
+
+
+@memoised
+def _noise_of(shape: Shape, *given: DType) -> float:
     """The share of the largest singular value that rounding may leave of a zero one.
 
-    ``x`` has passed through the ``given`` dtypes. Rounding its elements moves a singular value by
-    at most ``sqrt(min(M, N)) / 2`` epsilons of the largest, however long the matrix is. Only the
+    A matrix has passed through the ``given`` dtypes. Rounding its elements moves a singular value
+    by at most ``sqrt(min(M, N)) / 2`` epsilons of the largest, however long the matrix is. Only the
     SVD's own error grows with the length, and NumPy computes that in double precision.
     """
-    short, long = sorted(x.shape[-2:])
+    short, long = sorted(shape)
     roundings = min(long, 4 * math.sqrt(short))
     levels = [
         finfo(dtypes.real_part(dtype)).eps * (1 if dtype in dtypes.HALVES else roundings)
@@ -51,10 +60,21 @@ def pinv(
     matrices = as_matrices(x, square=bool(hermitian))
     noise = _noise_level(x, x.dtype, matrices.dtype)
     cutoff = noise if rcond is None else as_real("rcond", rcond)
-    return _inverted(matrices, cutoff, _noise_level(x, matrices.dtype), bool(hermitian))
+    return _inverted(matrices, cutoff, _noise_level(x, matrices.dtype), bool(hermitian))[0]
 
 
-def _inverted(x: Tensor, cutoff: float, noise: float, hermitian: bool) -> Tensor:
+def _inverted(x: Tensor, cutoff: float, noise: float, hermitian: bool) -> tuple[Tensor, bool]:
+    """The pseudo-inverse, and whether it is known that no singular value was dropped."""
+    found = None if hermitian else inverse_by_qr(x, cutoff)
+    if found is None:
+        return _by_svd(x, cutoff, noise, hermitian), False
+    inverse, holds = found
+    if holds is None:
+        return inverse, True
+    return where(holds, inverse, _by_svd(x, cutoff, noise, hermitian)), False
+
+
+def _by_svd(x: Tensor, cutoff: float, noise: float, hermitian: bool) -> Tensor:
     if cutoff > 100 * noise:
         # Values that are dropped but not zero still steer the vectors, and so the gradient.
         if hermitian:
@@ -124,15 +144,20 @@ def lstsq(
     cutoff = _noise_level(x) if driver == "gels" else cutoff
     # The product with the inverse cancels by as much as the condition number.
     x, y = (each.astype(dtypes.WIDEST[dtype.kind]) for each in (x, y))
-    solution, values = _inverted(x, cutoff, _noise_level(x, given[1]), False) @ y, svdvals(x)
-    rank, residuals = _count_above(values, 0.0, cutoff), nothing(values)
-    if driver != "gelsy" and rows > columns and (rank == columns).all():
+    inverse, is_full = _inverted(x, cutoff, _noise_level(x, given[1]), False)
+    solution, residuals, gives_values = inverse @ y, nothing(x, real), driver in ("gelsd", "gelss")
+    values = svdvals(x) if gives_values or not is_full else nothing(x, real)
+    if is_full:
+        rank = filled(x._layout.dense(x._layout.shape[:-2], dtypes.int64), min(rows, columns))
+    else:
+        rank = _count_above(values, 0.0, cutoff)
+    if driver != "gelsy" and rows > columns and (is_full or (rank == columns).all()):
         residuals = (x @ solution - y).abs().square().sum(-2)
     return (
         solution.astype(dtype),
         residuals.astype(real),
         nothing(rank) if driver == "gels" else rank.astype(dtypes.int32),
-        values.astype(real) if driver in ("gelsd", "gelss") else nothing(values, real),
+        values.astype(real) if gives_values else nothing(x, real),
     )
 
 

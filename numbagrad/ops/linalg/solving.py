@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+
 from numbagrad.backend.dtypes import Kind
 from numbagrad.backend.factoring import Triangle
 from numbagrad.core.tensor import Tensor
@@ -46,6 +48,11 @@ def solve(x: Tensor, y: Tensor, left: bool = True, name: str | None = None) -> T
     return transposed(solved(*as_system(transposed(x), transposed(as_matrices(y, "y")))))
 
 
+@functools.cache
+def _triangle(upper: bool, unit: bool, transpose: bool) -> tuple[Triangle]:
+    return (Triangle(upper != transpose, unit, transpose),)
+
+
 @op("linalg", keywords=UNARY | {"A": "x"})
 def triangular_solve(
     x: Tensor,
@@ -60,8 +67,7 @@ def triangular_solve(
     ``transpose`` solves with that triangle's transpose. ``unitriangular`` takes its diagonal as 1.
     """
     x, y = as_system(x, y)
-    triangle = Triangle(bool(upper), bool(unitriangular))
-    return substituted(x, y, (triangle.flipped() if transpose else triangle,))
+    return substituted(x, y, _triangle(bool(upper), bool(unitriangular), bool(transpose)))
 
 
 _OF_LOWER, _OF_UPPER = (LOWER, LOWER.flipped()), (UPPER.flipped(), UPPER)

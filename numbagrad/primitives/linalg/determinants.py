@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from numbagrad.backend import dtypes
 from numbagrad.backend.factoring import Factoring
 from numbagrad.backend.layout import Layout
+from numbagrad.backend.maths import absolute
 from numbagrad.core.limits import finfo
 from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.primitive import Grads, Scalars, Tensors, Wanted
@@ -19,10 +21,16 @@ from numbagrad.primitives.linalg.lapack import Array
 from numbagrad.primitives.linalg.matrices import adjoint, conjugated, identity
 from numbagrad.primitives.linalg.solving import inverted
 from numbagrad.primitives.linalg.spectral import Svd
+from numbagrad.primitives.pointwise import Pointwise
+from numbagrad.primitives.views import reshaped
+
+_is_extreme = Pointwise(
+    "det", lambda x, least: (absolute(x) < least) | (absolute(x) == math.inf), raw=2
+)
 
 
 def _for_each_matrix(x: Tensor) -> Tensor:
-    return x[..., None, None]
+    return reshaped(x, (*x._layout.shape, 1, 1))
 
 
 class _OfFactors(KernelOp):
@@ -49,8 +57,8 @@ class _Determinant(_OfFactors):
         self, grad: Tensor, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
     ) -> Grads:
         x, *factors, found = saved.values()
-        size, smallest = found.detach().abs(), finfo(dtypes.real_part(x.dtype)).tiny
-        if not ((size < smallest) | size.isinf()).any() or not x.isfinite().all():
+        is_extreme = _is_extreme(found, finfo(dtypes.real_part(x.dtype)).tiny)
+        if not is_extreme.numpy().any() or not x.isfinite().all():
             for_x = _for_each_matrix(grad * conjugated(found)) * adjoint(inverted(x, factors))
         else:  # a matrix has cofactors even if it is singular, or its determinant is out of range
             u, s, vh = Svd(False)(x)

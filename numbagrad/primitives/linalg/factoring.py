@@ -17,8 +17,9 @@ from numbagrad.primitives.linalg.kernels import KernelOp, Launch, has_fault, pla
 from numbagrad.primitives.linalg.lapack import Array, check_finite, eliminate
 from numbagrad.primitives.linalg.matrices import (
     adjoint,
-    identity,
+    adjoint_times,
     leading_columns,
+    times_adjoint,
     zeros_of,
 )
 from numbagrad.primitives.linalg.substitution import (
@@ -30,11 +31,8 @@ from numbagrad.primitives.linalg.substitution import (
     over_adjoint,
     substituted,
 )
-
-
-def _lower_half(x: Tensor) -> Tensor:
-    """The lower triangle, with half of the diagonal."""
-    return (x.tril() + x.tril(-1)) * 0.5
+from numbagrad.primitives.linalg.triangles import joined, mirrored, unit_lower
+from numbagrad.primitives.matmul import product
 
 
 class Cholesky(KernelOp):
@@ -61,8 +59,7 @@ class Cholesky(KernelOp):
         self, grad: Tensor, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
     ) -> Grads:
         lower = saved[1]
-        half = _lower_half(adjoint(lower) @ grad)
-        middle = by_adjoint(LOWER, lower, (half + adjoint(half)) * 0.5)
+        middle = by_adjoint(LOWER, lower, mirrored(adjoint_times(lower, grad), 0.5))
         return (by_adjoint(LOWER, lower, adjoint(middle)),)
 
 
@@ -93,14 +90,14 @@ class Qr(KernelOp):
             q, r = q[..., :columns], r[..., :columns, :]
             for_q = None if for_q is None else leading_columns(for_q, columns)
             for_r = None if for_r is None else for_r[..., :columns, :]
-        terms = [] if for_r is None else [r @ adjoint(for_r)]
-        terms += [] if for_q is None else [-(adjoint(for_q) @ q)]
+        terms = [] if for_r is None else [times_adjoint(r, for_r)]
+        terms += [] if for_q is None else [-adjoint_times(for_q, q)]
         mixed = sum(terms[1:], terms[0])
         if rows >= columns:
-            half = _lower_half(mixed)
-            total = q @ (half + adjoint(half))
+            total = product(q, mirrored(mixed, 1.0))
             return (over_adjoint(total if for_q is None else total + for_q, UPPER, r),)
-        square = over_adjoint(q @ _lower_half(mixed - adjoint(mixed)), UPPER, r[..., :rows])
+        skew = mixed - adjoint(mixed)
+        square = over_adjoint(q @ ((skew.tril() + skew.tril(-1)) * 0.5), UPPER, r[..., :rows])
         total = concatenated([square, zeros_of(r[..., rows:])], -1)
         return (total if for_r is None else total + q @ for_r,)
 
@@ -126,12 +123,12 @@ class Lu(KernelOp):
         # What lies beside or below the square part was solved for with one of its factors.
         if rows < columns:
             rest = by_adjoint(UNIT_LOWER, square, grad[0][..., k:])
-            for_l = for_l - rest @ adjoint(packed[..., k:])
+            for_l = for_l - times_adjoint(rest, packed[..., k:])
         elif rows > columns:
             rest = over_adjoint(grad[0][..., k:, :], UPPER, square)
-            for_u = for_u - adjoint(packed[..., k:, :]) @ rest
-        lower, upper = square.tril(-1) + identity(square), square.triu()
-        middle = (adjoint(lower) @ for_l).tril(-1) + (for_u @ adjoint(upper)).triu()
+            for_u = for_u - adjoint_times(packed[..., k:, :], rest)
+        lower, upper = unit_lower(square), joined(0, square)
+        middle = joined(adjoint_times(lower, for_l), times_adjoint(for_u, upper))
         whole = over_adjoint(by_adjoint(UNIT_LOWER, square, middle), UPPER, square)
         if rows != columns:
             whole = concatenated([whole, rest], -2 if rows > columns else -1)

@@ -32,7 +32,7 @@ def planned(factoring: Factoring) -> Launch | None:
 def has_fault(info: Tensor) -> bool:
     found = np.empty(info._layout.shape, np.int32)
     seam.download(info._storage, 0, info._layout, found)
-    return any(found.tobytes()) if found.size < 16 else bool(found.any())
+    return np.count_nonzero(found) > 0
 
 
 class KernelOp(HostOp):

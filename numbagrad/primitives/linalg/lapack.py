@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import threading
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -73,6 +74,17 @@ class HostOp(Op):
                 for library, count in counts:
                     library.set_num_threads(count)
         return result if isinstance(result, tuple) else (result,)
+
+
+def in_own_precision(routine: str, a: Array, public: Callable[[Array], Any]) -> Any:
+    """``public(a)``, by the loop under it if NumPy still has that: it would first widen ``a``."""
+    loop = getattr(getattr(np.linalg, "_umath_linalg", None), routine, None)
+    if loop is None:
+        return public(a)
+    results = loop(a)
+    if np.isnan(results[0]).any():  # how a loop tells that it failed
+        return public(a)
+    return results
 
 
 def substitute(a: Array, b: Array, upper: bool, unit: bool) -> Array:

@@ -9,6 +9,7 @@ from numbagrad.backend.dtypes import DType, Kind
 from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Tensor, allocate
 from numbagrad.primitives.counting import positions
+from numbagrad.primitives.matmul import product
 from numbagrad.primitives.pointwise import Domain, admit
 from numbagrad.primitives.views import permuted
 
@@ -52,6 +53,14 @@ def conjugated(x: Tensor) -> Tensor:
 def adjoint(x: Tensor) -> Tensor:
     """The conjugate transpose."""
     return transposed(conjugated(x))
+
+
+def adjoint_times(a: Tensor, b: Tensor) -> Tensor:
+    return product(conjugated(a), b, flip_x=True)
+
+
+def times_adjoint(a: Tensor, b: Tensor) -> Tensor:
+    return product(a, conjugated(b), flip_y=True)
 
 
 def identity(like: Tensor, rows: int | None = None, columns: int | None = None) -> Tensor:

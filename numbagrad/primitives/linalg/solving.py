@@ -14,7 +14,7 @@ from numbagrad.dispatch.running import dispatch
 from numbagrad.primitives.lengths import extreme_size, unit_factors
 from numbagrad.primitives.linalg.kernels import KernelOp, Launch, has_fault, lu_factors
 from numbagrad.primitives.linalg.lapack import Array, HostOp
-from numbagrad.primitives.linalg.matrices import adjoint, conjugated
+from numbagrad.primitives.linalg.matrices import adjoint, adjoint_times, conjugated, times_adjoint
 from numbagrad.primitives.linalg.substitution import LU, SWAP, UNDO, flipped, plan_substitution
 from numbagrad.primitives.matmul import product
 
@@ -83,8 +83,8 @@ class _Inverse(KernelOp):
     def backward(
         self, grad: Tensor, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
     ) -> Grads:
-        inverse = conjugated(saved[self.count])
-        for_a = product(product(inverse, -grad, flip_x=True), inverse, flip_y=True)
+        inverse = saved[self.count]
+        for_a = times_adjoint(adjoint_times(inverse, -grad), inverse)
         return (for_a, None, None)[: self.count]
 
 
@@ -104,13 +104,13 @@ class PseudoInverse(HostOp):
         return np.linalg.pinv(arrays[0], self.rcond, self.hermitian)
 
     def saves(self, wanted: Wanted) -> Sequence[int]:
-        return (0, 1)
+        return (0, len(wanted))
 
     def backward(
         self, grad: Tensor, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
     ) -> Grads:
         """Golub and Pereyra's formula, which unlike the SVD's has no pole at equal values."""
-        a, p, g = saved[0], saved[1], grad
+        a, p, g = saved[0], saved[len(wanted)], grad
         is_wide = a.shape[-2] < a.shape[-1]
         if is_wide:  # so that each square product below is the smaller one
             a, p, g = adjoint(a), adjoint(p), adjoint(g)
@@ -120,4 +120,4 @@ class PseudoInverse(HostOp):
         total = columns - a @ (p @ columns) + rows - rows @ (p @ a) - ph @ (g @ ph)
         if self.hermitian:  # as for eigh, both triangles share the gradient
             return ((total + adjoint(total)) / 2,)
-        return (adjoint(total) if is_wide else total,)
+        return (adjoint(total) if is_wide else total, None)[: len(wanted)]

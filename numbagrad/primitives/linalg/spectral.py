@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from numbagrad.backend.expr import where
 from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.primitive import Grads, Scalars, Wanted
-from numbagrad.primitives.linalg.lapack import Array, HostOp
+from numbagrad.primitives.linalg.lapack import Array, HostOp, in_own_precision
 from numbagrad.primitives.linalg.matrices import (
     adjoint,
     conjugated,
@@ -50,7 +51,8 @@ class Svd(_Spectrum):
         self.full = full
 
     def compute(self, *arrays: Array) -> Any:
-        return np.linalg.svd(arrays[0], self.full)
+        public = functools.partial(np.linalg.svd, full_matrices=self.full)
+        return in_own_precision("svd_f" if self.full else "svd_s", arrays[0], public)
 
     def saves(self, wanted: Wanted) -> Sequence[int]:
         return (1, 2, 3)
@@ -107,7 +109,7 @@ class Eigh(_Spectrum):
     name = "eigh"
 
     def compute(self, *arrays: Array) -> Any:
-        return np.linalg.eigh(arrays[0])
+        return in_own_precision("eigh_lo", arrays[0], np.linalg.eigh)
 
     def backward(
         self, grad: dict[int, Tensor], wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars

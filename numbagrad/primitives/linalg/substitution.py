@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,6 +19,7 @@ from numbagrad.dispatch.running import dispatch
 from numbagrad.primitives.linalg.kernels import KernelOp, Launch, has_fault, planned
 from numbagrad.primitives.linalg.lapack import Array, check_pivots, row_order, substitute
 from numbagrad.primitives.linalg.matrices import adjoint, conjugated
+from numbagrad.primitives.linalg.triangles import negated_part
 from numbagrad.primitives.matmul import product
 
 Triangles = tuple[Triangle, ...]
@@ -27,6 +29,7 @@ LU = UNIT_LOWER, UPPER
 SWAP, UNDO = 1, -1  # the rows, before the triangles or after them
 
 
+@functools.cache
 def flipped(triangles: Triangles) -> Triangles:
     """Those that solve with the transpose."""
     return tuple(triangle.flipped() for triangle in reversed(triangles))
@@ -85,10 +88,9 @@ class _Substitute(KernelOp):
         a = conjugated(saved[0]) if self.triangles else saved[0]
         for_b = substituted(a, grad, flipped(self.triangles), pivots, -self.swaps)
         if wanted[0]:
-            ((upper, unit, transposed),) = self.triangles
-            sides = -for_b, conjugated(saved[self.count])
-            whole = product(sides[transposed], sides[not transposed], flip_y=True)
-            for_a = whole.triu(int(unit)) if upper != transposed else whole.tril(-int(unit))
+            (triangle,), sides = self.triangles, (for_b, conjugated(saved[self.count]))
+            left, right = sides[::-1] if triangle.transposed else sides
+            for_a = negated_part(product(left, right, flip_y=True), triangle)
         return (for_a, for_b, None)[: self.count]
 
 
@@ -116,7 +118,7 @@ def substituted(
 
 def by_adjoint(triangle: Triangle, a: Tensor, b: Tensor) -> Tensor:
     """``inv(adjoint(a)) @ b``"""
-    return substituted(conjugated(a), b, (triangle.flipped(),))
+    return substituted(conjugated(a), b, flipped((triangle,)))
 
 
 def over_adjoint(b: Tensor, triangle: Triangle, a: Tensor) -> Tensor:

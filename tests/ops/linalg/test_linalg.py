@@ -28,10 +28,10 @@ def test_lapack_runs_on_one_thread_and_leaves_the_count_alone(monkeypatch):
         return [pool["num_threads"] for pool in pools if "numpy" in pool["filepath"]]
 
     seen = []
-    monkeypatch.setattr(np.linalg, "inv", lambda x: seen.extend(threads()) or x)
+    monkeypatch.setattr(np.linalg, "svdvals", lambda x: seen.extend(threads()) or x)
     with threadpoolctl.threadpool_limits(2, "blas"):
         before = threads()
-        linalg.inv(ng.eye(2))
+        linalg.svdvals(ng.eye(2))
         assert (seen, threads()) == ([1] * len(before), before)
 
 
