@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from numbagrad.backend.dtypes import float64
 from numbagrad.backend.memo import memoised
 from numbagrad.core.tensor import Tensor
@@ -18,7 +20,11 @@ from numbagrad.primitives.pointwise import Pointwise
 
 _SMALLEST_CUTOFF = 1e-13  # well above the error of QR itself
 _squares = Pointwise("pinv", lambda x: x * x)
-_is_clear = Pointwise("pinv", lambda a, inverse, cutoff: a * inverse * cutoff * cutoff < 0.9)
+_is_clear = Pointwise(
+    "pinv",
+    lambda info, a, inverse, cutoff: (info == 0) & (a * inverse * cutoff * cutoff < 0.9),
+    raw=1,
+)
 _plan_solve = memoised(plan_substitution)
 
 
@@ -36,7 +42,7 @@ def inverse_by_qr(x: Tensor, cutoff: float) -> tuple[Tensor, Tensor | None] | No
     """The result, and for which matrices it holds, unless that is all; or None if it is none.
 
     The product of the Frobenius norms of a matrix and of its inverse bounds its condition number.
-    A zero divisor, or a norm that is out of range, makes that product inf or nan.
+    A norm that is out of range makes that product inf or nan.
     """
     if plan_lu(True, x._layout) is None:
         return None
@@ -46,13 +52,14 @@ def inverse_by_qr(x: Tensor, cutoff: float) -> tuple[Tensor, Tensor | None] | No
     solve = _plan_solve((UPPER,), 0, r._layout, q._layout)
     if solve is None:
         return None
-    inverse, axes = solve((r, q), ())[0], (x.ndim - 2, x.ndim - 1)
-    sizes = [_squares.summed(each, axes=axes, keepdim=True) for each in (r, inverse)]
-    holds = _is_clear(*sizes, max(cutoff, _SMALLEST_CUTOFF))
-    count = int(holds.numpy().sum())
+    (inverse, info), axes = solve((r, q), ()), (x.ndim - 2, x.ndim - 1)
+    sizes = [_squares.summed(each, axes=axes) for each in (r, inverse)]
+    holds = _is_clear(info, *sizes, max(cutoff, _SMALLEST_CUTOFF))
+    count = np.count_nonzero(holds.numpy())
     if not count:
         return None
     inverse = (transposed(inverse) if is_wide else inverse).astype(x.dtype).contiguous()
     if count == holds.size:
         return run(_known, (x, inverse)), None
+    holds = holds[..., None, None]
     return run(_known, (x, holds.where(inverse, 0))), holds

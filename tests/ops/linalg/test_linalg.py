@@ -119,3 +119,33 @@ def test_istft_undoes_stft_of_a_complex_signal():
     spectrum = signal.stft(x, 16, 4, 12, window)
     back = signal.istft(spectrum, 16, 4, 12, window, onesided=False, return_complex=True)
     np.testing.assert_allclose(back, x, atol=1e-12)
+
+
+@pytest.mark.parametrize("trans", "NC")
+def test_a_large_complex_system_is_solved_with_its_factors(rng, trans):
+    a, b = (rng.normal(size=(70, n)) + 1j * rng.normal(size=(70, n)) for n in (70, 2))
+    found = linalg.lu_solve(ng.to_tensor(b), *linalg.lu(ng.to_tensor(a)), trans).numpy()
+    np.testing.assert_allclose((a if trans == "N" else a.conj().T) @ found, b, atol=1e-11)
+
+
+def test_a_large_triangle_has_its_own_part_of_the_gradient(rng):
+    a, b = rng.normal(size=(70, 70)) + 20 * np.eye(70), rng.normal(size=(70, 1))
+    found = gradient(lambda x: linalg.triangular_solve(x, ng.to_tensor(b)), a)
+    inverse = np.linalg.inv(np.triu(a))
+    np.testing.assert_allclose(found, -np.triu(np.outer(inverse.sum(0), inverse @ b)))
+
+
+def test_pinv_treats_each_matrix_by_its_own_rank(rng):
+    batch = np.stack([rng.normal(size=(4, 3)), np.ones((4, 3)), np.zeros((4, 3))])
+    found, slopes = linalg.pinv(ng.to_tensor(batch)), gradient(linalg.pinv, batch)
+    for at, a in enumerate(batch):
+        np.testing.assert_allclose(found[at], scipy.linalg.pinv(a), atol=1e-14)
+        np.testing.assert_array_equal(found[at], linalg.pinv(ng.to_tensor(a)))
+        np.testing.assert_allclose(slopes[at], gradient(linalg.pinv, a))
+
+
+def test_numpys_public_routines_serve_without_its_loops(rng, monkeypatch):
+    monkeypatch.delattr(np.linalg, "_umath_linalg")
+    a = rng.normal(size=(3, 3))
+    np.testing.assert_allclose(linalg.svd(ng.to_tensor(a))[1], scipy.linalg.svdvals(a))
+    np.testing.assert_allclose(linalg.eigh(ng.to_tensor(a))[0], scipy.linalg.eigvalsh(a))
