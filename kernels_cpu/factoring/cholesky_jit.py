@@ -13,14 +13,13 @@ from kernels_cpu.factoring.elements_jit import (
     Elements,
     clear,
     divider,
-    fault_finder,
+    fault_reporter,
     infinite_key,
     key_reader,
     largest_finder,
     mover,
     on_elements,
     subtracter,
-    write_int32,
 )
 from kernels_cpu.factoring.tasks_jit import by_groups, by_steps, interleaver, read_problem, share
 from numbagrad.backend.dtypes import DType
@@ -36,7 +35,7 @@ def _rooter(e: Elements, x: Value) -> None:
 
 def build(dtype: DType) -> bytes:
     size, infinite = dtype.itemsize, infinite_key(dtype)
-    root, move, first_fault = _rooter(dtype), mover(dtype), fault_finder(dtype)
+    root, move, report = _rooter(dtype), mover(dtype), fault_reporter(dtype)
     key, largest = key_reader(dtype), largest_finder(dtype)
 
     @routine
@@ -93,7 +92,7 @@ def build(dtype: DType) -> bytes:
         if part == 0:
             finish(words, lower, top, top, bottom, scratch)
             if bottom == n:
-                write_int32(found[1], first_fault(lower, row + size, n, 1))
+                report(found[1], 1, lower, row + size, n, 1)
 
     return by_steps(work)
 
@@ -101,7 +100,7 @@ def build(dtype: DType) -> bytes:
 def build_groups(dtype: DType) -> bytes:
     size, lanes = dtype.itemsize, LINE // dtype.itemsize
     root, subtract, divide = (make(dtype, lanes) for make in (_rooter, subtracter, divider))
-    interleave, move, first_fault = interleaver(dtype), mover(dtype, lanes), fault_finder(dtype)
+    interleave, move, report = interleaver(dtype), mover(dtype, lanes), fault_reporter(dtype, lanes)
 
     def work(words: Native, found: Native, gaps: Native, count: int, zero: int) -> None:
         keep_small()
@@ -119,7 +118,6 @@ def build_groups(dtype: DType) -> bytes:
                 subtract(head + i * row + LINE, LINE, head + LINE, LINE, i, head + i * LINE)
             move(head + LINE, LINE, zero, 0, rest)
         call_kernel(job.copy, found[0], gaps[0], a, size, LINE, count, n * n)
-        for lane in range(count):
-            write_int32(found[1] + 4 * lane, first_fault(a + lane * size, row + LINE, n, 1))
+        report(found[1], count, a, row + LINE, n, 1)
 
     return by_groups(dtype, work)

@@ -14,7 +14,7 @@ from numba import types
 from kernels_cpu.codegen.native import Native, emitted, inlined, keep_small, least, pointer_to
 from kernels_cpu.codegen.vectors import VectorEmitter
 from kernels_cpu.factoring.elements_jit import read_int32
-from kernels_cpu.factoring.tasks_jit import by_steps, read_problem
+from kernels_cpu.factoring.tasks_jit import by_groups, read_problem
 from numbagrad.backend import dtypes, maths
 from numbagrad.backend.dtypes import DType
 from numbagrad.backend.formula import Formula
@@ -46,7 +46,7 @@ def _moderated(x: float, powers: int) -> Native:
     return x, powers
 
 
-def build(dtype: DType) -> bytes:
+def build_groups(dtype: DType) -> bytes:
     kind = scalar_type(dtype)
 
     @emitted(types.float64)
@@ -58,26 +58,32 @@ def build(dtype: DType) -> bytes:
     def store(builder: Any, address: Value, value: Value) -> None:
         builder.store(builder.fptrunc(value, kind), pointer_to(builder, address, kind), align=1)
 
-    def work(
-        words: Native, found: Native, step: int, part: int, parts: int, _: int, scratch: int
-    ) -> None:
+    def work(words: Native, found: Native, gaps: Native, count: int, scratch: int) -> None:
         keep_small()
-        job, product, powers, swaps = read_problem(words), 1.0, 0, 0
-        for i in range(job.rows):
-            factor, powers = _moderated(load(found[1] + i * (job.a_row + job.a_column)), powers)
-            product, powers = _moderated(product * factor, powers)
-            swaps += read_int32(found[2] + i * job.pivot_step) != i + 1
-        sign, size = (1.0 - 2 * (swaps & 1)) * _with_sign(1.0, product), _with_sign(product, 1.0)
-        if size == 0:
-            sign = 0.0
-        elif size != size:  # the sign of a nan means nothing
-            sign = size
-        if job.second:
-            store(found[0], sign)
-            store(found[0] + job.second, _log(size) + powers * _LOG_BASE)
-        else:
-            for _power in range(least(powers if powers > 0 else -powers, _FARTHEST)):
-                size *= _BASE if powers > 0 else 1 / _BASE
-            store(found[0], sign * size)
+        job = read_problem(words)
+        for at in range(count):
+            result, lu, pivots = (
+                found[0] + at * gaps[0],
+                found[1] + at * gaps[1],
+                found[2] + at * gaps[2],
+            )
+            product, powers, swaps = 1.0, 0, 0
+            for i in range(job.rows):
+                factor, powers = _moderated(load(lu + i * (job.a_row + job.a_column)), powers)
+                product, powers = _moderated(product * factor, powers)
+                swaps += read_int32(pivots + i * job.pivot_step) != i + 1
+            sign, size = (
+                (1.0 - 2 * (swaps & 1)) * _with_sign(1.0, product),
+                _with_sign(product, 1.0),
+            )
+            if not size > 0:  # neither a zero nor a nan has a sign
+                sign = size
+            if job.second:
+                store(result, sign)
+                store(result + job.second, _log(size) + powers * _LOG_BASE)
+            else:
+                for _ in range(least(powers if powers > 0 else -powers, _FARTHEST)):
+                    size *= _BASE if powers > 0 else 1 / _BASE
+                store(result, sign * size)
 
-    return by_steps(work)
+    return by_groups(dtype, work)

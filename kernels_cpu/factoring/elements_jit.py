@@ -184,20 +184,39 @@ def largest_finder(e: Elements, x: Value, count: Value) -> Value:
     return e.to_word(reduced("umin", builder.select(is_top, positions, wide.whole(-1))))
 
 
-@on_elements(types.int64)
-def fault_finder(e: Elements, x: Value, step: Value, count: Value, must_be_finite: Value) -> Value:
-    """The position from 1 of the first scalar that is zero, or perhaps not finite; or else 0."""
+@on_elements()
+def lane_exchanger(
+    e: Elements, choices: Value, own: Value, first: Value, step: Value, rows: Value, count: Value
+) -> None:
+    """Swaps the row ``own`` with that of ``rows`` from ``first`` which each lane's int32 names."""
+    builder, flags = e.builder, ir.IntType(e.lanes)
+    chosen = e.read(choices, dtypes.int32)
+    with each(builder, WORD(0), rows) as i:
+        mask = builder.icmp_signed("==", chosen, e.repeat(builder.trunc(i, _INT)))
+        is_needed = builder.icmp_unsigned("!=", builder.bitcast(mask, flags), flags(0))
+        with builder.if_then(is_needed), each(builder, WORD(0), count) as j:
+            mine, other = e.get(own, (j, LINE)), e.get(first, (i, step), (j, LINE))
+            e.put(builder.select(mask, other, mine), own, (j, LINE))
+            e.put(builder.select(mask, mine, other), first, (i, step), (j, LINE))
+
+
+@on_elements()
+def fault_reporter(
+    e: Elements, info: Value, lanes: Value, x: Value, step: Value, count: Value, finite: Value
+) -> None:
+    """Writes, as an int32, where from 1 the first element is zero or not ``finite``; or else 0."""
     builder = e.builder
-    limit = builder.sub(WORD(e.infinity + 2), builder.shl(must_be_finite, WORD(1)))
-    found = cgutils.alloca_once_value(builder, WORD(0))
+    limit = e.whole(builder.sub(WORD(e.infinity + 2), builder.shl(finite, WORD(1))))
+    found = cgutils.alloca_once_value(builder, e.whole(0))
     with each(builder, WORD(0), count) as back:
         position = builder.sub(count, back)
-        key = e.to_word(e.key(e.get(x, (position, step), (-1, step))))
+        key = e.key(e.get(x, (position, step), (-1, step)))
         fails = builder.or_(
-            builder.icmp_signed("==", key, WORD(0)), builder.icmp_signed(">=", key, limit)
+            builder.icmp_signed("==", key, e.whole(0)), builder.icmp_signed(">=", key, limit)
         )
-        builder.store(builder.select(fails, position, builder.load(found)), found)
-    return builder.load(found)
+        builder.store(builder.select(fails, e.whole(position), builder.load(found)), found)
+    positions = builder.trunc(builder.load(found), e.type_of(dtypes.int32))
+    e.write(info, dtypes.int32, positions, e.first_lanes(lanes))
 
 
 @emitted(types.void)

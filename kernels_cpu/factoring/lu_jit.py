@@ -14,8 +14,9 @@ from kernels_cpu.factoring.elements_jit import (
     Elements,
     divider,
     exchanger,
-    fault_finder,
+    fault_reporter,
     key_reader,
+    lane_exchanger,
     largest_finder,
     mover,
     on_elements,
@@ -35,7 +36,7 @@ _PITCH = STRIP_BYTES + LINE
 def build(dtype: DType) -> bytes:
     size = dtype.itemsize
     move, exchange, exchange_rows = mover(dtype), exchanger(dtype), row_exchanger(dtype)
-    key, largest, first_fault = key_reader(dtype), largest_finder(dtype), fault_finder(dtype)
+    key, largest, report = key_reader(dtype), largest_finder(dtype), fault_reporter(dtype)
 
     @routine
     def factor(words: Native, lu: int, pivots: int, left: int, width: int, panel: int) -> None:
@@ -99,7 +100,7 @@ def build(dtype: DType) -> bytes:
         if part == 0 and left < right:
             factor(words, lu, pivots, left, right - left, panel)
         elif part == 0:
-            write_int32(found[2], first_fault(lu, row + size, most, 0))
+            report(found[2], 1, lu, row + size, most, 0)
 
     return by_steps(work)
 
@@ -115,8 +116,11 @@ def _chooser(e: Elements, choices: Value, x: Value, step: Value, count: Value) -
 
 def build_groups(dtype: DType) -> bytes:
     size, lanes = dtype.itemsize, LINE // dtype.itemsize
-    choose, subtract, divide = (make(dtype, lanes) for make in (_chooser, subtracter, divider))
-    interleave, exchange, first_fault = interleaver(dtype), exchanger(dtype), fault_finder(dtype)
+    choose, subtract, divide, exchange, report = (
+        make(dtype, lanes)
+        for make in (_chooser, subtracter, divider, lane_exchanger, fault_reporter)
+    )
+    interleave = interleaver(dtype)
 
     def work(words: Native, found: Native, gaps: Native, count: int, choices: int) -> None:
         keep_small()
@@ -127,14 +131,14 @@ def build_groups(dtype: DType) -> bytes:
             head = a + k * (row + LINE)
             choose(choices, head, row, (m - k) * job.swaps)
             for lane in range(count):
-                down, start = read_int32(choices + 4 * lane), a + k * row + lane * size
-                write_int32(found[1] + 4 * (lane * most + k), k + down + 1)
-                exchange(start, start + down * row, LINE, n if k + 1 < m else 0)
+                write_int32(
+                    found[1] + 4 * (lane * most + k), k + 1 + read_int32(choices + 4 * lane)
+                )
+            exchange(choices, a + k * row, a + k * row, row, m - k, n)
             divide(head + row, row, m - k - 1, head)
             for i in range(1, m - k):
                 subtract(head + i * row + LINE, LINE, head + LINE, LINE, n - k - 1, head + i * row)
         call_kernel(job.copy, found[0], gaps[0], a, size, LINE, count, m * n)
-        for lane in range(count):
-            write_int32(found[2] + 4 * lane, first_fault(a + lane * size, row + LINE, most, 0))
+        report(found[2], count, a, row + LINE, most, 0)
 
     return by_groups(dtype, work)

@@ -29,6 +29,7 @@ _THIN = 4  # right-hand sides
 _SMALL_QR = 1024  # elements
 _SMALL_QR_TERMS = 16**3
 
+_ROUTINES = "copy", "update", "combine", "dots"
 _TINY = 8  # rows for which even a single matrix is quickest in a group
 _TERMS_PER_WORK = 4
 _SPREAD_TERMS = 1 << 19  # in a step, for it to be worth a launch of its own
@@ -66,26 +67,12 @@ class _Plan:
 
     def problem(self, routines: Sequence[str], **fields: int) -> Problem:
         vector_bytes = 64 if "avx512f" in cpu_features() else 32
-        addresses = [
-            name in routines
-            and kernel_address("factoring.routines_jit", f"build_{name}", self.dtype, vector_bytes)
-            for name in Problem._fields[:4]
-        ]
-        a_row, a_column = byte_strides(self.a)[-2:]
+        for name in _ROUTINES:
+            builder = "factoring.routines_jit", f"build_{name}"
+            fields[name] = name in routines and kernel_address(*builder, self.dtype, vector_bytes)
+        fields["a_row"], fields["a_column"] = byte_strides(self.a)[-2:]
         outputs, swaps = len(self.factoring.outputs), self.factoring.swaps
-        found = Problem._make(
-            [
-                *addresses,
-                outputs,
-                self.rows,
-                self.columns,
-                a_row,
-                a_column,
-                swaps,
-                *Problem._field_defaults.values(),
-            ]
-        )
-        return found._replace(**fields)
+        return Problem(outputs=outputs, rows=self.rows, columns=self.columns, swaps=swaps, **fields)
 
     def in_groups(self, module: str, terms: int, **fields: int) -> Kernel:
         lanes, run = LINE // self.size, self.stack[-1]
@@ -183,7 +170,7 @@ def _plan_qr(plan: _Plan) -> Kernel:
     parts = plan.parts(terms, panels + 1, ceil_div(max(n, width), REFLECTORS))
     slots = strips + 1 + min(parts or 2, ceil_div(width, REFLECTORS))
     workspace = panels * REFLECTORS**2 * plan.size + slots * broadest * pitch
-    problem = plan.problem(Problem._fields[:4], width=width, height=height, pitch=pitch)
+    problem = plan.problem(_ROUTINES, width=width, height=height, pitch=pitch)
     return plan.in_steps(
         ("qr_jit",), problem, terms, panels + 1, parts, workspace=workspace, is_shared=True
     )
@@ -231,8 +218,8 @@ def _plan_substitution(plan: _Plan) -> Kernel:
 
 def _plan_determinant(plan: _Plan) -> Kernel:
     second = plan.count * plan.size * (plan.factoring.step == "log_determinant")
-    problem = plan.problem([], second=second, **_pivots(plan.factoring.inputs[1]))
-    return plan.in_steps(("determinant_jit",), problem, 0, fewest_parts=1)
+    pivots = _pivots(plan.factoring.inputs[1])
+    return plan.in_groups("determinant_jit", 32 * plan.rows, second=second, **pivots)
 
 
 _PLANNERS = {

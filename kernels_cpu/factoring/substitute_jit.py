@@ -13,7 +13,8 @@ from kernels_cpu.factoring.elements_jit import (
     clear,
     divider,
     exchanger,
-    fault_finder,
+    fault_reporter,
+    lane_exchanger,
     ones_writer,
     read_int32,
     row_exchanger,
@@ -125,7 +126,7 @@ def _vector_solver(dtype: DType) -> Native:
 
 def build(dtype: DType, is_thin: bool) -> bytes:
     """If ``is_thin``, each right-hand side is a row of the workspace."""
-    size, write_ones, first_fault = dtype.itemsize, ones_writer(dtype), fault_finder(dtype)
+    size, write_ones, report = dtype.itemsize, ones_writer(dtype), fault_reporter(dtype)
     swap, solve = _swapper(dtype), (_vector_solver if is_thin else _strip_solver)(dtype)
 
     def work(
@@ -158,24 +159,40 @@ def build(dtype: DType, is_thin: bool) -> bytes:
                 job.copy, found[0] + left * size, job.width * size, x, down, across, n, count
             )
         if part == 0:
-            if info == 0 and _divides(job.triangles):
-                info = first_fault(a, job.a_row + job.a_column, n, 0)
-            write_int32(found[1], info)
+            report(found[1], 1, a, job.a_row + job.a_column, n * _divides(job.triangles), 0)
+            if info:
+                write_int32(found[1], info)
 
     return by_steps(work)
 
 
 def build_groups(dtype: DType) -> bytes:
-    size, lanes, first_fault = dtype.itemsize, LINE // dtype.itemsize, fault_finder(dtype)
-    subtract, divide = subtracter(dtype, lanes), divider(dtype, lanes)
-    interleave, swap, write_ones = interleaver(dtype), _swapper(dtype), ones_writer(dtype, lanes)
+    size, lanes, interleave = dtype.itemsize, LINE // dtype.itemsize, interleaver(dtype)
+    subtract, divide, write_ones, exchange, report = (
+        make(dtype, lanes)
+        for make in (subtracter, divider, ones_writer, lane_exchanger, fault_reporter)
+    )
 
-    def work(words: Native, found: Native, gaps: Native, count: int, x: int) -> None:
+    @routine
+    def swap(words: Native, found: Native, gaps: Native, count: int, choices: int) -> None:
         keep_small()
-        job = read_problem(words)
+        job, x = read_problem(words), choices + LINE
+        pivots, gap, row = found[3 + job.has_b], gaps[3 + job.has_b], job.width * LINE
+        clear(choices, LINE)
+        for at in range(job.pivots):
+            i = at if job.swaps > 0 else job.pivots - 1 - at
+            for lane in range(count):
+                other = read_int32(pivots + lane * gap + i * job.pivot_step) - 1
+                write_int32(choices + 4 * lane, other)
+                if other < 0 or other >= job.rows:
+                    write_int32(found[1] + 4 * lane, -1)
+            exchange(choices, x + i * row, x, row, job.rows, job.width)
+
+    def work(words: Native, found: Native, gaps: Native, count: int, scratch: int) -> None:
+        keep_small()
+        job, x = read_problem(words), scratch + LINE
         n, width, row, bits = job.rows, job.width, job.width * LINE, job.triangles
-        a, pivots = x + n * row, found[3 + job.has_b]
-        pivot_gap = gaps[3 + job.has_b] if job.swaps else 0
+        a = x + n * row
         if job.has_b:
             interleave(job.copy, x, found[3], gaps[3], count, job.b_row, job.b_column, n, width)
         else:
@@ -183,12 +200,9 @@ def build_groups(dtype: DType) -> bytes:
             write_ones(x, row + LINE, n)
         if bits:
             interleave(job.copy, a, found[2], gaps[2], count, job.a_row, job.a_column, n, n)
-        checked = n if _divides(bits) else 0
-        for lane in range(count):
-            info = first_fault(a + lane * size, (n + 1) * LINE, checked, 0)
-            if job.swaps > 0:
-                info |= swap(words, pivots + lane * pivot_gap, x + lane * size, row, LINE, width)
-            write_int32(found[1] + 4 * lane, info)
+        report(found[1], count, a, (n + 1) * LINE, n * _divides(bits), 0)
+        if job.swaps > 0:
+            swap(words, found, gaps, count, scratch)
         while bits:
             sign, k = (-1, n - 1) if bits & abi.UPPER else (1, 0)
             down = sign * (LINE if bits & abi.TRANSPOSED else n * LINE)
@@ -199,9 +213,8 @@ def build_groups(dtype: DType) -> bytes:
                     subtract(own + sign * i * row, LINE, own, LINE, width, head + i * down)
                 k += sign
             bits >>= TRIANGLE_BITS
-        for lane in range(count if job.swaps < 0 else 0):
-            if swap(words, pivots + lane * pivot_gap, x + lane * size, row, LINE, width):
-                write_int32(found[1] + 4 * lane, -1)
+        if job.swaps < 0:
+            swap(words, found, gaps, count, scratch)
         call_kernel(job.copy, found[0], gaps[0], x, size, LINE, count, n * width)
 
     return by_groups(dtype, work)

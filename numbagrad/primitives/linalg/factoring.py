@@ -13,7 +13,14 @@ from numbagrad.backend.layout import Layout
 from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.primitive import Grads, Scalars, Tensors, Wanted
 from numbagrad.primitives.joining import concatenated
-from numbagrad.primitives.linalg.kernels import KernelOp, Launch, has_fault, plan_lu, planned
+from numbagrad.primitives.linalg.kernels import (
+    KernelOp,
+    Launch,
+    has_fault,
+    plan_lu,
+    plan_qr,
+    planned,
+)
 from numbagrad.primitives.linalg.lapack import Array, check_finite, eliminate
 from numbagrad.primitives.linalg.matrices import (
     adjoint,
@@ -69,10 +76,7 @@ class Qr(KernelOp):
     name = "qr"
 
     def __init__(self, mode: Literal["reduced", "complete", "r"], a: Layout) -> None:
-        *batch, rows, columns = a.shape
-        self.mode, inner = mode, rows if mode == "complete" else min(rows, columns)
-        outputs = a.dense((*batch, inner, columns)), a.dense((*batch, rows, inner))
-        self.launch = planned(Factoring("qr", outputs[: 1 if mode == "r" else 2], (a,)))
+        self.mode, self.launch = mode, plan_qr(mode, a)
 
     def compute(self, *arrays: Array) -> Any:
         result = np.linalg.qr(arrays[0], self.mode)

@@ -10,9 +10,8 @@ from numbagrad.backend.dtypes import float64
 from numbagrad.backend.memo import memoised
 from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.primitive import Scalars, Tensors
-from numbagrad.dispatch.running import dispatch, run
-from numbagrad.primitives.linalg.factoring import Qr
-from numbagrad.primitives.linalg.kernels import plan_lu
+from numbagrad.dispatch.running import run
+from numbagrad.primitives.linalg.kernels import tall_qr
 from numbagrad.primitives.linalg.matrices import transposed
 from numbagrad.primitives.linalg.solving import PseudoInverse
 from numbagrad.primitives.linalg.substitution import UPPER, plan_substitution
@@ -44,11 +43,10 @@ def inverse_by_qr(x: Tensor, cutoff: float) -> tuple[Tensor, Tensor | None] | No
     The product of the Frobenius norms of a matrix and of its inverse bounds its condition number.
     A norm that is out of range makes that product inf or nan.
     """
-    if plan_lu(True, x._layout) is None:
+    factors, is_wide = tall_qr(x, "reduced", float64), x.shape[-2] < x.shape[-1]
+    if factors is None:
         return None
-    a, is_wide = x.detach().astype(float64), x.shape[-2] < x.shape[-1]
-    r, q = dispatch(Qr, (transposed(a) if is_wide else a,), "reduced")
-    q = transposed(q)
+    r, q = factors[0], transposed(factors[1])
     solve = _plan_solve((UPPER,), 0, r._layout, q._layout)
     if solve is None:
         return None

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from numbagrad.backend import seam
-from numbagrad.backend.dtypes import int32
+from numbagrad.backend.dtypes import DType, Kind, int32
 from numbagrad.backend.factoring import Factoring
 from numbagrad.backend.layout import Layout
 from numbagrad.backend.memo import memoised
@@ -16,6 +16,7 @@ from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.launchers import launcher
 from numbagrad.dispatch.primitive import Scalars, Tensors
 from numbagrad.primitives.linalg.lapack import HostOp
+from numbagrad.primitives.linalg.matrices import transposed
 
 Launch = Callable[[Tensors, Scalars], Any]
 
@@ -54,6 +55,25 @@ def plan_lu(pivot: bool, a: Layout) -> Launch | None:
     *batch, rows, columns = a.shape
     outputs = a.dense(), a.dense((*batch, min(rows, columns)), int32), a.dense((*batch,), int32)
     return planned(Factoring("lu", outputs, (a,), pivot))
+
+
+@memoised
+def plan_qr(mode: str, a: Layout) -> Launch | None:
+    """It gives ``R`` and then ``Q``; in mode ``"r"``, only ``R``."""
+    *batch, rows, columns = a.shape
+    inner = rows if mode == "complete" else min(rows, columns)
+    outputs = a.dense((*batch, inner, columns)), a.dense((*batch, rows, inner))
+    return planned(Factoring("qr", outputs[: 1 if mode == "r" else 2], (a,)))
+
+
+def tall_qr(x: Tensor, mode: str, dtype: DType) -> Any:
+    """Of ``x`` or, if that is wide, its transpose, as constants; or None if there is no kernel."""
+    if x._layout.dtype.kind is not Kind.FLOAT:
+        return None
+    x = x.detach().astype(dtype)
+    x = transposed(x) if x.shape[-2] < x.shape[-1] else x
+    launch = plan_qr(mode, x._layout)
+    return launch and launch((x,), ())
 
 
 def lu_factors(a: Tensor) -> Sequence[Tensor]:

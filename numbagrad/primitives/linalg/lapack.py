@@ -34,7 +34,7 @@ def _blas_libraries() -> Any:
 
 
 def check_finite(array: Array) -> None:
-    if not np.isfinite(array).all():
+    if np.count_nonzero(np.isfinite(array)) < array.size:
         raise ValueError("the matrix holds nan or inf")
 
 
@@ -53,7 +53,7 @@ class HostOp(Op):
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> Any:
         for x in inputs:
-            if max(x.shape, default=0) >= 1 << 31:
+            if max(x._layout.shape, default=0) >= 1 << 31:
                 raise ValueError(f"LAPACK takes sizes below 2**31, got shape {x.shape}")
         results = on_host(self.name, self._on_one_thread, *inputs)
         return tuple(results) if len(results) > 1 else results[0]
@@ -82,7 +82,7 @@ def in_own_precision(routine: str, a: Array, public: Callable[[Array], Any]) -> 
     if loop is None:
         return public(a)
     results = loop(a)
-    if np.isnan(results[0]).any():  # how a loop tells that it failed
+    if np.count_nonzero(np.isnan(results[0])):  # how a loop tells that it failed
         return public(a)
     return results
 

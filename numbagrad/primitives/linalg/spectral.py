@@ -8,22 +8,27 @@ from typing import Any
 
 import numpy as np
 
+from numbagrad.backend.dtypes import float64
 from numbagrad.backend.expr import where
 from numbagrad.core.tensor import Tensor
-from numbagrad.dispatch.primitive import Grads, Scalars, Wanted
+from numbagrad.dispatch.primitive import Grads, Scalars, Tensors, Wanted
+from numbagrad.primitives.linalg.kernels import tall_qr
 from numbagrad.primitives.linalg.lapack import Array, HostOp, in_own_precision
 from numbagrad.primitives.linalg.matrices import (
     adjoint,
     conjugated,
     diagonals,
     leading_columns,
+    transposed,
     zeros_of,
 )
 from numbagrad.primitives.linalg.solving import solved
+from numbagrad.primitives.matmul import product
 from numbagrad.primitives.pointwise import Pointwise
 
 # Vectors of equal values have no gradient, but that must not spoil those of the other vectors.
 _over = Pointwise("divide", lambda x, y: where((x == 0) & (y == 0), 0, x / y))
+_OBLONG = 1024  # elements
 
 
 def _over_gaps(x: Tensor, values: Tensor) -> Tensor:
@@ -33,6 +38,12 @@ def _over_gaps(x: Tensor, values: Tensor) -> Tensor:
 
 def _skew(x: Tensor) -> Tensor:
     return x - adjoint(x)
+
+
+def _is_oblong(x: Tensor) -> bool:
+    """Whether our QR should first reduce it to a square, as LAPACK's would on one thread."""
+    short, long = sorted(x._layout.shape[-2:])
+    return long >= 2 * short and long * short >= _OBLONG
 
 
 class _Spectrum(HostOp):
@@ -49,6 +60,18 @@ class Svd(_Spectrum):
 
     def __init__(self, full: bool) -> None:
         self.full = full
+
+    def forward(self, inputs: Tensors, scalars: Scalars) -> Any:
+        (x,) = inputs
+        factors = _is_oblong(x) and not self.full and tall_qr(x, "reduced", x.dtype)
+        if not factors:
+            return super().forward(inputs, scalars)
+        r, q = factors
+        if x.shape[-2] > x.shape[-1]:
+            u, s, vh = super().forward([r], scalars)
+            return product(q, u), s, vh
+        u, s, vh = super().forward([transposed(r)], scalars)
+        return u, s, product(vh, q, flip_y=True)
 
     def compute(self, *arrays: Array) -> Any:
         public = functools.partial(np.linalg.svd, full_matrices=self.full)
@@ -94,6 +117,13 @@ class _Values(HostOp):
 
 class SingularValues(_Values):
     name = "svdvals"
+
+    def forward(self, inputs: Tensors, scalars: Scalars) -> Any:
+        (x,) = inputs  # NumPy too computes in float64, which `matrix_rank` relies on
+        r = tall_qr(x, "r", float64) if _is_oblong(x) else None
+        if r is None:
+            return super().forward(inputs, scalars)
+        return super().forward([r], scalars).astype(x.dtype)
 
     def compute(self, *arrays: Array) -> Any:
         return np.linalg.svdvals(arrays[0])

@@ -149,3 +149,14 @@ def test_numpys_public_routines_serve_without_its_loops(rng, monkeypatch):
     a = rng.normal(size=(3, 3))
     np.testing.assert_allclose(linalg.svd(ng.to_tensor(a))[1], scipy.linalg.svdvals(a))
     np.testing.assert_allclose(linalg.eigh(ng.to_tensor(a))[0], scipy.linalg.eigvalsh(a))
+
+
+@pytest.mark.parametrize("shape", [(2, 300, 5), (6, 200)])
+def test_the_svd_of_an_oblong_matrix_has_lapacks_signs(rng, shape):
+    a = rng.normal(size=shape)
+    for found, due in zip(linalg.svd(ng.to_tensor(a)), np.linalg.svd(a, False), strict=True):
+        np.testing.assert_allclose(found, due, atol=1e-12)
+    np.testing.assert_allclose(linalg.svdvals(ng.to_tensor(a)), np.linalg.svdvals(a))
+    a[..., 3, 3] = np.inf
+    with pytest.raises(ValueError, match="nan or inf"):
+        linalg.svd(ng.to_tensor(a))
