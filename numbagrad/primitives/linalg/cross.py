@@ -52,7 +52,8 @@ class Cross(Op):
         self.kernel = plan_map(_minors(admit(NUMBER, x.dtype)), parts[:3], parts[3:])
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> Any:
-        result, memory = allocate(self.output), []
+        result = allocate(self.output)
+        memory: list[Any] = []
         for x, step in zip((result, *inputs), self.steps, strict=True):
             storage, offset = x._storage, x._offset
             memory += storage, offset, storage, offset + step, storage, offset + 2 * step

@@ -56,7 +56,7 @@ class _Determinant(_OfFactors):
     def backward(
         self, grad: Tensor, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
     ) -> Grads:
-        x, *factors, found = saved.values()
+        x, *factors, found = (saved[at] for at in self.saves(wanted))
         is_extreme = _is_extreme(found, finfo(dtypes.real_part(x.dtype)).tiny)
         if not is_extreme.numpy().any() or not x.isfinite().all():
             for_x = _for_each_matrix(grad * conjugated(found)) * adjoint(inverted(x, factors))
@@ -82,7 +82,7 @@ class _LogDeterminant(_OfFactors):
     def backward(
         self, grad: Tensor, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
     ) -> Grads:
-        x, *factors, found = saved.values()
+        x, *factors, found = (saved[at] for at in self.saves(wanted))
         weight = grad[1]
         if grad.is_complex():
             weight = weight.real() + (grad[0] * found[0].conj()).imag() * 1j

@@ -12,6 +12,7 @@ from numbagrad.backend.dtypes import DType, Kind, int32
 from numbagrad.backend.factoring import Factoring
 from numbagrad.backend.layout import Layout
 from numbagrad.backend.memo import memoised
+from numbagrad.core.host import item
 from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.launchers import launcher
 from numbagrad.dispatch.primitive import Scalars, Tensors
@@ -31,9 +32,11 @@ def planned(factoring: Factoring) -> Launch | None:
 
 
 def has_fault(info: Tensor) -> bool:
+    if info._layout.size == 1:
+        return bool(item(info))
     found = np.empty(info._layout.shape, np.int32)
     seam.download(info._storage, 0, info._layout, found)
-    return np.count_nonzero(found) > 0
+    return bool(np.count_nonzero(found))
 
 
 class KernelOp(HostOp):

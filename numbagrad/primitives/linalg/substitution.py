@@ -102,18 +102,18 @@ def substituted(
     swaps: int = 0,
 ) -> Tensor:
     """``b``, or else the identity, solved for with each of the ``triangles`` of ``a`` in turn."""
-    x: Tensor
-    if a._edge is not None and (swaps or len(triangles) > 1):  # each gives ``a`` a gradient
-        if not triangles:
-            return substituted(a.detach(), b, (), pivots, swaps)
-        if swaps == SWAP:
-            b = substituted(a, b, (), pivots, swaps)
-        for triangle in triangles:
-            b = x = substituted(a, b, (triangle,))
-        return substituted(a, x, (), pivots, swaps) if swaps == UNDO else x
-    inputs = [a] if b is None else [a, b]
-    x = dispatch(_Substitute, inputs if pivots is None else [*inputs, pivots], triangles, swaps)
-    return x
+    if a._edge is None or (len(triangles) == 1 and pivots is None):
+        inputs = [a] if b is None else [a, b]
+        operands = inputs if pivots is None else [*inputs, pivots]
+        x: Tensor = dispatch(_Substitute, operands, triangles, swaps)
+        return x
+    if not triangles:
+        return substituted(a.detach(), b, (), pivots, swaps)
+    # One by one, since each triangle gives `a` a gradient.
+    b = substituted(a, b, (), pivots, swaps) if swaps == SWAP else b
+    for triangle in triangles:
+        b = x = substituted(a, b, (triangle,))
+    return substituted(a, x, (), pivots, swaps) if swaps == UNDO else x
 
 
 def by_adjoint(triangle: Triangle, a: Tensor, b: Tensor) -> Tensor:
