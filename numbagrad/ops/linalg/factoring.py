@@ -22,6 +22,7 @@ from numbagrad.primitives.linalg.matrices import (
     widened,
 )
 from numbagrad.primitives.linalg.substitution import LU, SWAP, UNDO, as_pivots, flipped, substituted
+from numbagrad.primitives.linalg.triangles import joined, unit_lower
 
 
 @op("tensor.linalg", method=True, keywords=UNARY | {"A": "x"})
@@ -66,7 +67,7 @@ def householder_product(x: Tensor, tau: Tensor, name: str | None = None) -> Tens
             f"expected shapes [..., M, N] and [..., K] with M >= N >= K, "
             f"got {x.shape} and {tau.shape}"
         )
-    v = x[..., : tau.shape[-1]].tril(-1) + identity(x, rows, tau.shape[-1])
+    v = unit_lower(x[..., : tau.shape[-1]])
     scaled = tau.unsqueeze(-1) * adjoint(v)
     # All reflections at once, as I - V T V^H with a triangular T.
     weights = substituted(scaled @ v, scaled[..., :columns], (Triangle(True, unit=True),))
@@ -116,8 +117,9 @@ def lu_unpack(
     permutation = substituted(x, None, (), as_pivots(y, x), UNDO) if unpack_pivots else nothing(x)
     if not unpack_ludata:
         return permutation, nothing(x), nothing(x)
-    rows, k = x.shape[-2], min(x.shape[-2:])
-    return permutation, x[..., :k].tril(-1) + identity(x, rows, k), x[..., :k, :].triu()
+    rows, columns = x._layout.shape[-2:]
+    lower = unit_lower(x[..., :rows] if rows < columns else x)
+    return permutation, lower, joined(0, x[..., :columns, :] if rows > columns else x)
 
 
 @op("linalg", keywords=OUT)

@@ -18,6 +18,8 @@ from numbagrad.dispatch.running import on_one_place, run
 
 Array = NDArray[Any]
 
+_WIDENED_FREELY = 32  # rows or columns up to which double precision takes hardly longer
+
 # BLAS's thread count belongs to the process, so one caller at a time may change it.
 _turn = threading.Lock()
 if hasattr(os, "register_at_fork"):
@@ -79,7 +81,7 @@ class HostOp(Op):
 def in_own_precision(routine: str, a: Array, public: Callable[[Array], Any]) -> Any:
     """``public(a)``, by the loop under it if NumPy still has that: it would first widen ``a``."""
     loop = getattr(getattr(np.linalg, "_umath_linalg", None), routine, None)
-    if loop is None:
+    if loop is None or min(a.shape[-2:]) <= _WIDENED_FREELY:
         return public(a)
     results = loop(a)
     if np.count_nonzero(np.isnan(results[0])):  # how a loop tells that it failed

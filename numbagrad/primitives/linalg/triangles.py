@@ -1,4 +1,4 @@
-"""Keeping, joining and mirroring the triangles of matrices, each in one pass, for gradients."""
+"""Keeping, joining and mirroring the triangles of matrices, each in one pass."""
 
 from __future__ import annotations
 
@@ -14,20 +14,20 @@ from numbagrad.primitives.counting import counting
 from numbagrad.primitives.linalg.matrices import transposed
 from numbagrad.primitives.pointwise import Pointwise
 
-_WRITTEN_OUT = 64  # rows up to which a dense table is better: a map then joins the last two axes
+_WRITTEN_OUT = 4096  # elements up to which a dense table pays: a map then joins the two axes
 
 
 @memoised_table
-def _diagonal_numbers(device: Device, size: int) -> Tensor:
-    """``column - row`` for a square matrix."""
-    line = counting(Layout(device, int32, (2 * size,))) - size
-    layout = line._layout.strided((size, size), (-1, 1))
-    table = tensor_over(line._storage, size * int32.itemsize, layout)
-    return copy_of(table) if size <= _WRITTEN_OUT else table
+def _diagonal_numbers(device: Device, rows: int, columns: int) -> Tensor:
+    """``column - row``"""
+    line = counting(Layout(device, int32, (rows + columns,))) - rows
+    layout = line._layout.strided((rows, columns), (-1, 1))
+    table = tensor_over(line._storage, rows * int32.itemsize, layout)
+    return copy_of(table) if layout.size <= _WRITTEN_OUT else table
 
 
 def _sides(x: Tensor) -> Tensor:
-    return _diagonal_numbers(x._layout.device, x._layout.shape[-1])
+    return _diagonal_numbers(x._layout.device, *x._layout.shape[-2:])
 
 
 def _mirror(side: Expr, scale: Expr, x: Expr, other: Expr) -> Expr:

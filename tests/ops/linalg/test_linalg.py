@@ -144,11 +144,15 @@ def test_pinv_treats_each_matrix_by_its_own_rank(rng):
         np.testing.assert_allclose(slopes[at], gradient(linalg.pinv, a))
 
 
-def test_numpys_public_routines_serve_without_its_loops(rng, monkeypatch):
-    monkeypatch.delattr(np.linalg, "_umath_linalg")
-    a = rng.normal(size=(3, 3))
-    np.testing.assert_allclose(linalg.svd(ng.to_tensor(a))[1], scipy.linalg.svdvals(a))
-    np.testing.assert_allclose(linalg.eigh(ng.to_tensor(a))[0], scipy.linalg.eigvalsh(a))
+@pytest.mark.parametrize("has_loops", [True, False])
+def test_a_large_spectrum_with_and_without_numpys_own_loops(rng, monkeypatch, has_loops):
+    if not has_loops:
+        monkeypatch.delattr(np.linalg, "_umath_linalg")
+    a = rng.normal(size=(40, 40)).astype("float32")
+    u, s, vh = linalg.svd(ng.to_tensor(a))
+    np.testing.assert_allclose(u * s @ vh, a, atol=1e-4)
+    values, vectors = linalg.eigh(ng.to_tensor(a))
+    np.testing.assert_allclose((vectors * values @ vectors.T).tril(), np.tril(a), atol=1e-4)
 
 
 @pytest.mark.parametrize("shape", [(2, 300, 5), (6, 200)])
