@@ -28,10 +28,10 @@ def test_lapack_runs_on_one_thread_and_leaves_the_count_alone(monkeypatch):
         return [pool["num_threads"] for pool in pools if "numpy" in pool["filepath"]]
 
     seen = []
-    monkeypatch.setattr(np.linalg, "inv", lambda x: seen.extend(threads()) or x)
+    monkeypatch.setattr(np.linalg, "svdvals", lambda x: seen.extend(threads()) or x)
     with threadpoolctl.threadpool_limits(2, "blas"):
         before = threads()
-        linalg.inv(ng.eye(2))
+        linalg.svdvals(ng.eye(2))
         assert (seen, threads()) == ([1] * len(before), before)
 
 
@@ -119,3 +119,48 @@ def test_istft_undoes_stft_of_a_complex_signal():
     spectrum = signal.stft(x, 16, 4, 12, window)
     back = signal.istft(spectrum, 16, 4, 12, window, onesided=False, return_complex=True)
     np.testing.assert_allclose(back, x, atol=1e-12)
+
+
+@pytest.mark.parametrize("trans", "NC")
+def test_a_large_complex_system_is_solved_with_its_factors(rng, trans):
+    a, b = (rng.normal(size=(70, n)) + 1j * rng.normal(size=(70, n)) for n in (70, 2))
+    found = linalg.lu_solve(ng.to_tensor(b), *linalg.lu(ng.to_tensor(a)), trans).numpy()
+    np.testing.assert_allclose((a if trans == "N" else a.conj().T) @ found, b, atol=1e-11)
+
+
+def test_a_large_triangle_has_its_own_part_of_the_gradient(rng):
+    a, b = rng.normal(size=(70, 70)) + 20 * np.eye(70), rng.normal(size=(70, 1))
+    found = gradient(lambda x: linalg.triangular_solve(x, ng.to_tensor(b)), a)
+    inverse = np.linalg.inv(np.triu(a))
+    np.testing.assert_allclose(found, -np.triu(np.outer(inverse.sum(0), inverse @ b)))
+
+
+def test_pinv_treats_each_matrix_by_its_own_rank(rng):
+    batch = np.stack([rng.normal(size=(4, 3)), np.ones((4, 3)), np.zeros((4, 3))])
+    found, slopes = linalg.pinv(ng.to_tensor(batch)), gradient(linalg.pinv, batch)
+    for at, a in enumerate(batch):
+        np.testing.assert_allclose(found[at], scipy.linalg.pinv(a), atol=1e-14)
+        np.testing.assert_array_equal(found[at], linalg.pinv(ng.to_tensor(a)))
+        np.testing.assert_allclose(slopes[at], gradient(linalg.pinv, a))
+
+
+@pytest.mark.parametrize("has_loops", [True, False])
+def test_a_large_spectrum_with_and_without_numpys_own_loops(rng, monkeypatch, has_loops):
+    if not has_loops:
+        monkeypatch.delattr(np.linalg, "_umath_linalg")
+    a = rng.normal(size=(40, 40)).astype("float32")
+    u, s, vh = linalg.svd(ng.to_tensor(a))
+    np.testing.assert_allclose(u * s @ vh, a, atol=1e-4)
+    values, vectors = linalg.eigh(ng.to_tensor(a))
+    np.testing.assert_allclose((vectors * values @ vectors.T).tril(), np.tril(a), atol=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(2, 300, 5), (6, 200)])
+def test_the_svd_of_an_oblong_matrix_has_lapacks_signs(rng, shape):
+    a = rng.normal(size=shape)
+    for found, due in zip(linalg.svd(ng.to_tensor(a)), np.linalg.svd(a, False), strict=True):
+        np.testing.assert_allclose(found, due, atol=1e-12)
+    np.testing.assert_allclose(linalg.svdvals(ng.to_tensor(a)), np.linalg.svdvals(a))
+    a[..., 3, 3] = np.inf
+    with pytest.raises(ValueError, match="nan or inf"):
+        linalg.svd(ng.to_tensor(a))
