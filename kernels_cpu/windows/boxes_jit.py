@@ -10,6 +10,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
+from kernels_cpu.codegen.addresses import prefetch
 from kernels_cpu.codegen.elements import Elements, transposed_square
 from kernels_cpu.codegen.native import (
     WORD,
@@ -35,6 +36,7 @@ from numbagrad.backend.llvm import Value
 
 _INT = ir.IntType(32)
 _PIECE_BYTES = 16
+_AHEAD = 8  # rows
 _read_side, _read_axis = reader(abi.Side), reader(abi.SideAxis)
 _SIDE_WORDS, _AXIS_WORDS = len(abi.Side._fields), len(abi.SideAxis._fields)
 
@@ -295,6 +297,11 @@ def build(dtype: DType, inward: bool, padding: float) -> bytes:
                 for run in range(runs):
                     spot, line = corner + run * box_row, pixels + run * row_stride
                     if side.transposes:
+                        if length < lanes and side.channel_stride <= VECTOR_BYTES:
+                            # A flipped weight lies in short pieces, far apart.
+                            ahead = line + _AHEAD * row_stride
+                            for part in range(0, (lanes + 3) * side.channel_stride, VECTOR_BYTES):
+                                prefetch(ahead + part)
                         transpose(
                             spot, width, gap, line, side.channel_stride, channels, length, added
                         )
