@@ -56,7 +56,9 @@ def _emit_product(
     addend = builder.select(holds(builder, adds, "!=", 0), target, WORD(0))
     strips = left, a_row, a_step, builder.mul(a_row, WORD(TILE_ROWS))
     operands = *strips, right, b_row, job.tile, depth, target, c_row, addend, c_row
-    emit_call_part(builder, job.multiply, *operands, rows, columns, *[WORD(0)] * 4)
+    emit_call_part(
+        builder, job.multiply, *operands, rows, columns, right, right
+    )  # any word will do for a queue
 
 
 @emitted(types.void)

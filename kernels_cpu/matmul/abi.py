@@ -22,8 +22,9 @@ MOST_ROW_BYTES = 1 << 14  # of a task's part of a row
 
 # Offsets in scratch. It begins with the least exponents in B and in A, for pairs.
 BIAS = LINE
-PACKED_A = BIAS + MOST_ROW_BYTES
-PACKED_B = 10 * MOST_ROW_BYTES
+QUEUE, QUEUE_LINES = BIAS + MOST_ROW_BYTES, 2048  # of addresses, which the tiles prefetch
+PACKED_A = QUEUE + 8 * QUEUE_LINES + 8 * LINE
+PACKED_B = 11 * MOST_ROW_BYTES
 TOTALS = PACKED_B + SLAB_BYTES + 2 * MOST_ROW_BYTES
 TOTALS_BYTES = SCRATCH_BYTES - TOTALS
 
@@ -47,7 +48,9 @@ class TileJob(NamedTuple):
     task_batches: int
     task_rows: int
     task_columns: int
-    word: int  # the bytes of a total
+    size: int  # the bytes of an operand's element
+    word: int  # and of a total
+    fetches: int  # 1 if the operands are too large to be in a near cache
     pairs: int  # 1 if a packed word holds two steps of the depth
     panel_row: int
     panel: int  # strides in packed B
@@ -63,7 +66,6 @@ class TileJob(NamedTuple):
     narrow: int
 
 
-THIN_ROWS = 4
 THIN_SPAN_BYTES = 1 << 14  # of the running sums, which must stay in the first-level cache
 THIN_A_ROW = 8 * DEPTH_BLOCK + 4 * LINE  # in scratch, with room for padding
 

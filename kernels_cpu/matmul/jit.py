@@ -6,11 +6,19 @@ them. A task packs for itself, so tasks never wait for one another.
 
 from __future__ import annotations
 
+from typing import Any
+
+from numba import types
+from numba.core import cgutils
+
+from kernels_cpu.codegen.addresses import moved
 from kernels_cpu.codegen.native import (
     TASK,
+    WORD,
     Native,
     ceil_div,
     divide,
+    emitted,
     keep_small,
     least,
     locate,
@@ -21,14 +29,46 @@ from kernels_cpu.codegen.native import (
     words_at,
 )
 from kernels_cpu.codegen.pairs import SAFE_EXPONENTS
-from kernels_cpu.codegen.parts import call_part
+from kernels_cpu.codegen.parts import call_part, holds, smaller
+from kernels_cpu.codegen.ragged import each
+from kernels_cpu.codegen.vectors import VectorEmitter
 from kernels_cpu.matmul import abi
-from kernels_cpu.matmul.abi import DEPTH_BLOCK, GROUP_ROWS, TILE_ROWS
+from kernels_cpu.matmul.abi import DEPTH_BLOCK, GROUP_ROWS, LINE
+from numbagrad.backend.dtypes import int64
+from numbagrad.backend.llvm import Value
 
 _read_job, _JOB_WORDS = reader(abi.TileJob), len(abi.TileJob._fields)
 _two_words = stack_words(2)
 
-_MOST_PREFETCHES = 32  # for one tile; more would stall it
+
+@emitted(types.int64)
+def _queued(
+    builder: Any, size: Value, end: Value, limit: Value, block: Value, part: Value
+) -> Value:
+    """The end of the queue, after the cache lines of a block, or of one ``part`` in so many."""
+    start, down, across, rows, columns = cgutils.unpack_tuple(builder, block)
+    (number, parts), by_rows = (
+        cgutils.unpack_tuple(builder, part),
+        holds(builder, across, "==", size),
+    )
+    stride, runs, length = (
+        builder.select(by_rows, *x) for x in [(down, across), (rows, columns), (columns, rows)]
+    )
+    first, stop = (
+        builder.udiv(builder.mul(runs, builder.add(number, WORD(i))), parts) for i in (0, 1)
+    )
+    lines = builder.udiv(moved(builder, WORD(LINE - 1), (length, size)), WORD(LINE))
+    room = builder.udiv(builder.sub(limit, end), moved(builder, WORD(8), (lines, 8)))
+    count, vectors = smaller(builder, builder.sub(stop, first), room), VectorEmitter(builder, 8)
+    with each(builder, WORD(0), count) as run, each(builder, WORD(0), lines, vectors.lanes) as line:
+        corner = vectors.repeat(
+            moved(builder, start, (builder.add(first, run), stride), (line, LINE))
+        )
+        addresses = builder.add(corner, corner.type([i * LINE for i in range(vectors.lanes)]))
+        vectors.store(
+            moved(builder, end, (builder.mul(run, lines), 8), (line, 8)), int64, [addresses]
+        )
+    return moved(builder, end, (builder.mul(count, lines), 8))
 
 
 def build() -> bytes:
@@ -43,6 +83,7 @@ def build() -> bytes:
             least(job.task_columns, job.columns - left),
         )
         first, c_row, word = batch_block * job.task_batches, job.columns * job.c_column, job.word
+        queue, limit = scratch + abi.QUEUE, scratch + abi.QUEUE + 8 * abi.QUEUE_LINES
         bias = row_of_bias = operands[3] + left * job.bias_column if job.has_bias else 0
         if job.has_bias and job.widen:
             row_of_bias = scratch + abi.BIAS
@@ -53,13 +94,7 @@ def build() -> bytes:
             for k in range(0, job.depth, DEPTH_BLOCK):
                 depth = least(DEPTH_BLOCK, job.depth - k)
                 panels = b = matrices[1] + k * job.b_depth + left * job.b_column
-                share = ceil_div(DEPTH_BLOCK * TILE_ROWS, height)
-                if (
-                    job.b_column != job.c_column
-                    or k + depth == job.depth
-                    or share > _MOST_PREFETCHES
-                ):
-                    share = 0
+                later = least(DEPTH_BLOCK, job.depth - k - depth)  # the depth of the next slab
                 if job.pack_b:
                     panels, source = scratch + abi.PACKED_B, (b, job.b_depth, job.b_column)
                     call_part(
@@ -92,9 +127,25 @@ def build() -> bytes:
                         call_part(job.widen, totals, word, source, rows, columns)
                     strips = (a, job.packed_row, job.packed_step, job.packed_strip)
                     slab = (panels, job.panel_row, job.panel, (depth + job.pairs) >> job.pairs)
-                    coming = b + (DEPTH_BLOCK + divide(i, TILE_ROWS)[0] * share) * job.b_depth
-                    hint = (coming, job.b_depth, job.b_column, share)
-                    call_part(multiply, strips, slab, totals, addend, rows, columns, hint)
+                    end = queue
+                    if job.fetches:  # the next rows of A, and a share of the next slab
+                        row, step, length = i + rows, k, depth
+                        if row == height:
+                            row, step, length = 0, k + depth, later
+                        coming = matrices[0] + (top + row) * job.a_row + step * job.a_depth
+                        block = (
+                            coming,
+                            job.a_row,
+                            job.a_depth,
+                            least(GROUP_ROWS, height - row),
+                            length,
+                        )
+                        end = _queued(job.size, end, limit, block, (0, 1))
+                        block = b + depth * job.b_depth, job.b_depth, job.b_column, later, columns
+                        share = divide(i, GROUP_ROWS)[0], ceil_div(height, GROUP_ROWS)
+                        end = _queued(job.size, end, limit, block, share)
+                    words_at(end)[0] = end
+                    call_part(multiply, strips, slab, totals, addend, rows, columns, queue, end)
                     if job.totals_row and k + depth == job.depth:
                         call_part(job.narrow, c, job.c_column, totals, word, rows, columns)
 

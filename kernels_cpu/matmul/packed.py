@@ -68,7 +68,7 @@ def plan_packed_matmul(
     job = TileJob(
         # A task begins at a panel, where the stride of a column is as good as a panel's share.
         *(rows, columns, depth, a_row, word, tile, depth * word, word, bias is not None, 0, word),
-        *(0, 1, 1, task_rows, task_panels * tile // word, word, 0, tile, depth * tile),
+        *(0, 1, 1, task_rows, task_panels * tile // word, word, word, 0, 0, tile, depth * tile),
         *(a_row, word, TILE_ROWS * a_row, 0, 0, 0, multiplier(output.dtype), 0, 0, 0),
     )
     buffers = [output, a, packed] if bias is None else [output, a, packed, bias]

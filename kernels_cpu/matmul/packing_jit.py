@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import Any
 
 from kernels_cpu.codegen.addresses import emit_prefetch, moved
@@ -101,7 +102,9 @@ def build_b(dtype: DType, pairs: bool, transposed: bool, tile: int, register: in
         columns: Value,
         report: Value,
     ) -> None:
-        words = (_Pairs if pairs else _Words)(builder, dtype, register // size)
+        words = (_Pairs if pairs else _Words)(
+            builder, dtype, (register if transposed else tile) // size
+        )
 
         def place(step: Value, j: Value) -> Value:
             number, within = (
@@ -122,13 +125,16 @@ def build_b(dtype: DType, pairs: bool, transposed: bool, tile: int, register: in
                 target = place(builder.udiv(k, WORD(words.steps)), j)
                 for at, line in enumerate(x for word in square for x in words.from_square(word)):
                     words.emit(moved(builder, target, (at, panel_row)), line)
-        else:
+        else:  # a narrow panel's row runs into the next, which is written after it
+            lines = range(0, words.lanes * dtype.itemsize, LINE)
             with each(builder, WORD(0), _steps(words, depth)) as step:
                 k = builder.mul(step, WORD(words.steps))
                 with each(builder, WORD(0), columns, words.lanes) as j:
                     source = moved(builder, b, (k, down), (j, across))
-                    for row in range(words.steps):
-                        emit_prefetch(builder, moved(builder, source, (_AHEAD + row, down)))
+                    for row, line in itertools.product(range(words.steps), lines):
+                        emit_prefetch(
+                            builder, moved(builder, source, (_AHEAD + row, down), (1, line))
+                        )
                     counts = builder.sub(columns, j), builder.sub(depth, k)
                     words.emit(place(step, j), words.across(source, down, across, *counts))
         words.finish(report)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from kernels_cpu.matmul import parts
-from kernels_cpu.matmul.abi import THIN_ROWS, THIN_SPAN_BYTES, ThinJob
+from kernels_cpu.matmul.abi import THIN_SPAN_BYTES, ThinJob
 from kernels_cpu.runtime import threads
 from kernels_cpu.runtime.launch import bind, stack_words, task_count
 from kernels_cpu.runtime.loader import kernel_address
@@ -21,9 +21,8 @@ _FEWEST_COLUMNS = 4
 def plan_thin_matmul(output: Layout, a: Layout, b: Layout, bias: Layout | None) -> Kernel | None:
     """None if the tiled kernel is the better one. The bits are the same."""
     (*batch, rows, columns), depth, size = output.shape, a.shape[-1], a.dtype.itemsize
-    if min(rows, columns) > THIN_ROWS or output.size * depth < _WORTH_COMPILING * min(
-        rows, columns
-    ):
+    few, most = min(rows, columns), parts.register_bytes() // 8  # two registers of sums for each
+    if few > most or output.size * depth < _WORTH_COMPILING * few:
         return None
     (*a_batch, a_row, a_depth), (*b_batch, b_depth, b_column) = byte_strides(a), byte_strides(b)
     stack, strides = merge_axes(batch, [a_batch, b_batch])
@@ -37,6 +36,8 @@ def plan_thin_matmul(output: Layout, a: Layout, b: Layout, bias: Layout | None) 
         columns, a_column, b_column = stack.pop(), strides[0].pop(), strides[1].pop()
         method, bias_steps = "dots" if a_column else "squares", [0, 0]
     if columns < _FEWEST_COLUMNS or size not in (b_depth, b_column):
+        return None
+    if method == "squares" and 2 * rows > most:  # a square needs the other half
         return None
 
     wide, batches = computed_in(a.dtype), math.prod(stack)

@@ -18,6 +18,7 @@ from numbagrad.backend.seam import Signature
 # What it costs to pack one element of B, and to fetch one of A, in multiply-adds.
 _PACK_COST, _FETCH_COST = 8, 4
 MULTIPLIES_PER_WORK = 2
+_NEAR_BYTES = 1 << 19
 
 
 def _packed_a(a: Layout, pairs: bool, steps: int) -> tuple[list[int], int]:
@@ -64,7 +65,16 @@ def plan_tiled_matmul(output: Layout, a: Layout, b: Layout, bias: Layout | None)
     job = abi.TileJob(
         *(rows, columns, depth, *a_strides[-2:], *b_strides[-2:], output.dtype.itemsize),
         *(bias is not None, *bias_strides, len(stack), batches, ceil_div(batches, worthwhile)),
-        *(*block, word, pairs, panel_row, steps * panel_row + LINE, *packed_strides),
+        *(
+            *block,
+            dtype.itemsize,
+            word,
+            a.nbytes + b.nbytes > _NEAR_BYTES,
+            pairs,
+            panel_row,
+            steps * panel_row + LINE,
+            *packed_strides,
+        ),
         totals_row=(round_up(block[1] * word, LINE) + LINE) * rounds,
         pack_a=pack_a,
         pack_b=parts.panel_packer(dtype, transposed, pairs),

@@ -6,9 +6,10 @@ import functools
 from typing import Any, Literal, NamedTuple
 
 from llvmlite import ir
+from numba.core import cgutils
 
-from kernels_cpu.codegen.addresses import emit_prefetch, moved
-from kernels_cpu.codegen.native import WORD
+from kernels_cpu.codegen.addresses import SECOND_CACHE, emit_prefetch, moved
+from kernels_cpu.codegen.native import WORD, pointer_to
 from kernels_cpu.codegen.pairs import multiply_pairs
 from kernels_cpu.codegen.parts import holds, part_code, smaller
 from kernels_cpu.codegen.ragged import RaggedEmitter, each
@@ -35,6 +36,7 @@ class _Tile(NamedTuple):
     c_row: Value
     addend: Value
     addend_row: Value
+    queue: Value  # words: where the next address to prefetch is, and the last
 
 
 def _emit_tile(
@@ -74,7 +76,13 @@ def _emit_tile(
 
     unrolled = builder.and_(tile.steps, WORD(-unroll)) if unroll > 1 else WORD(0)
     if unroll > 1:
+        # A line for each turn of the loop, as far as the queue goes.
+        cursor, last = (builder.gep(tile.queue, [WORD(i)]) for i in range(2))
+        first, last = builder.load(cursor), builder.load(last)
+        builder.store(moved(builder, first, (unrolled, 8 // unroll)), cursor)
         with each(builder, WORD(0), unrolled, unroll) as k:
+            entry = smaller(builder, moved(builder, first, (k, 8 // unroll)), last)
+            emit_prefetch(builder, builder.load(pointer_to(builder, entry, WORD)), SECOND_CACHE)
             for step in range(unroll):
                 multiply(builder.add(k, WORD(step)))
     with each(builder, unrolled, tile.steps) as k:
@@ -129,8 +137,8 @@ def _emit_best_tile(
 def build(dtype: DType, words: Words, tile_bytes: int) -> bytes:
     """Sets ``rows`` by ``columns`` of C to ``A @ B + addend``.
 
-    Each element is one chain of fused multiply-adds, whatever the shape of its tile. With each
-    tile, ``share`` rows of the B that is ``coming`` are fetched.
+    Each element is one chain of fused multiply-adds, whatever the shape of its tile. Meanwhile it
+    prefetches the addresses in a queue of at least one.
     """
     lanes, width = LINE // dtype.itemsize, tile_bytes // dtype.itemsize
 
@@ -150,28 +158,24 @@ def build(dtype: DType, words: Words, tile_bytes: int) -> bytes:
         addend_row: Value,
         rows: Value,
         columns: Value,
-        coming: Value,
-        coming_row: Value,
-        coming_column: Value,
-        share: Value,
+        queued: Value,
+        last_queued: Value,
     ) -> None:
         emitter, adds = RaggedEmitter(builder, lanes), holds(builder, addend, "!=", 0)
+        queue = cgutils.alloca_once(builder, WORD, 2)
+        for at, word in enumerate([queued, last_queued]):
+            builder.store(word, builder.gep(queue, [WORD(at)]))
         with (
             each(builder, WORD(0), rows, TILE_ROWS) as i,
             each(builder, WORD(0), columns, width) as j,
         ):
             strip = builder.udiv(i, WORD(TILE_ROWS))
-            ahead = moved(
-                builder, coming, (builder.mul(strip, share), coming_row), (j, coming_column)
-            )
-            with each(builder, WORD(0), share) as row:
-                emit_prefetch(builder, moved(builder, ahead, (row, coming_row)))
             extra = moved(builder, addend, (i, addend_row), (j, dtype.itemsize))
             tile = _Tile(
                 *(moved(builder, a, (strip, a_strip)), a_row, a_step),
                 *(moved(builder, b, (builder.udiv(j, WORD(width)), panel)), b_step, steps),
                 *(moved(builder, c, (i, c_row), (j, dtype.itemsize)), c_row),
-                *(builder.select(adds, extra, WORD(0)), addend_row),
+                *(builder.select(adds, extra, WORD(0)), addend_row, queue),
             )
             room = builder.sub(rows, i), builder.sub(columns, j)
             _emit_best_tile(emitter, dtype, words, tile, room, tile_bytes // LINE)
