@@ -18,7 +18,10 @@ from kernels_cpu.matmul.plan import plan_matmul
 from kernels_cpu.matmul.steps import plan_steps
 from kernels_cpu.order.keys import plan_scan, plan_sort
 from kernels_cpu.order.lines import plan_order, plan_running
+from kernels_cpu.order.search import plan_nonzero, plan_search
 from kernels_cpu.reduce.plan import plan_pass
+from kernels_cpu.resampling.plan import plan_peaks, plan_resampling
+from kernels_cpu.rows.along import plan_along
 from kernels_cpu.rows.bags import plan_bags
 from kernels_cpu.rows.plan import plan_direct_scatter, plan_gather, plan_scatter
 from kernels_cpu.rows.row_map import plan_row_map
@@ -54,6 +57,9 @@ class CpuDevice(Device):
     plan_gather = staticmethod(plan_gather)
     plan_scatter = staticmethod(plan_scatter)
     plan_direct_scatter = staticmethod(plan_direct_scatter)
+    plan_along = staticmethod(plan_along)
+    plan_nonzero = staticmethod(plan_nonzero)
+    plan_search = staticmethod(plan_search)
     plan_bags = staticmethod(plan_bags)
     plan_sort = staticmethod(plan_sort)
     plan_scan = staticmethod(plan_scan)
@@ -64,6 +70,8 @@ class CpuDevice(Device):
     plan_convolution = staticmethod(plan_convolution)
     plan_max_pool = staticmethod(plan_max_pool)
     plan_max_pool_grad = staticmethod(plan_max_pool_grad)
+    plan_resampling = staticmethod(plan_resampling)
+    plan_peaks = staticmethod(plan_peaks)
     plan_fourier = staticmethod(plan_fourier)
     plan_factoring = staticmethod(plan_factoring)
     plan_sweep = staticmethod(plan_sweep)
@@ -97,6 +105,9 @@ class CpuDevice(Device):
 
     def download(self, storage: Storage, offset: int, array: NDArray[Any]) -> None:
         array[...] = np.ndarray(array.shape, array.dtype, storage.buffer, offset)
+
+    def read_bytes(self, storage: Storage, nbytes: int) -> bytes:
+        return bytes(storage.buffer[:nbytes])
 
     def plan_reduce(
         self,

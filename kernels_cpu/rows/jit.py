@@ -6,6 +6,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 
 from kernels_cpu.codegen.native import (
     TASK,
@@ -43,6 +44,11 @@ def _within(builder: Any, position: Any, size: Any) -> Any:
 @emitted(lambda condition, a, b: a)
 def _select(builder: Any, condition: Any, a: Any, b: Any) -> Any:
     return builder.select(condition, a, b)
+
+
+@emitted(types.void)
+def _clear_bytes(builder: Any, target: Any, count: Any) -> None:
+    cgutils.memset(builder, pointer_to(builder, target, ir.IntType(8)), count, 0)
 
 
 @inlined
@@ -129,6 +135,8 @@ def build_gather(size: int) -> bytes:
                 if _within(row, job.height):
                     source = table + row * job.table_down
                     move_row(to, job.list_across, source, job.table_across, width)
+                elif job.list_across == size:
+                    _clear_bytes(to, width * size)
                 else:
                     for column in range(width):
                         clear(to + column * job.list_across)

@@ -20,6 +20,7 @@ from numbagrad.backend.seam import Signature
 _CACHE_LINE = 64
 _ITEM_SIZES = (1, 2, 4, 8, 16, 32, 64)
 _MIN_TASK_COLUMNS = 4096
+_FEW_ELEMENTS = 4096  # are placed one by one in less time than a sort takes to launch
 _ROW_WORK = 16  # of looking a row up, in the unit of `task_count`
 
 
@@ -102,7 +103,8 @@ def plan_direct_scatter(target: Layout, values: Layout, rows: Layout, add: bool)
     (down, *table_rest), (step, *list_rest) = byte_strides(target), byte_strides(values)
     (columns, *others), strides = merge_axes(target.shape[1:], [table_rest, list_rest])
     across, list_across = strides[0][0], strides[1][0]
-    if others or (columns > 1 and abs(across) < max(abs(down) + 1, _CACHE_LINE)):
+    has_dense_rows = columns > 1 and abs(across) < max(abs(down) + 1, _CACHE_LINE)
+    if others or (has_dense_rows and values.size > _FEW_ELEMENTS):
         return None
     if add and computed_in(dtype) is not dtype:
         return None

@@ -10,11 +10,14 @@ import abc
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+import numpy as np
+
 from numbagrad.backend.layout import Layout
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+    from numbagrad.backend.along import Along
     from numbagrad.backend.attention import Attention
     from numbagrad.backend.bags import Bags
     from numbagrad.backend.factoring import Factoring
@@ -22,6 +25,7 @@ if TYPE_CHECKING:
     from numbagrad.backend.fourier import Fourier
     from numbagrad.backend.ordering import Scan
     from numbagrad.backend.reducers import Reducer
+    from numbagrad.backend.resampling import Resampling, Spans
     from numbagrad.backend.sweep import Sweep
     from numbagrad.backend.sweep_frame import Frame
     from numbagrad.backend.windows import Convolution, Windows
@@ -98,6 +102,12 @@ class Device(abc.ABC):
     @abc.abstractmethod
     def download(self, storage: Storage, offset: int, array: NDArray[Any]) -> None:
         """Fill a C-contiguous array with the bytes that start at ``offset``."""
+
+    def read_bytes(self, storage: Storage, nbytes: int) -> bytes:
+        """``download`` of the first few bytes. A device may have a quicker way."""
+        array = np.empty(nbytes, np.uint8)
+        self.download(storage, 0, array)
+        return array.tobytes()
 
     def address(self, storage: Storage) -> int:
         """Optional: where the memory starts, for code outside the back end."""
@@ -221,6 +231,25 @@ class Device(abc.ABC):
         """Optional: the very result of ``plan_scatter``, from values and rows that are unsorted."""
         return None
 
+    def plan_along(self, along: Along) -> tuple[Kernel, Layout] | None:
+        """Optional fused kernel, of the table, the list, the index and bytes of this layout.
+
+        It writes all those bytes, and they are zero unless a position was out of range.
+        """
+        return None
+
+    def plan_nonzero(self, found: Layout, flags: Layout) -> Kernel | None:
+        """Optional: the int64 ``[count, rank]`` coordinates of the true among contiguous bools."""
+        return None
+
+    def plan_search(self, lines: Layout, values: Layout) -> Kernel | None:
+        """Optional: where contiguous ``[R, M]`` values would go in ascending ``[R, N]`` lines.
+
+        Both have one dtype, and the order is that of ``ordering.sort_key``. The places are int64,
+        and before a value's equals unless the one scalar is 1.
+        """
+        return None
+
     def plan_bags(self, bags: Bags) -> Kernel | None:
         """Optional fused kernel, of ``bags.operands``. If weighted, for all factors or none."""
         return None
@@ -284,6 +313,18 @@ class Device(abc.ABC):
         self, windows: Windows, image: Layout, grad: Layout, winners: Layout
     ) -> Kernel | None:
         """Optional fused kernel: each pixel's sum of ``grad`` over the windows that it won."""
+        return None
+
+    def plan_resampling(self, resampling: Resampling) -> Kernel | None:
+        """Optional fused kernel. A device that has it declines only to take two axes at once."""
+        return None
+
+    def plan_peaks(self, pooled: Layout, image: Layout, spans: Sequence[Spans]) -> Kernel | None:
+        """Optional fused kernel: the maxima of windows over contiguous floats ``[planes, *sizes]``.
+
+        Each of up to three axes has its own spans, of which none is empty. The second output is
+        each window's first row-major position in its plane that holds the maximum or a nan.
+        """
         return None
 
     def plan_fourier(self, fourier: Fourier) -> Kernel | None:

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import functools
+import struct
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from numbagrad.backend import dtypes, seam
-from numbagrad.backend.device import Kernel
+from numbagrad.backend.device import Storage
 from numbagrad.backend.dtypes import DType, Kind, int32, int64
 from numbagrad.backend.expr import Expr, cast, where
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
-from numbagrad.backend.reducers import MAXIMUM
-from numbagrad.core.maps import PLAN_LIMIT, copy_of, map_into
+from numbagrad.backend.memo import memoised
+from numbagrad.backend.reducers import MAXIMUM, Reducer
+from numbagrad.core.maps import copy_of, map_into
 from numbagrad.core.tensor import Tensor, allocate, tensor_over
 
 _IN_RANGE, _NEGATIVE, _OUT_OF_RANGE = range(3)
@@ -38,22 +42,37 @@ def _wrapping(dtype: DType) -> Formula:
     return Formula.trace(wrapped, [dtype], [int64])
 
 
-@functools.lru_cache(PLAN_LIMIT)
-def _plan_check(given: Layout) -> Kernel:
-    worst, axes = given.dense((), int32), range(len(given.shape))
-    return given.device.plan_reduce(_verdict(given.dtype), MAXIMUM, worst, [given], axes)
+def read_bytes(storage: Storage, layout: Layout) -> bytes:
+    """The contents of new memory, which a kernel has filled with its findings."""
+    if not seam.watchers:
+        return layout.device.read_bytes(storage, layout.nbytes)
+    array = np.empty(layout.shape, layout.dtype.numpy)
+    seam.download(storage, 0, layout, array)
+    return array.tobytes()
+
+
+@memoised
+def summary(formula: Callable[[DType], Formula], reducer: Reducer, x: Layout) -> Callable[..., int]:
+    """``find(tensor, *scalars)``: the integers of ``formula(dtype)``, reduced and read."""
+    device, total = x.device, x.dense((), formula(x.dtype).outputs[0].dtype)
+    kernel = device.plan_reduce(formula(x.dtype), reducer, total, [x], range(len(x.shape)))
+    unpack = struct.Struct(total.dtype.numpy.char).unpack
+
+    def find(tensor: Tensor, *scalars: int) -> Any:
+        found = device.allocate(total.nbytes)
+        kernel(found, 0, tensor._storage, tensor._offset, *scalars)
+        return unpack(read_bytes(found, total))[0]
+
+    return find
 
 
 def checked_index(given: Tensor, height: int, wrap: bool = True, axis: int | None = None) -> Tensor:
     """As contiguous int64 in ``range(height)``; perhaps ``given`` itself. ``wrap`` allows -1."""
-    layout, worst = given._layout, np.zeros((), np.int32)
-    if layout.dtype.kind is not Kind.INTEGER:
+    layout, verdict = given._layout, _IN_RANGE
+    if layout.dtype is not int64 and layout.dtype.kind is not Kind.INTEGER:
         raise TypeError(f"an index must hold integers, got {layout.dtype.name}")
     if layout.size:
-        found = layout.device.allocate(worst.nbytes)
-        _plan_check(layout)(found, 0, given._storage, given._offset, -height * wrap, height)
-        seam.download(found, 0, layout.dense((), int32), worst)
-    verdict = int(worst)
+        verdict = summary(_verdict, MAXIMUM, layout)(given, -height * wrap, height)
     if verdict == _OUT_OF_RANGE:
         low, high = int(given.min()), int(given.max())
         limit = f"size {height}" if axis is None else f"axis {axis} of size {height}"

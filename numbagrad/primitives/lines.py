@@ -22,8 +22,9 @@ from numbagrad.core.tensor import Tensor, allocate, tensor_over
 from numbagrad.dispatch.launchers import launcher
 from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.dispatch.running import dispatch
+from numbagrad.primitives.along import spread_along, take_along
 from numbagrad.primitives.pointwise import ORDERED, admit
-from numbagrad.primitives.rows import Axes, add_rows, element_rows, sort_keys, take_rows
+from numbagrad.primitives.rows import sort_keys, take_rows
 from numbagrad.primitives.views import permuted, reshaped
 
 
@@ -50,10 +51,12 @@ def axes_last(x: Tensor, axes: Sequence[int]) -> Tensor:
 
 def pick(x: Tensor, found: Tensor, axis: int = -1) -> Tensor:
     """``take_along_axis``, for positions that are known to be in range."""
+    if x._edge is not None:  # a user may get `found`, and change it
+        found = copy_of(found)
     shape = x._layout.shape
-    rows = element_rows(shape, found, axis % len(shape))
-    rows = copy_of(rows) if rows is found else rows  # a user may get `found`, and change it
-    return take_rows(x, rows, Axes(tuple(range(len(shape))), 0))
+    axis %= len(shape)
+    sizes = (*shape[:axis], found._layout.shape[axis], *shape[axis + 1 :])
+    return take_along(x, found, axis, sizes)
 
 
 _HALF_KEY = 32
@@ -111,8 +114,7 @@ class _Order(Op):
         return (2,)
 
     def backward(self, grad: Any, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
-        rows = element_rows(self.shape, saved[2], len(self.shape) - 1)
-        return (reshaped(add_rows(None, rows, grad[0], math.prod(self.shape)), self.shape),)
+        return (spread_along(grad[0], saved[2], len(self.shape) - 1, self.shape),)
 
 
 def ordered(

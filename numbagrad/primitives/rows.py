@@ -15,12 +15,13 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from numbagrad.backend.bags import Bags, Factor
-from numbagrad.backend.device import Kernel
-from numbagrad.backend.dtypes import Kind, bool_, int64
+from numbagrad.backend.device import Device, Kernel
+from numbagrad.backend.dtypes import DType, Kind, bool_, int64
 from numbagrad.backend.expr import Expr, cast, index, where
-from numbagrad.backend.formula import Formula
+from numbagrad.backend.formula import Formula, conversion
 from numbagrad.backend.layout import Layout, Shape, dense_strides, merge_axes
 from numbagrad.backend.memo import memoised
+from numbagrad.backend.reducers import SUM
 from numbagrad.core.maps import copy_of, filled, map_into
 from numbagrad.core.tensor import Tensor, allocate, tensor_over
 from numbagrad.dispatch.launchers import launcher
@@ -28,7 +29,7 @@ from numbagrad.dispatch.partial import PartialGrad
 from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.dispatch.running import different_places, dispatch, run
 from numbagrad.primitives.counting import positions
-from numbagrad.primitives.index_checks import as_vector
+from numbagrad.primitives.index_checks import as_vector, summary
 from numbagrad.primitives.pointwise import Pointwise
 
 
@@ -156,6 +157,8 @@ def _spreader(shape: Shape, rows: Layout, values: Layout) -> Callable[..., Tenso
     if not (fits and values.dtype.kind is Kind.FLOAT and width >= WIDE_ROW):
         return None
     if rows.device is not table.device or not (table.size and rows.size):
+        return None
+    if _ready_scatterer(table, rows, values, FIRST, True):
         return None
     bags = Bags(Factor.TABLE, table.dense((shape[0], width)), rows.dense((rows.size, 1)), False)
     kernel = table.device.plan_bags(bags)
@@ -356,11 +359,15 @@ class _Rows(NamedTuple):
 _LARGE_TABLE, _ROWS_FOR_EACH = 1 << 18, 8
 
 
+def is_tall(size: int, height: int, taken: int) -> bool:
+    return size >= _LARGE_TABLE and height >= _ROWS_FOR_EACH * taken
+
+
 def gradient_of_rows(
     grad: Tensor, rows: Tensor, shape: Shape, axes: Axes = FIRST
 ) -> Tensor | PartialGrad:
     """``spread_rows``; for a tall table it is left to the engine, which may never write it out."""
-    if math.prod(shape) >= _LARGE_TABLE and axes.height(shape) >= _ROWS_FOR_EACH * rows.size:
+    if is_tall(math.prod(shape), axes.height(shape), rows._layout.size):
         return PartialGrad(grad._layout.dense(shape), [(_Rows(rows, axes), grad)])
     return spread_rows(grad, rows, shape, axes)
 
@@ -392,8 +399,40 @@ _TRUES_BEFORE = Formula.trace(
 _MOST_FLAGS = 1 << 24  # at a time, since each takes 16 bytes while it is counted
 
 
+@functools.cache
+def _counted(dtype: DType) -> Formula:
+    return conversion(dtype, int64)
+
+
+@memoised
+def _finder(flags: Layout, count: int, flat: bool) -> Callable[..., Tensor] | None:
+    flags = flags.dense((flags.size,)) if flat else flags
+    found = flags.dense((count, len(flags.shape)), int64)
+    kernel = flags.device.plan_nonzero(found, flags)
+    return kernel and launcher(kernel, [found.dense((count,)) if flat else found], 1)
+
+
+@functools.cache
+def _can_find(device: Device) -> bool:
+    return _finder(Layout(device, bool_, (1,)), 1, True) is not None
+
+
+def find_true(flags: Tensor, flat: bool) -> Tensor | None:
+    """The coordinates or ``flat`` positions of the true flags, if the device has the kernel."""
+    layout = flags._layout
+    if not (layout.size and layout.shape and _can_find(layout.device)):
+        return None
+    flags = flags if layout.contiguous else copy_of(flags)
+    if not (count := summary(_counted, SUM, flags._layout)(flags)):
+        return allocate(layout.dense((0,) if flat else (0, len(layout.shape)), int64))
+    find = _finder(flags._layout, count, flat)
+    return find and find((flags,), ())
+
+
 def true_positions(flags: Tensor) -> Tensor:
     """The row-major positions at which a bool tensor is true."""
+    if (found := find_true(flags, flat=True)) is not None:
+        return found
     flags = as_vector(flags)
     counts = flags._layout.dense(dtype=int64)
     if not counts.size:

@@ -10,19 +10,23 @@ from typing import Any
 
 from numbagrad.backend.dtypes import bool_, int64
 from numbagrad.backend.expr import Expr, where
-from numbagrad.backend.layout import dense_strides
+from numbagrad.backend.layout import Layout, Shape, dense_strides
+from numbagrad.backend.memo import memoised
 from numbagrad.core.host import from_host
-from numbagrad.core.maps import filled
+from numbagrad.core.maps import copy_of, filled
+from numbagrad.core.place import place_of
 from numbagrad.core.tensor import Tensor
-from numbagrad.dispatch.arguments import as_axis, as_index_tensor, broadcast_shapes
+from numbagrad.dispatch.arguments import as_axis, as_index_tensor, as_int, broadcast_shapes
 from numbagrad.dispatch.classes import MOVES
 from numbagrad.dispatch.definition import Function
 from numbagrad.dispatch.keywords import DIM, OUT, UNARY, dim_second
 from numbagrad.dispatch.registry import op
+from numbagrad.dispatch.running import different_places
 from numbagrad.primitives.advanced_indexing import Selection, row_major
+from numbagrad.primitives.along import take_along
 from numbagrad.primitives.index_checks import checked_index
 from numbagrad.primitives.pointwise import Pointwise
-from numbagrad.primitives.rows import Axes, element_rows, take_rows, true_positions
+from numbagrad.primitives.rows import Axes, find_true, take_rows, true_positions
 from numbagrad.primitives.slicing import along
 from numbagrad.primitives.transfer import operand_on
 from numbagrad.primitives.views import broadcast_view, reshaped
@@ -32,15 +36,15 @@ def _checked_on(x: Tensor, index: Tensor, axis: int) -> Tensor:
     return checked_index(operand_on(index, x._layout.device), x._layout.shape[axis], axis=axis)
 
 
-def _indexed_axis(x: Tensor, axis: Any) -> int:
-    if not x._layout.shape:
+def _indexed_axis(x: Layout, axis: Any) -> int:
+    if not x.shape:
         raise ValueError("a 0-d tensor has no axis to be indexed")
-    return as_axis(axis, len(x._layout.shape))
+    return as_axis(axis, len(x.shape))
 
 
 def select_slices(x: Tensor, index: Tensor, axis: Any) -> Selection:
     """Whole slices across ``axis``, for an index that is 0-d, a vector or a column."""
-    axis, shape = _indexed_axis(x, axis), index._layout.shape
+    axis, shape = _indexed_axis(x._layout, axis), index._layout.shape
     if shape[1:] == (1,):
         index = reshaped(index, shape[:1])
     elif len(shape) > 1:
@@ -63,22 +67,20 @@ def select_by_coordinates(x: Tensor, index: Tensor) -> Selection:
     return Selection(x, row_major(coordinates, shape[: len(axes)]), Axes(tuple(axes), 0))
 
 
-def select_elements(x: Tensor, indices: Tensor, axis: Any, broadcast: bool) -> Selection:
-    """For each of ``indices``, the element that has that position on ``axis``, and else its own."""
-    axis, shape = _indexed_axis(x, axis), x._layout.shape
-    if len(indices._layout.shape) != len(shape):
-        raise ValueError(f"indices must have as many axes as shape {x.shape}, got {indices.shape}")
+@memoised
+def element_shape(x: Layout, indices: Layout, axis: int, broadcast: bool) -> tuple[int, Shape]:
+    """The checked axis, and the shape of the elements that ``indices`` names on it."""
+    axis, shape, given = _indexed_axis(x, axis), list(x.shape), list(indices.shape)
+    if len(given) != len(shape):
+        raise ValueError(f"indices must have as many axes as shape {shape}, got {given}")
+    if indices.device is not x.device:
+        raise different_places(place_of(x.device), place_of(indices.device))
     sizes = []
-    for other, (size, count) in enumerate(zip(shape, indices._layout.shape, strict=True)):
-        if other == axis:
-            indices = _checked_on(x, indices, axis)
-        elif not ((count == size or 1 in (count, size)) if broadcast else count <= size):
-            raise ValueError(
-                f"indices of shape {indices.shape} do not fit shape {x.shape} on axis {other}"
-            )
-        sizes.append(size if broadcast else count)
-    rows = element_rows(shape, indices, axis, tuple(sizes))
-    return Selection(x, rows, Axes(tuple(range(len(shape))), 0))
+    for other, (size, count) in enumerate(zip(shape, given, strict=True)):
+        if other != axis and not (size in (count, 1) or count == 1 if broadcast else count <= size):
+            raise ValueError(f"indices of shape {given} do not fit shape {shape} on axis {other}")
+        sizes.append(size if broadcast and other != axis and count == 1 else count)
+    return axis, tuple(sizes)
 
 
 def _select_by_dim(select: Function, /, input: Tensor, dim: int, index: Tensor) -> Any:
@@ -147,7 +149,8 @@ def take_along_axis(arr: Tensor, indices: Tensor, axis: int, broadcast: bool = T
 
     On the other axes the two broadcast; or else ``indices`` may be the smaller.
     """
-    return take_rows(*select_elements(arr, indices, axis, broadcast))
+    fit = element_shape(arr._layout, indices._layout, as_int("axis", axis), bool(broadcast))
+    return take_along(arr, indices, *fit)
 
 
 @op("tensor.search", method=True, keywords=UNARY, anomaly=MOVES)
@@ -155,9 +158,11 @@ def masked_select(x: Tensor, mask: Tensor, name: str | None = None) -> Tensor:
     """A vector of the elements where the bool ``mask`` is true; the two broadcast."""
     if mask._layout.dtype is not bool_:
         raise TypeError(f"mask must be a bool tensor, got {mask.dtype.name}")
-    shape = broadcast_shapes([x._layout.shape, mask._layout.shape])
-    rows = true_positions(broadcast_view(operand_on(mask, x._layout.device), shape))
-    return take_rows(broadcast_view(x, shape), rows, Axes(tuple(range(len(shape))), 0))
+    shape, mask = x._layout.shape, operand_on(mask, x._layout.device)
+    if mask._layout.shape != shape:
+        shape = broadcast_shapes([shape, mask._layout.shape])
+        x, mask = broadcast_view(x, shape), broadcast_view(mask, shape)
+    return take_rows(x, true_positions(mask), Axes(tuple(range(len(shape))), 0))
 
 
 def _coordinate(position: Expr, stride: Expr, size: Expr) -> Expr:
@@ -177,7 +182,10 @@ def nonzero(x: Tensor, as_tuple: bool = False) -> Any:
     With ``as_tuple``, a vector for each axis instead.
     """
     shape, device = x._layout.shape, x._layout.device
-    found, strides = true_positions(x.detach().astype(bool_)), dense_strides(shape)
+    flags = x if x._layout.dtype is bool_ else x.detach().astype(bool_)
+    if (found := find_true(flags, flat=False)) is not None:
+        return tuple(map(copy_of, found.T)) if as_tuple else found
+    found, strides = true_positions(flags), dense_strides(shape)
     if as_tuple:
         return tuple(_coordinates(found, *axis) for axis in zip(strides, shape, strict=True))
     steps, sizes = (from_host(numbers, int64, device) for numbers in (strides, shape))

@@ -8,16 +8,17 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 from numbagrad.backend import dtypes, maths
 from numbagrad.backend.dtypes import Kind
-from numbagrad.backend.expr import Expr, where, with_gradient
+from numbagrad.backend.expr import where
 from numbagrad.backend.layout import Shape
 from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Scalar, Tensor
 from numbagrad.dispatch.arguments import (
     as_index_tensor,
+    as_int,
     as_number,
     as_tensor_list,
     broadcast_shapes,
@@ -28,9 +29,11 @@ from numbagrad.dispatch.definition import Function
 from numbagrad.dispatch.grad_mode import is_recording
 from numbagrad.dispatch.keywords import DIM, INPUT, UNARY, dim_second
 from numbagrad.dispatch.registry import op
-from numbagrad.ops.index.gathering import select_by_coordinates, select_elements, select_slices
+from numbagrad.dispatch.running import run
+from numbagrad.ops.index.gathering import element_shape, select_by_coordinates, select_slices
 from numbagrad.ops.shape.joining import concat
 from numbagrad.primitives.advanced_indexing import Selection, as_index, assignable, select
+from numbagrad.primitives.along import Extremes, as_rows, extremes_along, put_along
 from numbagrad.primitives.inplace import by_copy
 from numbagrad.primitives.pointwise import ORDERED, Pointwise, admit
 from numbagrad.primitives.row_writes import Destination, by_scatter, write_rows
@@ -41,8 +44,13 @@ from numbagrad.primitives.views import broadcast_view, reshaped
 
 
 def _values(given: Any, x: Tensor, shape: Shape) -> Tensor:
-    if isinstance(given, Tensor) and given.dtype.kind > x.dtype.kind:
-        raise TypeError(f"{given.dtype.name} values do not fit in a tensor of {x.dtype.name}")
+    if isinstance(given, Tensor):
+        layout, target = given._layout, x._layout
+        if layout.dtype.kind > target.dtype.kind:
+            raise TypeError(f"{given.dtype.name} values do not fit in a tensor of {x.dtype.name}")
+        # Only a write in place need care whether the two overlap.
+        if layout.shape == shape and layout.device is target.device and type(x) is not Destination:
+            return given
     return assignable(given, x, shape)
 
 
@@ -196,35 +204,41 @@ def _combine(selection: Selection, values: Tensor, reduce: str, include_self: bo
     return put_rows(x, rows, totals, axes)  # the last of each run holds the whole run's
 
 
-@with_gradient(lambda grad, out, value, route: (None, grad))
-def _with_gradient_of(value: Expr, route: Expr) -> Expr:
-    return value
+class _Elements(NamedTuple):
+    """Those of shape ``sizes`` that ``index`` names by their position on ``axis``."""
 
+    index: Tensor
+    axis: int
+    sizes: Shape
 
-_rerouted = Pointwise("put_along_axis", _with_gradient_of)
-_attains = Pointwise("put_along_axis", lambda x, extreme: (x == extreme) | maths.isnan(x))
+    def selection(self, x: Tensor) -> Selection:
+        return Selection(x, *as_rows(x._layout.shape, *self))
 
+    def put(self, x: Tensor, values: Tensor) -> Tensor:
+        return put_along(x, self.index, values, self.axis, self.sizes, "assign")
 
-def _extreme(selection: Selection, values: Tensor, reduce: str, include_self: bool) -> Tensor:
-    """Ties share the gradient equally, so that is the gradient of their mean."""
-    x, rows, axes = selection
-    admit(ORDERED, x.dtype)
-    extreme = _combine(Selection(x.detach(), rows, axes), values.detach(), reduce, include_self)
-    if not is_recording() or (x._edge is None and values._edge is None):
-        return extreme
-    old_ties, new_ties = _attains(x, extreme), _attains(values, take_rows(extreme, rows, axes))
-    ties = _add(Selection(old_ties.astype(dtypes.int64), rows, axes), new_ties, include_self)
-    kept = Selection(_masked(old_ties, x, 0), rows, axes)
-    return _rerouted(extreme, _add(kept, _masked(new_ties, values, 0), include_self) / ties)
+    def add(self, x: Tensor, values: Tensor, include_self: bool) -> Tensor:
+        start = x if include_self else self.put(x, filled(x._layout.dense(()), 0))
+        return put_along(start, self.index, values, self.axis, self.sizes, "add")
 
+    def mean(self, x: Tensor, values: Tensor, include_self: bool) -> Tensor:
+        ones, one = (filled(x._layout.dense(shape, dtypes.int64), 1) for shape in (None, ()))
+        counts = self.add(ones, one, include_self)
+        if x.dtype.kind >= Kind.FLOAT:
+            return self.add(x, values, include_self) / counts
+        return self.add(x.astype(dtypes.int64), values, include_self) // counts
 
-def _mean(selection: Selection, values: Tensor, include_self: bool) -> Tensor:
-    x, rows, axes = selection
-    ones = filled(x._layout.dense(dtype=dtypes.int64), 1)
-    counts = _add(Selection(ones, rows, axes), 1, include_self)
-    if x.dtype.kind >= Kind.FLOAT:
-        return _add(selection, values, include_self) / counts
-    return _add(Selection(x.astype(dtypes.int64), rows, axes), values, include_self) // counts
+    def extreme(self, x: Tensor, values: Tensor, reduce: str, include_self: bool) -> Tensor:
+        admit(ORDERED, x._layout.dtype)
+        (index, axis, sizes), new = self, values.detach()
+        start = x.detach() if include_self else self.put(x.detach(), new)
+        found = extremes_along(start, index, new, axis, sizes, reduce)
+        if found is None:
+            found = _combine(self.selection(start), new, reduce, include_self)
+        if not is_recording() or (x._edge is None and values._edge is None):
+            return found
+        result: Tensor = run(Extremes(axis, sizes, include_self), (index, values, x, found))
+        return result
 
 
 @op("tensor.manipulation", method=True, inplace=by_scatter, anomaly=MOVES)
@@ -247,23 +261,29 @@ def put_along_axis(
     both.
     """
     one_of("reduce", reduce, ("assign", "add", "mul", "multiply", "mean", "amax", "amin"))
-    stretches = bool(broadcast) and all(map(operator.le, indices._layout.shape, arr._layout.shape))
-    selection = _, rows, axes = select_elements(arr, indices, axis, stretches)
-    if not broadcast and isinstance(values, Tensor) and values.ndim == arr.ndim:
-        if any(map(operator.lt, values._layout.shape, indices.shape)):
-            raise ValueError(f"values of shape {values.shape} do not cover {indices.shape}")
-        if values._layout.shape != indices._layout.shape:
-            values = sliced(values, [*map(range, indices.shape)])
-    updates = _values(values, arr, selection.shape)
-    if reduce in ("assign", "add") or not rows.size:
-        return _result(selection, updates, reduce == "add", include_self)
+    layout, given = arr._layout, indices._layout.shape
+    stretches = bool(broadcast) and all(map(operator.le, given, layout.shape))
+    axis, sizes = element_shape(layout, indices._layout, as_int("axis", axis), stretches)
+    cover = values._layout.shape if not broadcast and isinstance(values, Tensor) else given
+    if cover != given and len(cover) == len(given):
+        if any(map(operator.lt, cover, given)):
+            raise ValueError(f"values of shape {list(cover)} do not cover {indices.shape}")
+        values = sliced(cast(Tensor, values), [*map(range, given)])
+    updates, elements = _values(values, arr, sizes), _Elements(indices, axis, sizes)
+    if 0 in sizes or (type(arr) is Destination and reduce in ("assign", "add")):
+        return _result(elements.selection(arr), updates, reduce == "add", include_self)
+    if reduce == "assign":
+        return elements.put(arr, updates)
+    if reduce == "add":
+        return elements.add(arr, updates, include_self)
 
-    working = dtypes.computed_in(arr.dtype)
-    selection, updates = Selection(arr.astype(working), rows, axes), updates.astype(working)
+    x, working = arr, dtypes.computed_in(layout.dtype)
+    if not working is layout.dtype is updates._layout.dtype:
+        x, updates = arr.astype(working), updates.astype(working)
     if reduce == "mean":
-        result = _mean(selection, updates, include_self)
+        result = elements.mean(x, updates, include_self)
     elif reduce in ("amax", "amin"):
-        result = _extreme(selection, updates, reduce, include_self)
+        result = elements.extreme(x, updates, reduce, include_self)
     else:
-        result = _combine(selection, updates, "mul", include_self)
-    return result.astype(arr.dtype)
+        result = _combine(elements.selection(x), updates, "mul", include_self)
+    return result if result._layout.dtype is layout.dtype else result.astype(layout.dtype)

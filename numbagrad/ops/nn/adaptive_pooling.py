@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -10,23 +11,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from numbagrad.backend.dtypes import computed_in, float64, int32
-from numbagrad.backend.layout import Shape
+from numbagrad.backend.layout import Layout, Shape
+from numbagrad.backend.memo import memoised
+from numbagrad.backend.resampling import Spans, Taps
 from numbagrad.backend.windows import Slide, Windows
 from numbagrad.core.host import from_host
 from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.dispatch.arguments import as_real
 from numbagrad.dispatch.keywords import INPUT
+from numbagrad.dispatch.primitive import Op
 from numbagrad.dispatch.registry import op
+from numbagrad.dispatch.running import run
 from numbagrad.ops.create.random import rand
 from numbagrad.ops.index.gathering import take_along_axis
 from numbagrad.primitives.nn.data_format import FORMATS
+from numbagrad.primitives.nn.peaks import plan_peaks
 from numbagrad.primitives.nn.pooling import window_maxima, window_means
 from numbagrad.primitives.nn.window_arguments import checked_format, image_sizes, per_axis
+from numbagrad.primitives.resampling import MAX_TAPS, resampler
 from numbagrad.primitives.rows import Axes, take_rows
 from numbagrad.primitives.views import reshaped
 
 OutputSize: TypeAlias = "Ints | Sequence[int | None]"
-_Spans = tuple[NDArray[np.int64], NDArray[np.int64]]  # where an axis's windows start and stop
 
 
 def _counts(sizes: Shape, output_size: Any) -> Shape:
@@ -48,16 +54,35 @@ def _even_windows(sizes: Shape, counts: Shape) -> Windows | None:
     return tuple(windows)
 
 
-def _adaptive_spans(size: int, count: int) -> _Spans:
+def _adaptive_spans(size: int, count: int) -> Spans:
     edges = np.arange(count + 1, dtype=np.int64) * size
     return edges[:-1] // count, -(-edges[1:] // count)
 
 
-def _taps(spans: _Spans) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+def _taps(spans: Spans) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
     """``[windows, taps]`` positions, which repeat a short window's last, and which are its own."""
     starts, stops = spans[0][:, None], spans[1][:, None]
     positions = starts + np.arange((stops - starts).max())
     return np.minimum(positions, stops - 1), positions < stops
+
+
+def _summing(old: int, new: int, how: None) -> Taps:
+    positions, own = _taps(_adaptive_spans(old, new))
+    return Taps.of(old, np.where(own, positions, old).T)
+
+
+@memoised
+def _averager(x: Layout, axes: range, counts: Shape) -> tuple[Op, Tensor] | None:
+    """The op that sums each window, and their numbers of pixels."""
+    sizes = x.shape[axes.start : axes.stop]
+    if any(size > MAX_TAPS * count for size, count in zip(sizes, counts, strict=True)):
+        return None
+    rules = tuple((axis, count, _summing, None) for axis, count in zip(axes, counts, strict=True))
+    if not (summer := resampler(f"avg_pool{len(axes)}d", x, rules)):
+        return None
+    lengths = [stops - starts for starts, stops in map(_adaptive_spans, sizes, counts)]
+    pixels = functools.reduce(np.multiply.outer, lengths)
+    return summer, from_host(pixels[..., None] if axes.start == 1 else pixels, x.dtype, x.device)
 
 
 def _average(rank: int, x: Tensor, output_size: OutputSize, data_format: str) -> Tensor:
@@ -68,7 +93,11 @@ def _average(rank: int, x: Tensor, output_size: OutputSize, data_format: str) ->
         return x.mean(axes, keepdim=True)
     if windows := _even_windows(sizes, counts):
         return window_means(x, windows, last)
-    result = x.astype(computed_in(x.dtype))
+    dtype = x._layout.dtype
+    result = x if computed_in(dtype) is dtype else x.astype(computed_in(dtype))
+    if fused := _averager(result._layout, axes, counts):
+        means: Tensor = run(fused[0], (result,)) / fused[1]
+        return means if result is x else means.astype(dtype)
     for axis, size, count in zip(axes, sizes, counts, strict=True):
         positions, own = _taps(_adaptive_spans(size, count))
         trailing = (1,) * (x.ndim - axis - 1)
@@ -79,7 +108,17 @@ def _average(rank: int, x: Tensor, output_size: OutputSize, data_format: str) ->
     return result.astype(x.dtype)
 
 
-def _maxima(x: Tensor, spans: Sequence[_Spans], return_mask: bool) -> Any:
+def _fused_maxima(x: Tensor, peaks: Op, return_mask: bool) -> Any:
+    pooled, mask = run(peaks, (x if x._layout.contiguous else x.contiguous(),))
+    return (pooled, mask.astype(int32)) if return_mask else pooled
+
+
+@memoised
+def _adaptive_peaks(x: Layout, counts: Shape) -> Op | None:
+    return plan_peaks(x, list(map(_adaptive_spans, x.shape[2:], counts)))
+
+
+def _maxima(x: Tensor, spans: Sequence[Spans], return_mask: bool) -> Any:
     batch, channels, *sizes = x._layout.shape
     table = np.zeros((1, 1), np.int64)  # the flat position of each tap of each window
     for size, (positions, _) in zip(sizes, map(_taps, spans), strict=True):
@@ -101,10 +140,12 @@ def _adaptive_maxima(rank: int, x: Tensor, output_size: OutputSize, return_mask:
     counts = _counts(sizes, output_size)
     if windows := _even_windows(sizes, counts):
         return window_maxima(x, windows, False, return_mask)
+    if peaks := _adaptive_peaks(x._layout, counts):
+        return _fused_maxima(x, peaks, return_mask)
     return _maxima(x, list(map(_adaptive_spans, sizes, counts)), return_mask)
 
 
-def _fractional_spans(size: int, count: int, length: int, shift: float) -> _Spans:
+def _fractional_spans(size: int, count: int, length: int, shift: float) -> Spans:
     """In float32, because Paddle's rounding decides where an edge falls."""
     real, u = np.float32, np.float32(shift)
     step = real(size - length) / real(max(count - bool(length), 1))
@@ -138,7 +179,8 @@ def _fractional_maxima(
     shift = float(rand([], float64, device="cpu") if random_u is None else random_u)
     spans = [_fractional_spans(*axis, shift) for axis in axes]
     if kernel_size is None:
-        return _maxima(x, spans, return_mask)
+        peaks = plan_peaks(x._layout, spans)
+        return _fused_maxima(x, peaks, return_mask) if peaks else _maxima(x, spans, return_mask)
     # These may overlap, so they are picked from the windows at every pixel, and not copied out.
     slides = (Slide(n, int(at[-1]) + 1, k) for (n, _, k), (at, _) in zip(axes, spans, strict=True))
     pooled = window_maxima(x, tuple(slides), False, return_mask)

@@ -16,29 +16,34 @@ from numbagrad.backend import dtypes
 from numbagrad.backend.device import Device
 from numbagrad.backend.dtypes import DType
 from numbagrad.backend.expr import where
-from numbagrad.backend.memo import memoised_table
+from numbagrad.backend.layout import Layout
+from numbagrad.backend.memo import memoised, memoised_table
+from numbagrad.backend.resampling import Taps
 from numbagrad.core.host import from_host
 from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.dispatch.arguments import as_real, one_of
 from numbagrad.dispatch.classes import ALWAYS_FLOAT32
 from numbagrad.dispatch.keywords import INPUT
+from numbagrad.dispatch.primitive import Op
 from numbagrad.dispatch.registry import op
+from numbagrad.dispatch.running import run
 from numbagrad.ops.nn.padding import spatial_axes
 from numbagrad.primitives.counting import positions
 from numbagrad.primitives.nn.bags import blend_rows
 from numbagrad.primitives.pointwise import FLOATING, Pointwise, admit
+from numbagrad.primitives.resampling import MAX_TAPS, resampler
 from numbagrad.primitives.rows import WIDE_ROW, Axes, take_rows
 from numbagrad.primitives.views import broadcast_view, reshaped
 
 Scales = float | Sequence[float] | Tensor
-Taps = tuple[NDArray[Any], NDArray[Any]]  # positions and weights, both [taps, outputs]
+_Table = tuple[NDArray[Any], NDArray[Any]]  # positions and weights, both [taps, outputs]
 
 _MODES = ("nearest", "linear", "bilinear", "trilinear", "bicubic", "area")
 _SPATIAL_RANK = {"linear": 1, "bilinear": 2, "bicubic": 2, "trilinear": 3}
 _MAX_CHAIN = 16  # terms that may be added one by one; a reduction is more accurate beyond
 
 
-class _Resampling(NamedTuple):
+class _Axis(NamedTuple):
     """Of one axis. Output ``i`` lies at input ``(i + shift) * step - shift``."""
 
     mode: str
@@ -60,7 +65,7 @@ def _cubic(distance: NDArray[Any], a: float) -> NDArray[Any]:
     return np.where(distance <= 1, near, np.where(distance < 2, far, 0))
 
 
-def _point_taps(axis: _Resampling) -> Taps:
+def _point_taps(axis: _Axis) -> _Table:
     centres = (np.arange(axis.new) + axis.shift) * axis.step - axis.shift
     if axis.mode == "bicubic":
         rows = np.floor(centres) + np.arange(-1, 3)[:, None]
@@ -72,7 +77,7 @@ def _point_taps(axis: _Resampling) -> Taps:
     return rows.clip(0, axis.old - 1), weights
 
 
-def _antialiased_taps(axis: _Resampling) -> Taps:
+def _antialiased_taps(axis: _Axis) -> _Table:
     """The kernel is stretched to the output's spacing, and renormalised at the edges."""
     stretch, cubic = max(axis.step, 1), axis.mode == "bicubic"
     reach, centres = stretch * (1 + cubic), (np.arange(axis.new) + 0.5) * axis.step
@@ -83,40 +88,61 @@ def _antialiased_taps(axis: _Resampling) -> Taps:
     return np.where(weights == 0, axis.old, rows), weights / weights.sum(0)
 
 
-def _area_taps(axis: _Resampling) -> Taps:
+def _area_taps(axis: _Axis) -> _Table:
     edges = np.arange(axis.new + 1) * axis.old
     first, stop = edges[:-1] // axis.new, -(-edges[1:] // axis.new)
     rows = first + np.arange((stop - first).max())[:, None]
     return np.where(rows < stop, rows, axis.old), (rows < stop) / (stop - first)
 
 
-@memoised_table
-def _taps(axis: _Resampling, dtype: DType, device: Device) -> tuple[Tensor, Tensor]:
+def _weighted_taps(axis: _Axis) -> _Table:
     plan = _area_taps if axis.mode == "area" else _point_taps
-    rows, weights = (_antialiased_taps if axis.antialias else plan)(axis)
+    return (_antialiased_taps if axis.antialias else plan)(axis)
+
+
+@memoised_table
+def _taps(axis: _Axis, dtype: DType, device: Device) -> tuple[Tensor, Tensor]:
+    rows, weights = _weighted_taps(axis)
     return from_host(rows.astype(np.int64), None, device), from_host(weights, dtype, device)
 
 
 @memoised_table
-def _taps_by_output(axis: _Resampling, dtype: DType, device: Device) -> list[Tensor]:
+def _taps_by_output(axis: _Axis, dtype: DType, device: Device) -> list[Tensor]:
     return [reshaped(each.T, (each.size,)) for each in _taps(axis, dtype, device)]
 
 
-@memoised_table
-def _nearest_rows(axis: _Resampling, device: Device) -> Tensor:
+def _nearest_inputs(axis: _Axis) -> NDArray[np.int64]:
     # In float32, so that an output on the border of two inputs takes the same one as in Paddle.
     # On very long axes that would miss by whole inputs.
     real: Any = np.float32 if max(axis.old, axis.new) <= 1 << 22 else np.float64
     places = np.arange(axis.new, dtype=real) * real(axis.step)
-    return from_host(np.minimum(places.astype(np.int64), axis.old - 1), None, device)
+    return np.minimum(places.astype(np.int64), axis.old - 1)
 
 
-def _in_order(plans: dict[int, _Resampling]) -> list[int]:
+@memoised_table
+def _nearest_rows(axis: _Axis, device: Device) -> Tensor:
+    return from_host(_nearest_inputs(axis), None, device)
+
+
+def _as_taps(old: int, new: int, axis: _Axis) -> Taps:
+    if axis.mode == "nearest":
+        return Taps.of(old, _nearest_inputs(axis)[None])
+    return Taps.of(old, *_weighted_taps(axis))
+
+
+def _has_long_sums(axis: _Axis) -> bool:
+    """Which a reduction adds more accurately: in the result, or for nearest in the gradient."""
+    if axis.mode == "nearest":
+        return axis.new > MAX_TAPS * axis.old and axis.new % axis.old == 0
+    return (axis.mode == "area" or axis.antialias) and axis.old > MAX_TAPS * axis.new
+
+
+def _in_order(plans: dict[int, _Axis]) -> list[int]:
     """The last axis is the dearest to gather along, so it goes when the image is smallest."""
     return sorted(plans, key=lambda at: (True, -at) if plans[at].step < 1 else (False, at))
 
 
-def _nearest(x: Tensor, plans: dict[int, _Resampling]) -> Tensor:
+def _nearest(x: Tensor, plans: dict[int, _Axis]) -> Tensor:
     shape, dtype = x._layout.shape, x._layout.dtype
     factors = [plans[at].new // n if at in plans else 1 for at, n in enumerate(shape)]
     # Whole factors repeat each element, which is one copy, and one sum for the gradient. Gathers
@@ -139,7 +165,7 @@ _in_plane = Pointwise(
 )
 
 
-def _blend_wide(x: Tensor, at: int, axis: _Resampling) -> Tensor:
+def _blend_wide(x: Tensor, at: int, axis: _Axis) -> Tensor:
     """Where whole vectors lie behind the axis, an output is one bag of the rows of all planes."""
     before, behind = x._layout.shape[:at], x._layout.shape[at + 1 :]
     rows, weights = _taps_by_output(axis, x._layout.dtype, x._layout.device)
@@ -151,8 +177,8 @@ def _blend_wide(x: Tensor, at: int, axis: _Resampling) -> Tensor:
     return reshaped(blend, (*before, axis.new, *behind))
 
 
-def _blended(x: Tensor, plans: dict[int, _Resampling]) -> Tensor:
-    dtype = admit(FLOATING, x._layout.dtype)
+def _blended(x: Tensor, plans: dict[int, _Axis]) -> Tensor:
+    dtype = x._layout.dtype
     working = dtypes.computed_in(dtype)
     for at in _in_order(plans):
         rows, weights = _taps(plans[at], working, x._layout.device)
@@ -171,6 +197,8 @@ def _one_each(what: str, values: Sequence[Any], count: int) -> Sequence[Any]:
 
 
 def _as_reals(what: str, given: Any) -> list[float]:
+    if type(given) in (list, tuple) and {*map(type, given)} <= {int, float}:
+        return [*map(float, given)]
     given = given.tolist() if isinstance(given, Tensor | np.ndarray) else given
     return [as_real(what, each) for each in (given if isinstance(given, list | tuple) else [given])]
 
@@ -193,6 +221,38 @@ def _scaled(size: int, scale: float) -> int:
     whole, is_single = math.ceil(product), (math.frexp(scale)[0] * 2**24).is_integer()
     slack = min(product * 2.0 ** (-22 if is_single else -50), 1e-3)
     return whole if whole - product <= slack else int(product)
+
+
+@memoised
+def _plan(
+    x: Layout,
+    axes: range,
+    sizes: tuple[int, ...],
+    scales: tuple[float, ...],
+    mode: str,
+    align_corners: bool,
+    align_mode: int,
+    recompute: bool,
+    antialias: bool,
+) -> tuple[dict[int, _Axis], Op | None]:
+    """Of ``sizes`` or else ``scales``: each axis, unless none changes, and the fused op."""
+    olds = [x.shape[at] for at in axes]
+    news = list(sizes or map(_scaled, olds, scales))
+    if min(*olds, *news) < 1 or max(news) >= 1 << 31:
+        raise ValueError(f"cannot resize an image of size {olds} to {news}")
+    if news == olds:  # whatever the factor was
+        return {}, None
+    shift = 0 if align_corners or (align_mode and mode != "bicubic") else 0.5
+    plans = {}
+    for nth, (at, old, new) in enumerate(zip(axes, olds, news, strict=True)):
+        step = old / new if sizes or recompute else 1 / scales[nth]
+        if align_corners:
+            step = (old - 1) / (new - 1) if new > 1 else 0
+        plans[at] = _Axis(mode, old, new, step, shift, antialias)
+    if any(map(_has_long_sums, plans.values())):
+        return plans, None
+    rules = tuple((at, axis.new, _as_taps, axis) for at, axis in plans.items())
+    return plans, resampler("interpolate", x, rules)
 
 
 @op("nn.functional.common", keywords=INPUT, autocast=ALWAYS_FLOAT32)
@@ -218,7 +278,6 @@ def interpolate(
     """
     mode = one_of("mode", mode.lower() if isinstance(mode, str) else mode, _MODES)
     axes = spatial_axes(x, data_format)
-    olds = [x._layout.shape[at] for at in axes]
     if _SPATIAL_RANK.get(mode, len(axes)) != len(axes):
         raise ValueError(f"mode {mode!r} needs {_SPATIAL_RANK[mode] + 2} axes, got shape {x.shape}")
     if isinstance(align_mode, bool) or align_mode not in (0, 1):  # PyTorch has a flag in its place
@@ -229,25 +288,19 @@ def interpolate(
         raise ValueError(f"antialias needs mode 'bilinear' or 'bicubic', got {mode!r}")
     if (size is None) == (scale_factor is None):
         raise ValueError("exactly one of size and scale_factor must be given")
-    if size is None:
-        scales = _as_scales(scale_factor, len(axes))
-        news: Sequence[int] = list(map(_scaled, olds, scales))
-    elif recompute_scale_factor:
+    if size is not None and recompute_scale_factor:
         raise ValueError("recompute_scale_factor needs scale_factor, not size")
-    else:
-        news = _as_sizes(size, len(axes))
-    if min(*olds, *news) < 1 or max(news) >= 1 << 31:
-        raise ValueError(f"cannot resize an image of size {olds} to {list(news)}")
-    if list(news) == olds:  # whatever the factor was
-        return x.clone() if mode == "nearest" else x.astype(admit(FLOATING, x.dtype)).clone()
-
-    shift = 0 if align_corners or (align_mode and mode != "bicubic") else 0.5
-    plans = {}
-    for nth, (at, old, new) in enumerate(zip(axes, olds, news, strict=True)):
-        step = old / new if size is not None or recompute_scale_factor else 1 / scales[nth]
-        if align_corners:
-            step = (old - 1) / (new - 1) if new > 1 else 0
-        plans[at] = _Resampling(mode, old, new, step, shift, bool(antialias))
+    sizes = () if size is None else tuple(_as_sizes(size, len(axes)))
+    scales = () if sizes else tuple(_as_scales(scale_factor, len(axes)))
+    if mode != "nearest" and (dtype := admit(FLOATING, x._layout.dtype)) is not x._layout.dtype:
+        x = x.astype(dtype)
+    options = bool(align_corners), int(align_mode), bool(recompute_scale_factor), bool(antialias)
+    plans, fused = _plan(x._layout, axes, sizes, scales, mode, *options)
+    if fused:
+        result: Tensor = run(fused, (x,))
+        return result
+    if not plans:
+        return x.clone()
     return _nearest(x, plans) if mode == "nearest" else _blended(x, plans)
 
 

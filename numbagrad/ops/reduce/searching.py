@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 from numbagrad.backend import dtypes
 from numbagrad.backend.expr import Expr, where
+from numbagrad.backend.layout import Layout
+from numbagrad.backend.memo import memoised
 from numbagrad.backend.ordering import sort_key
 from numbagrad.core.dtype import DTypeLike
 from numbagrad.core.maps import check_fits, filled
 from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.dispatch.arguments import as_index_dtype, one_of
 from numbagrad.dispatch.keywords import DIM, INPUT, OUT, UNARY
+from numbagrad.dispatch.launchers import launcher
 from numbagrad.dispatch.registry import op
 from numbagrad.ops.index.gathering import nonzero, take_along_axis
 from numbagrad.ops.reduce.scans import along_or_flat, cumsum, diff
@@ -48,9 +52,22 @@ def _bisect(low: Expr, step: Expr, right: Expr, probe: Expr, value: Expr) -> Exp
 _bisected = Pointwise("searchsorted", _bisect, ORDERED, raw=3, compares=True)
 
 
-def _insertion_points(lines: Tensor, values: Tensor, right: bool) -> Tensor:
-    """All the searches halve their ranges together, so each step is one gather and one map."""
+@memoised
+def _searcher(lines: Layout, values: Layout) -> Callable[..., Tensor] | None:
     admit(ORDERED, lines.dtype), admit(ORDERED, values.dtype)
+    if not (lines.size and values.size and lines.contiguous and values.contiguous):
+        return None
+    if lines.dtype is not values.dtype or lines.device is not values.device:
+        return None
+    rows = lines.size // lines.shape[-1]
+    kernel = lines.device.plan_search(*(x.dense((rows, x.size // rows)) for x in (lines, values)))
+    return kernel and launcher(kernel, [values.dense(dtype=dtypes.int64)], 2, 1)
+
+
+def _insertion_points(lines: Tensor, values: Tensor, right: bool) -> Tensor:
+    """Without the kernel all the searches halve their ranges together, by gathers and maps."""
+    if search := _searcher(lines._layout, values._layout):
+        return search((lines, values), (int(right),))
     flat, left = flatten(lines.detach()), lines._layout.shape[-1]
     starts = positions(lines, (*lines._layout.shape[:-1], 1) if lines.ndim > 1 else ()) * left
     low, values = broadcast_view(starts, values._layout.shape), values.detach()
@@ -77,7 +94,7 @@ def searchsorted(
     The sequence is a vector, or has the other axes of ``values``. ``sorter`` is the ``argsort``
     of one that is not in order.
     """
-    shape, wanted = sorted_sequence._layout.shape, dtypes.int32 if out_int32 else dtypes.int64
+    shape = sorted_sequence._layout.shape
     if not shape or (len(shape) > 1 and shape[:-1] != values._layout.shape[:-1]):
         raise ValueError(
             f"sorted_sequence must be a vector, or have all but the last axis of shape "
@@ -91,8 +108,10 @@ def searchsorted(
         if sorter._layout.shape != shape:
             raise ValueError(f"sorter must have shape {list(shape)}, got {sorter.shape}")
         sorted_sequence = take_along_axis(sorted_sequence.detach(), sorter, -1)
-    check_fits(shape[-1], wanted)
-    return _insertion_points(sorted_sequence, values, bool(right)).astype(wanted)
+    if out_int32:
+        check_fits(shape[-1], dtypes.int32)
+    found = _insertion_points(sorted_sequence, values, bool(right))
+    return found.astype(dtypes.int32) if out_int32 else found
 
 
 @op("tensor.search", method=True, keywords=UNARY | {"boundaries": "sorted_sequence"})

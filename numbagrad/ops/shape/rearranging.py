@@ -10,6 +10,9 @@ from typing import Any
 import numpy as np
 
 from numbagrad.backend.dtypes import int64
+from numbagrad.backend.layout import Layout
+from numbagrad.backend.memo import memoised
+from numbagrad.backend.resampling import Taps
 from numbagrad.core.host import from_host
 from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Ints, Tensor
@@ -26,15 +29,32 @@ from numbagrad.dispatch.arguments import (
 )
 from numbagrad.dispatch.classes import MOVES
 from numbagrad.dispatch.keywords import DIM, INPUT, UNARY
+from numbagrad.dispatch.primitive import Op
 from numbagrad.dispatch.registry import op
+from numbagrad.dispatch.running import run
 from numbagrad.ops.reduce.scans import along_or_flat, cumsum
 from numbagrad.ops.shape.joining import concat, stack
-from numbagrad.ops.shape.manipulation import expand, flip, tile, transpose
+from numbagrad.ops.shape.manipulation import expand, tile, transpose
 from numbagrad.primitives.lines import length_of
+from numbagrad.primitives.resampling import MAX_TAPS, flipped, resampler
 from numbagrad.primitives.rows import Axes, add_rows, take_rows
 from numbagrad.primitives.slicing import along
 from numbagrad.primitives.transfer import operand_on
 from numbagrad.primitives.views import broadcast_view, reshaped
+
+
+def _rotated(old: int, new: int, step: int) -> Taps:
+    return Taps.of(old, (np.arange(old)[None] - step) % old)
+
+
+@memoised
+def _roller(x: Layout, steps: tuple[int, ...], axes: tuple[int, ...]) -> Op | None:
+    totals = [0] * len(x.shape)
+    for step, axis in zip(steps, axes, strict=True):
+        totals[as_axis(axis, len(totals))] += step
+    turns = [(at, size, totals[at] % (size or 1)) for at, size in enumerate(x.shape)]
+    rules = tuple((at, size, _rotated, step) for at, size, step in turns if step)
+    return resampler("roll", x, rules, moves=True)
 
 
 @op("tensor.manipulation", method=True, keywords=UNARY | DIM | {"dims": "axis"}, anomaly=MOVES)
@@ -46,6 +66,9 @@ def roll(x: Tensor, shifts: Ints, axis: Ints | None = None, name: str | None = N
     steps, axes = as_ints("shifts", shifts), () if axis is None else as_ints("axis", axis)
     if len(steps) != max(len(axes), 1):
         raise ValueError(f"expected a shift for each of {len(axes) or 1} axes, got {list(steps)}")
+    if axes and x._layout.shape and (fused := _roller(x._layout, steps, axes)):
+        result: Tensor = run(fused, (x,))
+        return result
     rolled = x if axes and x.ndim else reshaped(x, (x.size,))
     for step, given in zip(steps, axes or (0,), strict=True):
         at = as_axis(given, rolled.ndim)
@@ -62,7 +85,7 @@ def rot90(x: Tensor, k: int = 1, axes: Ints = (0, 1), name: str | None = None) -
     if len(plane) != 2:
         raise ValueError(f"axes must be two axes of shape {x.shape}, got {axes}")
     turned = transpose(x, plane[0], plane[1]) if turns % 2 else x
-    return flip(turned, [(), plane[:1], plane, plane[1:]][turns])
+    return flipped(turned, [(), plane[:1], plane, plane[1:]][turns])
 
 
 @op(method=True, anomaly=MOVES)
@@ -86,6 +109,21 @@ def _repeated_rows(x: Tensor, counts: Tensor, size: int) -> Tensor:
     return cumsum(add_rows(None, ends, filled(ends._layout, 1), int(ends[-1])))
 
 
+def _repeating(old: int, new: int, count: int) -> Taps:
+    return Taps.of(old, np.arange(new)[None] // count)
+
+
+def _repeated(x: Tensor, axis: int, count: int) -> Tensor:
+    shape = x._layout.shape
+    before, size, after = shape[:axis], shape[axis], shape[axis + 1 :]
+    rules = ((axis, size * count, _repeating, count),)
+    if count <= MAX_TAPS and (fused := resampler("repeat_interleave", x._layout, rules, True)):
+        result: Tensor = run(fused, (x,))
+        return result
+    copies = broadcast_view(reshaped(x, (*before, size, 1, *after)), (*before, size, count, *after))
+    return reshaped(copies.clone(), (*before, size * count, *after))
+
+
 @op("tensor.manipulation", method=True, keywords=INPUT | DIM, anomaly=MOVES)
 def repeat_interleave(
     x: Tensor,
@@ -100,16 +138,12 @@ def repeat_interleave(
     ``repeats`` is one count, or a vector of them. ``output_size`` is checked against their sum.
     """
     x, axis = along_or_flat(x, axis if x.ndim else None)
-    shape, size = x._layout.shape, length_of(x, axis)
     if isinstance(repeats, Tensor) and repeats.size != 1:
-        result = take_rows(x, _repeated_rows(x, repeats, size), Axes((axis,), axis))
+        result = take_rows(x, _repeated_rows(x, repeats, length_of(x, axis)), Axes((axis,), axis))
+    elif (count := as_int("repeats", repeats)) < 0:
+        raise ValueError(f"repeats cannot be negative, got {count}")
     else:
-        count, before, after = as_int("repeats", repeats), shape[:axis], shape[axis + 1 :]
-        if count < 0:
-            raise ValueError(f"repeats cannot be negative, got {count}")
-        spaced = reshaped(x, (*before, size, 1, *after))
-        copies = broadcast_view(spaced, (*before, size, count, *after)).clone()
-        result = reshaped(copies, (*before, size * count, *after))
+        result = _repeated(x, axis, count)
     if output_size is not None and as_int("output_size", output_size) not in (
         -1,
         result.shape[axis],

@@ -1,0 +1,1 @@
+"""Resampling along axes by tables of taps, and the maxima of uneven windows."""

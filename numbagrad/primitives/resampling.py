@@ -1,0 +1,143 @@
+"""Resampling axes by tables of taps. The transposed tables give the gradient.
+
+Resizing, pooling by means, padding, rolling and flipping are all of this kind. The kernel is
+optional, so each has a composite too.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import numpy as np
+
+from numbagrad.backend.dtypes import DType, Kind, computed_in, real_part
+from numbagrad.backend.layout import Layout
+from numbagrad.backend.memo import memoised
+from numbagrad.backend.resampling import NARROW, Resampling, Taps
+from numbagrad.core.maps import copy_of
+from numbagrad.core.tensor import Tensor
+from numbagrad.dispatch.launchers import launcher
+from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
+from numbagrad.dispatch.running import run
+from numbagrad.primitives.slicing import sliced
+
+# An axis, its new size, and ``make`` and ``how``, for which ``make(old, new, how)`` is its taps.
+Rule = tuple[int, int, Callable[[int, int, Any], Taps], Hashable]
+Rules = tuple[Rule, ...]  # by ascending axis
+
+MAX_TAPS = 64  # pixels that a mean adds one by one; a reduction is more accurate beyond
+
+# A table with an entry for each element of a line takes time to plan, and memory.
+_SHORT_LINE, _LONG_LINE, _MANY_LINES, _MOST_ENTRIES = 1 << 12, 1 << 19, 64, 1 << 23
+
+
+def _passes(x: Layout, todo: list[tuple[int, Taps]]) -> list[Callable[..., Tensor]] | None:
+    """The last two axes share a launch if they are neighbours."""
+    launches = []
+    while todo:
+        (axis, taps), shape = todo[0], x.shape
+        outer, inner = math.prod(shape[:axis]), math.prod(shape[axis + 1 :])
+        if x.dtype.kind is Kind.COMPLEX:
+            inner *= 2
+        choices: list[tuple[Any, ...]] = [((outer, taps.old, 1, inner), taps, None)]
+        if inner < NARROW:
+            choices = [((outer, 1, taps.old, inner), None, taps)]
+        if len(todo) == 2 and todo[1][0] == axis + 1:
+            across = todo[1][1]
+            choices.insert(0, ((outer, taps.old, across.old, inner // across.old), taps, across))
+        for image, *both in choices:
+            kernel = x.device.plan_resampling(Resampling(x.dense(image, real_part(x.dtype)), *both))
+            if kernel:
+                break
+        else:
+            return None
+        sizes = [each.new for each in both if each]
+        x, todo = x.dense((*shape[:axis], *sizes, *shape[axis + len(sizes) :])), todo[len(sizes) :]
+        launches.append(launcher(kernel, [x], 1))
+    return launches
+
+
+class _Resample(Op):
+    def __init__(self, name: str, rules: Rules, shape: tuple[int, ...], transposed: bool) -> None:
+        """``shape`` is that which the rules apply to."""
+        self.name, self.rules, self.shape, self.transposed = name, rules, shape, transposed
+
+    def plan(self, x: Layout, todo: list[tuple[int, Taps]]) -> _Resample | None:
+        self.moves = all(taps.moves for _, taps in todo)
+        self.dtype: DType = x.dtype if self.moves else computed_in(x.dtype)
+        self.staged = x.dense(dtype=self.dtype)
+        self.passes = _passes(self.staged, todo) or []
+        if len(self.passes) == 1 and self.staged is x:
+            self.forward = self.passes[0]  # type: ignore[method-assign]
+        return self if self.passes else None
+
+    def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
+        x, dtype = inputs[0], inputs[0]._layout.dtype
+        x = x if x._layout is self.staged else copy_of(x, self.staged)
+        for launch in self.passes:
+            x = launch((x,), ())
+        return x if dtype is self.dtype else copy_of(x, x._layout.dense(dtype=dtype))
+
+    def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
+        op = _opposite(self.name, self.rules, self.shape, not self.transposed, grad._layout)
+        return (run(op, (grad,)),)
+
+
+def _taps(rules: Rules, shape: tuple[int, ...]) -> list[tuple[int, Taps]]:
+    return [(axis, make(shape[axis], new, how)) for axis, new, make, how in rules]
+
+
+@memoised
+def _opposite(name: str, rules: Rules, shape: tuple[int, ...], transposed: bool, x: Layout) -> Op:
+    todo = [(at, taps.transposed() if transposed else taps) for at, taps in _taps(rules, shape)]
+    op = _Resample(name, rules, shape, transposed).plan(x, todo)
+    assert op is not None
+    return op
+
+
+@memoised
+def resampler(name: str, x: Layout, rules: Rules, moves: bool = False) -> Op | None:
+    """The op, if the device has the kernel and the tables are worth making.
+
+    Only one that ``moves`` values has the same bits as its composite, so only then may the choice
+    depend on the number of lines.
+    """
+    if not (x.size and rules and all(new for _, new, _, _ in rules)):
+        return None
+    most = min(max(x.size // _MANY_LINES, _SHORT_LINE), _LONG_LINE) if moves else _LONG_LINE
+    inners = [math.prod(x.shape[axis + 1 :]) for axis, *_ in rules]
+    for (axis, new, _, _), inner in zip(rules, inners, strict=True):
+        if max(x.shape[axis], new) * (inner if inner < NARROW else 1) > most:
+            return None
+    todo = _taps(rules, x.shape)
+    for (_, taps), inner in zip(todo, inners, strict=True):
+        idle = min(max(taps.old // taps.new, taps.new // taps.old), NARROW)  # lanes for each used
+        if inner < NARROW and len(taps.inputs) * inner * idle > _MOST_ENTRIES:
+            return None
+    return _Resample(name, rules, x.shape, False).plan(x, todo)
+
+
+def _reversed(old: int, new: int, how: None) -> Taps:
+    return Taps.of(old, np.arange(old)[None, ::-1])
+
+
+@memoised
+def _flipper(x: Layout, axes: tuple[int, ...]) -> Op | None:
+    """``resampler`` for reversing these axes, if that takes one pass."""
+    axes = tuple(sorted(axis for axis in axes if x.shape[axis] > 1))
+    if not x.contiguous or (len(axes) > 1 and axes != (axes[0], axes[0] + 1)):
+        return None
+    return resampler(
+        "flip", x, tuple((axis, x.shape[axis], _reversed, None) for axis in axes), True
+    )
+
+
+def flipped(x: Tensor, axes: tuple[int, ...]) -> Tensor:
+    """A copy in reverse order along these checked axes."""
+    if fused := _flipper(x._layout, axes):
+        result: Tensor = run(fused, (x,))
+        return result
+    picks = [range(size)[:: -1 if at in axes else 1] for at, size in enumerate(x._layout.shape)]
+    return sliced(x, picks).clone()
