@@ -14,6 +14,7 @@ from numbagrad.backend.layout import Layout, ceil_div
 from numbagrad.backend.seam import Signature
 
 _MAX_DIGIT_BITS = 11  # so many places of writing still fit in cache
+_SPARSE_BITS = 1  # with so many more bits than number the keys, evenly spread ones seldom tie
 
 
 def plan_sort(keys: Layout, bound: int) -> Kernel:
@@ -21,7 +22,9 @@ def plan_sort(keys: Layout, bound: int) -> Kernel:
     # One counting pass serves if there are hardly more possible keys than keys.
     affordable = max(length.bit_length() + 1, 6)
     passes = 1 if bits <= affordable else ceil_div(bits, min(affordable, _MAX_DIGIT_BITS))
-    job = SortJob(length, passes, ceil_div(bits, passes))
+    digit_bits = ceil_div(bits, passes)
+    spare_passes = (bits - length.bit_length() - _SPARSE_BITS) // digit_bits
+    job = SortJob(length, passes, digit_bits, spare_passes if spare_passes > 1 else 0)
     spare = keys.dense(((1 << job.digit_bits) + (2 * length if passes > 1 else 0),))
     lengthy = task_count(keys.nbytes * 4) > 1
     function = kernel_address("order.keys_jit", "build_sort")

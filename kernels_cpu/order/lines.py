@@ -60,11 +60,12 @@ def plan_running(scan: Scan, output: Layout, reverse: bool) -> Kernel:
     items = outer * blocks
     job = RunningJob(items, ceil_div(items, pieces), length, inner, blocks, block, reverse)
     function = kernel_address("order.running_jit", "build", *programs, lanes)
-    buffers = [output, *(output.dense(dtype=dtype) for dtype in scan.start.tensors)]
+    results = programs[2].outputs
+    buffers = [output.dense(dtype=dtype) for dtype in (*results, *scan.start.tensors)]
     return bind(
         function,
         job,
         ceil_div(items, job.task_items),
-        Signature("running", buffers),
+        Signature("running", buffers, range(len(results))),
         lengthy=pieces > 1,
     )

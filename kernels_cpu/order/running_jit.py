@@ -28,22 +28,24 @@ _read_job = reader(RunningJob)
 
 
 def _stepper(start: Program, combine: Program, finish: Program, lanes: int) -> Native:
-    """``step(operands, position[, total])`` writes the output there, and gives the new total."""
+    """``step(operands, position[, total])`` writes the outputs there, and gives the new total."""
 
     @emitted(types.Tuple([Vector(dtype, lanes) for dtype in start.outputs]))
     def step(builder: Any, operands: Value, position: Value, *earlier: Value) -> Value:
         emitter, dtypes = VectorEmitter(builder, lanes), finish.outputs + start.tensors
-        target, *sources = [
+        places = [
             builder.add(base, builder.mul(position, position.type(dtype.itemsize)))
             for base, dtype in zip(cgutils.unpack_tuple(builder, operands), dtypes, strict=True)
         ]
+        sources = places[len(finish.outputs) :]
         total = emitter.evaluate(start, list(map(emitter.load, sources, start.tensors)))
         for before in earlier:
             parts = [
                 cgutils.unpack_tuple(builder, x) for x in cgutils.unpack_tuple(builder, before)
             ]
             total = emitter.evaluate(combine, parts + total)
-        emitter.store(target, dtypes[0], emitter.evaluate(finish, total)[0])
+        for output in zip(places, dtypes, emitter.evaluate(finish, total), strict=False):
+            emitter.store(*output)
         return [cgutils.pack_array(builder, parts) for parts in total]
 
     return step
@@ -81,7 +83,7 @@ def _keepers(start: Program, lanes: int) -> tuple[Native, Native]:
 
 def build(start: Program, combine: Program, finish: Program, lanes: int) -> bytes:
     step, (keep, recall) = _stepper(start, combine, finish, lanes), _keepers(start, lanes)
-    read_operands = reader(1 + len(start.tensors))
+    read_operands = reader(len(finish.outputs) + len(start.tensors))
 
     def one_line(operands: Native, at: int, down: int, length: int, width: int, _: int) -> None:
         total = step(operands, at)

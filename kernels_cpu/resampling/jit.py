@@ -14,7 +14,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from kernels_cpu.codegen.addresses import moved
+from kernels_cpu.codegen.addresses import emit_prefetch, moved
 from kernels_cpu.codegen.native import (
     TASK,
     WORD,
@@ -96,6 +96,8 @@ class _Resampler(RaggedEmitter):
                 start = builder.add(builder.add(source, at), self.word(tap))
                 weight = self.read(builder.add(tap, WORD(8)), unit, repeat=True)
                 for nth, total in enumerate(totals):
+                    if count > 1:  # the processor loses track of so many streams
+                        emit_prefetch(builder, moved(builder, start, (nth + 2 * count, step)))
                     value = self.read(moved(builder, start, (nth, step)), unit, mask)
                     builder.store(self.joined(builder.load(total), value, weight), total)
             for nth, total in enumerate(totals):

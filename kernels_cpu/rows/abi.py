@@ -50,3 +50,4 @@ class SortJob(NamedTuple):
     length: int
     passes: int
     digit_bits: int
+    first: int  # the pass to start from, in the hope that few keys agree in the higher digits

@@ -44,9 +44,10 @@ def plan_along(along: Along) -> tuple[Kernel, Layout]:
         task_columns = round_up(ceil_div(columns, min(cuts, threads.DEFAULT_COUNT)), LANES)
     task_planes, size = ceil_div(planes, pieces), table.dtype.itemsize
     vectors = across[:2] == [size, size] and across[2] in (0, 8)
+    dense = [pitch, *across] == [size, 0, size, 8]
     job = AlongJob(
         *(table.shape[axis], pitch, len(stack), planes, rows, columns),
-        *(task_planes, task_rows, task_columns, vectors, *starts, *down, *across),
+        *(task_planes, task_rows, task_columns, vectors, dense, *starts, *down, *across),
     )
     tasks = math.prod(map(ceil_div, (planes, rows, columns), job[6:9]))
     faults, program = table.dense((tasks,), uint8), combine and lowered(combine)

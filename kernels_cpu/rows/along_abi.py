@@ -21,6 +21,7 @@ class AlongJob(NamedTuple):
     task_rows: int
     task_columns: int
     vectors: int  # whether neighbours with equal positions are neighbours in the table too
+    dense: int  # whether the columns run along the axis, and no operand has gaps on it
     list_start: int
     index_start: int
     table_down: int

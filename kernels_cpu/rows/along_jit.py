@@ -51,13 +51,16 @@ def _all_equal(builder: Any, address: Value) -> Value:
 
 
 def build(transfer: int, size: int, combine: Program | None) -> bytes:
+    def items(lanes: int) -> Any:
+        return ir.VectorType(ir.IntType(8 * min(size, 8)), lanes * max(size // 8, 1))
+
     def meet(builder: Any, element: Value, listed: Value, lanes: int) -> None:
         if combine:
             emitter, (dtype,) = VectorEmitter(builder, lanes), combine.outputs
             operands = [emitter.load(address, dtype) for address in (element, listed)]
             emitter.store(element, dtype, emitter.evaluate(combine, operands)[0])
             return
-        kind = ir.VectorType(ir.IntType(8 * min(size, 8)), lanes * max(size // 8, 1))
+        kind = items(lanes)
         source, target = (pointer_to(builder, address, kind) for address in (element, listed))
         builder.store(builder.load(source, align=1), target, align=1)
         if transfer == Transfer.DRAIN:
@@ -77,21 +80,26 @@ def build(transfer: int, size: int, combine: Program | None) -> bytes:
             cgutils.alloca_once(builder, WORD),
         )
 
-        def addresses(row: Value, column: Value) -> list[Value]:
+        def addresses(row: Value, column: Value, acrosses: Any = acrosses) -> list[Value]:
             steps = zip(origins, downs, acrosses, strict=True)
             return [moved(builder, at, (row, down), (column, across)) for at, down, across in steps]
 
-        def step(table: Value, listed: Value, index: Value, lanes: int) -> None:
+        def step(places: list[Value], lanes: int, pitch: Any) -> None:
+            table, listed, index = places
             given = builder.load(pointer_to(builder, index, WORD), align=1)
             usual = builder.icmp_unsigned("<", given, job.height)
             with builder.if_else(usual, likely=True) as (then, otherwise):
                 with then:
-                    meet(builder, moved(builder, table, (given, job.pitch)), listed, lanes)
+                    meet(builder, moved(builder, table, (given, pitch)), listed, lanes)
                 with otherwise:
                     wrapped = builder.add(given, job.height)
                     inside = builder.icmp_unsigned("<", wrapped, job.height)
+                    if not combine:
+                        builder.store(
+                            items(lanes)(None), pointer_to(builder, listed, items(lanes)), 1
+                        )
                     with builder.if_then(inside):
-                        meet(builder, moved(builder, table, (wrapped, job.pitch)), listed, lanes)
+                        meet(builder, moved(builder, table, (wrapped, pitch)), listed, lanes)
                     builder.store(builder.select(inside, builder.load(fault), WORD(1)), fault)
 
         spare = builder.and_(builder.sub(right, left), WORD(LANES - 1))
@@ -108,12 +116,15 @@ def build(transfer: int, size: int, combine: Program | None) -> bytes:
                     builder.if_then(builder.not_(_all_equal(builder, places[2]))),
                 ):
                     builder.branch(singly)
-                step(*places, LANES)
+                step(places, LANES, job.pitch)
                 builder.store(builder.add(column, WORD(LANES)), done)
             builder.branch(singly)
             builder.position_at_end(singly)
-            with each(builder, builder.load(done), right) as column:
-                step(*addresses(row, column), 1)
+            with builder.if_else(cgutils.is_true(builder, job.dense)) as (dense, strided):
+                with dense, each(builder, left, right) as column:
+                    step(addresses(row, column, (0, size, 8)), 1, size)
+                with strided, each(builder, builder.load(done), right) as column:
+                    step(addresses(row, column), 1, job.pitch)
         return builder.load(fault)
 
     def along(words: Native, operands: Native, task: int, scratch: int) -> None:

@@ -19,7 +19,7 @@ class Along(NamedTuple):
     """For axis 1, ``listed[i, j]`` meets ``table[i, index[i, j]]``; likewise at any rank.
 
     All have any strides. The int64 index has the list's shape, and on the other axes the table is
-    no smaller. A negative position counts from the end, and one out of range is skipped.
+    no smaller. A negative position counts from the end, and one out of range reads as zero.
     """
 
     transfer: Transfer

@@ -265,8 +265,8 @@ class Device(abc.ABC):
     def plan_running(self, scan: Scan, output: Layout, reverse: bool) -> Kernel | None:
         """Optional: the inclusive ``scan`` along the middle of three axes, maybe from its end.
 
-        The output and the inputs are contiguous, of one shape, and do not overlap. The order of
-        combination depends on that shape alone.
+        The outputs and the inputs are contiguous, in the shape of ``output``, and do not overlap.
+        The order of combination depends on that shape alone.
         """
         return None
 

@@ -37,7 +37,7 @@ class Scan(NamedTuple):
 
     start: Formula  # (an element of each input) -> the total of that alone
     combine: Formula  # (the earlier total, the later) -> total
-    finish: Formula  # (total) -> output
+    finish: Formula  # (total) -> outputs
 
     @classmethod
     def trace(
@@ -45,7 +45,7 @@ class Scan(NamedTuple):
         inputs: Sequence[DType],
         start: Callable[..., Expr | Sequence[Expr]],
         combine: Callable[..., Expr | Sequence[Expr]],
-        finish: Callable[..., Expr],
+        finish: Callable[..., Expr | Sequence[Expr]],
     ) -> Scan:
         first = Formula.trace(start, inputs)
         total = [value.dtype for value in first.outputs]

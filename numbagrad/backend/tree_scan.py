@@ -28,7 +28,8 @@ def plan_scan_by_maps(scan: Scan, output: Layout, reverse: bool) -> Kernel:
     totals = [output.dense(dtype=value.dtype) for value in scan.start.outputs]
     inputs = [output.dense(dtype=dtype) for dtype in scan.start.tensors]
     start = device.plan_map(scan.start, totals, inputs)
-    finish = device.plan_map(scan.finish, [output], totals)
+    outputs = [output.dense(dtype=value.dtype) for value in scan.finish.outputs]
+    finish = device.plan_map(scan.finish, outputs, totals)
     rounds = []
     for earlier, later in _rounds(range(length)[:: -1 if reverse else 1]):
         shape, strides = (outer, len(later), inner), (length * inner, later.step * inner, 1)
@@ -40,12 +41,13 @@ def plan_scan_by_maps(scan: Scan, output: Layout, reverse: bool) -> Kernel:
         ]
         rounds.append((device.plan_map(scan.combine, parts, parts * 2), offsets))
 
-    def run(result: Any, offset: int, *sources: Any) -> None:
+    def run(*operands: Any) -> None:
+        results, sources = operands[: 2 * len(outputs)], operands[2 * len(outputs) :]
         memory = [device.allocate(total.nbytes) for total in totals]
         whole = [word for storage in memory for word in (storage, 0)]
         start(*whole, *sources)
         for combine, offsets in rounds:
             combine(*[word for which, at in offsets for word in (memory[which], at)])
-        finish(result, offset, *whole)
+        finish(*results, *whole)
 
     return run

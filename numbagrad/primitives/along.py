@@ -246,7 +246,7 @@ class Extremes(Op):
         old, new = _attains(x, extremes), _attains(values, take_along(extremes, index, *at))
         if not self.include_self:
             old = put_along(old, index, filled(old._layout.dense(()), 0), *at, "assign")
-        ties = old if self.sizes[self.axis] < (1 << 31) - 1 else old.astype(int64)
+        ties = old if self.sizes[self.axis] < 1 << 30 else old.astype(int64)
         share = grad / put_along(ties, index, new, *at, "add")
         for_values = _if_tied(new, take_along(share, index, *at)) if wanted[1] else None
         return None, for_values, _if_tied(old, share) if wanted[2] else None, None

@@ -19,6 +19,8 @@ from numbagrad.backend.memo import memoised
 from numbagrad.backend.reducers import MAXIMUM, Reducer
 from numbagrad.core.maps import copy_of, map_into
 from numbagrad.core.tensor import Tensor, allocate, tensor_over
+from numbagrad.dispatch.primitive import Op, Scalars, Tensors
+from numbagrad.dispatch.running import run
 
 _IN_RANGE, _NEGATIVE, _OUT_OF_RANGE = range(3)
 
@@ -58,7 +60,7 @@ def summary(formula: Callable[[DType], Formula], reducer: Reducer, x: Layout) ->
     kernel = device.plan_reduce(formula(x.dtype), reducer, total, [x], range(len(x.shape)))
     unpack = struct.Struct(total.dtype.numpy.char).unpack
 
-    def find(tensor: Tensor, *scalars: int) -> Any:
+    def find(tensor: Tensor, *scalars: float) -> Any:
         found = device.allocate(total.nbytes)
         kernel(found, 0, tensor._storage, tensor._offset, *scalars)
         return unpack(read_bytes(found, total))[0]
@@ -66,21 +68,52 @@ def summary(formula: Callable[[DType], Formula], reducer: Reducer, x: Layout) ->
     return find
 
 
+@functools.cache
+def _outside(dtype: DType) -> Formula:
+    def outside(x: Expr, low: Expr, high: Expr) -> Expr:
+        x, low, high = (cast(each, dtypes.computed_in(dtype)) for each in (x, low, high))
+        return cast(where((x >= low) & (x <= high), 0, 1), int32)
+
+    return Formula.trace(outside, [dtype], [dtypes.float64] * 2)
+
+
+def all_within(x: Tensor, low: float, high: float) -> bool:
+    """Whether each of these floats is, as a nan is not."""
+    return not (x._layout.size and summary(_outside, MAXIMUM, x._layout)(x, low, high))
+
+
+class _Check(Op):
+    name, moves = "index", True
+
+    def __init__(self, height: int, wrap: bool, axis: int | None, given: Layout) -> None:
+        if given.dtype.kind is not Kind.INTEGER:
+            raise TypeError(f"an index must hold integers, got {given.dtype.name}")
+        self.lowest, self.height, self.axis = -height * wrap, height, axis
+        self.output = given.dense(dtype=int64)
+        self.verdict = summary(_verdict, MAXIMUM, given) if given.size else None
+
+    def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
+        given, height = inputs[0], self.height
+        verdict = self.verdict(given, self.lowest, height) if self.verdict else _IN_RANGE
+        if verdict == _IN_RANGE and given._layout is self.output:
+            return tensor_over(given._storage, given._offset, self.output)
+        if verdict == _OUT_OF_RANGE:
+            low, high = int(given.min()), int(given.max())
+            limit = f"size {height}" if self.axis is None else f"axis {self.axis} of size {height}"
+            raise IndexError(f"index {high if high >= height else low} is out of range for {limit}")
+        rows = allocate(self.output)
+        map_into(_wrapping(given._layout.dtype), (rows, given), height)
+        return rows
+
+
+@memoised
+def _checker(height: int, wrap: bool, axis: int | None, given: Layout) -> Op:
+    return _Check(height, wrap, axis, given)
+
+
 def checked_index(given: Tensor, height: int, wrap: bool = True, axis: int | None = None) -> Tensor:
-    """As contiguous int64 in ``range(height)``; perhaps ``given`` itself. ``wrap`` allows -1."""
-    layout, verdict = given._layout, _IN_RANGE
-    if layout.dtype is not int64 and layout.dtype.kind is not Kind.INTEGER:
-        raise TypeError(f"an index must hold integers, got {layout.dtype.name}")
-    if layout.size:
-        verdict = summary(_verdict, MAXIMUM, layout)(given, -height * wrap, height)
-    if verdict == _OUT_OF_RANGE:
-        low, high = int(given.min()), int(given.max())
-        limit = f"size {height}" if axis is None else f"axis {axis} of size {height}"
-        raise IndexError(f"index {high if high >= height else low} is out of range for {limit}")
-    if verdict == _IN_RANGE and layout.dtype is int64 and layout.contiguous:
-        return given
-    rows = allocate(layout.dense(dtype=int64))
-    map_into(_wrapping(layout.dtype), (rows, given), height)
+    """As contiguous int64 in ``range(height)``, perhaps in the same memory. ``wrap`` allows -1."""
+    rows: Tensor = run(_checker(height, wrap, axis, given._layout), (given,))
     return rows
 
 

@@ -144,13 +144,16 @@ class Running(Op):
 
     def __init__(self, axis: int, reverse: bool, x: Layout, *others: Layout) -> None:
         self.axis, self.reverse, self.scan = axis, reverse, self.scan_of(x.dtype)
-        output = x.dense(dtype=self.scan.finish.outputs[0].dtype)
+        self.shape = x.shape
+        outputs = [x.dense(dtype=value.dtype) for value in self.scan.finish.outputs]
         kernel: Kernel = do_nothing
         if x.size:
             parts = x.shape[:axis], x.shape[axis : axis + 1], x.shape[axis + 1 :]
-            plan = self.scan, output.dense(tuple(map(math.prod, parts))), reverse
+            plan = self.scan, outputs[0].dense(tuple(map(math.prod, parts))), reverse
             kernel = x.device.plan_running(*plan) or plan_scan_by_maps(*plan)
-        self.launch = launcher(kernel, [output], 1 + len(others))
+        self.launch = launcher(kernel, outputs, 1 + len(others))
+        if all(each.contiguous for each in (x, *others)):
+            self.forward = self.launch  # type: ignore[method-assign]
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> Any:
         return self.launch([*map(_dense, inputs)], ())

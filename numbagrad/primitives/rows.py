@@ -14,6 +14,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from numbagrad.backend.along import Along, Transfer
 from numbagrad.backend.bags import Bags, Factor
 from numbagrad.backend.device import Device, Kernel
 from numbagrad.backend.dtypes import DType, Kind, bool_, int64
@@ -22,8 +23,9 @@ from numbagrad.backend.formula import Formula, conversion
 from numbagrad.backend.layout import Layout, Shape, dense_strides, merge_axes
 from numbagrad.backend.memo import memoised
 from numbagrad.backend.reducers import SUM
-from numbagrad.core.maps import copy_of, filled, map_into
+from numbagrad.core.maps import copy_of, filled, map_into, memory_of
 from numbagrad.core.tensor import Tensor, allocate, tensor_over
+from numbagrad.dispatch.grad_mode import is_recording
 from numbagrad.dispatch.launchers import launcher
 from numbagrad.dispatch.partial import PartialGrad
 from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
@@ -293,6 +295,19 @@ class AddRows(_RowsOp):
 _if_last = Pointwise("scatter_grad", lambda row, last, own, none: where(last == own, row, none))
 
 
+@memoised
+def _drainer(grad: Layout, rows: Layout, axes: Axes) -> tuple[Kernel, Layout, Layout] | None:
+    """For a vector of rows on one axis: a kernel, and the layouts of its faults and list."""
+    if not (axes.indexed == (axes.at,) and len(rows.shape) == 1 and grad.size and rows.size):
+        return None
+    taken = grad.dense(axes.taken(grad.shape, rows.shape))
+    index = rows.strided(
+        taken.shape, [rows.strides[0] * (at == axes.at) for at in range(len(taken.shape))]
+    )
+    planned = grad.device.plan_along(Along(Transfer.DRAIN, axes.at, grad, taken, index))
+    return planned and (*planned, taken)
+
+
 class PutRows(_RowsOp):
     name = "scatter"
 
@@ -309,12 +324,18 @@ class PutRows(_RowsOp):
         return take_rows(grad, _if_last(rows, take_rows(writers, rows), own, height), self.axes)
 
     def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
+        if wanted[1] and wanted[2] and not is_recording():
+            return self.backward_in_place(copy_of(grad), wanted, saved)
         rows, zero = saved[0], filled(grad._layout.dense(()), 0)
         for_values = self._for_values(grad, rows) if wanted[1] else None
         return None, for_values, put_rows(grad, rows, zero, self.axes) if wanted[2] else None
 
     def backward_in_place(self, grad: Tensor, wanted: Wanted, saved: Any) -> Grads:
         """Touches the rows alone, so that a loop of writes has a backward pass of linear cost."""
+        if wanted[1] and (drain := _drainer(grad._layout, saved[0]._layout, self.axes)):
+            faults, taken = allocate(drain[1]), allocate(drain[2])
+            drain[0](*memory_of((grad, taken, saved[0], faults)))
+            return None, taken, grad
         for_values = self._for_values(grad, saved[0]) if wanted[1] else None
         put_rows_into(grad, saved[0], filled(grad._layout.dense(()), 0), self.axes)
         return None, for_values, grad

@@ -7,18 +7,24 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from numbagrad.backend import dtypes, maths
 from numbagrad.backend.dtypes import DType, Kind
-from numbagrad.backend.expr import Expr, cast, where
+from numbagrad.backend.expr import Expr, bitcast, cast, where
 from numbagrad.backend.ordering import Scan, sort_key
 from numbagrad.backend.reducers import MAXIMUM, PRODUCT, SUM, Reducer
+from numbagrad.backend.resampling import Taps
 from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.primitive import Grads, Scalars, Wanted
+from numbagrad.dispatch.running import run
+from numbagrad.primitives.along import spread_along
 from numbagrad.primitives.joining import concatenated
 from numbagrad.primitives.lines import Running, length_of
 from numbagrad.primitives.pointwise import Pointwise
 from numbagrad.primitives.reductions import relative_exp
+from numbagrad.primitives.resampling import resampler
 from numbagrad.primitives.slicing import along
 
 
@@ -31,11 +37,20 @@ def _reducing(reducer: Reducer, dtype: DType) -> Scan:
     return Scan.trace([dtype], lambda x: cast(x, total), reducer.combine, lambda x: cast(x, output))
 
 
+def _delayed(old: int, new: int, reverse: bool) -> Taps:
+    inputs = np.arange(old - 1)
+    return Taps(old, new, inputs + (not reverse), inputs + reverse)
+
+
 def _shifted(x: Tensor, axis: int, reverse: bool, first: float) -> Tensor:
     """At each position, what a scan in that direction has met just before."""
     shape, length = x._layout.shape, length_of(x, axis)
     if length <= 1:
         return filled(x._layout.dense(), first)
+    rules = ((axis, length, _delayed, reverse),)
+    if first == 0 and (fused := resampler("shift", x._layout, rules, True)):
+        result: Tensor = run(fused, (x,))
+        return result
     edge = filled(x._layout.dense((*shape[:axis], 1, *shape[axis + 1 :])), first)
     rest = along(x, axis, range(1, length) if reverse else range(length - 1))
     return concatenated([rest, edge] if reverse else [edge, rest], axis)
@@ -135,29 +150,45 @@ class LogSumExp(Running):
 
 
 def _later_record(*totals: Expr) -> list[Expr]:
-    key, at, length, later_key, later_at, more = totals
+    key, value, at, length, later_key, later_value, later_at, more = totals
     wins = later_key >= key
-    return [where(wins, later_key, key), where(wins, length + later_at, at), length + more]
+    pairs = (later_key, key), (later_value, value), (length + later_at, at)
+    return [*(where(wins, *pair) for pair in pairs), length + more]
 
 
 @functools.cache
 def _records(largest: bool, dtype: DType) -> Scan:
-    """A total is the best key so far, the last position that held it, and the length so far."""
+    """A total is the best key so far, the bits and position of its last value, and the length."""
+    wide, is_float = dtypes.computed_in(dtype), dtype.kind is Kind.FLOAT
 
     def start(x: Expr) -> list[Expr]:
-        x = cast(x, dtypes.computed_in(dtype))
+        x = cast(x, wide)
         key = sort_key(x)
         key = key if largest else where(x != x, key, ~key)
-        return [key, cast(0, dtypes.int64), cast(1, dtypes.int64)]
+        bits = bitcast(x, key.dtype) if is_float else cast(x, key.dtype)
+        return [key, bits, cast(0, dtypes.int64), cast(1, dtypes.int64)]
 
-    return Scan.trace([dtype], start, _later_record, lambda key, at, length: at)
+    def finish(key: Expr, bits: Expr, at: Expr, length: Expr) -> list[Expr]:
+        return [cast(bitcast(bits, wide) if is_float else bits, dtype), at]
+
+    return Scan.trace([dtype], start, _later_record, finish)
 
 
-class MaximumAt(Running):
+class _Records(Running):
+    """The extreme so far, and the last position that held it."""
+
+    def saves(self, wanted: Wanted) -> Sequence[int]:
+        return (2,)
+
+    def backward(self, grad: Any, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
+        return (spread_along(grad[0], saved[2], self.axis, self.shape) if self.shape else grad[0],)
+
+
+class MaximumAt(_Records):
     name = "cummax"
     scan_of = staticmethod(functools.partial(_records, True))
 
 
-class MinimumAt(Running):
+class MinimumAt(_Records):
     name = "cummin"
     scan_of = staticmethod(functools.partial(_records, False))

@@ -9,13 +9,15 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from numbagrad.backend import dtypes, philox
+from numbagrad.backend.device import Kernel
 from numbagrad.backend.dtypes import DType, Kind
 from numbagrad.backend.expr import Expr, bitcast, cast, index, where
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
+from numbagrad.backend.memo import memoised
 from numbagrad.core import numpy_random, random_state
 from numbagrad.core.dtype import DTypeLike, dtype_or_default
-from numbagrad.core.maps import check_fits, map_into
+from numbagrad.core.maps import check_fits, plan_map
 from numbagrad.core.place import PlaceLike, as_place
 from numbagrad.core.random_state import default_generator
 from numbagrad.core.tensor import Ints, Tensor, allocate, no_room_for, tensor_over
@@ -31,6 +33,7 @@ from numbagrad.dispatch.classes import AS_GIVEN
 from numbagrad.dispatch.keywords import FACTORY, OUT, SIZE, UNARY
 from numbagrad.dispatch.registry import op
 from numbagrad.ops.create.creation import new_layout
+from numbagrad.primitives.index_checks import all_within
 from numbagrad.primitives.pointwise import FLOATING, Pointwise
 from numbagrad.primitives.rows import sort_keys
 
@@ -103,22 +106,30 @@ def _sampling(sampler: Sampler, dtype: DType, scalar: DType) -> Formula:
     return Formula.trace(draw, [], [dtypes.int64, dtypes.int64, scalar, scalar])
 
 
-def _draw(layout: Layout, sampler: Sampler, a: float, b: float) -> Tensor:
-    """One counter gives several values, so the tensor is cut into as many equal parts."""
-    if layout.dtype.kind is Kind.COMPLEX:
-        pairs = layout.dense((2 * layout.size,), dtypes.real_part(layout.dtype))
-        b *= math.sqrt(0.5) if sampler is _normals else 1  # the two parts share the variance
-        return tensor_over(_draw(pairs, sampler, a, b)._storage, 0, layout)
+@memoised
+def _drawer(layout: Layout, sampler: Sampler) -> tuple[Kernel, range]:
+    """One counter gives several values, so the tensor is cut into parts, at these offsets."""
     scalar = dtypes.int64 if sampler is _integers else dtypes.float64
     formula = _sampling(sampler, layout.dtype, scalar)
     count = len(formula.outputs)
     part = layout.dense((-(-layout.size // count),))
+    return plan_map(formula, [part] * count, []), range(0, count * part.nbytes, part.nbytes or 1)
+
+
+def _draw(layout: Layout, sampler: Sampler, a: float, b: float) -> Tensor:
+    if layout.dtype.kind is Kind.COMPLEX:
+        pairs = layout.dense((2 * layout.size,), dtypes.real_part(layout.dtype))
+        b *= math.sqrt(0.5) if sampler is _normals else 1  # the two parts share the variance
+        return tensor_over(_draw(pairs, sampler, a, b)._storage, 0, layout)
+    kernel, offsets = _drawer(layout, sampler)
     try:
-        storage = layout.device.allocate(count * part.nbytes)
+        storage = layout.device.allocate(offsets.stop)
     except MemoryError as error:
         raise no_room_for(layout, error) from None
-    parts = [tensor_over(storage, at * part.nbytes, part) for at in range(count)]
-    map_into(formula, parts, *default_generator._take(), a, b)
+    parts: list[Any] = []
+    for offset in offsets:
+        parts += storage, offset
+    kernel(*parts, *default_generator._take(), a, b)
     return tensor_over(storage, 0, layout)
 
 
@@ -246,10 +257,11 @@ def bernoulli(x: Tensor, p: float | None = None, name: str | None = None) -> Ten
     if not x.is_floating_point():
         raise TypeError(f"expected floating-point probabilities, got {x.dtype.name}")
     chance = x.detach() if p is None else as_real("p", untracked(p))
-    if not (((x >= 0) & (x <= 1)).all() if isinstance(chance, Tensor) else 0 <= chance <= 1):
+    if not (all_within(x, 0, 1) if isinstance(chance, Tensor) else 0 <= chance <= 1):
         raise ValueError("probabilities must be from 0 to 1")
     draws = _draw(x._layout.dense(dtype=dtypes.computed_in(x.dtype)), _uniforms, 0.0, 1.0)
-    return _below(draws, chance).astype(x.dtype)
+    flips = _below(draws, chance)
+    return flips if flips._layout.dtype is x._layout.dtype else flips.astype(x.dtype)
 
 
 @op("tensor.random", keywords=FACTORY | SIZE, autocast=AS_GIVEN)
@@ -291,4 +303,5 @@ def randperm(
     # Equal keys would stay in order. These are wide enough to make even one tie unlikely.
     bound = 1 << min(2 * layout.size.bit_length() + 24, 62)
     keys = _draw(layout.dense(dtype=dtypes.int64), _integers, 0, bound - 1)
-    return sort_keys(keys, bound)[1].astype(layout.dtype)
+    order = sort_keys(keys, bound)[1]
+    return order if order._layout is layout else order.astype(layout.dtype)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -29,6 +30,7 @@ from numbagrad.dispatch.keywords import INPUT, NEW_LEAF, UNARY
 from numbagrad.dispatch.registry import op
 from numbagrad.ops.create.random import bernoulli, normal, rand, randint, randn, uniform
 from numbagrad.ops.reduce.searching import searchsorted
+from numbagrad.primitives.index_checks import all_within
 from numbagrad.primitives.pointwise import Pointwise
 from numbagrad.primitives.writes import check_writable, write
 
@@ -87,7 +89,7 @@ def log_normal(
 def _parameter(what: str, x: Tensor, highest: float = math.inf) -> Tensor:
     """Finite values from 0 to ``highest``, as float64 constants."""
     x = x.detach().astype(dtypes.float64)
-    if not ((x >= 0) & (x <= highest) & x.isfinite()).all():
+    if not all_within(x, 0, min(highest, sys.float_info.max)):
         bounds = "finite and not negative" if highest == math.inf else f"from 0 to {highest}"
         raise ValueError(f"{what} must be {bounds}")
     return x
@@ -157,11 +159,15 @@ def multinomial(
     if x.ndim not in (1, 2) or count < 1:
         raise ValueError(f"expected one or two axes and num_samples > 0, got {x.shape} and {count}")
     weights, needed = _parameter("weights", x), 1 if replacement else count
-    if ((weights > 0).sum(-1) < needed).any() or x.shape[-1] < needed:
-        raise ValueError(f"each distribution needs at least {needed} positive weights")
+    too_few = f"each distribution needs at least {needed} positive weights"
+    if x.shape[-1] < needed or (needed > 1 and ((weights > 0).sum(-1) < needed).any()):
+        raise ValueError(too_few)
     if needed > 1:
         return _earliness(weights, _doubles(rand, x)).topk(count)[1]
-    ends = (weights / weights.max(-1, keepdim=True)).cumsum(-1)
+    peaks = weights.max(-1, keepdim=True)
+    if not peaks.all():
+        raise ValueError(too_few)
+    ends = (weights / peaks).cumsum(-1)
     points = _doubles(rand, x, [*x.shape[:-1], count]) * ends[..., -1:]
     return searchsorted(ends, points, right=True)
 

@@ -178,6 +178,8 @@ _masked = Pointwise("masked_fill", where, raw=1)
 @op("tensor.manipulation", method=True, inplace=by_copy, keywords=INPUT, anomaly=MOVES)
 def masked_fill(x: Tensor, mask: Tensor, value: Scalar | Tensor, name: str | None = None) -> Tensor:
     """``value`` where ``mask`` is non-zero and ``x`` elsewhere, in its dtype; all broadcast."""
+    if type(value) is float and x._layout.dtype in (dtypes.float32, dtypes.float64):
+        return _masked(operand_on(mask, x._layout.device), value, x)
     shapes = [each._layout.shape for each in (x, mask, value) if isinstance(each, Tensor)]
     values = _values(value, x, broadcast_shapes(shapes)).astype(x.dtype)
     return _masked(operand_on(mask, x._layout.device), values, x)
@@ -222,7 +224,8 @@ class _Elements(NamedTuple):
         return put_along(start, self.index, values, self.axis, self.sizes, "add")
 
     def mean(self, x: Tensor, values: Tensor, include_self: bool) -> Tensor:
-        ones, one = (filled(x._layout.dense(shape, dtypes.int64), 1) for shape in (None, ()))
+        counter = dtypes.int32 if self.sizes[self.axis] < 1 << 30 else dtypes.int64
+        ones, one = (filled(x._layout.dense(shape, counter), 1) for shape in (None, ()))
         counts = self.add(ones, one, include_self)
         if x.dtype.kind >= Kind.FLOAT:
             return self.add(x, values, include_self) / counts

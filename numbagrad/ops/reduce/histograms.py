@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -9,6 +10,8 @@ from typing import Any, NamedTuple
 from numbagrad.backend import dtypes, maths
 from numbagrad.backend.dtypes import DType
 from numbagrad.backend.expr import Expr, cast, where
+from numbagrad.backend.formula import Formula
+from numbagrad.backend.reducers import MAXIMUM
 from numbagrad.core.limits import finfo
 from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Tensor
@@ -18,22 +21,47 @@ from numbagrad.dispatch.registry import op
 from numbagrad.ops.create.creation import to_tensor
 from numbagrad.ops.reduce.scans import diff
 from numbagrad.ops.reduce.searching import searchsorted
+from numbagrad.primitives.along import spread_along
 from numbagrad.primitives.counting import positions
+from numbagrad.primitives.index_checks import as_vector, summary
 from numbagrad.primitives.pointwise import FLOATING, ORDERED, Pointwise, admit
 from numbagrad.primitives.rows import add_rows
-from numbagrad.primitives.views import reshaped
+from numbagrad.primitives.views import broadcast_view, reshaped
 
 Span = tuple[float, float]
+
+
+# Counts are kept in several tables, which threads share out, if there are many more values.
+_TABLES, _MANY_VALUES, _VALUES_FOR_EACH = 8, 1 << 15, 64
+
+
+def _counts(bins: Tensor, count: int) -> Tensor:
+    one, size = filled(bins._layout.dense(()), 1), bins._layout.size
+    if size < max(_MANY_VALUES, _VALUES_FOR_EACH * count):
+        return add_rows(None, bins, one, count)
+    bins, shape = as_vector(bins), (_TABLES, size // _TABLES)
+    even = size - size % _TABLES
+    parts = reshaped(bins[:even], shape)
+    tables = spread_along(broadcast_view(one, shape), parts, 1, (_TABLES, count + 1))
+    return add_rows(tables[:, :count].sum(0), bins[even:], one)
 
 
 def _tally(bins: Tensor, count: int, weights: Tensor | None) -> Tensor:
     """As int64, or with weights as float64. A bin numbered ``count`` is left out."""
     if weights is None:
-        return add_rows(None, bins, filled(bins._layout.dense(()), 1), count)
+        return _counts(bins, count)
     if weights.shape != bins.shape:
         raise ValueError(f"the weights must have shape {bins.shape}, got {weights.shape}")
     admit(ORDERED, weights.dtype)
     return add_rows(None, bins, weights.astype(dtypes.float64), count)
+
+
+_HIGHEST = (1 << 63) - 1
+
+
+@functools.cache
+def _negative_last(dtype: DType) -> Formula:
+    return Formula.trace(lambda x: where(x < 0, _HIGHEST, cast(x, dtypes.int64)), [dtype])
 
 
 @op("tensor.linalg", method=True, keywords=INPUT)
@@ -49,9 +77,12 @@ def bincount(
     if x.ndim != 1:
         raise ValueError(f"x must be a vector, got shape {x.shape}")
     count = as_int("minlength", minlength)
-    if count < 0 or (x.size and int(x.min()) < 0):
+    last = summary(_negative_last, MAXIMUM, x._layout)(x) if x._layout.size else -1
+    if count < 0 or (last == _HIGHEST and int(x.min()) < 0):
         raise ValueError("neither x nor minlength can be negative")
-    totals = _tally(x.cast(dtypes.int64), max(count, int(x.max()) + 1 if x.size else 0), weights)
+    # Backward reads the bins, so with weights they are a copy.
+    bins = x if weights is None and x._layout.dtype is dtypes.int64 else x.cast(dtypes.int64)
+    totals = _tally(bins, max(count, last + 1), weights)
     single = weights is not None and dtypes.computed_in(weights.dtype) is dtypes.float32
     return totals.astype(dtypes.float32) if single else totals
 

@@ -15,9 +15,10 @@ from numbagrad.dispatch.arguments import as_axis, as_index_dtype, as_int
 from numbagrad.dispatch.classes import FLOAT32
 from numbagrad.dispatch.keywords import DIM, UNARY
 from numbagrad.dispatch.registry import op
+from numbagrad.dispatch.running import dispatch
 from numbagrad.ops.shape.joining import concat
 from numbagrad.primitives.inplace import by_scan
-from numbagrad.primitives.lines import Running, length_of, pick
+from numbagrad.primitives.lines import Running, length_of
 from numbagrad.primitives.pointwise import FLOATING, INEXACT, ORDERED, Pointwise, admit
 from numbagrad.primitives.scans import LogSumExp, MaximumAt, MinimumAt, Product, Sum
 from numbagrad.primitives.slicing import along
@@ -67,12 +68,15 @@ def logcumsumexp(
 def _running_extreme(
     scan: type[Running], x: Tensor, axis: Any, dtype: Any
 ) -> tuple[Tensor, Tensor]:
-    admit(ORDERED, x.dtype)
-    (x, axis), wanted = along_or_flat(x, axis), as_index_dtype(dtype)
-    check_fits(length_of(x, axis) - 1, wanted)
-    found = scan.of(x.detach(), axis=axis)
-    values = pick(x, found, axis) if x._layout.shape else x.clone()
-    return values, found.astype(wanted)
+    admit(ORDERED, x._layout.dtype)
+    x, axis = along_or_flat(x, axis)
+    wanted = as_index_dtype(dtype)
+    if wanted is not dtypes.int64:
+        check_fits(length_of(x, axis) - 1, wanted)
+    values, found = dispatch(scan, (x,), axis, False)
+    if wanted is not dtypes.int64:
+        return values, found.astype(wanted)
+    return values, found if values._edge is None else found.clone()  # the caller may change it
 
 
 @op("tensor.math", method=True, keywords=UNARY | DIM)

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import functools
 import math
+import operator
 from collections.abc import Callable
 from typing import Any
 
 from numbagrad.backend import dtypes
+from numbagrad.backend.dtypes import DType
 from numbagrad.backend.expr import Expr, where
+from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
 from numbagrad.backend.memo import memoised
 from numbagrad.backend.ordering import sort_key
 from numbagrad.core.dtype import DTypeLike
-from numbagrad.core.maps import check_fits, filled
-from numbagrad.core.tensor import Ints, Tensor
+from numbagrad.core.maps import check_fits, filled, map_into
+from numbagrad.core.tensor import Ints, Tensor, tensor_over
 from numbagrad.dispatch.arguments import as_index_dtype, one_of
 from numbagrad.dispatch.keywords import DIM, INPUT, OUT, UNARY
 from numbagrad.dispatch.launchers import launcher
@@ -143,10 +147,22 @@ def isin(
     return ~found if invert else found
 
 
+@functools.cache
+def _differing(dtype: DType) -> Formula:
+    return Formula.trace(operator.ne, [dtype, dtype])
+
+
 def _starts_run(lines: Tensor) -> Tensor:
     """Along the last axis, whether each element differs from the one before it, or is the first."""
-    first = filled(lines[..., :1]._layout.dense(dtype=dtypes.bool_), True)
-    return concat([first, lines[..., 1:] != lines[..., :-1]], -1)
+    layout = lines._layout
+    starts = filled(layout.dense(dtype=dtypes.bool_), True)
+    if layout.size:
+        shape = (*layout.shape[:-1], layout.shape[-1] - 1)
+        rest, flags = (x.strided(shape, x.strides) for x in (layout, starts._layout))
+        steps = layout.strides[-1] * layout.dtype.itemsize, 0
+        pair = [tensor_over(lines._storage, lines._offset + step, rest) for step in steps]
+        map_into(_differing(layout.dtype), (tensor_over(starts._storage, 1, flags), *pair))
+    return starts
 
 
 def _lexical_keys(columns: Tensor) -> Tensor:
@@ -162,19 +178,13 @@ def _lexical_keys(columns: Tensor) -> Tensor:
     return columns[0]
 
 
-def _runs(starts: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Where each run starts, the run of each element, and the length of each run."""
-    firsts = true_positions(starts)
-    return (
-        firsts,
-        cumsum(starts) - 1,
-        diff(firsts, append=filled(firsts._layout.dense((1,)), len(starts))),
-    )
+def _run_lengths(firsts: Tensor, size: int) -> Tensor:
+    return diff(firsts, append=filled(firsts._layout.dense((1,)), size))
 
 
-def _asked(values: Tensor, dtype: Any, *extras: tuple[bool, Tensor]) -> Any:
+def _asked(values: Tensor, dtype: Any, *extras: tuple[bool, Callable[[], Tensor]]) -> Any:
     wanted = as_index_dtype(dtype)
-    chosen = [extra.astype(wanted) for asked, extra in extras if asked]
+    chosen = [extra().astype(wanted) for asked, extra in extras if asked]
     return (values, *chosen) if chosen else values
 
 
@@ -196,16 +206,21 @@ def unique(
     """
     admit(ORDERED, x.dtype)
     x, axis = along_or_flat(x, axis if x.ndim else None)
-    lines = axes_last(x.detach(), [axis])
-    columns = reshaped(lines, (math.prod(lines.shape[:-1]), lines.shape[-1]))
-    keys, order = ordered(_lexical_keys(columns), 0)
-    firsts, runs, counts = _runs(_starts_run(keys))
-    index, inverse = (
-        take_rows(order, firsts),
-        put_rows(runs, order, runs) if return_inverse else runs,
+    keys = x.detach()
+    if x.ndim > 1:
+        lines = axes_last(keys, [axis])
+        keys = _lexical_keys(reshaped(lines, (math.prod(lines.shape[:-1]), lines.shape[-1])))
+    keys, order = ordered(keys, 0)
+    starts = _starts_run(keys)
+    firsts = true_positions(starts)
+    index = take_rows(order, firsts)
+    return _asked(
+        take_rows(x, index, Axes((axis,), axis)),
+        dtype,
+        (return_index, lambda: index),
+        (return_inverse, lambda: put_rows(order, order, cumsum(starts) - 1)),
+        (return_counts, lambda: _run_lengths(firsts, starts.size)),
     )
-    extras = (return_index, index), (return_inverse, inverse), (return_counts, counts)
-    return _asked(take_rows(x, index, Axes((axis,), axis)), dtype, *extras)
 
 
 @op("tensor.manipulation", method=True, keywords=INPUT | DIM)
@@ -223,6 +238,11 @@ def unique_consecutive(
     """
     x, axis = along_or_flat(x, axis if x.ndim else None)
     starts = _starts_run(moveaxis(x.detach(), axis, -1))
-    firsts, runs, counts = _runs(starts.any(range(x.ndim - 1)) if x.ndim > 1 else starts)
-    extras = (return_inverse, runs), (return_counts, counts)
-    return _asked(take_rows(x, firsts, Axes((axis,), axis)), dtype, *extras)
+    starts = starts.any(range(x.ndim - 1)) if x.ndim > 1 else starts
+    firsts = true_positions(starts)
+    return _asked(
+        take_rows(x, firsts, Axes((axis,), axis)),
+        dtype,
+        (return_inverse, lambda: cumsum(starts) - 1),
+        (return_counts, lambda: _run_lengths(firsts, starts.size)),
+    )

@@ -7,18 +7,23 @@ from typing import Any
 
 from numbagrad.autograd.selected_rows import SelectedRows, SparseGrad
 from numbagrad.backend.dtypes import computed_in
+from numbagrad.backend.memo import memoised
 from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.grad_mode import is_recording
 from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.dispatch.running import on_one_place, run
 from numbagrad.primitives.rows import (
+    FIRST,
     add_rows,
     gradient_of_rows,
     take_rows,
+    taker,
     true_positions,
 )
 from numbagrad.primitives.views import reshaped
+
+_taker = memoised(taker)
 
 
 class _Lookup(Op):
@@ -30,12 +35,14 @@ class _Lookup(Op):
         self.shares_grads = sparse  # asking such a gradient for its storage would make it dense
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
-        return take_rows(inputs[1].detach(), inputs[0])
+        return _taker(inputs[0]._layout, inputs[1]._layout, FIRST)(inputs, ())
 
     def saves(self, wanted: Wanted) -> Sequence[int]:
         return (0,)
 
     def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
+        if not (self.sparse or self.by_count) and len(saved[0]._layout.shape) == 1:
+            return None, gradient_of_rows(grad, saved[0], (self.height, grad._layout.shape[-1]))
         rows = reshaped(saved[0], (saved[0].size,))
         values = reshaped(grad, (rows.size, grad._layout.shape[-1]))
         if self.by_count:
@@ -57,5 +64,6 @@ def look_up(
 ) -> Tensor:
     """``table[rows]``, for a matrix and checked rows."""
     op = _Lookup(name, table._layout.shape[0], bool(sparse), padded, bool(by_count))
-    result: Tensor = run(op, on_one_place((rows, table)))
+    placed = rows._layout.device is table._layout.device
+    result: Tensor = run(op, (rows, table) if placed else on_one_place((rows, table)))
     return result

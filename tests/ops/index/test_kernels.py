@@ -114,6 +114,12 @@ def test_sort_is_stable(length, bound, rng):
         np.testing.assert_array_equal(ascending.numpy(), np.sort(keys))
 
 
+@pytest.mark.parametrize("clusters", [1, 20, 5000])
+def test_wide_keys_that_share_their_high_digits_are_sorted(clusters, rng):
+    keys = rng.choice(rng.integers(0, 2**20, clusters), 5000) << 40 | rng.integers(0, 99, 5000)
+    np.testing.assert_array_equal(sort(keys, 2**60)[1].numpy(), np.argsort(keys, kind="stable"))
+
+
 def test_keys_outside_the_bound_are_still_permuted(rng):
     keys = rng.integers(-(2**63), 2**63, 500)
     ascending, order = sort(keys, 10**6)
