@@ -6,17 +6,20 @@ optional, so each has a composite too.
 
 from __future__ import annotations
 
+import functools
 import math
+import operator
 from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
 
 from numbagrad.backend.dtypes import DType, Kind, computed_in, real_part
+from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
 from numbagrad.backend.memo import memoised
 from numbagrad.backend.resampling import NARROW, Resampling, Taps
-from numbagrad.core.maps import copy_of
+from numbagrad.core.maps import copy_of, map_into
 from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.launchers import launcher
 from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
@@ -117,6 +120,26 @@ def resampler(name: str, x: Layout, rules: Rules, moves: bool = False) -> Op | N
         if inner < NARROW and len(taps.inputs) * inner * idle > _MOST_ENTRIES:
             return None
     return _Resample(name, rules, x.shape, False).plan(x, todo)
+
+
+class Means(Op):
+    """Sums, divided by their numbers of terms. Weights would not keep a constant exactly."""
+
+    def __init__(self, sums: Op, counts: Tensor) -> None:
+        self.name, self.sums, self.counts = sums.name, sums, counts
+
+    def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
+        result: Tensor = self.sums.forward(inputs, ())
+        map_into(_quotient(result._layout.dtype), (result, result, self.counts))
+        return result
+
+    def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
+        return self.sums.backward(grad / self.counts, wanted, saved, ())
+
+
+@functools.cache
+def _quotient(dtype: DType) -> Formula:
+    return Formula.trace(operator.truediv, [dtype, dtype])
 
 
 def _reversed(old: int, new: int, how: None) -> Taps:

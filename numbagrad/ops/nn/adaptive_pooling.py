@@ -28,7 +28,7 @@ from numbagrad.primitives.nn.data_format import FORMATS
 from numbagrad.primitives.nn.peaks import plan_peaks
 from numbagrad.primitives.nn.pooling import window_maxima, window_means
 from numbagrad.primitives.nn.window_arguments import checked_format, image_sizes, per_axis
-from numbagrad.primitives.resampling import MAX_TAPS, resampler
+from numbagrad.primitives.resampling import MAX_TAPS, Means, resampler
 from numbagrad.primitives.rows import Axes, take_rows
 from numbagrad.primitives.views import reshaped
 
@@ -72,8 +72,7 @@ def _summing(old: int, new: int, how: None) -> Taps:
 
 
 @memoised
-def _averager(x: Layout, axes: range, counts: Shape) -> tuple[Op, Tensor] | None:
-    """The op that sums each window, and their numbers of pixels."""
+def _averager(x: Layout, axes: range, counts: Shape) -> Op | None:
     sizes = x.shape[axes.start : axes.stop]
     if any(size > MAX_TAPS * count for size, count in zip(sizes, counts, strict=True)):
         return None
@@ -82,7 +81,8 @@ def _averager(x: Layout, axes: range, counts: Shape) -> tuple[Op, Tensor] | None
         return None
     lengths = [stops - starts for starts, stops in map(_adaptive_spans, sizes, counts)]
     pixels = functools.reduce(np.multiply.outer, lengths)
-    return summer, from_host(pixels[..., None] if axes.start == 1 else pixels, x.dtype, x.device)
+    pixels = pixels[..., None] if axes.start == 1 else pixels
+    return Means(summer, from_host(pixels, x.dtype, x.device))
 
 
 def _average(rank: int, x: Tensor, output_size: OutputSize, data_format: str) -> Tensor:
@@ -96,7 +96,7 @@ def _average(rank: int, x: Tensor, output_size: OutputSize, data_format: str) ->
     dtype = x._layout.dtype
     result = x if computed_in(dtype) is dtype else x.astype(computed_in(dtype))
     if fused := _averager(result._layout, axes, counts):
-        means: Tensor = run(fused[0], (result,)) / fused[1]
+        means: Tensor = run(fused, (result,))
         return means if result is x else means.astype(dtype)
     for axis, size, count in zip(axes, sizes, counts, strict=True):
         positions, own = _taps(_adaptive_spans(size, count))

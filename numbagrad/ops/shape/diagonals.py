@@ -95,6 +95,8 @@ def diag(x: Tensor, offset: int = 0, padding_value: Scalar = 0, name: str | None
         x.size + abs(as_int("offset", offset)),
         as_number("padding_value", padding_value),
     )
+    if type(padding) is int and not padding and x.ndim:
+        return diag_embed(x, offset)
     result = filled(x._layout.dense((side, side)), padding)
     write(diagonal(result, offset), x)
     return result

@@ -66,16 +66,18 @@ def roll(x: Tensor, shifts: Ints, axis: Ints | None = None, name: str | None = N
     steps, axes = as_ints("shifts", shifts), () if axis is None else as_ints("axis", axis)
     if len(steps) != max(len(axes), 1):
         raise ValueError(f"expected a shift for each of {len(axes) or 1} axes, got {list(steps)}")
-    if axes and x._layout.shape and (fused := _roller(x._layout, steps, axes)):
+    if not (axes and x._layout.shape):
+        line = roll(reshaped(x, (x._layout.size,)), steps, axes or (0,))
+        return reshaped(line, x._layout.shape)
+    if fused := _roller(x._layout, steps, axes):
         result: Tensor = run(fused, (x,))
         return result
-    rolled = x if axes and x.ndim else reshaped(x, (x.size,))
-    for step, given in zip(steps, axes or (0,), strict=True):
-        at = as_axis(given, rolled.ndim)
-        size = rolled._layout.shape[at]
+    for step, given in zip(steps, axes, strict=True):
+        at = as_axis(given, x.ndim)
+        size = x._layout.shape[at]
         cut = -step % (size or 1)
-        rolled = concat([along(rolled, at, range(cut, size)), along(rolled, at, range(cut))], at)
-    return rolled if rolled.ndim == x.ndim else reshaped(rolled, x._layout.shape)
+        x = concat([along(x, at, range(cut, size)), along(x, at, range(cut))], at)
+    return x
 
 
 @op("tensor.manipulation", method=True, keywords=INPUT | {"dims": "axes"}, anomaly=MOVES)
