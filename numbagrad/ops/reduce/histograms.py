@@ -25,7 +25,7 @@ from numbagrad.primitives.along import spread_along
 from numbagrad.primitives.counting import positions
 from numbagrad.primitives.index_checks import as_vector, summary
 from numbagrad.primitives.pointwise import FLOATING, ORDERED, Pointwise, admit
-from numbagrad.primitives.rows import add_rows
+from numbagrad.primitives.rows import add_rows, add_rows_into
 from numbagrad.primitives.views import broadcast_view, reshaped
 
 Span = tuple[float, float]
@@ -38,7 +38,9 @@ _TABLES, _MANY_VALUES, _VALUES_FOR_EACH = 8, 1 << 15, 64
 def _counts(bins: Tensor, count: int) -> Tensor:
     one, size = filled(bins._layout.dense(()), 1), bins._layout.size
     if size < max(_MANY_VALUES, _VALUES_FOR_EACH * count):
-        return add_rows(None, bins, one, count)
+        counts = filled(bins._layout.dense((count,)), 0)
+        add_rows_into(counts, bins, one)
+        return counts
     bins, shape = as_vector(bins), (_TABLES, size // _TABLES)
     even = size - size % _TABLES
     parts = reshaped(bins[:even], shape)
