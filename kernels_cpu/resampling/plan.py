@@ -125,7 +125,8 @@ def plan_peaks(pooled: Layout, image: Layout, spans: Sequence[Spans]) -> Kernel:
     pieces = task_count(planes * visits * _PEAK_WORK)
     share = round_up(ceil_div(planes, pieces), _PEAK_LANES)
     counts = [len(starts) for starts, _ in spans]
-    job = PeakJob(planes, share, *(1, *sizes)[-2:], math.prod(sizes), *counts)
+    height, width = (1, *sizes)[-2:]
+    job = PeakJob(planes, share, height, width, math.prod(sizes), *counts)
     edges = np.concatenate([np.stack(each, 1).ravel() for each in spans]).tolist()
     widen = lowered(conversion(image.dtype, dtypes.computed_in(image.dtype)))
     function = kernel_address("resampling.peaks_jit", "build", widen, _PEAK_LANES)

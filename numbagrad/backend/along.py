@@ -16,9 +16,9 @@ class Transfer(enum.IntEnum):
 
 
 class Along(NamedTuple):
-    """For axis 1, ``listed[i, j]`` meets ``table[i, index[i, j]]``; likewise at any rank.
+    """For axis 1, ``listed[i, j]`` meets ``table[i, places[i, j]]``; likewise at any rank.
 
-    All have any strides. The int64 index has the list's shape, and on the other axes the table is
+    All have any strides. The int64 places have the list's shape, and on the other axes the table is
     no smaller. A negative position counts from the end, and one out of range reads as zero.
     """
 
@@ -26,5 +26,5 @@ class Along(NamedTuple):
     axis: int
     table: Layout
     listed: Layout
-    index: Layout
+    places: Layout
     combine: Formula | None = None

@@ -51,12 +51,12 @@ def _combiner(reduce: str, dtype: DType) -> Formula:
 
 def _launcher(along: Along) -> _Launch | None:
     axis, table, sizes = along.axis, along.table, along.listed.shape
-    if not (table.size and along.listed.size) or along.index.dtype is not int64:
+    if not (table.size and along.listed.size) or along.places.dtype is not int64:
         return None
     if any(table.shape[at] < size for at, size in enumerate(sizes) if at != axis):
         return None
     if not (
-        planned := table.device.plan_along(along._replace(index=along.index.broadcast_to(sizes)))
+        planned := table.device.plan_along(along._replace(places=along.places.broadcast_to(sizes)))
     ):
         return None
     (kernel, faults), reserve, height = planned, table.device.allocate, table.shape[axis]
@@ -212,7 +212,7 @@ def extremes_along(
     """``put_along`` by "amax" or "amin", outside the graph, if the device has the kernel."""
     index = _widened(index)
     op = _putter(reduce, axis, sizes, index._layout, values._layout, x._layout.shape)
-    return op and op.forward((index, values, x), ())
+    return op.forward((index, values, x), ()) if op else None
 
 
 _attains = Pointwise(

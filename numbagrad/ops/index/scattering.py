@@ -207,9 +207,9 @@ def _combine(selection: Selection, values: Tensor, reduce: str, include_self: bo
 
 
 class _Elements(NamedTuple):
-    """Those of shape ``sizes`` that ``index`` names by their position on ``axis``."""
+    """Those of shape ``sizes`` that ``indices`` name by their position on ``axis``."""
 
-    index: Tensor
+    indices: Tensor
     axis: int
     sizes: Shape
 
@@ -217,11 +217,11 @@ class _Elements(NamedTuple):
         return Selection(x, *as_rows(x._layout.shape, *self))
 
     def put(self, x: Tensor, values: Tensor) -> Tensor:
-        return put_along(x, self.index, values, self.axis, self.sizes, "assign")
+        return put_along(x, self.indices, values, self.axis, self.sizes, "assign")
 
     def add(self, x: Tensor, values: Tensor, include_self: bool) -> Tensor:
         start = x if include_self else self.put(x, filled(x._layout.dense(()), 0))
-        return put_along(start, self.index, values, self.axis, self.sizes, "add")
+        return put_along(start, self.indices, values, self.axis, self.sizes, "add")
 
     def mean(self, x: Tensor, values: Tensor, include_self: bool) -> Tensor:
         counter = dtypes.int32 if self.sizes[self.axis] < 1 << 30 else dtypes.int64

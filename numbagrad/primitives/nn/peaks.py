@@ -40,6 +40,6 @@ def plan_peaks(image: Layout, spans: Sequence[Spans]) -> Op | None:
     (batch, channels, *sizes), counts = image.shape, [len(starts) for starts, _ in spans]
     if not image.size:
         return None
-    layouts = (image.dense((batch * channels, *each)) for each in (counts, sizes))
-    kernel = image.device.plan_peaks(*layouts, spans)
+    pooled, planes = (image.dense((batch * channels, *each)) for each in (counts, sizes))
+    kernel = image.device.plan_peaks(pooled, planes, spans)
     return kernel and _Peaks(kernel, image, image.dense((batch, channels, *counts)))

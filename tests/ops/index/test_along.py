@@ -96,3 +96,15 @@ def test_many_values_are_counted_in_several_tables(rng):
     np.testing.assert_array_equal(ng.to_tensor(values).bincount(), np.bincount(values))
     counts = ng.histogram(ng.to_tensor(values), 10, 10, 50)
     np.testing.assert_array_equal(counts, np.histogram(values, 10, (10, 50))[0])
+
+
+@pytest.mark.parametrize(("include_self", "old"), [(True, [1 / 3, 0, 1]), (False, [0, 0, 1])])
+def test_ties_share_the_gradient_of_a_maximum_that_is_taken_in_place(include_self, old):
+    x, index, values = tracked(*map(np.array, ([2.0, 0, 5], [0, 0, 1, 1], [2.0, 2, 1, 3])))
+    result = x * 1
+    result.put_along_axis_(index, values, 0, "amax", include_self, broadcast=False)
+    result.sum().backward()
+    share = 1 / (2 + include_self)
+    assert result.tolist() == [2, 3, 5]
+    np.testing.assert_allclose(x.grad, old)
+    np.testing.assert_allclose(values.grad, [share, share, 0, 1])
