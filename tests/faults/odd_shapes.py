@@ -142,8 +142,18 @@ def indexing(draw):
     rows, columns, count = draw.size(), draw.size(), draw.size()
     x, index = draw.tensor(rows, columns), ng.randint(0, rows, [count])
     added = x.index_add(index, 0, draw.tensor(count, columns))
-    along = x.take_along_axis(ng.randint(0, rows, [count, columns]), 0)
-    return x[index], added, along, (x > 0).nonzero()
+    places = ng.randint(0, rows, [count, columns])
+    put = x.scatter(0, places, draw.tensor(count, columns), draw.choice([None, "add", "amax"]))
+    found = ng.searchsorted(x.sort(1), ng.randn([rows, count]))
+    return x[index], added, x.take_along_axis(places, 0), put, found, (x > 0).nonzero()
+
+
+def resampling(draw):
+    x, form = _image(draw, 2, draw.size(33), [2, 2])
+    sizes, mode = [draw.size(33), draw.size(33)], draw.choice(["nearest", "bilinear", "area"])
+    padding = [draw.randrange(2) for _ in range(4)], draw.choice(["reflect", "constant"])
+    resized = F.interpolate(x, sizes, mode=mode, data_format=form)
+    return resized, F.pad(x, *padding, data_format=form), F.adaptive_max_pool2d(x, sizes)
 
 
 def sparse_update(draw):
@@ -154,7 +164,7 @@ def sparse_update(draw):
 
 
 FAMILIES = [pointwise, reduction, matmul, linear, recurrent, attention, convolution, pooling]
-FAMILIES += [layer_norm, batch_norm, softmax, ordering, indexing, sparse_update]
+FAMILIES += [layer_norm, batch_norm, softmax, ordering, indexing, resampling, sparse_update]
 
 
 def outcome(family, seed):

@@ -116,7 +116,8 @@ def _nearest_inputs(axis: _Axis) -> NDArray[np.int64]:
     # On very long axes that would miss by whole inputs.
     real: Any = np.float32 if max(axis.old, axis.new) <= 1 << 22 else np.float64
     places = np.arange(axis.new, dtype=real) * real(axis.step)
-    return places.astype(np.int64).clip(0, axis.old - 1)
+    inputs: NDArray[np.int64] = np.minimum(places.astype(np.int64), axis.old - 1)
+    return inputs
 
 
 @memoised_table

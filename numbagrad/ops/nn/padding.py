@@ -86,11 +86,11 @@ def _plan(x: Layout, amounts: tuple[int, ...], axes: range, mode: str) -> tuple[
     if mode == "constant":
         return margins, None
     rules = []
-    for axis, (size, (before, after)) in enumerate(zip(x.shape, margins, strict=True)):
+    for axis, (before, after) in by_axis.items():
         if before or after:
-            _check_margins(size, axis, before, after, mode)
-            rules.append((axis, max(before + size + after, 0), _extension, (mode, before)))
-    return margins, resampler("pad", x, tuple(rules), moves=True)
+            _check_margins(x.shape[axis], axis, before, after, mode)
+            rules.append((axis, max(before + x.shape[axis] + after, 0), _extension, (mode, before)))
+    return margins, resampler("pad", x, tuple(sorted(rules)), moves=True)
 
 
 @op("nn.functional.common", keywords=INPUT, anomaly=MOVES)
