@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import functools
 import math
-import operator
 from collections.abc import Callable
 from typing import Any
 
 from numbagrad.backend import dtypes
 from numbagrad.backend.dtypes import DType
-from numbagrad.backend.expr import Expr, where
+from numbagrad.backend.expr import Expr, cast, where
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
 from numbagrad.backend.memo import memoised
@@ -149,7 +148,8 @@ def isin(
 
 @functools.cache
 def _differing(dtype: DType) -> Formula:
-    return Formula.trace(operator.ne, [dtype, dtype])
+    wide = dtypes.computed_in(dtype)
+    return Formula.trace(lambda a, b: cast(a, wide) != cast(b, wide), [dtype, dtype])
 
 
 def _starts_run(lines: Tensor) -> Tensor:

@@ -81,3 +81,8 @@ def test_topk_writes_to_out():
     out = ng.empty([1]), ng.empty([1], "int64")
     ng.topk(ng.to_tensor([1.0, 3.0, 2.0]), 1, out=out)
     assert [each.tolist() for each in out] == [[3], [1]]
+
+
+def test_runs_of_halves_compare_values_and_not_bits():
+    x = ng.to_tensor([0.0, -0.0, 1.0, np.nan, np.nan], "float16")
+    assert x.unique_consecutive(return_counts=True)[1].tolist() == [2, 1, 1, 1]
