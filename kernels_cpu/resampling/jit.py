@@ -87,8 +87,22 @@ class _Resampler(RaggedEmitter):
             result = builder.insert_element(result, value, lane)
         return result
 
+    def copy(self, target: Value, source: Value, taps: Sequence[Value], nbytes: Value) -> None:
+        """A blend of one tap or none, without a weight."""
+        builder, byte = self.builder, ir.IntType(8)
+        to = pointer_to(builder, target, byte)
+        with builder.if_else(builder.icmp_signed("<", *taps)) as (one, none):
+            with one:
+                start = pointer_to(builder, builder.add(source, self.word(taps[0])), byte)
+                cgutils.raw_memcpy(builder, to, start, nbytes, 1)
+            with none:
+                cgutils.memset(builder, to, nbytes, 0)
+
     def blend(self, target: Value, source: Value, taps: Sequence[Value], nbytes: Value) -> None:
         builder, unit, step = self.builder, self.unit, self.nbytes
+        if not self.weighted:
+            self.copy(target, source, taps, nbytes)
+            return
 
         def vectors(at: Value, count: int, mask: Value = None) -> None:
             totals = self.zeros(count)
@@ -151,7 +165,9 @@ class _Resampler(RaggedEmitter):
         """Where a blended line lies: in ``spare``, unless it is one of the plane's as it is."""
         builder, taps = self.builder, self.entries(table, row)
         found, kind = cgutils.alloca_once_value(builder, spare), scalar_type(self.unit)
-        with builder.if_then(builder.icmp_signed("==", moved(builder, taps[0], (1, 16)), taps[1])):
+        with builder.if_then(
+            builder.icmp_signed("==", moved(builder, taps[0], (1, _TAP_BYTES)), taps[1])
+        ):
             own = builder.add(plane, self.word(taps[0]))
             if self.weighted:
                 weight = builder.load(pointer_to(builder, builder.add(taps[0], WORD(8)), kind))
@@ -204,8 +220,9 @@ def build(unit: DType, lanes: int, shuffles: bool) -> bytes:
     def by_blends(words: Native, operands: Native, task: int, scratch: int) -> None:
         job, tables = _read_job(words), address_of(words)
         line, end = task * job.task_lines, least((task + 1) * job.task_lines, job.lines)
+        plane, row = divide(line, job.height)
         while line < end:
-            (plane, nth), to = divide(line, job.height), operands[0] + line * job.new_line
+            nth, to = row, operands[0] + line * job.new_line
             source, table = operands[1] + plane * job.plane, tables + 8 * job.down
             size, stop = job.new_line, to + job.new_line
             if job.across:
@@ -214,6 +231,8 @@ def build(unit: DType, lanes: int, shuffles: bool) -> bytes:
             while to < stop:
                 blend(to, source, table, nth, size)
                 to, nth = to + size, nth + 1
-            line += 1
+            line, row = line + 1, row + 1
+            if row == job.height:
+                plane, row = plane + 1, 0
 
     return object_code(TASK, by_shuffles if shuffles else by_blends)
