@@ -38,6 +38,7 @@ from numbagrad.backend.llvm import Value, call, scalar_type
 _read_job, _group = reader(ResampleJob), stack_words(GROUP)
 _TAP_BYTES = 16
 _UNROLL = 4
+_AHEAD_BYTES = 4096
 _PERMUTES = {  # by the bytes of a lane, and the lanes
     (1, 64): "avx512.permvar.qi.512",
     (2, 32): "avx512.permvar.hi.512",
@@ -150,6 +151,8 @@ class _Resampler(RaggedEmitter):
         with each(builder, WORD(0), new, step) as at:
             totals, rest = self.zeros(GROUP), builder.sub(new, at)
             entries = self.entries(table, builder.udiv(at, WORD(step)))
+            for line in (*sources, *targets):  # the group's lines are not met in memory's order
+                emit_prefetch(builder, moved(builder, builder.add(line, at), (1, _AHEAD_BYTES)))
             with builder.if_else(builder.icmp_signed("<", old, WORD(step))) as branches:
                 for branch, mask in zip(branches, (old, None), strict=True):
                     with branch:
