@@ -64,7 +64,7 @@ def _compiled(source: str) -> types.CodeType:
 
 
 class _Tape(Interceptor):
-    """It is spoilt by work outside a primitive, a read of values, a write or a random draw."""
+    """It is spoilt by work or a read of values outside a primitive, a write or a random draw."""
 
     def __init__(self, tensors: Tensors) -> None:
         self.steps: list[_Step] = []
@@ -93,7 +93,7 @@ class _Tape(Interceptor):
         return result
 
     def watch(self, step: seam.Step) -> None:
-        self.is_spoilt |= not (self.is_inside and step.kind == "launch")
+        self.is_spoilt |= not (self.is_inside and step.kind in ("launch", "download"))
 
     def replay(self, result: Any) -> Replay | None:
         kind = type(result)

@@ -9,8 +9,8 @@ from numbagrad.backend.dtypes import DType
 from numbagrad.backend.expr import Expr, cast, index
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout, Shape
-from numbagrad.core.maps import map_into
-from numbagrad.core.tensor import Tensor, allocate
+from numbagrad.core.tensor import Tensor
+from numbagrad.primitives.generating import generated
 
 
 @functools.cache
@@ -23,9 +23,7 @@ def progression(dtype: DType, scalar: DType) -> Formula:
 
 def counting(layout: Layout, step: int = 1) -> Tensor:
     """0, 1, 2 ... times ``step``, in row-major order."""
-    result = allocate(layout)
-    map_into(progression(layout.dtype, dtypes.int64), (result,), 0, step)
-    return result
+    return generated(progression(layout.dtype, dtypes.int64), layout, 0, step)
 
 
 def positions(like: Tensor, shape: Shape, step: int = 1) -> Tensor:

@@ -35,7 +35,7 @@ def _elements(x: Tensor) -> Axes:
     return Axes(tuple(range(x.ndim)), 0)
 
 
-@op("tensor.math", method=True, keywords=UNARY, anomaly=MOVES)
+@op("tensor.math", method=True, keywords=UNARY, anomaly=MOVES, replays=True)
 def take(x: Tensor, index: Tensor, mode: str = "raise", name: str | None = None) -> Tensor:
     """The elements of the flattened ``x`` at ``index``, in its shape.
 
@@ -47,7 +47,7 @@ def take(x: Tensor, index: Tensor, mode: str = "raise", name: str | None = None)
     return take_rows(x, checked_index(rows, x.size), _elements(x))
 
 
-@op("tensor.search", method=True, anomaly=MOVES)
+@op("tensor.search", method=True, anomaly=MOVES, replays=True)
 def index_sample(x: Tensor, index: Tensor) -> Tensor:
     """``out[i, j] = x[i, index[i, j]]``"""
     if x.ndim != 2 or index.ndim != 2 or len(x) != len(index):
@@ -136,7 +136,7 @@ def scatter_nd(index: Tensor, updates: Tensor, shape: Ints, name: str | None = N
     return scatter_nd_add(filled(updates._layout.dense(as_shape(shape)), 0), index, updates)
 
 
-@op("tensor.manipulation", method=True, keywords=OUT | {"axis": "dim"}, anomaly=MOVES)
+@op("tensor.manipulation", method=True, keywords=OUT | {"axis": "dim"}, anomaly=MOVES, replays=True)
 def scatter_reduce(
     input: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, *, include_self: bool = True
 ) -> Tensor:
@@ -151,6 +151,7 @@ def scatter_reduce(
     inplace=by_copy,
     keywords=OUT | {"axis": "dim"},
     anomaly=MOVES,
+    replays=True,
 )
 def scatter_add(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
     """``scatter_reduce`` by "sum"."""

@@ -93,6 +93,7 @@ def _select_by_dim(select: Function, /, input: Tensor, dim: int, index: Tensor) 
     keywords=UNARY | DIM,
     overload=dim_second(_select_by_dim),
     anomaly=MOVES,
+    replays=True,
 )
 def index_select(x: Tensor, index: Tensor, axis: int = 0, name: str | None = None) -> Tensor:
     """The slices of ``x`` at the positions ``index`` on ``axis``. A 0-d index drops the axis."""
@@ -109,6 +110,7 @@ def _gather_by_dim(_: Function, /, input: Tensor, dim: int, index: Tensor) -> Te
     keywords=UNARY,
     overload=dim_second(_gather_by_dim),
     anomaly=MOVES,
+    replays=True,
 )
 def gather(
     x: Tensor,
@@ -131,7 +133,7 @@ def gather(
     return take_along_axis(x, index, dim, broadcast=False)
 
 
-@op("tensor.manipulation", method=True, anomaly=MOVES)
+@op("tensor.manipulation", method=True, anomaly=MOVES, replays=True)
 def gather_nd(x: Tensor, index: Tensor, name: str | None = None) -> Tensor:
     """``out[i] = x[tuple(index[i])]``, where ``i`` runs over all but the last axis of ``index``."""
     return take_rows(*select_by_coordinates(x, index))
@@ -143,6 +145,7 @@ def gather_nd(x: Tensor, index: Tensor, name: str | None = None) -> Tensor:
     aliases=["take_along_dim"],
     keywords=DIM | OUT | {"input": "arr"},
     anomaly=MOVES,
+    replays=True,
 )
 def take_along_axis(arr: Tensor, indices: Tensor, axis: int, broadcast: bool = True) -> Tensor:
     """``out[i, j] = arr[i, indices[i, j]]`` for axis 1, and likewise at any rank.

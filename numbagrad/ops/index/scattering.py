@@ -105,6 +105,7 @@ def _scatter_by_dim(
     overload=dim_second(_scatter_by_dim),
     autocast=ALWAYS_FLOAT32,
     anomaly=MOVES,
+    replays=True,
 )
 def scatter(
     x: Tensor, index: Tensor, updates: Tensor, overwrite: bool = True, name: str | None = None
@@ -122,7 +123,7 @@ def scatter(
     return _result(selection, updates, add=not overwrite, include_self=False)
 
 
-@op("tensor.manipulation", method=True, anomaly=MOVES)
+@op("tensor.manipulation", method=True, anomaly=MOVES, replays=True)
 def scatter_nd_add(x: Tensor, index: Tensor, updates: Tensor, name: str | None = None) -> Tensor:
     """``x`` with ``updates[i]`` added to ``x[tuple(index[i])]``."""
     return _add(select_by_coordinates(x, index), updates)
@@ -141,6 +142,7 @@ def _add_by_dim(
     keywords=UNARY | DIM | {"source": "value"},
     overload=dim_second(_add_by_dim),
     anomaly=MOVES,
+    replays=True,
 )
 def index_add(
     x: Tensor, index: Tensor, axis: int, value: Tensor, alpha: Scalar = 1, name: str | None = None
@@ -158,7 +160,14 @@ def index_fill(
     return _result(select_slices(x, index, axis), _values(value, x, ()), add=False)
 
 
-@op("tensor.manipulation", method=True, inplace=by_scatter, keywords=UNARY, anomaly=MOVES)
+@op(
+    "tensor.manipulation",
+    method=True,
+    inplace=by_scatter,
+    keywords=UNARY,
+    anomaly=MOVES,
+    replays=True,
+)
 def index_put(
     x: Tensor,
     indices: Sequence[Tensor],
@@ -244,7 +253,7 @@ class _Elements(NamedTuple):
         return result
 
 
-@op("tensor.manipulation", method=True, inplace=by_scatter, anomaly=MOVES)
+@op("tensor.manipulation", method=True, inplace=by_scatter, anomaly=MOVES, replays=True)
 def put_along_axis(
     arr: Tensor,
     indices: Tensor,

@@ -191,13 +191,13 @@ def _fractional_maxima(
     return tuple(results) if return_mask else results[0]
 
 
-@op("nn.functional.pooling", keywords=INPUT)
+@op("nn.functional.pooling", keywords=INPUT, replays=True)
 def adaptive_avg_pool1d(x: Tensor, output_size: OutputSize, name: str | None = None) -> Tensor:
     """``adaptive_avg_pool2d`` over one axis."""
     return _average(1, x, output_size, "NCL")
 
 
-@op("nn.functional.pooling", keywords=INPUT)
+@op("nn.functional.pooling", keywords=INPUT, replays=True)
 def adaptive_avg_pool2d(
     x: Tensor, output_size: OutputSize, data_format: str = "NCHW", name: str | None = None
 ) -> Tensor:
@@ -208,7 +208,7 @@ def adaptive_avg_pool2d(
     return _average(2, x, output_size, data_format)
 
 
-@op("nn.functional.pooling", keywords=INPUT)
+@op("nn.functional.pooling", keywords=INPUT, replays=True)
 def adaptive_avg_pool3d(
     x: Tensor, output_size: OutputSize, data_format: str = "NCDHW", name: str | None = None
 ) -> Tensor:
@@ -216,7 +216,7 @@ def adaptive_avg_pool3d(
     return _average(3, x, output_size, data_format)
 
 
-@op("nn.functional.pooling", keywords=INPUT | {"return_indices": "return_mask"})
+@op("nn.functional.pooling", keywords=INPUT | {"return_indices": "return_mask"}, replays=True)
 def adaptive_max_pool1d(
     x: Tensor, output_size: OutputSize, return_mask: bool = False, name: str | None = None
 ) -> Any:
@@ -224,7 +224,7 @@ def adaptive_max_pool1d(
     return _adaptive_maxima(1, x, output_size, return_mask)
 
 
-@op("nn.functional.pooling", keywords=INPUT | {"return_indices": "return_mask"})
+@op("nn.functional.pooling", keywords=INPUT | {"return_indices": "return_mask"}, replays=True)
 def adaptive_max_pool2d(
     x: Tensor, output_size: OutputSize, return_mask: bool = False, name: str | None = None
 ) -> Any:
@@ -232,7 +232,7 @@ def adaptive_max_pool2d(
     return _adaptive_maxima(2, x, output_size, return_mask)
 
 
-@op("nn.functional.pooling", keywords=INPUT | {"return_indices": "return_mask"})
+@op("nn.functional.pooling", keywords=INPUT | {"return_indices": "return_mask"}, replays=True)
 def adaptive_max_pool3d(
     x: Tensor, output_size: OutputSize, return_mask: bool = False, name: str | None = None
 ) -> Any:

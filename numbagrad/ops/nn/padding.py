@@ -93,7 +93,7 @@ def _plan(x: Layout, amounts: tuple[int, ...], axes: range, mode: str) -> tuple[
     return margins, resampler("pad", x, tuple(sorted(rules)), moves=True)
 
 
-@op("nn.functional.common", keywords=INPUT, anomaly=MOVES)
+@op("nn.functional.common", keywords=INPUT, anomaly=MOVES, replays=True)
 def pad(
     x: Tensor,
     pad: Ints,

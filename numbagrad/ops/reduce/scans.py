@@ -39,7 +39,14 @@ def _accumulated(scan: type[Running], x: Tensor, axis: Any, dtype: DTypeLike | N
     return totals if dtype is None else totals.astype(dtype)
 
 
-@op("tensor.math", method=True, inplace=by_scan, keywords=UNARY | DIM, autocast=FLOAT32)
+@op(
+    "tensor.math",
+    method=True,
+    inplace=by_scan,
+    keywords=UNARY | DIM,
+    autocast=FLOAT32,
+    replays=True,
+)
 def cumsum(
     x: Tensor, axis: int | None = None, dtype: DTypeLike | None = None, name: str | None = None
 ) -> Tensor:
@@ -47,7 +54,14 @@ def cumsum(
     return _accumulated(Sum, x, axis, dtype)
 
 
-@op("tensor.math", method=True, inplace=by_scan, keywords=UNARY | {"axis": "dim"}, autocast=FLOAT32)
+@op(
+    "tensor.math",
+    method=True,
+    inplace=by_scan,
+    keywords=UNARY | {"axis": "dim"},
+    autocast=FLOAT32,
+    replays=True,
+)
 def cumprod(
     x: Tensor, dim: int | None = None, *, dtype: DTypeLike | None = None, name: str | None = None
 ) -> Tensor:
@@ -79,7 +93,7 @@ def _running_extreme(
     return values, found if values._edge is None else found.clone()  # the caller may change it
 
 
-@op("tensor.math", method=True, keywords=UNARY | DIM)
+@op("tensor.math", method=True, keywords=UNARY | DIM, replays=True)
 def cummax(
     x: Tensor, axis: int | None = None, dtype: DTypeLike = "int64", name: str | None = None
 ) -> tuple[Tensor, Tensor]:
@@ -87,7 +101,7 @@ def cummax(
     return _running_extreme(MaximumAt, x, axis, dtype)
 
 
-@op("tensor.math", method=True, keywords=UNARY | DIM)
+@op("tensor.math", method=True, keywords=UNARY | DIM, replays=True)
 def cummin(
     x: Tensor, axis: int | None = None, dtype: DTypeLike = "int64", name: str | None = None
 ) -> tuple[Tensor, Tensor]:
@@ -104,7 +118,7 @@ def _neighbours(x: Tensor, axis: Any) -> tuple[Tensor, Tensor]:
     return along(x, axis, line[1:]), along(x, axis, line[:-1])
 
 
-@op("tensor.math", method=True, keywords=UNARY | DIM)
+@op("tensor.math", method=True, keywords=UNARY | DIM, replays=True)
 def diff(
     x: Tensor,
     n: int = 1,

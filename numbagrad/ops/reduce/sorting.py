@@ -19,7 +19,7 @@ from numbagrad.primitives.pointwise import Pointwise
 from numbagrad.primitives.views import reshaped
 
 
-@op("tensor.search", method=True, keywords=OUT, anomaly=MOVES)
+@op("tensor.search", method=True, keywords=OUT, anomaly=MOVES, replays=True)
 def sort(
     x: Tensor,
     axis: int = -1,
@@ -31,7 +31,7 @@ def sort(
     return ordered(x, as_axis(axis, x.ndim), None, bool(descending))[0]
 
 
-@op("tensor.search", method=True, keywords=UNARY | DIM, anomaly=MOVES)
+@op("tensor.search", method=True, keywords=UNARY | DIM, anomaly=MOVES, replays=True)
 def argsort(
     x: Tensor,
     axis: int = -1,
@@ -58,7 +58,7 @@ def _axis_and_count(x: Tensor, axis: int | None, k: Any, least: int) -> tuple[in
     return axis, count
 
 
-@op("tensor.search", method=True, keywords=UNARY | DIM, anomaly=MOVES)
+@op("tensor.search", method=True, keywords=UNARY | DIM, anomaly=MOVES, replays=True)
 def topk(
     x: Tensor,
     k: int | Tensor,

@@ -50,7 +50,7 @@ def _chosen(ndim: int, offset: Any, first: Any, second: Any) -> tuple[int, ...]:
     return as_int("offset", offset), *as_axes([first, second], ndim)
 
 
-@op("tensor.linalg", method=True, keywords=INPUT | {"A": "x"}, anomaly=MOVES)
+@op("tensor.linalg", method=True, keywords=INPUT | {"A": "x"}, anomaly=MOVES, replays=True)
 def diagonal(
     x: Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1, name: str | None = None
 ) -> Tensor:
@@ -58,7 +58,7 @@ def diagonal(
     return windowed(x, _window, *_chosen(x.ndim, offset, axis1, axis2))
 
 
-@op("tensor.math", method=True, keywords=INPUT, anomaly=MOVES)
+@op("tensor.math", method=True, keywords=INPUT, anomaly=MOVES, replays=True)
 def trace(
     x: Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1, name: str | None = None
 ) -> Tensor:
@@ -66,7 +66,7 @@ def trace(
     return diagonal(x, offset, axis1, axis2).sum(-1)
 
 
-@op("tensor.creation", method=True, anomaly=MOVES)
+@op("tensor.creation", method=True, anomaly=MOVES, replays=True)
 def diag_embed(input: Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Tensor:
     """Square matrices on the axes ``dim1`` and ``dim2``, with the last axis as their diagonal."""
     chosen, shape = _chosen(input.ndim + 1, offset, dim1, dim2), list(input._layout.shape)
@@ -78,13 +78,13 @@ def diag_embed(input: Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1) -
     return result
 
 
-@op("tensor.creation", method=True, keywords=INPUT, anomaly=MOVES)
+@op("tensor.creation", method=True, keywords=INPUT, anomaly=MOVES, replays=True)
 def diagflat(x: Tensor, offset: int = 0, name: str | None = None) -> Tensor:
     """A square matrix with the flattened ``x`` as a diagonal."""
     return diag_embed(reshaped(x, (x._layout.size,)), offset)
 
 
-@op("tensor.creation", method=True, keywords=UNARY, anomaly=MOVES)
+@op("tensor.creation", method=True, keywords=UNARY, anomaly=MOVES, replays=True)
 def diag(x: Tensor, offset: int = 0, padding_value: Scalar = 0, name: str | None = None) -> Tensor:
     """A copy of a matrix's diagonal; or from a vector, a matrix padded with ``padding_value``."""
     if x.ndim > 2:
@@ -153,13 +153,13 @@ def _triangle(keep: Pointwise, x: Tensor, offset: Any) -> Tensor:
     return keep(positions(x, (rows, 1)), positions(x, (columns,)), bounded, x)
 
 
-@op("tensor.creation", method=True, inplace=by_copy, keywords=UNARY, anomaly=MOVES)
+@op("tensor.creation", method=True, inplace=by_copy, keywords=UNARY, anomaly=MOVES, replays=True)
 def tril(x: Tensor, diagonal: int = 0, name: str | None = None) -> Tensor:
     """The matrices in the last two axes, with zeros above that diagonal."""
     return _triangle(_lower, x, diagonal)
 
 
-@op("tensor.creation", method=True, inplace=by_copy, keywords=UNARY, anomaly=MOVES)
+@op("tensor.creation", method=True, inplace=by_copy, keywords=UNARY, anomaly=MOVES, replays=True)
 def triu(x: Tensor, diagonal: int = 0, name: str | None = None) -> Tensor:
     """The matrices in the last two axes, with zeros below that diagonal."""
     return _triangle(_upper, x, diagonal)

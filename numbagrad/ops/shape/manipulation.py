@@ -24,7 +24,7 @@ from numbagrad.dispatch.keywords import DIM, INPUT, OTHER, SIZE, Overload
 from numbagrad.dispatch.registry import op
 from numbagrad.dispatch.replaying import replaying
 from numbagrad.primitives.inplace import by_rebinding
-from numbagrad.primitives.slicing import sliced
+from numbagrad.primitives.resampling import flipped
 from numbagrad.primitives.views import broadcast_view, permuted, reshaped
 
 
@@ -238,6 +238,4 @@ def tile(x: Tensor, repeat_times: Ints, name: str | None = None) -> Tensor:
 )
 def flip(x: Tensor, axis: Ints, name: str | None = None) -> Tensor:
     """A copy in reverse order along these axes."""
-    axes = as_axes(axis, x.ndim)
-    picks = [range(size)[:: -1 if at in axes else 1] for at, size in enumerate(x._layout.shape)]
-    return sliced(x, picks).clone()
+    return flipped(x, as_axes(axis, x.ndim))

@@ -57,7 +57,13 @@ def _roller(x: Layout, steps: tuple[int, ...], axes: tuple[int, ...]) -> Op | No
     return resampler("roll", x, rules, moves=True)
 
 
-@op("tensor.manipulation", method=True, keywords=UNARY | DIM | {"dims": "axis"}, anomaly=MOVES)
+@op(
+    "tensor.manipulation",
+    method=True,
+    keywords=UNARY | DIM | {"dims": "axis"},
+    anomaly=MOVES,
+    replays=True,
+)
 def roll(x: Tensor, shifts: Ints, axis: Ints | None = None, name: str | None = None) -> Tensor:
     """``x`` shifted along each axis, with what leaves one end entering at the other.
 
@@ -80,7 +86,13 @@ def roll(x: Tensor, shifts: Ints, axis: Ints | None = None, name: str | None = N
     return x
 
 
-@op("tensor.manipulation", method=True, keywords=INPUT | {"dims": "axes"}, anomaly=MOVES)
+@op(
+    "tensor.manipulation",
+    method=True,
+    keywords=INPUT | {"dims": "axes"},
+    anomaly=MOVES,
+    replays=True,
+)
 def rot90(x: Tensor, k: int = 1, axes: Ints = (0, 1), name: str | None = None) -> Tensor:
     """``x`` turned ``k`` times by a right angle, from the first of two axes towards the second."""
     plane, turns = as_axes(axes, x.ndim), as_int("k", k) % 4
@@ -90,7 +102,7 @@ def rot90(x: Tensor, k: int = 1, axes: Ints = (0, 1), name: str | None = None) -
     return flipped(turned, [(), plane[:1], plane, plane[1:]][turns])
 
 
-@op(method=True, anomaly=MOVES)
+@op(method=True, anomaly=MOVES, replays=True)
 def repeat(input: Tensor, repeats: Ints, *more: int) -> Tensor:
     """``tile``, whose counts may also be given one by one."""
     return tile(input, spread_ints("repeats", repeats, more) if more else repeats)
@@ -126,7 +138,7 @@ def _repeated(x: Tensor, axis: int, count: int) -> Tensor:
     return reshaped(copies.clone(), (*before, size * count, *after))
 
 
-@op("tensor.manipulation", method=True, keywords=INPUT | DIM, anomaly=MOVES)
+@op("tensor.manipulation", method=True, keywords=INPUT | DIM, anomaly=MOVES, replays=True)
 def repeat_interleave(
     x: Tensor,
     repeats: int | Tensor,
