@@ -15,10 +15,18 @@ FIRST_CACHE, SECOND_CACHE = 3, 2  # as LLVM numbers them
 
 def moved(builder: Any, address: Value, *steps: tuple[Value | int, Value | int]) -> Value:
     """``address`` plus each count times its stride."""
-    for pair in steps:
-        count, stride = (WORD(x) if isinstance(x, int) else x for x in pair)
-        address = builder.add(address, builder.mul(count, stride))
+    for count, stride in steps:
+        if count != 0 and stride != 0:  # LLVM would drop it, but it takes time to write
+            address = builder.add(address, _product(builder, count, stride))
     return address
+
+
+def _product(builder: Any, a: Value | int, b: Value | int) -> Value:
+    if isinstance(a, int) and isinstance(b, int):
+        return WORD(a * b)
+    if a == 1 or b == 1:
+        return b if a == 1 else a
+    return builder.mul(*(WORD(x) if isinstance(x, int) else x for x in (a, b)))
 
 
 def emit_prefetch(builder: Any, address: Value, cache: int = FIRST_CACHE) -> None:

@@ -7,43 +7,53 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
+from kernels_cpu.codegen.intrinsics import Intrinsic
+from kernels_cpu.codegen.machine import WORD as WORD, assemble, begin_function
+from kernels_cpu.codegen.target import jit, without_literals
 from numbagrad.backend.llvm import call
 
 Native = Any  # a value or function that exists only inside compiled code
 
-WORD = ir.IntType(64)
 WORDS = types.CPointer(types.int64)
 TASK = types.void(WORDS, WORDS, types.int64, types.int64)
-
-# No reference counts, exceptions or Python wrapper: the code must run where Numba is not loaded.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cpython_wrapper": True, "boundscheck": False}
 
 
 def helper(function: Callable[..., Any]) -> Native:
     """For the functions that kernels call."""
-    return njit(function, no_cfunc_wrapper=True, **_OPTIONS)
+    return jit(function, forceinline=False)
 
 
 def inlined(function: Callable[..., Any]) -> Native:
     """A helper that is always inlined."""
-    return njit(function, no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)
+    return without_literals(jit(function))
 
 
-def object_code(signature: Any, function: Callable[..., Any], for_c: bool = False) -> bytes:
+def object_code(
+    signature: Any, function: Callable[..., Any], for_c: bool = False, tuned: bool = True
+) -> bytes:
     """Compile ``function``: the name of its entry point, a zero byte, and the object file.
 
-    It is for ``call_kernel``, unless ``for_c``. Then its helpers must be ``inlined``, so that LLVM
-    sees that nothing raises and drops the C wrapper's calls into Numba.
+    It is for ``call_kernel``, unless ``for_c``. Code that has no hot loop, or whose loops are
+    written as they should run, need not be ``tuned``. It is then optimised in a fifth of the time.
     """
-    compiler = njit(signature, no_cfunc_wrapper=not for_c, forceinline=for_c, **_OPTIONS)
-    (compiled,) = compiler(function).overloads.values()
-    _, _, (code, _) = compiled.library.serialize_using_object_code()
-    name = compiled.fndesc.llvm_cfunc_wrapper_name if for_c else compiled.fndesc.llvm_func_name
-    return b"\0".join([name.encode(), code])
+    compiled = jit(function, forceinline=for_c).get_compile_result(signature)
+    if for_c:
+        wrapper = _c_wrapper(compiled)
+        return assemble(wrapper.name, [str(wrapper.module), *compiled.library.texts()], tuned)
+    return assemble(compiled.fndesc.llvm_func_name, compiled.library.texts(), tuned)
+
+
+def _c_wrapper(compiled: Any) -> ir.Function:
+    context, signature, description = compiled.target_context, compiled.signature, compiled.fndesc
+    result, *args = map(context.get_value_type, (signature.return_type, *signature.args))
+    builder = begin_function(description.llvm_cfunc_wrapper_name, result, args)
+    wrapper = builder.function
+    _, value = context.call_internal_no_propagate(builder, description, signature, wrapper.args)
+    builder.ret(value)
+    return wrapper
 
 
 def emitted(result: Any) -> Callable[[Callable[..., Any]], Native]:
@@ -53,27 +63,7 @@ def emitted(result: Any) -> Callable[[Callable[..., Any]], Native]:
     returned as a list. Integers arrive as int64.
     """
 
-    def decorate(emit: Callable[..., Any]) -> Native:
-        def define(typing_context: Any, *args: Any) -> Any:
-            kinds = [types.int64 if isinstance(arg, types.Integer) else arg for arg in args]
-            returned = result if isinstance(result, types.Type) else result(*kinds)
-
-            def generate(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
-                value = emit(builder, *cgutils.unpack_tuple(builder, packed[0], len(kinds)))
-                if returned is types.void:
-                    return context.get_dummy_value()
-                if isinstance(value, list):
-                    return cgutils.make_anonymous_struct(
-                        builder, value, context.get_value_type(returned)
-                    )
-                return value
-
-            return returned(types.StarArgTuple.from_types(kinds)), generate
-
-        define.__name__ = emit.__name__
-        return intrinsic(define)
-
-    return decorate
+    return lambda emit: Intrinsic(emit, result)
 
 
 def pointer_to(builder: Any, address: Any, element: Any) -> Any:
@@ -106,7 +96,8 @@ def reader(record: Any) -> Native:
 
     @emitted(kind)
     def read(builder: Any, words: Any) -> Any:
-        return [builder.load(builder.gep(words, [WORD(at)])) for at in range(len(kind))]
+        fields = ir.ArrayType(WORD, len(kind))
+        return builder.load(builder.bitcast(words, fields.as_pointer()))
 
     return read
 

@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 import contextlib
-import importlib
 from collections.abc import Iterator
 from typing import Any
 
 from numba.core import compiler_lock, config
+from numba.core.target_extension import target_override
 
-# Numba's defaults. Under other values a kernel would not be compiled, would call into Numba, which
-# a later process has not loaded, or would be many times slower.
+from kernels_cpu.codegen import target
+
+# Numba's defaults. Under other values a kernel would not be compiled, or would call into Numba,
+# which a later process has not loaded.
 _PINNED = {
     "BOUNDSCHECK": None,
     "DEBUG_JIT": 0,
     "DEBUGINFO_DEFAULT": 0,
     "DISABLE_JIT": 0,
-    "EXTEND_VARIABLE_LIFETIMES": 0,
     "JIT_COVERAGE": 0,
-    "LOOP_VECTORIZE": 1,
-    "OPT": config._OptLevel(3),
 }
 
 
@@ -28,19 +27,8 @@ def our_settings() -> Iterator[None]:
     """Other code that Numba compiles, before or after, keeps the user's settings."""
     with compiler_lock.global_compiler_lock:
         config.reload_config()  # or a changed environment would be read in the middle
-        _import_array_math()
-        with _replaced(config, **_PINNED):
+        with _replaced(config, **_PINNED), target_override(target.NAME):
             yield
-
-
-def _import_array_math() -> None:
-    """Numba's first compilation imports this, which loads SciPy's BLAS only to see if it is there.
-
-    That starts a thread for each core, and each tries for ever if it cannot get its buffer.
-    """
-    linalg = importlib.import_module("numba.np.linalg")
-    with _replaced(linalg, ensure_blas=lambda: importlib.import_module("scipy")):
-        importlib.import_module("numba.np.arraymath")
 
 
 @contextlib.contextmanager

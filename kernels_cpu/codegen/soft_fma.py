@@ -5,6 +5,7 @@ LLVM would call the C library for each lane, which is many times as slow.
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 from llvmlite import binding, ir
@@ -13,6 +14,7 @@ from kernels_cpu.runtime.processor import cpu_features
 from numbagrad.backend.llvm import Parts, Value
 
 
+@functools.cache
 def lacks_fma() -> bool:
     return binding.get_process_triple().startswith("x86") and "fma" not in cpu_features()
 

@@ -20,7 +20,15 @@ from kernels_cpu.codegen.native import WORD, Native, emitted, pointer_to
 from kernels_cpu.codegen.soft_fma import lacks_fma, soft_fma
 from numbagrad.backend import dtypes
 from numbagrad.backend.dtypes import DType
-from numbagrad.backend.llvm import Emitter, Parts, Value, call, part_count, scalar_type
+from numbagrad.backend.llvm import (
+    Emitter,
+    Parts,
+    Value,
+    call,
+    part_count,
+    scalar_constant,
+    scalar_type,
+)
 from numbagrad.backend.lowering import Program
 
 _INT = ir.IntType(32)
@@ -41,6 +49,21 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.ArrayType(part, part_count(vector.element)))
 
 
+class _Splat(ir.Constant):
+    """A constant that is written once, and not for each lane."""
+
+    def __init__(self, kind: Any, element: Value) -> None:
+        self.type, self.constant = kind, [element] * kind.count
+
+    def _get_reference(self) -> str:
+        return f"splat ({self.constant[0]})"
+
+
+@functools.cache
+def _mask(picks: tuple[int, ...]) -> Value:
+    return ir.Constant(ir.VectorType(_INT, len(picks)), list(picks))
+
+
 class VectorEmitter(Emitter):
     """Formulas, loads and stores on a fixed number of lanes."""
 
@@ -50,6 +73,9 @@ class VectorEmitter(Emitter):
 
     def type_of(self, dtype: DType) -> Any:
         return ir.VectorType(scalar_type(dtype), self.lanes)
+
+    def constant(self, value: float, dtype: DType) -> Value:
+        return _Splat(self.type_of(dtype), scalar_constant(value, dtype))
 
     def intrinsic(self, name: str, dtype: DType, args: Parts) -> Value:
         if name == "fma" and dtype is dtypes.float32 and lacks_fma():
@@ -78,8 +104,7 @@ class VectorEmitter(Emitter):
         return builder.bitcast(builder.fptrunc(value, halves), self.type_of(dtypes.float16))
 
     def shuffle(self, a: Value, b: Value, picks: Sequence[int]) -> Value:
-        mask = ir.Constant(ir.VectorType(_INT, len(picks)), list(picks))
-        return self.builder.shuffle_vector(a, b, mask)
+        return self.builder.shuffle_vector(a, b, _mask(tuple(picks)))
 
     def repeat(self, value: Value) -> Value:
         """A scalar in every lane."""
@@ -113,9 +138,11 @@ class VectorEmitter(Emitter):
     def run(
         self, program: Program, addresses: Parts, repeats: Sequence[bool], scalars: Value, at: Value
     ) -> list[list[Value]]:
-        """Evaluate on operands in memory. ``scalars`` is a tuple of two words for each."""
+        """Evaluate on operands in memory. ``scalars`` is a tuple or list of two words for each."""
         tensors = list(map(self.load, addresses, program.tensors, repeats))
-        words = cgutils.unpack_tuple(self.builder, scalars)
+        words = (
+            scalars if isinstance(scalars, list) else cgutils.unpack_tuple(self.builder, scalars)
+        )
         values = [
             [
                 self.repeat(self.builder.bitcast(word, scalar_type(dtype)))

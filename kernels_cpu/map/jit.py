@@ -11,8 +11,8 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 
+from kernels_cpu.codegen.addresses import moved
 from kernels_cpu.codegen.native import (
     TASK,
     WORD,
@@ -32,6 +32,7 @@ from kernels_cpu.codegen.native import (
     skip,
     stack_words,
 )
+from kernels_cpu.codegen.ragged import each
 from kernels_cpu.codegen.vectors import VectorEmitter
 from kernels_cpu.runtime import abi
 
@@ -42,6 +43,7 @@ _per_operand = stack_words(abi.MAX_OPERANDS)
 _thrice_per_operand = stack_words(3 * abi.MAX_OPERANDS)
 _STAGE_BYTES = abi.STAGE_BYTES + 320  # the odd size spreads stages over the cache's sets
 _LINE = 64
+_UNROLL = 4
 
 
 def _item_copier(repeat: int) -> Native:
@@ -49,22 +51,29 @@ def _item_copier(repeat: int) -> Native:
 
     @emitted(types.void)
     def emit(builder: Any, to: Any, step: Any, origin: Any, by: Any, count: Any, size: Any) -> None:
+        def copy(at: Any, nbytes: int) -> None:
+            words = ceil(nbytes / 8)
+            item = ir.VectorType(ir.IntType(8 * nbytes // words), words)
+            source, target = moved(builder, origin, (at, by)), moved(builder, to, (at, step))
+            value = builder.load(pointer_to(builder, source, item), align=1)
+            if repeat:
+                picks = [*range(words)] * (repeat // nbytes)
+                value = VectorEmitter(builder, 1).shuffle(value, value, picks)
+            builder.store(value, pointer_to(builder, target, value.type), align=1)
+
         done = builder.append_basic_block()
         switch = builder.switch(size, done)
         for nbytes in (1, 2, 4, 8, 16):
-            case = builder.append_basic_block()
+            case, whole = builder.append_basic_block(), WORD(0)
             switch.add_case(WORD(nbytes), case)
             builder.position_at_end(case)
-            words = ceil(nbytes / 8)
-            item = ir.VectorType(ir.IntType(8 * nbytes // words), words)
-            with cgutils.for_range(builder, count) as loop:
-                source = builder.add(origin, builder.mul(loop.index, by))
-                value = builder.load(pointer_to(builder, source, item), align=1)
-                if repeat:
-                    picks = [*range(words)] * (repeat // nbytes)
-                    value = VectorEmitter(builder, 1).shuffle(value, value, picks)
-                target = builder.add(to, builder.mul(loop.index, step))
-                builder.store(value, pointer_to(builder, target, value.type), align=1)
+            if nbytes == 4 and not repeat:  # the usual case; LLVM would unroll all or none
+                whole = builder.and_(count, WORD(-_UNROLL))
+                with each(builder, WORD(0), whole, _UNROLL) as at:
+                    for i in range(_UNROLL):
+                        copy(builder.add(at, WORD(i)), nbytes)
+            with each(builder, whole, count) as at:
+                copy(at, nbytes)
             builder.branch(done)
         builder.position_at_end(done)
 

@@ -61,7 +61,7 @@ def build_task() -> bytes:
                 break
             call_kernel(member.function, member.job, member.operands, task - member.first, scratch)
 
-    return object_code(TASK, run_task)
+    return object_code(TASK, run_task, tuned=False)
 
 
 @inlined
@@ -101,8 +101,9 @@ def build() -> bytes:
         members, result = words_at(memory), 0
         tasks = _enrol(args[1], count[0], attribute, plan.task_bytes, members)
         if tasks >= 0:
-            result = run_tasks(words_at(plan.pool), plan.function, count, members, tasks, tasks > 1)
+            lengthy = 1 if tasks > 1 else 0
+            result = run_tasks(words_at(plan.pool), plan.function, count, members, tasks, lengthy)
         _free(memory)
         return result
 
-    return object_code(BUILT_IN, launch_batch, for_c=True)
+    return object_code(BUILT_IN, launch_batch, for_c=True, tuned=False)

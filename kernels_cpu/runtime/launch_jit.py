@@ -149,4 +149,4 @@ def build() -> bytes:
             return _call(state[abi.REPORT], address_of(args), count, 0)
         return result
 
-    return object_code(BUILT_IN, launch_kernel, for_c=True)
+    return object_code(BUILT_IN, launch_kernel, for_c=True, tuned=False)

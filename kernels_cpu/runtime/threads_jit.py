@@ -107,7 +107,7 @@ def build_worker() -> bytes:
                 _acquire(worker[abi.LOCK], 1)
                 polls = 0
 
-    return object_code(types.void(WORDS), work, for_c=True)
+    return object_code(types.void(WORDS), work, for_c=True, tuned=False)
 
 
 @inlined

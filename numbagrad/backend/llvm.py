@@ -35,6 +35,10 @@ def scalar_type(dtype: DType) -> Any:
     return ir.IntType(1 if part is dtypes.bool_ else 8 * part.itemsize)
 
 
+def scalar_constant(value: float, dtype: DType) -> Value:
+    return ir.Constant(scalar_type(dtype), value if dtype.kind is Kind.FLOAT else int(value))
+
+
 def part_count(dtype: DType) -> int:
     return 2 if dtype.kind is Kind.COMPLEX else 1
 
@@ -71,11 +75,7 @@ class Emitter(abc.ABC):
         """From the bits of a float16 to a float32, or back."""
 
     def constant(self, value: float, dtype: DType) -> Value:
-        element = ir.Constant(scalar_type(dtype), value if dtype.kind is Kind.FLOAT else int(value))
-        holder = self.type_of(dtype)
-        if isinstance(holder, ir.VectorType):
-            return ir.Constant(holder, [element] * holder.count)
-        return element
+        return scalar_constant(value, dtype)
 
     def evaluate(
         self,

@@ -7,26 +7,25 @@ import sys
 import pytest
 from llvmlite import binding
 
-PROGRAM = """
+PROGRAM = r"""
 import re
 from llvmlite import binding
-from numba.core.codegen import CPUCodeLibrary
 
 binding.initialize_all_targets()
 binding.initialize_all_asmprinters()
 machine = binding.Target.from_triple("aarch64-unknown-linux-gnu").create_target_machine(opt=1)
-serialize = CPUCodeLibrary.serialize_using_object_code
+emit_object = binding.TargetMachine.emit_object
 
-def also_for_arm(library):
+def also_for_arm(host, kernel):
     # The instructions that the kernels choose by architecture, when no extension is on.
-    text = re.sub(r"llvm.x86.sse2?.(pause|stmxcsr|ldmxcsr)", r"\1", library.get_llvm_str())
+    text = re.sub(r"llvm.x86.sse2?.(pause|stmxcsr|ldmxcsr)", r"\1", str(kernel))
     assert "llvm.x86" not in text and " asm " not in text
     module = binding.parse_assembly(re.sub(r'"target-(cpu|features)"="[^"]*"', "", text))
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
-    print(int.from_bytes(machine.emit_object(module)[18:20], "little"))  # ELF's e_machine
-    return serialize(library)
+    print(int.from_bytes(emit_object(machine, module)[18:20], "little"))  # ELF's e_machine
+    return emit_object(host, kernel)
 
-CPUCodeLibrary.serialize_using_object_code = also_for_arm
+binding.TargetMachine.emit_object = also_for_arm
 
 import numbagrad as ng
 
