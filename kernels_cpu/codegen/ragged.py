@@ -18,6 +18,10 @@ from numbagrad.backend.lowering import Program
 _INT = ir.IntType(32)
 
 
+def lesser(builder: Any, a: Value, b: Value) -> Value:
+    return builder.select(builder.icmp_signed("<", a, b), a, b)
+
+
 @contextlib.contextmanager
 def each(builder: Any, start: Value, stop: Value, step: int = 1) -> Iterator[Value]:
     with cgutils.for_range_slice(builder, start, stop, WORD(step)) as (position, _):
@@ -28,8 +32,7 @@ def each(builder: Any, start: Value, stop: Value, step: int = 1) -> Iterator[Val
 def each_run(builder: Any, stop: Value, size: Value) -> Iterator[tuple[Value, Value]]:
     """The start and the end of each piece of ``range(stop)``."""
     with cgutils.for_range_slice(builder, WORD(0), stop, size) as (start, _):
-        end = builder.add(start, size)
-        yield start, builder.select(builder.icmp_signed("<", end, stop), end, stop)
+        yield start, lesser(builder, builder.add(start, size), stop)
 
 
 class RaggedEmitter(VectorEmitter):

@@ -9,20 +9,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from numba import types
-from numba.core import cgutils
-
-from kernels_cpu.codegen.native import (
-    WORDS,
-    Native,
-    advance,
-    emitted,
-    keep_small,
-    object_code,
-    reader,
-    skip,
-)
+from kernels_cpu.codegen.addresses import moved
+from kernels_cpu.codegen.formula_code import load_words, loop_code
+from kernels_cpu.codegen.native import WORD
+from kernels_cpu.codegen.ragged import each, lesser
 from kernels_cpu.codegen.vectors import VectorEmitter
+from numbagrad.backend.llvm import Value
 from numbagrad.backend.lowering import Program
 
 _TINY_FORMULA = 8
@@ -30,33 +22,30 @@ _TINY_FORMULA = 8
 
 def build(program: Program, lanes: int) -> bytes:
     outputs = len(program.outputs)
-    count = outputs + len(program.tensors)
-    read_operands, read_scalars = reader(count), reader(2 * len(program.scalars))
-
-    @emitted(types.void)
-    def evaluate(builder: Any, operands: Any, scalars: Any, index: Any) -> None:
-        emitter, addresses = VectorEmitter(builder, lanes), cgutils.unpack_tuple(builder, operands)
-        repeats, positions = [False] * len(program.tensors), emitter.count_from(index)
-        results = emitter.run(program, addresses[outputs:], repeats, scalars, positions)
-        for address, dtype, parts in zip(addresses, program.outputs, results, strict=False):
-            emitter.store(address, dtype, parts)
-
+    count, repeats = outputs + len(program.tensors), [False] * len(program.tensors)
     # A row's last vector may overlap the one before. A second copy of the formula for that vector
     # keeps a test out of the loop, which pays only where the formula is as cheap as the test.
     peeled = len(program.instructions) <= _TINY_FORMULA
 
-    def loop(layout: Native, scalars: Native, index: int, rows: int, columns: int) -> None:
-        keep_small()
-        starts, values = read_operands(layout), read_scalars(scalars)
-        across, down = read_operands(skip(layout, count)), read_operands(skip(layout, 2 * count))
-        while rows > 0:
-            column, last = 0, columns - lanes
-            while column < (last if peeled else columns):
-                at = column if peeled or column < last else last
-                evaluate(advance(starts, across, at), values, index + at)
-                column += lanes
-            if peeled:
-                evaluate(advance(starts, across, last), values, index + last)
-            starts, rows = advance(starts, down, 1), rows - 1
+    def loop(
+        builder: Any, layout: Value, scalars: Value, index: Value, rows: Value, columns: Value
+    ) -> None:
+        emitter, last = VectorEmitter(builder, lanes), builder.sub(columns, WORD(lanes))
+        corners, across, down = (load_words(builder, layout, i * count, count) for i in range(3))
+        values = load_words(builder, scalars, 0, 2 * len(program.scalars))
 
-    return object_code(types.void(WORDS, WORDS, types.int64, types.int64, types.int64), loop)
+        def evaluate(at: Value) -> None:
+            addresses = [moved(builder, x, (at, by)) for x, by in zip(starts, across, strict=True)]
+            positions = emitter.count_from(builder.add(index, at)) if program.uses_index else None
+            results = emitter.run(program, addresses[outputs:], repeats, values, positions)
+            for address, dtype, parts in zip(addresses, program.outputs, results, strict=False):
+                emitter.store(address, dtype, parts)
+
+        with each(builder, WORD(0), rows) as row:
+            starts = [moved(builder, x, (row, by)) for x, by in zip(corners, down, strict=True)]
+            with each(builder, WORD(0), last if peeled else columns, lanes) as column:
+                evaluate(column if peeled else lesser(builder, column, last))
+            if peeled:
+                evaluate(last)
+
+    return loop_code(loop, pointers=2, numbers=3)

@@ -11,21 +11,11 @@ import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from numba import types
 from numba.core import cgutils
 
 from kernels_cpu.codegen.addresses import emit_prefetch, moved
-from kernels_cpu.codegen.native import (
-    TASK,
-    WORD,
-    Native,
-    divide,
-    emitted,
-    keep_small,
-    least,
-    object_code,
-    reader,
-)
+from kernels_cpu.codegen.formula_code import call_body, task_code
+from kernels_cpu.codegen.native import WORD, Native, divide, helper, keep_small, least, reader
 from kernels_cpu.codegen.ragged import RaggedEmitter, each, each_run
 from kernels_cpu.sweep import abi as sweep_abi
 from numbagrad.backend.dtypes import DType
@@ -42,10 +32,11 @@ Values = dict[int, Value]  # by place
 
 
 class _Tile:
-    """Writes the code that visits ``count`` groups. The first of them may ``open`` an item."""
+    """Writes the code that visits ``count`` groups. ``done`` of their item come before them."""
 
     def __init__(self, builder: Any, form: sweep_abi.SweepForm, arguments: Sequence[Value]) -> None:
-        words, self.operands, self.scratch, item, outer, first, self.count, self.opens = arguments
+        words, self.operands, self.scratch, item, outer, first, self.count, done = arguments
+        self.opens = builder.icmp_signed("==", done, WORD(0))
         self.builder, self.form, self.places = builder, form, form.places
         self.dtypes, self.grouped = form.places.dtypes, form.places.grouped
         self.vectors, self.single = RaggedEmitter(builder, form.lanes), RaggedEmitter(builder, 1)
@@ -248,23 +239,19 @@ class _Tile:
                 single.write(self.slot(place, slot), dtype, result)
 
 
+@helper
+def _sweep(words: Native, operands: Native, task: int, scratch: int) -> None:
+    keep_small()
+    job = _read_job(words)
+    for item in range(task * job.task_items, least((task + 1) * job.task_items, job.items)):
+        outer, block = divide(item, job.blocks)
+        first = start = block * job.block
+        stop = least(start + job.block, job.groups)
+        while first < stop:
+            count = least(job.tile, stop - first)
+            call_body(words, operands, scratch, item, outer, first, count, first - start)
+            first += count
+
+
 def build(form: sweep_abi.SweepForm) -> bytes:
-    @emitted(types.void)
-    def visit(builder: Any, *arguments: Value) -> None:
-        _Tile(builder, form, arguments).visit()
-
-    def sweep(words: Native, operands: Native, task: int, scratch: int) -> None:
-        keep_small()
-        job = _read_job(words)
-        item, end = task * job.task_items, least((task + 1) * job.task_items, job.items)
-        while item < end:
-            outer, block = divide(item, job.blocks)
-            first = start = block * job.block
-            stop = least(start + job.block, job.groups)
-            while first < stop:
-                count = least(job.tile, stop - first)
-                visit(words, operands, scratch, item, outer, first, count, first == start)
-                first += count
-            item += 1
-
-    return object_code(TASK, sweep)
+    return task_code(_sweep, lambda builder, *args: _Tile(builder, form, args).visit(), numbers=6)
