@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import gc
 import hashlib
 import importlib.util
 import os
@@ -16,13 +17,14 @@ import re
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import platformdirs
 
 from numbagrad.backend.import_time import IMPORT_TIME
 from numbagrad.backend.interrupts import interrupt_deferred
+from numbagrad.backend.progress import Wait
 from numbagrad.backend.shortage import require_room
 
 # Held while compiling or linking. LLVM is not thread-safe, and a child forked in the middle of a
@@ -41,6 +43,7 @@ _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _PACKAGES = Path(__file__).parents[2]
 _IMPORT = re.compile(r"^from ((?:numbagrad|kernels_\w+)[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 _sources_read: set[Path] = set()
+_wait = Wait()
 
 
 def cache_folder() -> Path:
@@ -60,13 +63,24 @@ def load_or_build(label: str, ingredients: Iterable[str], build: Callable[[], by
             if entry[:_CHECKSUM_BYTES] == _checksum(key, entry[_CHECKSUM_BYTES:]):
                 return entry[_CHECKSUM_BYTES:]
         require_room(_COMPILER_BYTES, "compiling a kernel")
-        _announce_compilation()
         # Ctrl-C would leave Numba half imported, or be lost in a callback.
-        with interrupt_deferred():
+        with interrupt_deferred(), _wait.for_a_kernel(), _collector_paused():
             payload = build()
             if not _sources_were_edited():
                 _publish(path, _checksum(key, payload) + payload)
         return payload
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A compiler makes many objects that live until it ends, and each pass would visit them."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _sources_were_edited() -> bool:
@@ -99,12 +113,6 @@ def _publish(path: Path, entry: bytes) -> None:
     except OSError:
         with contextlib.suppress(OSError):
             draft.unlink()
-
-
-@functools.cache
-def _announce_compilation() -> None:
-    if sys.stderr is not None and sys.stderr.isatty():
-        print("numbagrad: compiling kernels. This happens once; they are cached.", file=sys.stderr)
 
 
 @functools.cache

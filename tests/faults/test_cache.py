@@ -1,6 +1,7 @@
 """The disk cache of compiled kernels, and what a new process has to load."""
 
 import ast
+import gc
 import importlib.metadata
 import os
 import shutil
@@ -61,6 +62,16 @@ def test_a_folder_that_cannot_be_written_costs_only_time(folder):
     assert [fetch("a", b"1"), fetch("a", b"2")] == [b"1", b"2"]
 
 
+@pytest.mark.parametrize("collects", [True, False])
+def test_the_collector_rests_during_a_build_and_is_left_as_it_was(folder, collects):
+    (gc.enable if collects else gc.disable)()
+    try:
+        assert cache.load_or_build("test", [], lambda: bytes([gc.isenabled()])) == b"\0"
+        assert gc.isenabled() == collects
+    finally:
+        gc.enable()
+
+
 def test_threads_agree_on_one_build(folder):
     with ThreadPoolExecutor(8) as executor:
         assert len(set(executor.map(lambda n: fetch("a", bytes([n])), range(32)))) == 1
@@ -84,25 +95,12 @@ def test_the_key_follows_the_sources_of_callees(tmp_path, monkeypatch):
     assert digest_after_writing("bottom.py", "f = 2") != first
 
 
-def what_a_terminal_sees(code):
-    screen, terminal = os.openpty()
-    done = subprocess.run(
-        [sys.executable, "-c", code], stdout=subprocess.PIPE, stderr=terminal, text=True
-    )
-    os.write(terminal, b".")
-    shown = os.read(screen, 1 << 16).decode()
-    os.close(screen)
-    os.close(terminal)
-    return done.stdout.strip(), shown.count("This happens once")
-
-
-@pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a pseudo-terminal")
 def test_real_kernels_from_cold_to_warm_to_damaged(folder, run_python):
-    assert what_a_terminal_sees(COMPUTE) == ("[2.0, 2.0, 2.0] True", 1)
-    assert what_a_terminal_sees(COMPUTE) == ("[2.0, 2.0, 2.0] False", 0)
+    assert run_python(COMPUTE) == "[2.0, 2.0, 2.0] True"
+    assert run_python(COMPUTE) == "[2.0, 2.0, 2.0] False"
     for path in folder.glob("cpu-map.loop-*"):
         path.write_bytes(DAMAGE["truncated"](path.read_bytes()))
-    assert run_python(COMPUTE) == "[2.0, 2.0, 2.0] True"  # in silence, as this is no terminal
+    assert run_python(COMPUTE) == "[2.0, 2.0, 2.0] True"
     assert run_python(COMPUTE) == "[2.0, 2.0, 2.0] False"
 
 
