@@ -55,6 +55,10 @@ class _Codegen:
         return Library()
 
 
+def _is_built_in(function: Any, signature: Any) -> bool:
+    return signature is not None and function._impl_keys.get(signature.args) is function.typing_key
+
+
 class _TypingContext(typing.BaseContext):
     def init(self) -> None:
         self._signatures: dict[Any, Any] = {}
@@ -66,10 +70,14 @@ class _TypingContext(typing.BaseContext):
         """Inference asks again in each round, and an operator has dozens of templates to try."""
         if named or not isinstance(function, types.Function | types.Dispatcher):
             return super().resolve_function_type(function, args, named)
-        key = function, *args
-        if key not in self._signatures:
-            self._signatures[key] = super().resolve_function_type(function, args, named)
-        return self._signatures[key]
+        signature = self._signatures.get(key := (function, *args))
+        if signature is None:
+            signature = super().resolve_function_type(function, args, named)
+            # Typing an overload also notes which target's code is to be called, in a table that
+            # all targets share. So that must be done each time.
+            if isinstance(function, types.Dispatcher) or _is_built_in(function, signature):
+                self._signatures[key] = signature
+        return signature
 
     def resolve_value_type(self, value: Any) -> Any:
         """Numba comes to its table of built-in functions last, by way of an exception."""

@@ -108,8 +108,11 @@ def test_a_helper_of_an_inlined_function_is_not_inlined_for_that():
     assert len(caller.overloads) == 1  # none for the constant
 
 
-def test_a_programs_own_numba_code_has_arrays_and_may_call_our_intrinsics():
+def test_a_programs_own_numba_code_may_alternate_with_ours_and_call_our_intrinsics():
+    """Both compile Numba's ``max``, whose tables they share."""
     assert compiled(lambda a, b: max(a, b), tuned=False)(2, 3) == 3
-    theirs = numba.njit(lambda x: max(native.least(x.sum(), 100, 9), 2))
+    theirs = numba.njit(lambda x: max(native.least(x.sum(), 100, 9), x[0]))
     assert theirs(np.arange(6)) == 9
-    assert compiled(lambda a, b: max(a, b) + native.least(a, 100, 9), tuned=False)(4, 3) == 8
+    with our_settings():
+        larger = native.helper(lambda a, b: max(native.least(a, 100, 9), b))
+    assert compiled(lambda a, b: larger(a, b), tuned=False)(15, 3) == 9
