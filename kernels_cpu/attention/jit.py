@@ -274,7 +274,7 @@ def build_forward() -> bytes:
                 job.copy, statistics, job.queries * word, word, scratch, abi.TOTALS, word, 2, count
             )
 
-    return object_code(TASK, attend)
+    return object_code(TASK, attend, tuned=False)
 
 
 @emitted(types.void)
@@ -471,4 +471,4 @@ def build_backward() -> bytes:
                         width,
                     )
 
-    return object_code(TASK, pull_back)
+    return object_code(TASK, pull_back, tuned=False)

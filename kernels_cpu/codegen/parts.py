@@ -13,23 +13,14 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from kernels_cpu.codegen.native import WORD, Native, emitted, keep_small, object_code, pointer_to
+from kernels_cpu.codegen.formula_code import loop_code
+from kernels_cpu.codegen.native import WORD, emitted, pointer_to
 from numbagrad.backend.llvm import Value
 
 
 def part_code(emit: Callable[..., None]) -> bytes:
     """The object code of ``emit(builder, *words)``, for ``call_part``."""
-    count = len(inspect.signature(emit).parameters) - 1
-
-    @emitted(types.void)
-    def body(builder: Any, words: Value) -> None:
-        emit(builder, *cgutils.unpack_tuple(builder, words))
-
-    def part(words: Native) -> None:
-        keep_small()
-        body(words)
-
-    return object_code(types.void(types.UniTuple(types.int64, count)), part)
+    return loop_code(emit, 0, len(inspect.signature(emit).parameters) - 1)
 
 
 def _word(x: Value | int) -> Value:

@@ -149,4 +149,4 @@ def build() -> bytes:
                     if job.totals_row and k + depth == job.depth:
                         call_part(job.narrow, c, job.c_column, totals, word, rows, columns)
 
-    return object_code(TASK, multiply_block)
+    return object_code(TASK, multiply_block, tuned=False)

@@ -204,4 +204,4 @@ def build() -> bytes:
                 c = operands[0] + batch * job.c_batch + left * job.c_column
                 call_part(job.narrow, c, job.c_row, job.c_column, totals, job.rows, columns)
 
-    return object_code(TASK, multiply)
+    return object_code(TASK, multiply, tuned=False)

@@ -102,7 +102,7 @@ def build_slide(lanes: int) -> bytes:
             for i in range(targets):
                 _move(words, sides[i], operands[i], made, scratch, scratch, bias, flag)
 
-    return object_code(TASK, slide)
+    return object_code(TASK, slide, tuned=False)
 
 
 def build_pack(lanes: int) -> bytes:
@@ -123,7 +123,7 @@ def build_pack(lanes: int) -> bytes:
                 words_at(flag)[0] = 0
             _move(words, job.side_at, operands[1], part, scratch, target, 0, flag)
 
-    return object_code(TASK, pack)
+    return object_code(TASK, pack, tuned=False)
 
 
 @inlined
@@ -164,4 +164,4 @@ def build_weight_grad(lanes: int) -> bytes:
                 target = operands[0] + piece * job.slice_stride
                 _move(words, job.weight_at, target, part, scratch, scratch, 0, 0)
 
-    return object_code(TASK, weight_grad)
+    return object_code(TASK, weight_grad, tuned=False)
