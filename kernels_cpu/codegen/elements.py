@@ -83,8 +83,16 @@ class Elements(RaggedEmitter):
             self._copy_singly(address, stride, count, inward=True)
             return [self.builder.load(self._spare)]
 
+        def apart() -> list[Value]:
+            repeats = self.builder.and_(
+                holds(self.builder, stride, "==", 0), holds(self.builder, count, ">=", self.lanes)
+            )
+            return either(
+                self.builder, repeats, lambda: self.load(address, self.stored, True), gather
+            )
+
         together = holds(self.builder, stride, "==", self.size)
-        return either(self.builder, together, lambda: self.lines([address], count), gather)[0]
+        return either(self.builder, together, lambda: self.lines([address], count), apart)[0]
 
     def put(self, address: Value, stride: Value, count: Value, raw: Value) -> None:
         builder = self.builder

@@ -45,7 +45,11 @@ def plan_sweep(sweep: Sweep, frame: Frame) -> Kernel | None:
         frame = frame._replace(rows=False)
     members, rows = frame.segments * frame.length, frame.rows
     # The choice does not depend on the number of samples, and so neither do a sample's bits.
-    if rows and frame.outer * frame.groups < _FEW_GROUPS * max(frame.samples, 1) and members > _LONG_ROW:
+    if (
+        rows
+        and frame.outer * frame.groups < _FEW_GROUPS * max(frame.samples, 1)
+        and members > _LONG_ROW
+    ):
         return None  # passes can share a group among threads
     has_few_tasks = (not frame.samples and frame.outer < _FEW_OUTER) or frame.groups < _FEW_GROUPS
     if not rows and frame.length == 1 and members > _LONG_COLUMN and has_few_tasks:

@@ -12,6 +12,7 @@ from kernels_cpu.windows.abi import VECTOR_BYTES
 from kernels_cpu.windows.blocks import Cut, cut_slide, cut_weight_grad
 from kernels_cpu.windows.jobs import is_movable
 from kernels_cpu.windows.kernels import plan_filtering, plan_slide, plan_weight_grad
+from kernels_cpu.windows.pointwise import plan_pointwise
 from kernels_cpu.windows.problems import Problem, problem_of
 from numbagrad.backend import dtypes
 from numbagrad.backend.device import Kernel
@@ -52,14 +53,21 @@ def _plan_fitted(convolution: Convolution) -> Kernel | None:
             return planes.plan_weight_grad(problem, *operands)
         if _suits_pairs(problem, image) and image.shape[0] > 1:
             problem = problem.by_two_samples()
-        if not (cut := cut_weight_grad(problem)):
+        if not (nominal := cut_weight_grad(problem.rounded())):
             return None
-        direct = functools.partial(plan_weight_grad, cut, *operands)
+
+        def plan_gradient(actual: Problem) -> Kernel:
+            return plan_weight_grad(cut_weight_grad(actual), *operands)
+
         # The points for five taps would not keep whole numbers whole.
         narrow = all(slide.taps <= 3 for slide in windows[-2:])
-        if narrow and (tiled := _in_tiles(cut, image.dtype, cut_weight_grad)):
-            fast = plan_weight_grad(tiled, *operands)
-            return repairs.plan_weight_grad(fast, direct, convolution)
+        direct = functools.partial(plan_gradient, problem)
+        if (
+            narrow
+            and _in_tiles(nominal, image.dtype, cut_weight_grad)
+            and (tiles := problem.in_tiles())
+        ):
+            return repairs.plan_weight_grad(plan_gradient(tiles), direct, convolution)
         return direct()
     filtering = target, source, weight, bias, backward
     if runs.suits(problem, target, source):
@@ -68,17 +76,17 @@ def _plan_fitted(convolution: Convolution) -> Kernel | None:
         return planes.plan_filtering(problem, *filtering)
     if _suits_pairs(problem, image) and problem.in_channels > 1:
         problem = problem._replace(pairs="channels")
-    if not (cut := cut_slide(problem.of_batch(_NOMINAL_BATCH))):
+    if not (nominal := cut_slide(problem.of_batch(_NOMINAL_BATCH).rounded())):
         return None
 
-    def plan(nominal: Cut) -> Kernel:
-        actual = cut_slide(nominal.problem.of_batch(source.shape[0]), in_chunk=nominal.in_chunk)
-        return plan_filtering(actual, *filtering)
+    def plan(actual: Problem, in_chunk: int) -> Kernel:
+        return plan_filtering(cut_slide(actual, in_chunk=in_chunk), *filtering)
 
-    if tiled := _in_tiles(cut, image.dtype, cut_slide):
-        direct = functools.partial(plan, cut)
-        return repairs.plan_filtering(plan(tiled), direct, target, weight, 1 if backward else 2)
-    return plan(cut)
+    direct = functools.partial(plan, problem, nominal.in_chunk)
+    if (tiled := _in_tiles(nominal, image.dtype, cut_slide)) and (tiles := problem.in_tiles()):
+        fast = plan(tiles, tiled.in_chunk)
+        return repairs.plan_filtering(fast, direct, target, weight, 1 if backward else 2)
+    return direct()
 
 
 def _suits_pairs(problem: Problem, image: Layout) -> bool:
@@ -186,9 +194,11 @@ def _adding(wide: dtypes.DType, dtype: dtypes.DType) -> Formula:
 
 def plan_convolution(convolution: Convolution) -> Kernel | None:
     convolution = _with_more_channels(convolution)
+    convolution = _without_gaps(convolution)
+    if product := plan_pointwise(convolution):
+        return product
     if _suits_matmul(convolution):
         return None
-    convolution = _without_gaps(convolution)
     regrouped = _by_group(convolution)
     wanted, windows, groups, *_ = regrouped
 

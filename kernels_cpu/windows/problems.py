@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from kernels_cpu.windows.abi import POINTS, TILE, VECTOR_BYTES
 from numbagrad.backend.dtypes import computed_in
-from numbagrad.backend.layout import Layout, ceil_div
+from numbagrad.backend.layout import Layout, ceil_div, round_up
 from numbagrad.backend.windows import Slide, Windows, in_three_axes
 
 _LARGEST_CELL = 10_000  # pixels; no larger one would fit in scratch
@@ -90,6 +90,15 @@ class Problem(NamedTuple):
 
     def of_batch(self, batch: int) -> Problem:
         return self._replace(walks=(Walk(batch), *self.walks[1:]))
+
+    def rounded(self) -> Problem:
+        """With the cells of each long axis rounded, so that many sizes share a choice of method."""
+        steps = [
+            1 << max(walk.cells.bit_length() - 2, 0) if walk.cells > 16 else 1
+            for walk in self.walks
+        ]
+        pairs = zip(self.walks, steps, strict=True)
+        return self._replace(walks=tuple(x._replace(cells=round_up(x.cells, n)) for x, n in pairs))
 
     def by_two_samples(self) -> Problem:
         """For a weight gradient, which sums over them."""

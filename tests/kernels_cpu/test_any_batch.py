@@ -34,6 +34,7 @@ LAYERS = {
     "dot products": (function(lambda x: x[:, :1] @ x[:, 1:].mT), [2, 5000]),
     "3x3 convolution": (lambda: nn.Conv2D(96, 80, 3, padding=1), [96, 7, 7]),
     "1x1 convolution": (lambda: nn.Conv2D(600, 40, 1), [600, 5, 5]),
+    "1x1 on planes": (lambda: nn.Conv2D(300, 9, 1), [300, 9, 9]),
     "strided convolution": (lambda: nn.Conv2D(130, 70, 4, 2, 1), [130, 8, 8]),
     "depthwise convolution": (lambda: nn.Conv2D(5, 5, 3, groups=5), [5, 9, 20]),
     "transposed convolution": (lambda: nn.Conv2DTranspose(100, 40, 4, 2, 1), [100, 4, 4]),

@@ -16,7 +16,7 @@ from numbagrad.primitives.matmul import product
 from numbagrad.primitives.pointwise import NUMBER, Pointwise
 
 
-@op("tensor.linalg", method=True, keywords=BINARY, autocast=HALF)
+@op("tensor.linalg", method=True, keywords=BINARY, autocast=HALF, replays=True)
 def matmul(
     x: Tensor,
     y: Tensor,
@@ -43,13 +43,13 @@ def _operator(x: Any, y: Any) -> Tensor:
 attach_operator("matmul", _operator)
 
 
-@op("tensor.math", method=True, keywords=OUT, autocast=HALF)
+@op("tensor.math", method=True, keywords=OUT, autocast=HALF, replays=True)
 def mm(input: Tensor, mat2: Tensor, name: str | None = None) -> Tensor:
     """``input @ mat2``"""
     return product(input, mat2)
 
 
-@op("tensor.linalg", method=True, keywords=UNARY | {"mat2": "y"})
+@op("tensor.linalg", method=True, keywords=UNARY | {"mat2": "y"}, replays=True)
 def bmm(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """``[B, M, K] @ [B, K, N]``, without broadcasting."""
     if x.ndim != 3 or y.ndim != 3 or x.shape[0] != y.shape[0]:
@@ -57,7 +57,7 @@ def bmm(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     return product(x, y)
 
 
-@op("tensor.linalg", method=True, keywords=UNARY)
+@op("tensor.linalg", method=True, keywords=UNARY, replays=True)
 def mv(x: Tensor, vec: Tensor, name: str | None = None) -> Tensor:
     """A matrix times a vector."""
     if x.ndim != 2 or vec.ndim != 1:
@@ -68,7 +68,7 @@ def mv(x: Tensor, vec: Tensor, name: str | None = None) -> Tensor:
 _terms = Pointwise("dot", lambda x, y: x * y, NUMBER)
 
 
-@op("tensor.linalg", method=True, keywords=BINARY | {"tensor": "y"})
+@op("tensor.linalg", method=True, keywords=BINARY | {"tensor": "y"}, replays=True)
 def dot(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """The inner product of two vectors, or of each pair of rows of two matrices."""
     if x._layout.shape != y._layout.shape or x.ndim not in (1, 2):
@@ -76,7 +76,7 @@ def dot(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     return _terms.summed(x, y, axes=[x.ndim - 1])
 
 
-@op("nn.functional.common", keywords=UNARY, autocast=HALF)
+@op("nn.functional.common", keywords=UNARY, autocast=HALF, replays=True)
 def linear(
     x: Tensor, weight: Tensor, bias: Tensor | None = None, name: str | None = None
 ) -> Tensor:
