@@ -29,8 +29,8 @@ from kernels_cpu.codegen.native import (
     reader,
     skip,
 )
-from kernels_cpu.codegen.parts import call_part, emit_call_part, holds, smaller
-from kernels_cpu.codegen.ragged import each
+from kernels_cpu.codegen.parts import call_part, emit_call_part, holds
+from kernels_cpu.codegen.ragged import each, lesser
 from kernels_cpu.matmul.abi import TILE_ROWS
 from numbagrad.backend.attention import DRAWS
 from numbagrad.backend.llvm import Value
@@ -128,7 +128,7 @@ def _locate(
 def _keys_seen(builder: Any, words: Value, queries: Value) -> Value:
     """By the first so many queries; at least one, so that their sums get a value."""
     job = _job(builder, words)
-    seen = smaller(builder, job.keys, builder.add(queries, job.reach))
+    seen = lesser(builder, job.keys, builder.add(queries, job.reach))
     return builder.select(holds(builder, seen, "<", 1), WORD(1), seen)
 
 

@@ -10,8 +10,8 @@ from llvmlite import ir
 
 from kernels_cpu.codegen.addresses import emit_prefetch, moved
 from kernels_cpu.codegen.native import WORD, pointer_to
-from kernels_cpu.codegen.parts import holds, smaller
-from kernels_cpu.codegen.ragged import RaggedEmitter, each
+from kernels_cpu.codegen.parts import holds
+from kernels_cpu.codegen.ragged import RaggedEmitter, each, lesser
 from kernels_cpu.codegen.vectors import VectorEmitter
 from kernels_cpu.runtime.processor import converts_float16
 from numbagrad.backend.dtypes import DType, computed_in
@@ -114,7 +114,7 @@ class Elements(RaggedEmitter):
     def _copy_singly(self, address: Value, stride: Value, count: Value, inward: bool) -> None:
         builder, element = self.builder, scalar_type(self.stored)
         lanes = builder.bitcast(self._spare, element.as_pointer())
-        with each(builder, WORD(0), smaller(builder, count, self.lanes)) as lane:
+        with each(builder, WORD(0), lesser(builder, count, self.lanes)) as lane:
             far = pointer_to(builder, moved(builder, address, (lane, stride)), element)
             source, target = (far, builder.gep(lanes, [lane]))[:: 1 if inward else -1]
             builder.store(builder.load(source, align=1), target, align=1)
@@ -129,7 +129,7 @@ class Elements(RaggedEmitter):
         """
         builder, last = self.builder, self.builder.sub(lines, WORD(1))
         starts = [
-            moved(builder, start, (smaller(builder, i, last), stride)) for i in range(self.lanes)
+            moved(builder, start, (lesser(builder, i, last), stride)) for i in range(self.lanes)
         ]
         for address in starts:
             emit_prefetch(builder, builder.add(address, ahead))

@@ -20,7 +20,7 @@ def load_words(builder: Any, words: Value, start: int, count: int) -> list[Value
     return [builder.load(builder.gep(words, [WORD(start + at)])) for at in range(count)]
 
 
-def loop_code(emit: Callable[..., None], pointers: int, numbers: int) -> bytes:
+def loop_code(emit: Callable[..., None], pointers: int, numbers: int, tuned: bool = True) -> bytes:
     """As ``object_code``, of a function with small code that ``emit(builder, *args)`` writes.
 
     It takes so many pointers to words, and then so many numbers.
@@ -29,7 +29,7 @@ def loop_code(emit: Callable[..., None], pointers: int, numbers: int) -> bytes:
     builder.function.attributes.add("optsize")
     emit(builder, *builder.function.args[2:])  # the first two are the slots of `call_kernel`
     builder.ret(_STATUS(0))
-    return assemble(builder.function.name, [str(builder.module)])
+    return assemble(builder.function.name, [str(builder.module)], tuned)
 
 
 @emitted(types.void)

@@ -20,20 +20,11 @@ from numbagrad.backend.llvm import Value
 
 def part_code(emit: Callable[..., None]) -> bytes:
     """The object code of ``emit(builder, *words)``, for ``call_part``."""
-    return loop_code(emit, 0, len(inspect.signature(emit).parameters) - 1)
-
-
-def _word(x: Value | int) -> Value:
-    return WORD(x) if isinstance(x, int) else x
+    return loop_code(emit, 0, len(inspect.signature(emit).parameters) - 1, tuned=False)
 
 
 def holds(builder: Any, a: Value, relation: str, b: Value | int) -> Value:
-    return builder.icmp_signed(relation, a, _word(b))
-
-
-def smaller(builder: Any, a: Value | int, b: Value | int) -> Value:
-    a, b = _word(a), _word(b)
-    return builder.select(holds(builder, a, "<", b), a, b)
+    return builder.icmp_signed(relation, a, WORD(b) if isinstance(b, int) else b)
 
 
 def emit_call_part(builder: Any, address: Value, *args: Value) -> None:

@@ -18,7 +18,8 @@ from numbagrad.backend.lowering import Program
 _INT = ir.IntType(32)
 
 
-def lesser(builder: Any, a: Value, b: Value) -> Value:
+def lesser(builder: Any, a: Value | int, b: Value | int) -> Value:
+    a, b = (WORD(x) if isinstance(x, int) else x for x in (a, b))
     return builder.select(builder.icmp_signed("<", a, b), a, b)
 
 

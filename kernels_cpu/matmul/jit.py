@@ -29,8 +29,8 @@ from kernels_cpu.codegen.native import (
     words_at,
 )
 from kernels_cpu.codegen.pairs import SAFE_EXPONENTS
-from kernels_cpu.codegen.parts import call_part, holds, smaller
-from kernels_cpu.codegen.ragged import each
+from kernels_cpu.codegen.parts import call_part, holds
+from kernels_cpu.codegen.ragged import each, lesser
 from kernels_cpu.codegen.vectors import VectorEmitter
 from kernels_cpu.matmul import abi
 from kernels_cpu.matmul.abi import DEPTH_BLOCK, GROUP_ROWS, LINE
@@ -59,7 +59,7 @@ def _queued(
     )
     lines = builder.udiv(moved(builder, WORD(LINE - 1), (length, size)), WORD(LINE))
     room = builder.udiv(builder.sub(limit, end), moved(builder, WORD(8), (lines, 8)))
-    count, vectors = smaller(builder, builder.sub(stop, first), room), VectorEmitter(builder, 8)
+    count, vectors = lesser(builder, builder.sub(stop, first), room), VectorEmitter(builder, 8)
     with each(builder, WORD(0), count) as run, each(builder, WORD(0), lines, vectors.lanes) as line:
         corner = vectors.repeat(
             moved(builder, start, (builder.add(first, run), stride), (line, LINE))

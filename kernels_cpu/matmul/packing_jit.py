@@ -9,8 +9,8 @@ from kernels_cpu.codegen.addresses import emit_prefetch, moved
 from kernels_cpu.codegen.elements import Elements
 from kernels_cpu.codegen.native import WORD, pointer_to
 from kernels_cpu.codegen.pairs import LeastExponent
-from kernels_cpu.codegen.parts import holds, part_code, smaller
-from kernels_cpu.codegen.ragged import each
+from kernels_cpu.codegen.parts import holds, part_code
+from kernels_cpu.codegen.ragged import each, lesser
 from kernels_cpu.matmul.abi import GROUP_ROWS, LINE, STRIP_WIDTH, TILE_ROWS
 from numbagrad.backend import dtypes
 from numbagrad.backend.dtypes import DType
@@ -205,7 +205,7 @@ def build_copy(source: DType, target: DType, register: int) -> bytes:
     ) -> None:
         reader, writer = Elements(builder, source, lanes), Elements(builder, target, lanes)
         with each(builder, WORD(0), rows) as i, each(builder, WORD(0), columns, lanes) as j:
-            count = smaller(builder, builder.sub(columns, j), lanes)
+            count = lesser(builder, builder.sub(columns, j), lanes)
             raw = reader.fetch(moved(builder, start, (i, down), (j, across)), across, count)
             place = moved(builder, to, (i, to_row), (j, to_column))
             writer.put(place, to_column, count, reader.converted(raw, source, target))

@@ -11,8 +11,8 @@ from numba.core import cgutils
 from kernels_cpu.codegen.addresses import SECOND_CACHE, emit_prefetch, moved
 from kernels_cpu.codegen.native import WORD, pointer_to
 from kernels_cpu.codegen.pairs import multiply_pairs
-from kernels_cpu.codegen.parts import holds, part_code, smaller
-from kernels_cpu.codegen.ragged import RaggedEmitter, each
+from kernels_cpu.codegen.parts import holds, part_code
+from kernels_cpu.codegen.ragged import RaggedEmitter, each, lesser
 from kernels_cpu.codegen.register_tile import RegisterTile
 from kernels_cpu.matmul.abi import LINE, STRIP_WIDTH, TILE_ROWS
 from numbagrad.backend.dtypes import DType
@@ -81,7 +81,7 @@ def _emit_tile(
         first, last = builder.load(cursor), builder.load(last)
         builder.store(moved(builder, first, (unrolled, 8 // unroll)), cursor)
         with each(builder, WORD(0), unrolled, unroll) as k:
-            entry = smaller(builder, moved(builder, first, (k, 8 // unroll)), last)
+            entry = lesser(builder, moved(builder, first, (k, 8 // unroll)), last)
             emit_prefetch(builder, builder.load(pointer_to(builder, entry, WORD)), SECOND_CACHE)
             for step in range(unroll):
                 multiply(builder.add(k, WORD(step)))
@@ -127,7 +127,7 @@ def _emit_best_tile(
             fits = holds(builder, rows, "<=", height)
         with builder.if_then(fits):
             mask = emitter.first_lanes(builder.sub(columns, WORD((width - 1) * lanes)))
-            numbers = [smaller(builder, row, last) for row in range(height)]
+            numbers = [lesser(builder, row, last) for row in range(height)]
             _emit_tile(emitter, dtype, words, tile, numbers, [*[None] * (width - 1), mask])
             builder.branch(done)
     builder.unreachable()

@@ -311,7 +311,7 @@ def build(dtype: DType, inward: bool, padding: float) -> bytes:
                 call_kernel(side.transform, skip(words, side.grid_at), box, vectors, flag, channels)
             vectors += side.vector_stride
 
-    return object_code(types.void(WORDS, *[types.int64] * 10), move)
+    return object_code(types.void(WORDS, *[types.int64] * 10), move, tuned=False)
 
 
 def build_announcer() -> bytes:
@@ -348,4 +348,4 @@ def build_announcer() -> bytes:
                 start += run_stride
         queue[abi.QUEUE_END] = end
 
-    return object_code(types.void(WORDS, *[types.int64] * 5, WORDS), announce)
+    return object_code(types.void(WORDS, *[types.int64] * 5, WORDS), announce, tuned=False)

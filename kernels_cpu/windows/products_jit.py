@@ -27,7 +27,7 @@ from kernels_cpu.codegen.native import (
     words_at,
 )
 from kernels_cpu.codegen.pairs import multiply_pairs
-from kernels_cpu.codegen.parts import smaller
+from kernels_cpu.codegen.ragged import lesser
 from kernels_cpu.codegen.register_tile import RegisterTile, multiply_add
 from kernels_cpu.codegen.vectors import VectorEmitter
 from kernels_cpu.windows import abi
@@ -138,7 +138,7 @@ def _emit_product(
     totals = RegisterTile(tile, tile.dtype, height, start)
     with cgutils.for_range_slice(builder, WORD(0), term_count, WORD(_STRETCH)) as (begin, _):
         _fetch(tile, width, queue)
-        end = smaller(builder, builder.add(begin, WORD(_STRETCH)), term_count)
+        end = lesser(builder, builder.add(begin, WORD(_STRETCH)), term_count)
         with cgutils.for_range(builder, end, start=begin) as loop:
             offset, term = (_word(builder, terms, loop.index, part) for part in range(2))
             factors = tile.factors(term, width)
@@ -161,7 +161,7 @@ def _fetch(tile: _Tile, width: int, queue: Value) -> None:
     builder = tile.builder
     words = [builder.gep(queue, [WORD(at)]) for at in range(abi.B_SHARE + 1)]
     first, end, share, ahead, b_share = map(builder.load, words)
-    stop, beyond = smaller(builder, builder.add(first, share), end), builder.add(ahead, b_share)
+    stop, beyond = lesser(builder, builder.add(first, share), end), builder.add(ahead, b_share)
     builder.store(stop, words[abi.QUEUE_NEXT])
     builder.store(beyond, words[abi.B_AHEAD])
     with cgutils.for_range(builder, stop, start=first) as loop:
@@ -236,4 +236,4 @@ def build(dtype: DType, kind: str, shapes: Shapes) -> bytes:
                 )
                 done += width
 
-    return object_code(types.void(WORDS, *[types.int64] * 7), product)
+    return object_code(types.void(WORDS, *[types.int64] * 7), product, tuned=False)

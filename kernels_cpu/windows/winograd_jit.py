@@ -148,4 +148,4 @@ def build(operand: str, inward: bool, height: int, width: int) -> bytes:
                 grid.point_column,
             )
 
-    return object_code(types.void(WORDS, *[types.int64] * 4), transform_all)
+    return object_code(types.void(WORDS, *[types.int64] * 4), transform_all, tuned=False)

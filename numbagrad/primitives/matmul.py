@@ -49,8 +49,15 @@ def _folded(x: Tensor, axes: tuple[int, ...], rank: int, depth_is_last: bool) ->
     return reshaped(moved, (*sizes, math.prod(shape[axis] for axis in (*axes, depth))))
 
 
+def _as_vector(grad: Tensor, size: int) -> Tensor:
+    """From the gradient of a row or a column, which may have one for each matrix of a batch."""
+    if len(grad._layout.shape) == 2:
+        return reshaped(grad, (size,))
+    return reshaped(grad, (math.prod(grad._layout.shape[:-2]), size)).sum(0)
+
+
 class _Matmul(Op):
-    """Of two tensors with at least two axes each, perhaps plus a bias; all of one dtype."""
+    """Of two tensors, perhaps plus a bias; all of one dtype. A vector is not flipped."""
 
     name = "matmul"
     plan_bytes = 3000
@@ -58,27 +65,31 @@ class _Matmul(Op):
     def __init__(
         self, flip_x: bool, flip_y: bool, x: Layout, y: Layout, bias: Layout | None = None
     ) -> None:
-        self.flip_x, self.flip_y = flip_x, flip_y
+        self.flip_x, self.flip_y, self.given = flip_x, flip_y, (x.shape, y.shape)
+        is_row, is_column = len(x.shape) == 1, len(y.shape) == 1
+        x = x.strided((1, x.size), (0, *x.strides)) if is_row else x
+        y = y.strided((y.size, 1), (*y.strides, 0)) if is_column else y
         a, b = _flipped(x, flip_x), _flipped(y, flip_y)
-        batch = broadcast_shapes([a.shape[:-2], b.shape[:-2]])
-        self.shapes = x.shape, y.shape
-        self.folded = (
-            _folded_axes(a.shape, batch, b.shape[-1]),
-            _folded_axes(b.shape, batch, a.shape[-2]),
+        batch, rows, columns = (
+            broadcast_shapes([a.shape[:-2], b.shape[:-2]]),
+            a.shape[-2],
+            b.shape[-1],
         )
-        self.output = x.dense((*batch, a.shape[-2], b.shape[-1]))
-        if bias is not None and bias.shape != b.shape[-1:]:
-            raise ValueError(f"the bias must have shape [{b.shape[-1]}], got {list(bias.shape)}")
+        self.shapes = x.shape, y.shape, (*batch, rows, columns)  # as matrices
+        self.has_vector = is_row or is_column
+        self.output = x.dense((*batch, *[rows][is_row:], *[columns][is_column:]))
+        if bias is not None and bias.shape != (columns,):
+            raise ValueError(f"the bias must have shape [{columns}], got {list(bias.shape)}")
         # Against one matrix, a batch is just more rows; its gradient then needs no sum either.
         self.rows = _as_rows(a) if batch and len(b.shape) == 2 and not flip_x else None
+        self.folded: tuple[Shape, Shape] = (), ()
+        if self.rows:
+            a = self.rows
+        elif batch:
+            self.folded = _folded_axes(a.shape, batch, columns), _folded_axes(b.shape, batch, rows)
+            a, b = (each.broadcast_to((*batch, *each.shape[-2:])) for each in (a, b))
         if a.shape[-1] and self.output.size:
-            if self.rows:
-                kernel = x.device.plan_matmul(
-                    x.dense((self.rows.shape[0], b.shape[1])), self.rows, b, bias
-                )
-            else:
-                a, b = (each.broadcast_to((*batch, *each.shape[-2:])) for each in (a, b))
-                kernel = x.device.plan_matmul(self.output, a, b, bias)
+            kernel = x.device.plan_matmul(x.dense((*a.shape[:-1], columns)), a, b, bias)
             self.launches(kernel, [self.output], 2 if bias is None else 3)
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> Any:
@@ -93,6 +104,16 @@ class _Matmul(Op):
     ) -> Grads:
         if grad.is_complex():
             saved = {position: x.conj() for position, x in saved.items()}
+        if not self.has_vector:
+            return *self._of_matrices(grad, wanted, saved), grad
+        grad = reshaped(grad, self.shapes[2])
+        saved = {position: reshaped(x, self.shapes[position]) for position, x in saved.items()}
+        pairs = zip(self._of_matrices(grad, wanted, saved), self.given, strict=True)
+        return *(
+            x if x is None or len(shape) > 1 else _as_vector(x, *shape) for x, shape in pairs
+        ), grad
+
+    def _of_matrices(self, grad: Tensor, wanted: Wanted, saved: dict[int, Tensor]) -> list[Any]:
         flip_x, flip_y, for_x, for_y = self.flip_x, self.flip_y, None, None
         if wanted[0] and flip_x:
             for_x = self._gradient(0, saved[1], grad, flip_y, True)
@@ -106,30 +127,33 @@ class _Matmul(Op):
             for_y = self._gradient(1, grad, saved[0], True, flip_x)
         elif wanted[1]:
             for_y = self._gradient(1, saved[0], grad, not flip_x, False)
-        return for_x, for_y, grad
+        return [for_x, for_y]
 
     def _gradient(self, position: int, a: Tensor, b: Tensor, flip_a: bool, flip_b: bool) -> Any:
         """An operand's. A sum over the samples that share it is part of the product's own sum."""
         axes = self.folded[position]
         if not axes:
             return dispatch(_Matmul, (a, b), flip_a, flip_b)
-        rank = len(self.output.shape)
+        rank = len(self.shapes[2])
         factors = _folded(a, axes, rank, not flip_a), _folded(b, axes, rank, flip_b)
         return reshaped(dispatch(_Matmul, factors, False, True), self.shapes[position])
 
 
-_direct: Plans = {}  # of the products whose operands need no preparing
+# Of the products whose operands need no preparing. Without a bias or a flip, by the two layouts.
+PRODUCTS: Plans = {}
 
 
 def product(
     x: Tensor, y: Tensor, bias: Tensor | None = None, flip_x: bool = False, flip_y: bool = False
 ) -> Tensor:
     """``matmul``, plus a contiguous ``bias`` with one value for each column."""
-    key = x._layout, y._layout, bias if bias is None else bias._layout, flip_x, flip_y
-    inputs = [x, y] if bias is None else [x, y, bias]
-    if (op := _direct.get(key)) is not None:
-        direct: Tensor = run(op, inputs)
-        return direct
+    key: tuple[Any, ...] = x._layout, y._layout
+    given = (x, y) if bias is None else (x, y, bias)
+    if flip_x or flip_y or bias is not None:
+        key += given[-1]._layout, len(given), flip_x, flip_y
+    if (op := PRODUCTS.get(key)) is not None:
+        return run(op, given)  # type: ignore[no-any-return]
+
     left, right = x._layout.shape, y._layout.shape
     if not left or not right:
         raise ValueError(f"expected at least one axis each, got shapes {x.shape} and {y.shape}")
@@ -140,21 +164,13 @@ def product(
             f"shapes {x.shape} and {y.shape} cannot be multiplied: "
             f"the inner sizes are {depths[0]} and {depths[1]}"
         )
-    if not x._layout.dtype is y._layout.dtype is inputs[-1]._layout.dtype:
-        dtype = functools.reduce(dtypes.promote, [operand.dtype for operand in inputs])
+    inputs = on_one_place(given)
+    if not x._layout.dtype is y._layout.dtype is given[-1]._layout.dtype:
+        dtype = functools.reduce(dtypes.promote, [operand.dtype for operand in given])
         inputs = [operand.astype(dtype) for operand in inputs]
-    if len(right) == 1:
-        inputs[1] = reshaped(inputs[1], (right[0], 1))
-    folds = len(left) == 1 or (len(left) > 2 >= len(right) and not (flip_x or _as_rows(x._layout)))
-    if folds:
-        inputs[0] = reshaped(inputs[0], (math.prod(left[:-1]), left[-1]))
-    inputs = list(on_one_place(inputs))
-    if all(given is each for given, each in zip((x, y, bias), inputs, strict=False)):
-        op = keep(_direct, key, _Matmul(flip_x, flip_y, *(each._layout for each in inputs)))
-    result: Tensor = run(op, inputs) if op else dispatch(_Matmul, inputs, flip_x, flip_y)
-    if not folds and len(right) > 1:
-        return result
-    *batch, rows, columns = result._layout.shape
-    return reshaped(
-        result, (*batch, *(left[:-1] if folds else [rows]), *[columns] * (len(right) > 1))
-    )
+    if len(left) > 2 >= len(right) and not (flip_x or _as_rows(inputs[0]._layout)):
+        inputs = [inputs[0].contiguous(), *inputs[1:]]
+    if inputs is not given:
+        return dispatch(_Matmul, inputs, flip_x, flip_y)  # type: ignore[no-any-return]
+    op = keep(PRODUCTS, key, _Matmul(flip_x, flip_y, *[each._layout for each in given]))
+    return run(op, given)  # type: ignore[no-any-return]

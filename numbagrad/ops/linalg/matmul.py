@@ -9,14 +9,17 @@ import numpy as np
 from numbagrad.core.host import from_host
 from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.classes import HALF
+from numbagrad.dispatch.definition import Shortcut
 from numbagrad.dispatch.keywords import BINARY, OUT, UNARY
 from numbagrad.dispatch.operators import attach_operator
 from numbagrad.dispatch.registry import op
-from numbagrad.primitives.matmul import product
+from numbagrad.primitives.matmul import PRODUCTS, product
 from numbagrad.primitives.pointwise import NUMBER, Pointwise
 
+_PLAIN = Shortcut(PRODUCTS, 2)
 
-@op("tensor.linalg", method=True, keywords=BINARY, autocast=HALF, replays=True)
+
+@op("tensor.linalg", method=True, keywords=BINARY, autocast=HALF, shortcut=_PLAIN, pointwise=False)
 def matmul(
     x: Tensor,
     y: Tensor,
@@ -40,7 +43,8 @@ def _operator(x: Any, y: Any) -> Tensor:
     return matmul(x, y)
 
 
-attach_operator("matmul", _operator)
+_operator.__name__ = "matmul"  # for its errors
+attach_operator("matmul", _operator, PRODUCTS)
 
 
 @op("tensor.math", method=True, keywords=OUT, autocast=HALF, replays=True)
