@@ -1,4 +1,4 @@
-"""Peak memory of each training case beside PyTorch's, over a long run, and at ten times the size.
+"""Peak memory of each model's training beside PyTorch's; and of the plain ones over a long run.
 
 Each figure is the peak resident memory of a fresh process, above what it held after its imports.
 Kernels are compiled beforehand. This needs Linux.
@@ -17,7 +17,7 @@ from bench.models import Mlp, Model
 from bench.training import Trainer, batches
 from bench.worker import configure_children, in_fresh_process
 
-_EARLY = 20
+_EARLY = 8  # steps
 
 
 def _megabytes(field: str) -> float:
@@ -58,23 +58,26 @@ def attention_peak(length: int) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.memory", description=__doc__)
-    parser.add_argument("--steps", type=int, default=2000, help="of the long run")
-    steps = max(parser.parse_args().steps, _EARLY + 1)
+    parser.add_argument("--steps", type=int, default=2000, help="of the long run; 0 for none")
+    steps = parser.parse_args().steps
     if not Path("/proc/self/status").exists():
         parser.error("it reads memory from /proc, which this system does not have")
     configure_children(machine.usable_cores())
     _, ours, theirs = (in_fresh_process(at_rest, name) for name in (OURS, OURS, "torch"))
     print(f"Before training: {ours:.0f} MB with {OURS}; {theirs:.0f} MB with PyTorch\n")
-    print(f"| Peak MB | {OURS} | PyTorch | after {steps} steps | at 10 times the batch |")
-    print("|---" * 5 + "|")
-    for model in suite.models():
-        larger = replace(model, batch=10 * model.batch)
-        for each in (model, larger):
-            in_fresh_process(training_peaks, OURS, each, [2])
-        early, late = in_fresh_process(training_peaks, OURS, model, [_EARLY, steps])
-        (theirs,) = in_fresh_process(training_peaks, "torch", model, [_EARLY])
+    print(f"| Peak MB | {OURS} | PyTorch |\n|---|---|---|")
+    for model in [*suite.architectures(), *suite.models()]:
+        in_fresh_process(training_peaks, OURS, model, [2])
+        peaks = (in_fresh_process(training_peaks, name, model, [_EARLY]) for name in (OURS, "torch"))
+        print(f"| {model} | {' | '.join(f'{peak:.1f}' for (peak,) in peaks)} |", flush=True)
+    if steps:
+        print(f"\n| Peak MB | after {steps} steps | at 10 times the batch |\n|---|---|---|")
+    for plain in suite.models() if steps else ():
+        larger = replace(plain, batch=10 * plain.batch)
+        in_fresh_process(training_peaks, OURS, larger, [2])
+        (late,) = in_fresh_process(training_peaks, OURS, plain, [steps])
         (large,) = in_fresh_process(training_peaks, OURS, larger, [3])
-        print(f"| {model} | {early:.1f} | {theirs:.1f} | {late:.1f} | {large:.1f} |", flush=True)
+        print(f"| {plain} | {late:.1f} | {large:.1f} |", flush=True)
     _, short, long = (in_fresh_process(attention_peak, length) for length in (1000, 1000, 10_000))
     print(f"\nAttention and its backward: {short:.0f} MB at length 1,000; {long:.0f} MB at 10,000")
 

@@ -13,7 +13,7 @@ from numbagrad.ops.create import random
 class Orthogonal(Initializer):
     """``gain`` times a random matrix with orthonormal rows, or columns if those are fewer.
 
-    The axes after the first count as one. It uses ``linalg.qr``, so its last bits may vary by CPU.
+    The axes after the first count as one.
     """
 
     def __init__(self, gain: float = 1.0, name: str | None = None) -> None:
