@@ -5,6 +5,8 @@ Neither direction holds all ``[P, R, M]`` differences.
 
 from __future__ import annotations
 
+import functools
+import itertools
 import math
 from collections.abc import Sequence
 
@@ -16,6 +18,7 @@ from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.arguments import broadcast_shapes
 from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
+from numbagrad.dispatch.replaying import replaying
 from numbagrad.dispatch.running import dispatch
 from numbagrad.primitives.joining import concatenated
 from numbagrad.primitives.lengths import length
@@ -48,8 +51,40 @@ def _joined(parts: list[Tensor], axis: int) -> Tensor:
     return parts[0] if len(parts) == 1 else concatenated(parts, axis)
 
 
-def _gaps(x: Tensor, y: Tensor, rows: slice, columns: slice) -> Tensor:
-    return x[..., rows, None, :] - y[..., None, columns, :]
+def _gaps(x: Tensor, y: Tensor) -> Tensor:
+    return x[..., None, :] - y[..., None, :, :]
+
+
+@functools.partial(replaying, "cdist")
+def _tile(x: Tensor, y: Tensor, p: float) -> Tensor:
+    gaps = _gaps(x.detach(), y.detach())
+    return length([gaps], p, [gaps.ndim - 1], False, dtypes.real_part(x.dtype))
+
+
+def _for_gaps(grad: Tensor, distances: Tensor, gaps: Tensor, p: float) -> Tensor:
+    if p == 2:
+        return _euclidean_slopes(grad, distances, gaps)
+    if p == 0:
+        return filled(gaps._layout.dense(), 0)
+    if p == 1:
+        return _signs(grad, gaps)
+    if p == math.inf:  # ties share the gradient
+        widest = _widest(distances.detach(), gaps.detach())
+        return _signs(widest * (grad / widest.sum(-1, keepdim=True)), gaps)
+    return _power_slopes(p, grad, distances, gaps)
+
+
+@functools.partial(replaying, "cdist_grad")
+def _tile_gradients(
+    grad: Tensor, distances: Tensor, x: Tensor, y: Tensor, p: float, sides: tuple[int, ...]
+) -> list[Tensor]:
+    """Of ``x`` for side 0, and of ``y`` for side 1."""
+    terms = _for_gaps(grad[..., None], distances[..., None], _gaps(x, y), p)
+    return [-terms.sum(-3) if side else terms.sum(-2) for side in sides]
+
+
+def _cut(x: Tensor, cuts: list[slice]) -> list[Tensor]:
+    return [x[..., rows, :] for rows in cuts] if len(cuts) > 1 else [x]
 
 
 class _Distances(Op):
@@ -69,42 +104,31 @@ class _Distances(Op):
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
         x, y = (each.detach() for each in inputs)
-        settings = self.p, [max(x.ndim, y.ndim)], False, dtypes.real_part(x.dtype)
+        others = _cut(y, self.columns)
         bands = [
-            _joined([length([_gaps(x, y, rows, each)], *settings) for each in self.columns], -1)
-            for rows in self.rows
+            _joined([_tile(rows, each, self.p) for each in others], -1)
+            for rows in _cut(x, self.rows)
         ]
         return _joined(bands, -2)
 
     def saves(self, wanted: Wanted) -> Sequence[int]:
         return (0, 1, 2)
 
-    def _for_gaps(self, grad: Tensor, distances: Tensor, gaps: Tensor) -> Tensor:
-        if self.p == 2:
-            return _euclidean_slopes(grad, distances, gaps)
-        if self.p == 0:
-            return filled(gaps._layout.dense(), 0)
-        if self.p == 1:
-            return _signs(grad, gaps)
-        if self.p == math.inf:  # ties share the gradient
-            widest = _widest(distances.detach(), gaps.detach())
-            return _signs(widest * (grad / widest.sum(-1, keepdim=True)), gaps)
-        return _power_slopes(self.p, grad, distances, gaps)
-
     def backward(
         self, grad: Tensor, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
     ) -> Grads:
-        for_x: dict[int, Tensor] = {}
-        for_y: dict[int, Tensor] = {}
-        for i, rows in enumerate(self.rows):
-            for j, columns in enumerate(self.columns):
-                tile, found = (each[..., rows, columns, None] for each in (grad, saved[2]))
-                terms = self._for_gaps(tile, found, _gaps(saved[0], saved[1], rows, columns))
-                if wanted[0]:
-                    for_x[i] = for_x[i] + terms.sum(-2) if j else terms.sum(-2)
-                if wanted[1]:
-                    for_y[j] = for_y[j] - terms.sum(-3) if i else -terms.sum(-3)
-        return [_joined([*parts.values()], -2) if parts else None for parts in (for_x, for_y)]
+        totals: list[dict[int, Tensor]] = [{}, {}]
+        sides = tuple([side for side in (0, 1) if wanted[side]])
+        xs, ys = _cut(saved[0], self.rows), _cut(saved[1], self.columns)
+        for i, j in itertools.product(range(len(xs)), range(len(ys))):
+            tiles = [grad, saved[2]]
+            if len(xs) * len(ys) > 1:
+                tiles = [each[..., self.rows[i], self.columns[j]] for each in tiles]
+            parts = _tile_gradients(*tiles, xs[i], ys[j], self.p, sides)
+            for side, part in zip(sides, parts, strict=True):
+                total, at = totals[side], j if side else i
+                total[at] = total[at] + part if at in total else part
+        return [_joined([*parts.values()], -2) if parts else None for parts in totals]
 
 
 def by_differences(x: Tensor, y: Tensor, p: float) -> Tensor:

@@ -16,8 +16,10 @@ from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout, Shape
 from numbagrad.backend.reducers import MEAN, SUM, Reducer
 from numbagrad.core.maps import filled, plan_map
-from numbagrad.core.tensor import Tensor
+from numbagrad.core.tensor import Tensor, tensor_over
 from numbagrad.dispatch.arguments import broadcast_shapes
+from numbagrad.dispatch.grad_mode import is_recording
+from numbagrad.dispatch.interceptors import in_use
 from numbagrad.dispatch.launchers import gradient_launcher
 from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.dispatch.running import dispatch, run
@@ -86,6 +88,15 @@ class _FormulaOp(Op):
         assert derivative.formula is not None
         return Map(f"{self.name}_grad", derivative.formula, *[x._layout for x in inputs])
 
+    def _add_shortcut(self, derivative: _Derivative, wanted: Wanted, grad: Layout, op: Map) -> None:
+        passed, computed, _, saved = derivative
+        sources = {**dict.fromkeys(passed, -1), **{x: at for at, x in enumerate(computed)}}
+        grads = [sources.get(position) for position in range(len(wanted))]
+        shortcut = gradient_launcher(
+            op.kernel, op.outputs, len(saved), len(self.formula.scalars), grads
+        )
+        self.shortcuts = {**(self.shortcuts or {}), (wanted, grad): shortcut}
+
 
 class _Overwrite(Op):
     def __init__(self, name: str, kernel: Kernel) -> None:
@@ -121,13 +132,7 @@ class Map(_FormulaOp):
     def _plan_gradient(self, derivative: _Derivative, wanted: Wanted, inputs: Tensors) -> Map:
         op, grad = super()._plan_gradient(derivative, wanted, inputs), inputs[0]._layout
         if len(self.outputs) == 1:
-            passed, computed, _, saved = derivative
-            sources = {**dict.fromkeys(passed, -1), **{x: at for at, x in enumerate(computed)}}
-            grads = [sources.get(position) for position in range(len(wanted))]
-            shortcut = gradient_launcher(
-                op.kernel, op.outputs, len(saved), len(self.formula.scalars), grads
-            )
-            self.shortcuts = {**(self.shortcuts or {}), (wanted, grad): shortcut}
+            self._add_shortcut(derivative, wanted, grad, op)
         return op
 
 
@@ -177,8 +182,40 @@ class Reduce(_FormulaOp):
     ) -> Grads:
         if self.reducer not in (SUM, MEAN):
             return Op.backward(self, grad, wanted, saved, scalars)
-        grad = grad.astype(self.formula.outputs[0].dtype)
+        given, needed = grad, self.needed(wanted)
+        if grad._layout.dtype is not self.formula.outputs[0].dtype:
+            grad = grad.astype(self.formula.outputs[0].dtype)
         if self.reducer is MEAN:
             grad = grad / self.count
-        spread = broadcast_view(reshaped(grad, self.kept), self.shape)
-        return super().backward(spread, wanted, saved, scalars)
+        if is_recording() or in_use:
+            spread = broadcast_view(reshaped(grad, self.kept), self.shape)
+            return super().backward(spread, needed, saved, scalars)
+        spread = self.spread(grad)
+        grads = super().backward(spread, needed, saved, scalars)
+        derivative = _derivative(self.formula, self._given, needed, False)
+        # The same kernel then serves straight on the gradient's memory.
+        is_new = (wanted, grad._layout) not in (self.shortcuts or ())
+        if grad is given and is_new and derivative.computed and not derivative.passed:
+            inputs = [spread, *(saved[position] for position in derivative.saved)]
+            key = derivative.formula, spread._layout
+            op = self.gradient_plan(key, self._plan_gradient, derivative, needed, inputs)
+            self._add_shortcut(derivative, wanted, grad._layout, op)
+        return grads
+
+    def needed(self, wanted: Wanted) -> Wanted:
+        """Those of the wanted gradients that are not known to be zero."""
+        return wanted
+
+    def saves(self, wanted: Wanted) -> Sequence[int]:
+        return super().saves(self.needed(wanted))
+
+    def spread(self, grad: Tensor) -> Tensor:
+        """The result's gradient repeated along the axes, outside the graph."""
+        layout = self.gradient_plan(grad._layout, self._spread, grad._layout)
+        return tensor_over(grad._storage, grad._offset, layout)
+
+    def _spread(self, grad: Layout) -> Layout:
+        steps = iter(
+            [step for size, step in zip(grad.shape, grad.strides, strict=True) if size != 1]
+        )
+        return grad.strided(self.shape, [0 if size == 1 else next(steps) for size in self.kept])

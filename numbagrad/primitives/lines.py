@@ -13,7 +13,7 @@ from typing import Any
 from numbagrad.backend.device import Kernel
 from numbagrad.backend.dtypes import DType, int64
 from numbagrad.backend.expr import Expr, cast, index
-from numbagrad.backend.formula import Formula
+from numbagrad.backend.formula import Formula, conversion
 from numbagrad.backend.layout import Layout
 from numbagrad.backend.ordering import Scan, directed_key
 from numbagrad.backend.tree_scan import plan_scan_by_maps
@@ -23,6 +23,7 @@ from numbagrad.dispatch.launchers import launcher
 from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.dispatch.running import dispatch
 from numbagrad.primitives.along import spread_along, take_along
+from numbagrad.primitives.formulas import apply_formula
 from numbagrad.primitives.pointwise import ORDERED, admit
 from numbagrad.primitives.rows import sort_keys, take_rows
 from numbagrad.primitives.views import permuted, reshaped
@@ -44,6 +45,8 @@ def length_of(x: Tensor, axis: int) -> int:
 def axes_last(x: Tensor, axes: Sequence[int]) -> Tensor:
     """``x`` with these axes made one, which comes last."""
     shape = x._layout.shape
+    if [*axes] == [len(shape) - 1]:
+        return x
     others = [axis for axis in range(len(shape)) if axis not in axes]
     length = math.prod(shape[axis] for axis in axes)
     return reshaped(permuted(x, [*others, *axes]), (*(shape[axis] for axis in others), length))
@@ -52,7 +55,7 @@ def axes_last(x: Tensor, axes: Sequence[int]) -> Tensor:
 def pick(x: Tensor, found: Tensor, axis: int = -1) -> Tensor:
     """``take_along_axis``, for positions that are known to be in range."""
     if x._edge is not None:  # a user may get `found`, and change it
-        found = copy_of(found)
+        found = apply_formula("clone", conversion(found.dtype, found.dtype), (found,))
     shape = x._layout.shape
     axis %= len(shape)
     sizes = (*shape[:axis], found._layout.shape[axis], *shape[axis + 1 :])
@@ -98,6 +101,8 @@ class _Order(Op):
             lines = values.size // kept
             kernel = x.device.plan_order(x.dense((lines, kept)), x.dense((lines, x.shape[-1])))
             self.launch = kernel and launcher(kernel, self.outputs, 1, 1)
+        if self.launch and x.contiguous:
+            self.forward = self.launch  # type: ignore[method-assign]
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> Any:
         x, values = _dense(inputs[0]), self.outputs[0]

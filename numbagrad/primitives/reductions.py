@@ -9,17 +9,21 @@ from typing import Any
 
 from numbagrad.backend import dtypes, maths
 from numbagrad.backend.device import Storage
-from numbagrad.backend.dtypes import DType
+from numbagrad.backend.dtypes import DType, Kind
 from numbagrad.backend.expr import Expr, cast, index, where, with_gradient
 from numbagrad.backend.formula import Formula, conversion
 from numbagrad.backend.layout import Layout, Shape
-from numbagrad.backend.reducers import MEAN, MINIMUM, Reducer
+from numbagrad.backend.maths.floats import format_of
+from numbagrad.backend.reducers import MAXIMUM, MEAN, MINIMUM, PRODUCT, Reducer
 from numbagrad.core.maps import do_nothing, filled
-from numbagrad.core.tensor import Tensor, tensor_over
+from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.grad_mode import is_recording
 from numbagrad.dispatch.interceptors import in_use
 from numbagrad.dispatch.primitive import Grads, Op, Scalars, Wanted
+from numbagrad.dispatch.replaying import replaying
+from numbagrad.dispatch.running import dispatch
 from numbagrad.primitives.formulas import Reduce
+from numbagrad.primitives.index_checks import summary
 from numbagrad.primitives.joining import concatenated
 from numbagrad.primitives.pointwise import Pointwise
 from numbagrad.primitives.views import permuted, reshaped
@@ -41,17 +45,24 @@ class Total(Reduce):
         # With nothing to convert or to record, the gradient is only repeated along the axes.
         if self.reducer is MEAN:
             grad = grad / self.count
-        spread = self.gradient_plan(grad._layout, self._spread, grad._layout)
-        return (tensor_over(grad._storage, grad._offset, spread),)
+        return (self.spread(grad),)
 
-    def _spread(self, grad: Layout) -> Layout:
-        steps = iter(
-            [step for size, step in zip(grad.shape, grad.strides, strict=True) if size > 1]
-        )
-        return grad.strided(self.shape, [next(steps) if size > 1 else 0 for size in self.kept])
+
+@functools.cache
+def _is_abnormal(dtype: DType) -> Formula:
+    def test(x: Expr) -> Expr:
+        size = maths.absolute(x)
+        return cast(~((size >= 2.0 ** (1 - format_of(x).bias)) & (size < math.inf)), dtypes.int32)
+
+    return Formula.trace(test, [dtype])
+
+
+_by_division = Pointwise("prod_grad", lambda grad, product, x: grad * (product / x))
 
 
 class Product(Reduce):
+    """A first derivative divides the product by each factor, if all products are normal floats."""
+
     def saves(self, wanted: Wanted) -> Sequence[int]:
         return (0,)
 
@@ -59,6 +70,11 @@ class Product(Reduce):
         self, grad: Any, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
     ) -> Grads:
         x = saved[0].astype(self.formula.outputs[0].dtype)
+        if not is_recording() and x._layout.dtype.kind is Kind.FLOAT and x._layout.size:
+            settings = "prod", conversion(x.dtype, x.dtype), PRODUCT, self.axes, True, x.dtype
+            products = dispatch(Reduce, (x,), *settings)
+            if not summary(_is_abnormal, MAXIMUM, products._layout)(products):
+                return (_by_division(reshaped(grad, self.kept), products, x),)
         order = [*self.axes, *(axis for axis in range(x.ndim) if axis not in self.axes)]
         factors = permuted(x, order)
         others = _products_of_others(reshaped(factors, (self.count, self.output.size)))
@@ -128,6 +144,13 @@ _count_ties = Pointwise("max_grad", lambda x, extreme: where(attains(x, extreme)
 _to_ties = Pointwise("max_grad", lambda x, top, share: where(attains(x, top), share, 0))
 
 
+@functools.partial(replaying, "max_grad")
+def _shared(grad: Tensor, x: Tensor, extreme: Tensor, axes: Shape, kept: Shape) -> Tensor:
+    x, extreme = x.detach(), reshaped(extreme.detach(), kept)
+    ties = _count_ties.summed(x, extreme, axes=axes, keepdim=True, wide=True)
+    return _to_ties(x, extreme, reshaped(grad, kept) / ties)
+
+
 class Extreme(Reduce):
     def saves(self, wanted: Wanted) -> Sequence[int]:
         return (0, 1)
@@ -135,9 +158,7 @@ class Extreme(Reduce):
     def backward(
         self, grad: Any, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
     ) -> Grads:
-        x, extreme = saved[0].detach(), reshaped(saved[1].detach(), self.kept)
-        ties = _count_ties.summed(x, extreme, axes=self.axes, keepdim=True, wide=True)
-        return (_to_ties(x, extreme, reshaped(grad, self.kept) / ties),)
+        return (_shared(grad, saved[0], saved[1], self.axes, self.kept),)
 
 
 @with_gradient(lambda grad, out, x, top: (grad, None))
@@ -153,10 +174,5 @@ def relative_exp(x: Expr, top: Expr) -> Expr:
 class AroundMean(Reduce):
     """Its first input is the mean, where a sum of squared deviations has slope 0."""
 
-    def saves(self, wanted: Wanted) -> Sequence[int]:
-        return super().saves((False, *wanted[1:]))
-
-    def backward(
-        self, grad: Any, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
-    ) -> Grads:
-        return super().backward(grad, (False, *wanted[1:]), saved, scalars)
+    def needed(self, wanted: Wanted) -> Wanted:
+        return (False, *wanted[1:])

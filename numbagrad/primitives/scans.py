@@ -11,15 +11,16 @@ import numpy as np
 
 from numbagrad.backend import dtypes, maths
 from numbagrad.backend.dtypes import DType, Kind
-from numbagrad.backend.expr import Expr, bitcast, cast, where
+from numbagrad.backend.expr import Expr, bitcast, cast, conj, where
 from numbagrad.backend.ordering import Scan, sort_key
 from numbagrad.backend.reducers import MAXIMUM, PRODUCT, SUM, Reducer
 from numbagrad.backend.resampling import Taps
-from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.primitive import Grads, Scalars, Wanted
+from numbagrad.dispatch.replaying import replaying
 from numbagrad.dispatch.running import run
 from numbagrad.primitives.along import spread_along
+from numbagrad.primitives.generating import constant
 from numbagrad.primitives.joining import concatenated
 from numbagrad.primitives.lines import Running, length_of
 from numbagrad.primitives.pointwise import Pointwise
@@ -46,12 +47,12 @@ def _shifted(x: Tensor, axis: int, reverse: bool, first: float) -> Tensor:
     """At each position, what a scan in that direction has met just before."""
     shape, length = x._layout.shape, length_of(x, axis)
     if length <= 1:
-        return filled(x._layout.dense(), first)
+        return constant(x._layout.dense(), first)
     rules = ((axis, length, _delayed, reverse),)
     if first == 0 and (fused := resampler("shift", x._layout, rules, True)):
         result: Tensor = run(fused, (x,))
         return result
-    edge = filled(x._layout.dense((*shape[:axis], 1, *shape[axis + 1 :])), first)
+    edge = constant(x._layout.dense((*shape[:axis], 1, *shape[axis + 1 :])), first)
     rest = along(x, axis, range(1, length) if reverse else range(length - 1))
     return concatenated([rest, edge] if reverse else [edge, rest], axis)
 
@@ -84,16 +85,26 @@ class _Recurrence(Running):
         return (0, 2) if wanted[0] else (0,)
 
     def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
-        carried = _carried_back(self, saved[0], grad)
+        carried = _carried_back(saved[0], grad, self.axis, self.reverse)
         if not wanted[0]:
             return None, carried
-        return carried * _shifted(saved[2], self.axis, self.reverse, 0).conj(), carried
+        return _times_conjugate(carried, _shifted(saved[2], self.axis, self.reverse, 0)), carried
 
 
-def _carried_back(scan: Running, factors: Tensor, grad: Tensor) -> Tensor:
+def _carried_back(factors: Tensor, grad: Tensor, axis: int, reverse: bool) -> Tensor:
     """The whole gradient of each total, if the next changes by its factor times as much."""
-    following = _shifted(factors, scan.axis, not scan.reverse, 0).conj()
-    return _Recurrence.of(following, grad, axis=scan.axis, reverse=not scan.reverse)
+    following = _shifted(factors, axis, not reverse, 0)
+    following = following.conj() if following.is_complex() else following
+    return _Recurrence.of(following, grad, axis=axis, reverse=not reverse)
+
+
+_times_conjugate = Pointwise("cumprod_grad", lambda x, y: x * conj(y))
+
+
+@functools.partial(replaying, "cumprod_grad")
+def _product_gradient(grad: Tensor, x: Tensor, totals: Tensor, axis: int, reverse: bool) -> Tensor:
+    before = _shifted(totals, axis, reverse, 1)
+    return _times_conjugate(_carried_back(x, grad, axis, reverse), before)
 
 
 class Product(Running):
@@ -104,8 +115,7 @@ class Product(Running):
         return (0, 1)
 
     def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
-        before = _shifted(saved[1], self.axis, self.reverse, 1)
-        return (_carried_back(self, saved[0], grad) * before.conj(),)
+        return (_product_gradient(grad, saved[0], saved[1], self.axis, self.reverse),)
 
 
 def _merge_exponentials(peak: Expr, total: Expr, other_peak: Expr, other: Expr) -> list[Expr]:
@@ -141,12 +151,16 @@ class LogSumExp(Running):
         return (0,)
 
     def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
-        """From the totals again: beside a large peak, the result has rounded their logs away."""
-        x, axis, reverse = saved[0], self.axis, self.reverse
-        peaks = _Peak.of(x.detach(), axis=axis, reverse=reverse)
-        terms, kept = _share(x, peaks), _share(_shifted(peaks, axis, reverse, -math.inf), peaks)
-        totals = _Recurrence.of(kept, terms, axis=axis, reverse=reverse)
-        return (_carried_back(self, kept, _per_total(grad, totals)) * terms,)
+        return (_log_gradient(grad, saved[0], self.axis, self.reverse),)
+
+
+@functools.partial(replaying, "logcumsumexp_grad")
+def _log_gradient(grad: Tensor, x: Tensor, axis: int, reverse: bool) -> Tensor:
+    """From the totals again: beside a large peak, the result has rounded their logs away."""
+    peaks = _Peak.of(x.detach(), axis=axis, reverse=reverse)
+    terms, kept = _share(x, peaks), _share(_shifted(peaks, axis, reverse, -math.inf), peaks)
+    totals = _Recurrence.of(kept, terms, axis=axis, reverse=reverse)
+    return _carried_back(kept, _per_total(grad, totals), axis, reverse) * terms
 
 
 def _later_record(*totals: Expr) -> list[Expr]:

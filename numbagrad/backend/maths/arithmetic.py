@@ -9,6 +9,7 @@ from numbagrad.backend.expr import (
     Expr,
     bitcast,
     cast,
+    fma,
     imag,
     machine,
     make_complex,
@@ -87,10 +88,24 @@ def minimum(x: Expr, y: Expr) -> Expr:
     return _or_nan(where(y < x, y, x), y)
 
 
+def _truncated_rest(x: Expr, y: Expr) -> Expr:
+    """C's fmod, which is exact.
+
+    While the floats hold every integer, the rounded quotient's floor is right or one too large,
+    and in both cases the fused product leaves a rest that needs no rounding.
+    """
+    a, b = fabs(x), fabs(y)
+    times = machine("floor", a / b)
+    rest = fma(-times, b, a)
+    rest = with_sign_of(where(rest < 0, rest + b, rest), x)
+    is_usual = (times < 2.0 ** format_of(x)[1]) & (b < math.inf)
+    return rarely(~is_usual, "fmod", (x, y), rest)
+
+
 def _divide_with_floor(x: Expr, y: Expr) -> tuple[Expr, Expr]:
     """Python's divmod, with (0, 0) for an integer divisor of zero."""
     if x.dtype.kind is Kind.FLOAT:
-        rest = rarely(cast(True, bool_), "fmod", (x, y), x)
+        rest = _truncated_rest(x, y)
         quotient = machine("rint", (x - rest) / y)
     else:
         # The machine traps on 0, and on the least integer over -1.

@@ -9,16 +9,18 @@ from contextvars import ContextVar
 from typing import Any
 
 from numbagrad.backend import dtypes
+from numbagrad.backend.device import Storage
 from numbagrad.backend.dtypes import DType
 from numbagrad.backend.expr import Expr, cast, index, where
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
+from numbagrad.backend.memo import memoised
 from numbagrad.core.dtype import DTypeLike, as_dtype, dtype_or_default
 from numbagrad.core.host import from_host, moved
-from numbagrad.core.maps import check_fits, copy_of, fill, filled
+from numbagrad.core.maps import check_fits, copy_of, filling, plan_map
 from numbagrad.core.place import PlaceLike, device_at
 from numbagrad.core.size import ElementCount
-from numbagrad.core.tensor import Ints, Scalar, Tensor, allocate, method, tensor_over
+from numbagrad.core.tensor import Ints, Scalar, Tensor, allocate, method
 from numbagrad.dispatch.arguments import (
     SIZES,
     as_int,
@@ -30,7 +32,10 @@ from numbagrad.dispatch.arguments import (
 )
 from numbagrad.dispatch.classes import AS_GIVEN, CREATES
 from numbagrad.dispatch.keywords import FACTORY, INPUT, NEW_LEAF, SIZE
+from numbagrad.dispatch.launchers import launcher
+from numbagrad.dispatch.primitive import Op
 from numbagrad.dispatch.registry import op
+from numbagrad.dispatch.running import dispatch
 from numbagrad.primitives.counting import progression
 from numbagrad.primitives.generating import constant, generated
 from numbagrad.primitives.transfer import on_device
@@ -76,9 +81,16 @@ def new_layout(shape: Ints, dtype: DTypeLike | None, device: PlaceLike | None) -
     return Layout(device_at(device), dtype_or_default(dtype), as_shape(shape))
 
 
-def _like(x: Tensor, dtype: DTypeLike | None, device: PlaceLike | None) -> Layout:
+def like_layout(x: Tensor, dtype: DTypeLike | None, device: PlaceLike | None) -> Layout:
+    if dtype is device is None and x._layout.contiguous:
+        return x._layout
     layout = x._layout.dense(dtype=None if dtype is None else as_dtype(dtype))
     return layout if device is None else Layout(device_at(device), layout.dtype, layout.shape)
+
+
+@memoised
+def _filler(layout: Layout) -> Callable[..., Tensor]:
+    return launcher(plan_map(filling(layout.dtype, int), [layout], []), [layout], 0, 1)
 
 
 def _parsed(value: Scalar | Tensor | str) -> Scalar | Tensor:
@@ -90,12 +102,12 @@ def _parsed(value: Scalar | Tensor | str) -> Scalar | Tensor:
         raise TypeError(f"fill_value must be a number, got {value!r:.60}") from None
 
 
-def _full(layout: Layout, value: Scalar | Tensor, make: Callable[..., Tensor] = filled) -> Tensor:
+def _full(layout: Layout, value: Scalar | Tensor) -> Tensor:
     if isinstance(value, Tensor) and not value.stop_gradient:
         check_broadcasts_to((value.size,), (1,))
         single = on_device(reshaped(value, ()), layout.device)
         return broadcast_view(single, layout.shape).cast(layout.dtype)
-    return make(layout, as_number("fill_value", value))
+    return constant(layout, as_number("fill_value", value))
 
 
 @op("tensor.creation", keywords=FACTORY | SIZE, autocast=AS_GIVEN, anomaly=CREATES, replays=True)
@@ -112,7 +124,7 @@ def full(
     if dtype is None and not isinstance(fill_value, Tensor):
         kind = type(as_number("fill_value", untracked(fill_value)))
         dtype = {bool: dtypes.bool_, complex: dtypes.complex128}.get(kind)
-    return _full(new_layout(shape, dtype, device), fill_value, constant)
+    return _full(new_layout(shape, dtype, device), fill_value)
 
 
 @op(
@@ -176,7 +188,7 @@ def empty(
     return _unset(new_layout(shape, dtype, device))
 
 
-@op("tensor.creation", keywords=INPUT | NEW_LEAF, autocast=AS_GIVEN, anomaly=CREATES)
+@op("tensor.creation", keywords=INPUT | NEW_LEAF, autocast=AS_GIVEN, anomaly=CREATES, replays=True)
 def full_like(
     x: Tensor,
     fill_value: Scalar | Tensor | str,
@@ -186,7 +198,7 @@ def full_like(
     device: PlaceLike | None = None,
 ) -> Tensor:
     """One value, in the shape of ``x`` and by default with its dtype and place."""
-    return _full(_like(x, dtype, device), _parsed(fill_value))
+    return _full(like_layout(x, dtype, device), _parsed(fill_value))
 
 
 @op("tensor.creation", keywords=INPUT | NEW_LEAF, autocast=AS_GIVEN, anomaly=CREATES)
@@ -198,7 +210,7 @@ def zeros_like(
     device: PlaceLike | None = None,
 ) -> Tensor:
     """Zeros, in the shape of ``x`` and by default with its dtype and place."""
-    return filled(_like(x, dtype, device), 0)
+    return _filler(like_layout(x, dtype, device))((), (0,))
 
 
 @op("tensor.creation", keywords=INPUT | NEW_LEAF, autocast=AS_GIVEN, anomaly=CREATES)
@@ -210,7 +222,7 @@ def ones_like(
     device: PlaceLike | None = None,
 ) -> Tensor:
     """Ones, in the shape of ``x`` and by default with its dtype and place."""
-    return filled(_like(x, dtype, device), 1)
+    return _filler(like_layout(x, dtype, device))((), (1,))
 
 
 @op("tensor.creation", keywords=INPUT | NEW_LEAF, autocast=AS_GIVEN, anomaly=CREATES)
@@ -222,7 +234,7 @@ def empty_like(
     device: PlaceLike | None = None,
 ) -> Tensor:
     """Unset values, in the shape of ``x`` and by default with its dtype and place."""
-    return _unset(_like(x, dtype, device))
+    return _unset(like_layout(x, dtype, device))
 
 
 @op("tensor.creation", keywords=FACTORY, autocast=AS_GIVEN, anomaly=CREATES, replays=True)
@@ -313,11 +325,26 @@ def logspace(
     return (as_real("base", untracked(base)) ** exponents).astype(dtype_or_default(dtype))
 
 
+class _Identity(Op):
+    name, moves = "eye", True
+
+    def __init__(self, layout: Layout) -> None:
+        diagonal = layout.strided([min(layout.shape)], [layout.shape[1] + 1])
+        whole, line = (plan_map(filling(layout.dtype, int), [x], []) for x in (layout, diagonal))
+
+        def kernel(storage: Storage, offset: int) -> None:
+            whole(storage, offset, 0)
+            line(storage, offset, 1)
+
+        self.launches(kernel, [layout], 0)
+
+
 @op(
     "tensor.creation",
     keywords=FACTORY | {"m": "num_columns", "n": "num_rows"},
     autocast=AS_GIVEN,
     anomaly=CREATES,
+    replays=True,
 )
 def eye(
     num_rows: int,
@@ -329,7 +356,5 @@ def eye(
 ) -> Tensor:
     """A matrix with ones on the diagonal and zeros elsewhere; square by default."""
     layout = new_layout([num_rows, num_rows if num_columns is None else num_columns], dtype, device)
-    result = filled(layout, 0)
-    diagonal = layout.strided([min(layout.shape)], [layout.shape[1] + 1])
-    fill(tensor_over(result._storage, 0, diagonal), 1)
+    result: Tensor = dispatch(_Identity, (), layout)
     return result

@@ -14,7 +14,7 @@ from numbagrad.dispatch.registry import op
 from numbagrad.ops.create.creation import empty, full, ones, zeros
 
 
-@op(method=True, keywords=NEW_LEAF, autocast=AS_GIVEN, anomaly=CREATES)
+@op(method=True, keywords=NEW_LEAF, autocast=AS_GIVEN, anomaly=CREATES, replays=True)
 def new_full(
     x: Tensor,
     size: Ints,
@@ -40,7 +40,7 @@ def _derive_new(make: Callable[..., Tensor]) -> None:
 
     new.__name__ = new.__qualname__ = f"new_{make.__name__}"
     new.__doc__ = f"``{make.__name__}``, by default with this tensor's dtype and place."
-    op(method=True, keywords=NEW_LEAF, autocast=AS_GIVEN, anomaly=CREATES)(new)
+    op(method=True, keywords=NEW_LEAF, autocast=AS_GIVEN, anomaly=CREATES, replays=True)(new)
 
 
 for _make in (empty, ones, zeros):

@@ -8,19 +8,18 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from numbagrad.backend import dtypes, philox
-from numbagrad.backend.device import Kernel
+from numbagrad.backend import dtypes
 from numbagrad.backend.dtypes import DType, Kind
-from numbagrad.backend.expr import Expr, bitcast, cast, index, where
+from numbagrad.backend.expr import cast
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
 from numbagrad.backend.memo import memoised
 from numbagrad.core import numpy_random, random_state
 from numbagrad.core.dtype import DTypeLike, dtype_or_default
-from numbagrad.core.maps import check_fits, plan_map
+from numbagrad.core.maps import check_fits
 from numbagrad.core.place import PlaceLike, as_place
 from numbagrad.core.random_state import default_generator
-from numbagrad.core.tensor import Ints, Tensor, allocate, no_room_for, tensor_over
+from numbagrad.core.tensor import Ints, Tensor, allocate
 from numbagrad.dispatch.arguments import (
     SIZES,
     as_int,
@@ -33,11 +32,10 @@ from numbagrad.dispatch.classes import AS_GIVEN
 from numbagrad.dispatch.keywords import FACTORY, OUT, SIZE, UNARY
 from numbagrad.dispatch.registry import op
 from numbagrad.ops.create.creation import new_layout
+from numbagrad.primitives.drawing import draw, flips, integers, normals, uniforms
+from numbagrad.primitives.formulas import Map
 from numbagrad.primitives.index_checks import all_within
-from numbagrad.primitives.pointwise import FLOATING, Pointwise
 from numbagrad.primitives.rows import sort_keys
-
-Sampler = Callable[..., Sequence[Expr]]
 
 
 @op("tensor", aliases=["manual_seed"], autocast=AS_GIVEN)
@@ -97,82 +95,16 @@ def seeded(seed: int) -> contextlib.AbstractContextManager[None]:
     return default_generator._replaying((seed, 0))
 
 
-@functools.cache
-def _sampling(sampler: Sampler, dtype: DType, scalar: DType) -> Formula:
-    def draw(key: Expr, stream: Expr, a: Expr, b: Expr) -> list[Expr]:
-        words = philox.random_words(key, index, stream)
-        return [cast(value, dtype) for value in sampler(words, dtype, a, b)]
-
-    return Formula.trace(draw, [], [dtypes.int64, dtypes.int64, scalar, scalar])
+def real_setting(what: str, value: Any) -> float:
+    """A distribution's parameter, which gets no gradient."""
+    return float(value) if type(value) in (float, int) else as_real(what, untracked(value))
 
 
-@memoised
-def _drawer(layout: Layout, sampler: Sampler) -> tuple[Kernel, range]:
-    """One counter gives several values, so the tensor is cut into parts, at these offsets."""
-    scalar = dtypes.int64 if sampler is _integers else dtypes.float64
-    formula = _sampling(sampler, layout.dtype, scalar)
-    count = len(formula.outputs)
-    part = layout.dense((-(-layout.size // count),))
-    return plan_map(formula, [part] * count, []), range(0, count * part.nbytes, part.nbytes or 1)
-
-
-def _draw(layout: Layout, sampler: Sampler, a: float, b: float) -> Tensor:
-    if layout.dtype.kind is Kind.COMPLEX:
-        pairs = layout.dense((2 * layout.size,), dtypes.real_part(layout.dtype))
-        b *= math.sqrt(0.5) if sampler is _normals else 1  # the two parts share the variance
-        return tensor_over(_draw(pairs, sampler, a, b)._storage, 0, layout)
-    kernel, offsets = _drawer(layout, sampler)
-    try:
-        storage = layout.device.allocate(offsets.stop)
-    except MemoryError as error:
-        raise no_room_for(layout, error) from None
-    parts: list[Any] = []
-    for offset in offsets:
-        parts += storage, offset
-    kernel(*parts, *default_generator._take(), a, b)
-    return tensor_over(storage, 0, layout)
-
-
-def _uniforms(words: list[Expr], dtype: DType, low: Expr, high: Expr) -> list[Expr]:
-    wide = dtypes.computed_in(dtype)
-    start, end = cast(low, wide), cast(high, wide)
-    values = [start * (1 - u) + end * u for u in philox.uniforms(words, wide)]
-    # Rounding may reach the end, which is excluded.
-    reached = [cast(cast(value, dtype), wide) >= cast(cast(end, dtype), wide) for value in values]
-    return [
-        where(out | (value < start), start, value)
-        for out, value in zip(reached, values, strict=True)
-    ]
-
-
-def _normals(words: list[Expr], dtype: DType, mean: Expr, std: Expr) -> list[Expr]:
-    wide = dtypes.computed_in(dtype)
-    return [cast(mean, wide) + cast(std, wide) * z for z in philox.normals(words, wide)]
-
-
-def _high_product(a: Expr, b: Expr) -> Expr:
-    """The upper half of the product of two uint64."""
-    mask = (1 << 32) - 1
-    first = (a >> 32) * (b & mask) + ((a & mask) * (b & mask) >> 32)
-    second = (a & mask) * (b >> 32) + (first & mask)
-    return (a >> 32) * (b >> 32) + (first >> 32) + (second >> 32)
-
-
-def _integers(words: list[Expr], dtype: DType, low: Expr, last: Expr) -> list[Expr]:
-    """A 128-bit fraction of the span: with 64 bits, wide spans would be visibly uneven."""
-    span = bitcast(last - low, dtypes.uint64) + 1  # 0 stands for all of int64
-    fine, coarse = philox.wide_words(words)
-    rest = coarse * span
-    carry = cast(rest + _high_product(fine, span) < rest, dtypes.uint64)
-    draw = where(span == 0, coarse, _high_product(coarse, span) + carry)
-    return [low + bitcast(draw, dtypes.int64)]
-
-
-def _float_layout(shape: Ints, dtype: DTypeLike | None, device: PlaceLike | None) -> Layout:
-    layout = new_layout(shape, dtype, device)
-    if layout.dtype.kind < Kind.FLOAT:
-        raise TypeError(f"dtype must be a floating-point or complex type, got {layout.dtype.name}")
-    return layout
+def uniform_bounds(min: float, max: float) -> tuple[float, float]:
+    low, high = real_setting("min", min), real_setting("max", max)
+    if not -math.inf < low <= high < math.inf:
+        raise ValueError(f"expected finite bounds with min <= max, got {low} and {high}")
+    return low, high
 
 
 @op("tensor.random", keywords=FACTORY, autocast=AS_GIVEN)
@@ -187,11 +119,9 @@ def uniform(
     device: PlaceLike | None = None,
 ) -> Tensor:
     """Values spread evenly over ``[min, max)``. A ``seed`` other than 0 serves this call alone."""
-    low, high = as_real("min", untracked(min)), as_real("max", untracked(max))
-    if not -math.inf < low <= high < math.inf:
-        raise ValueError(f"expected finite bounds with min <= max, got {low} and {high}")
+    bounds = uniform_bounds(min, max)
     with seeded(seed):
-        return _draw(_float_layout(shape, dtype, device), _uniforms, low, high)
+        return draw(new_layout(shape, dtype, device), uniforms, *bounds)
 
 
 @op("tensor.random", keywords=FACTORY | SIZE, overload=SIZES, autocast=AS_GIVEN)
@@ -203,7 +133,7 @@ def rand(
     device: PlaceLike | None = None,
 ) -> Tensor:
     """Values spread evenly over ``[0, 1)``."""
-    return _draw(_float_layout(shape, dtype, device), _uniforms, 0.0, 1.0)
+    return draw(new_layout(shape, dtype, device), uniforms, 0.0, 1.0)
 
 
 @op(
@@ -221,7 +151,7 @@ def randn(
     device: PlaceLike | None = None,
 ) -> Tensor:
     """Values from the standard normal distribution."""
-    return _draw(_float_layout(shape, dtype, device), _normals, 0.0, 1.0)
+    return draw(new_layout(shape, dtype, device), normals, 0.0, 1.0)
 
 
 @op("tensor.random", keywords=SIZE | OUT, autocast=AS_GIVEN)
@@ -232,23 +162,41 @@ def normal(
     name: str | None = None,
 ) -> Tensor:
     """Normal values, in ``shape`` or, if ``mean`` or ``std`` is a tensor, in theirs."""
-    if not isinstance(std, Tensor) and not as_real("std", std) >= 0:
-        raise ValueError(f"std cannot be negative, got {std}")
+    if not isinstance(std, Tensor):
+        spread = real_setting("std", std)
+        if not spread >= 0:
+            raise ValueError(f"std cannot be negative, got {std}")
+        if not isinstance(mean, Tensor):
+            mean = as_number("mean", mean)
+            if shape is None:
+                raise ValueError("shape is needed unless mean or std is a tensor")
+            if isinstance(mean, complex):
+                return randn(shape, dtypes.complex_of(dtype_or_default(None))) * std + mean
+            return draw(new_layout(shape, None, None), normals, float(mean), spread)
     tensors = [x for x in (mean, std) if isinstance(x, Tensor)]
-    if not tensors:
-        mean = as_number("mean", mean)
-        if shape is None:
-            raise ValueError("shape is needed unless mean or std is a tensor")
-        if isinstance(mean, complex):
-            return randn(shape, dtypes.complex_of(dtype_or_default(None))) * std + mean
-        return _draw(_float_layout(shape, None, None), _normals, as_real("mean", mean), float(std))
     if shape is not None:
         raise ValueError("shape cannot be given when mean or std is a tensor")
     full = broadcast_shapes(x._layout.shape for x in tensors)
     return randn(full, tensors[0].dtype, device=tensors[0].place) * std + mean
 
 
-_below = Pointwise("bernoulli", lambda draw, p: where(draw < p, 1, 0), FLOATING)
+@memoised
+def _comparer(x: Layout) -> tuple[Layout, Callable[..., Tensor]]:
+    """The layout of a draw for each probability, and what compares the two."""
+    draws = x.dense(dtype=dtypes.computed_in(x.dtype))
+    return draws, Map("bernoulli", _below(x.dtype), draws, x).forward
+
+
+@functools.cache
+def _below(dtype: DType) -> Formula:
+    wide = dtypes.computed_in(dtype)
+    return Formula.trace(lambda u, p: cast(u < cast(p, wide), dtype), [wide, dtype])
+
+
+def probability(p: float) -> float:
+    if not 0 <= (chance := real_setting("p", p)) <= 1:
+        raise ValueError("probabilities must be from 0 to 1")
+    return chance
 
 
 @op("tensor.random", keywords=UNARY, autocast=AS_GIVEN)
@@ -256,12 +204,22 @@ def bernoulli(x: Tensor, p: float | None = None, name: str | None = None) -> Ten
     """1 with the probability ``p``, or else that of each element of ``x``; and otherwise 0."""
     if not x.is_floating_point():
         raise TypeError(f"expected floating-point probabilities, got {x.dtype.name}")
-    chance = x.detach() if p is None else as_real("p", untracked(p))
-    if not (all_within(x, 0, 1) if isinstance(chance, Tensor) else 0 <= chance <= 1):
+    if p is not None:
+        return draw(x._layout.dense(), flips, probability(p), 0.0)
+    if not all_within(x, 0, 1):
         raise ValueError("probabilities must be from 0 to 1")
-    draws = _draw(x._layout.dense(dtype=dtypes.computed_in(x.dtype)), _uniforms, 0.0, 1.0)
-    flips = _below(draws, chance)
-    return flips if flips._layout.dtype is x._layout.dtype else flips.astype(x.dtype)
+    draws, compare = _comparer(x._layout)
+    return compare((draw(draws, uniforms, 0.0, 1.0), x), ())
+
+
+def integer_bounds(low: int, high: int | None) -> tuple[int, int]:
+    """The first and the last."""
+    first, end = (
+        (0, as_int("low", low)) if high is None else (as_int("low", low), as_int("high", high))
+    )
+    if first >= end:
+        raise ValueError(f"low must be less than high, got {first} and {end}")
+    return first, end - 1
 
 
 @op("tensor.random", keywords=FACTORY | SIZE, autocast=AS_GIVEN)
@@ -275,17 +233,9 @@ def randint(
     device: PlaceLike | None = None,
 ) -> Tensor:
     """Integers from ``low`` up to but not including ``high``; ``randint(n)`` is below ``n``."""
-    first, end = (
-        (0, as_int("low", low)) if high is None else (as_int("low", low), as_int("high", high))
-    )
-    if first >= end:
-        raise ValueError(f"low must be less than high, got {first} and {end}")
+    first, last = integer_bounds(low, high)
     layout = new_layout(shape, dtypes.int64 if dtype is None else dtype, device)
-    if layout.dtype.kind is not Kind.INTEGER:
-        raise TypeError(f"dtype must be an integer type, got {layout.dtype.name}")
-    check_fits(first, layout.dtype)
-    check_fits(end - 1, layout.dtype)
-    return _draw(layout, _integers, first, end - 1)
+    return draw(layout, integers, first, last)
 
 
 @op("tensor.random", keywords=FACTORY, autocast=AS_GIVEN)
@@ -294,14 +244,16 @@ def randperm(
 ) -> Tensor:
     """The numbers from 0 to ``n - 1`` in a random order."""
     layout = new_layout([as_int("n", n)], dtype, device)
-    if layout.dtype.kind not in (Kind.INTEGER, Kind.FLOAT):
-        raise TypeError(f"dtype must be an integer or floating-point type, got {layout.dtype.name}")
+    if layout.dtype is not dtypes.int64:
+        if layout.dtype.kind not in (Kind.INTEGER, Kind.FLOAT):
+            raise TypeError(
+                f"dtype must be an integer or floating-point type, got {layout.dtype.name}"
+            )
+        if layout.size and layout.dtype.kind is Kind.INTEGER:
+            check_fits(layout.size - 1, layout.dtype)
+        return randperm(layout.size, device=device).astype(layout.dtype)
     if not layout.size:
         return allocate(layout)
-    if layout.dtype.kind is Kind.INTEGER:
-        check_fits(layout.size - 1, layout.dtype)
     # Equal keys would stay in order. These are wide enough to make even one tie unlikely.
     bound = 1 << min(2 * layout.size.bit_length() + 24, 62)
-    keys = _draw(layout.dense(dtype=dtypes.int64), _integers, 0, bound - 1)
-    order = sort_keys(keys, bound)[1]
-    return order if order._layout is layout else order.astype(layout.dtype)
+    return sort_keys(draw(layout, integers, 0, bound - 1), bound)[1]

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
-from numbagrad.backend import dtypes, maths, variates
-from numbagrad.backend.dtypes import Kind
-from numbagrad.backend.expr import machine, where
-from numbagrad.core.dtype import DTypeLike, as_dtype
+from numbagrad.backend import dtypes, maths, philox, variates
+from numbagrad.backend.dtypes import DType, Kind
+from numbagrad.backend.expr import Expr, cast, machine, where
+from numbagrad.backend.formula import Formula
+from numbagrad.backend.layout import Shape
+from numbagrad.backend.reducers import MAXIMUM
+from numbagrad.core.dtype import DTypeLike
 from numbagrad.core.limits import finfo, iinfo
 from numbagrad.core.maps import filled
 from numbagrad.core.place import PlaceLike
@@ -19,7 +23,6 @@ from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.dispatch.arguments import (
     as_int,
     as_number,
-    as_real,
     broadcast_shapes,
     check_broadcasts_to,
     check_floating,
@@ -28,13 +31,22 @@ from numbagrad.dispatch.arguments import (
 from numbagrad.dispatch.classes import AS_GIVEN
 from numbagrad.dispatch.keywords import INPUT, NEW_LEAF, UNARY
 from numbagrad.dispatch.registry import op
-from numbagrad.ops.create.random import bernoulli, normal, rand, randint, randn, uniform
+from numbagrad.dispatch.replaying import replaying
+from numbagrad.ops.create.creation import like_layout
+from numbagrad.ops.create.random import (
+    bernoulli,
+    integer_bounds,
+    normal,
+    probability,
+    real_setting,
+    seeded,
+    uniform_bounds,
+)
 from numbagrad.ops.reduce.searching import searchsorted
-from numbagrad.primitives.index_checks import all_within
+from numbagrad.primitives.drawing import Sampler, draw, flips, integers, normals, redraw, uniforms
+from numbagrad.primitives.index_checks import all_within, summary
 from numbagrad.primitives.pointwise import Pointwise
 from numbagrad.primitives.writes import check_writable, write
-
-_Draw = Callable[..., Tensor]
 
 
 @op("tensor.random", keywords=NEW_LEAF, autocast=AS_GIVEN)
@@ -46,7 +58,7 @@ def rand_like(
     device: PlaceLike | None = None,
 ) -> Tensor:
     """``rand`` in the shape of a tensor, and by default in its dtype and on its place."""
-    return rand(input.shape, dtype or input.dtype, device=device or input.place)
+    return draw(like_layout(input, dtype or None, device or None), uniforms, 0.0, 1.0)
 
 
 @op("tensor.random", keywords=INPUT | NEW_LEAF, autocast=AS_GIVEN)
@@ -58,7 +70,7 @@ def randn_like(
     device: PlaceLike | None = None,
 ) -> Tensor:
     """``randn`` in the shape of a tensor, and by default in its dtype and on its place."""
-    return randn(x.shape, dtype or x.dtype, device=device or x.place)
+    return draw(like_layout(x, dtype or None, device or None), normals, 0.0, 1.0)
 
 
 @op("tensor.random", keywords=INPUT, autocast=AS_GIVEN)
@@ -70,9 +82,10 @@ def randint_like(
     name: str | None = None,
 ) -> Tensor:
     """``randint`` in the shape of a tensor and on its place; by default in its dtype."""
-    wanted = as_dtype(dtype or x.dtype)
-    drawn = wanted if wanted.kind is Kind.INTEGER else None
-    return randint(low, high, x.shape, drawn, device=x.place).astype(wanted)
+    layout, (first, last) = like_layout(x, dtype or None, None), integer_bounds(low, high)
+    if layout.dtype.kind is Kind.INTEGER:
+        return draw(layout, integers, first, last)
+    return draw(layout.dense(dtype=dtypes.int64), integers, first, last).cast(layout.dtype)
 
 
 @op("tensor.random")
@@ -88,35 +101,44 @@ def log_normal(
 
 def _parameter(what: str, x: Tensor, highest: float = math.inf) -> Tensor:
     """Finite values from 0 to ``highest``, as float64 constants."""
-    x = x.detach().astype(dtypes.float64)
+    x = (x if x._edge is None else x.detach()).astype(dtypes.float64)
     if not all_within(x, 0, min(highest, sys.float_info.max)):
         bounds = "finite and not negative" if highest == math.inf else f"from 0 to {highest}"
         raise ValueError(f"{what} must be {bounds}")
     return x
 
 
-def _doubles(draw: _Draw, like: Tensor, shape: Sequence[int] | None = None) -> Tensor:
-    return draw(like.shape if shape is None else shape, dtypes.float64, device=like.place)
+def _doubles(sampler: Sampler, like: Tensor, shape: Shape | None = None) -> Tensor:
+    return draw(like._layout.dense(shape, dtypes.float64), sampler, 0.0, 1.0)
 
 
-def _by_rejection(name: str, attempt: Callable[..., Any], *draws: _Draw) -> _Draw:
-    """A sampler that tries again, with new ``draws``, until every element is accepted."""
+def _by_rejection(
+    name: str, attempt: Callable[..., Any], *samplers: Sampler
+) -> Callable[..., Tensor]:
+    """A sampler that tries again, with new draws, until every element is accepted."""
     retry = Pointwise(name, lambda old, *new: where(old == variates.REJECTED, attempt(*new), old))
 
     def sample(*parameters: Tensor) -> Tensor:
         shape = broadcast_shapes(x._layout.shape for x in parameters)
-        like = max(parameters, key=Tensor.dim)
+        like = max(parameters, key=lambda x: len(x._layout.shape))
         result = filled(like._layout.dense(shape), variates.REJECTED)
-        while (result == variates.REJECTED).any():
-            result = retry(result, *parameters, *[_doubles(draw, result) for draw in draws])
+        is_done = not result._layout.size
+        while not is_done:
+            result = retry(result, *parameters, *[_doubles(each, result) for each in samplers])
+            is_done = not summary(_rejected, MAXIMUM, result._layout)(result)
         return result
 
     return sample
 
 
-_poisson = _by_rejection("poisson", variates.poisson, rand, rand)
-_binomial = _by_rejection("binomial", variates.binomial, rand, rand)
-_gamma = _by_rejection("standard_gamma", variates.gamma, randn, rand, rand)
+@functools.cache
+def _rejected(dtype: DType) -> Formula:
+    return Formula.trace(lambda x: cast(x == variates.REJECTED, dtypes.int32), [dtype])
+
+
+_poisson = _by_rejection("poisson", variates.poisson, uniforms, uniforms)
+_binomial = _by_rejection("binomial", variates.binomial, uniforms, uniforms)
+_gamma = _by_rejection("standard_gamma", variates.gamma, normals, uniforms, uniforms)
 
 _EXACT_COUNTS = 1 << 53
 
@@ -147,6 +169,19 @@ def standard_gamma(x: Tensor, name: str | None = None) -> Tensor:
 _earliness = Pointwise(
     "multinomial", lambda x, u: where(x > 0, maths.log(x) - maths.log(-maths.log1p(-u)), -math.inf)
 )
+_is_positive = Pointwise("multinomial", lambda x: cast(x > 0, dtypes.int64))
+
+
+def _landings(weights: Tensor, draws: Tensor) -> Tensor:
+    ends = (weights / weights.max(-1, keepdim=True)).cumsum(-1)
+    return searchsorted(ends, draws * ends[..., -1:], right=True)
+
+
+_has_too_few = replaying(
+    "multinomial", lambda x, needed: (_is_positive.summed(x, axes=[x.ndim - 1]) < needed).any()
+)
+_earliest = replaying("multinomial", lambda x, draws, count: _earliness(x, draws).topk(count)[1])
+_landed = replaying("multinomial", _landings)
 
 
 @op("tensor.random", method=True, keywords=UNARY)
@@ -159,31 +194,37 @@ def multinomial(
     if x.ndim not in (1, 2) or count < 1:
         raise ValueError(f"expected one or two axes and num_samples > 0, got {x.shape} and {count}")
     weights, needed = _parameter("weights", x), 1 if replacement else count
-    too_few = f"each distribution needs at least {needed} positive weights"
-    if x.shape[-1] < needed or (needed > 1 and ((weights > 0).sum(-1) < needed).any()):
-        raise ValueError(too_few)
-    if needed > 1:
-        return _earliness(weights, _doubles(rand, x)).topk(count)[1]
-    peaks = weights.max(-1, keepdim=True)
-    if not peaks.all():
-        raise ValueError(too_few)
-    ends = (weights / peaks).cumsum(-1)
-    points = _doubles(rand, x, [*x.shape[:-1], count]) * ends[..., -1:]
-    return searchsorted(ends, points, right=True)
+    if x._layout.shape[-1] < needed or _has_too_few(weights, needed):
+        raise ValueError(f"each distribution needs at least {needed} positive weights")
+    draws = _doubles(uniforms, x, None if needed > 1 else (*x._layout.shape[:-1], count))
+    found: Tensor = _earliest(weights, draws, count) if needed > 1 else _landed(weights, draws)
+    return found
 
 
-def _refill(x: Tensor, draw: Callable[[], Tensor]) -> Tensor:
+def _refill(x: Tensor, make: Callable[[], Tensor]) -> Tensor:
     check_writable(x)  # first, so that a refusal draws nothing
-    write(x, draw().detach())
+    write(x, make().detach())
     return x
 
 
-def _refill_from_uniform(x: Tensor, quantile: Pointwise, *parameters: float | Tensor) -> Tensor:
-    check_floating(x)
-    for parameter in parameters:
-        if isinstance(parameter, Tensor):
-            check_broadcasts_to(parameter._layout.shape, x._layout.shape)
-    return _refill(x, lambda: quantile(_doubles(rand, x), *parameters))
+class _Quantile:
+    """A distribution, by its value at a uniform float64, given its parameters."""
+
+    def __init__(self, name: str, function: Callable[..., Expr], parameters: int) -> None:
+        self.of_tensors = Pointwise(name, function)
+        self.sampler: Sampler = lambda words, _, *given: [
+            function(u, *given[:parameters]) for u in philox.uniforms(words, dtypes.float64)
+        ]
+
+    def refill(self, x: Tensor, *parameters: float | Tensor) -> Tensor:
+        check_floating(x)
+        first, last = parameters[0], parameters[-1]
+        if isinstance(first, int | float) and isinstance(last, int | float):
+            return redraw(x, self.sampler, float(first), float(last))
+        for parameter in parameters:
+            if isinstance(parameter, Tensor):
+                check_broadcasts_to(parameter._layout.shape, x._layout.shape)
+        return _refill(x, lambda: self.of_tensors(_doubles(uniforms, x), *parameters))
 
 
 def _holds(condition: bool | Tensor) -> bool:
@@ -195,54 +236,63 @@ def uniform_(
     x: Tensor, min: float = 0, max: float = 1.0, seed: int = 0, name: str | None = None
 ) -> Tensor:
     """Fill this tensor as ``uniform`` would, and return it."""
-    return _refill(x, lambda: uniform(x.shape, x.dtype, min, max, seed, device=x.place))
+    low, high = uniform_bounds(min, max)
+    if type(seed) is int and not seed:
+        return redraw(x, uniforms, low, high)
+    with seeded(seed):
+        return redraw(x, uniforms, low, high)
 
 
-def _normals(x: Tensor, mean: complex, std: float) -> Tensor:
-    centre = (
-        as_number("mean", untracked(mean)) if x.is_complex() else as_real("mean", untracked(mean))
-    )
-    if not as_real("std", untracked(std)) >= 0:
+def _spread(std: float) -> float:
+    if not (spread := real_setting("std", std)) >= 0:
         raise ValueError(f"std cannot be negative, got {std}")
-    draws: Tensor = randn_like(x, dtypes.computed_in(x.dtype)) * float(std) + centre
-    return draws
+    return spread
+
+
+def _log_normals(words: list[Expr], dtype: DType, mean: Expr, std: Expr) -> list[Expr]:
+    return [maths.exp(value) for value in normals(words, dtype, mean, std)]
 
 
 @op("tensor.random", method=True, writes=True)
 def normal_(x: Tensor, mean: complex = 0.0, std: float = 1.0, name: str | None = None) -> Tensor:
     """Fill this tensor with normal values, and return it."""
-    return _refill(x, lambda: _normals(x, mean, std))
+    if not x.is_complex():
+        return redraw(x, normals, real_setting("mean", mean), _spread(std))
+    centre, spread = as_number("mean", untracked(mean)), _spread(std)
+    return _refill(x, lambda: randn_like(x) * spread + centre)
 
 
 @op("tensor.random", method=True, writes=True)
 def log_normal_(x: Tensor, mean: float = 1.0, std: float = 2.0, name: str | None = None) -> Tensor:
     """Fill this tensor with values whose logarithms are normal, and return it."""
     check_floating(x)
-    return _refill(x, lambda: _normals(x, mean, std).exp())
+    return redraw(x, _log_normals, real_setting("mean", mean), _spread(std))
 
 
 @op("tensor.random", method=True, writes=True)
 def bernoulli_(x: Tensor, p: float | Tensor = 0.5, name: str | None = None) -> Tensor:
     """Fill this tensor with 1 at probability ``p``, and otherwise with 0; and return it."""
     check_floating(x)
-    return _refill(
-        x, lambda: bernoulli(p.expand_as(x)) if isinstance(p, Tensor) else bernoulli(x, p)
-    )
+    if isinstance(p, Tensor):
+        return _refill(x, lambda: bernoulli(p.expand_as(x)))
+    return redraw(x, flips, probability(p), 0.0)
 
 
-_exponential = Pointwise("exponential_", lambda u, rate: maths.log1p(-u) / -rate)
-_cauchy = Pointwise("cauchy_", lambda u, loc, scale: loc + scale * maths.tan(math.pi * (u - 0.5)))
-_geometric = Pointwise(
-    "geometric_", lambda u, p: machine("floor", maths.log1p(-u) / maths.log1p(-p)) + 1
+_exponential = _Quantile("exponential_", lambda u, rate: maths.log1p(-u) / -rate, 1)
+_cauchy = _Quantile(
+    "cauchy_", lambda u, loc, scale: loc + scale * maths.tan(math.pi * (u - 0.5)), 2
+)
+_geometric = _Quantile(
+    "geometric_", lambda u, p: machine("floor", maths.log1p(-u) / maths.log1p(-p)) + 1, 1
 )
 
 
 @op(method=True, keywords={"lambd": "lam"}, writes=True)
 def exponential_(x: Tensor, lam: float = 1.0, name: str | None = None) -> Tensor:
     """Fill this tensor with exponential values of mean ``1 / lam``, and return it."""
-    if not as_real("lam", untracked(lam)) > 0:
+    if not (rate := real_setting("lam", lam)) > 0:
         raise ValueError(f"lam must be positive, got {lam}")
-    return _refill_from_uniform(x, _exponential, float(lam))
+    return _exponential.refill(x, rate)
 
 
 @op("tensor.creation", method=True, writes=True)
@@ -252,7 +302,7 @@ def cauchy_(
     """Fill this tensor with Cauchy values, whose quartiles are ``loc ± scale``; and return it."""
     if not _holds(scale > 0):
         raise ValueError("scale must be positive")
-    return _refill_from_uniform(x, _cauchy, loc, scale)
+    return _cauchy.refill(x, loc, scale)
 
 
 @op("tensor.creation", method=True, writes=True)
@@ -260,7 +310,7 @@ def geometric_(x: Tensor, probs: float | Tensor, name: str | None = None) -> Ten
     """Fill this tensor with the numbers of trials up to a first success, from 1; and return it."""
     if not (_holds(probs > 0) and _holds(probs <= 1)):
         raise ValueError("probs must be above 0 and at most 1")
-    return _refill_from_uniform(x, _geometric, probs)
+    return _geometric.refill(x, probs)
 
 
 @op(method=True, keywords={"from": "from_"}, writes=True)
@@ -277,4 +327,6 @@ def random_(
         raise TypeError(f"expected an integer or floating-point tensor, got {x.dtype.name}")
     if to is None and from_ == 0:
         to = iinfo(x.dtype).max + 1 if x.is_integer() else int(2 / finfo(x.dtype).eps)
+    if x.is_integer():
+        return redraw(x, integers, *integer_bounds(from_, to))
     return _refill(x, lambda: randint_like(x, from_, to))

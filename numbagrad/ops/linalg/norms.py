@@ -35,7 +35,7 @@ def _p_norm(operands: Sequence[Tensor], p: float, axes: Sequence[int], keepdim: 
     return length(operands, p, axes, keepdim, dtype)
 
 
-@op("linalg", keywords=REDUCTION | {"ord": "p"}, autocast=FLOAT32)
+@op("linalg", keywords=REDUCTION | {"ord": "p"}, autocast=FLOAT32, replays=True)
 def vector_norm(
     x: Tensor,
     p: float = 2.0,
@@ -53,7 +53,7 @@ def vector_norm(
     return _p_norm([x], as_real("p", p), reduced_axes(axis, x.ndim), keepdim)
 
 
-@op("linalg", keywords=REDUCTION | {"A": "x", "ord": "p"}, autocast=FLOAT32)
+@op("linalg", keywords=REDUCTION | {"A": "x", "ord": "p"}, autocast=FLOAT32, replays=True)
 def matrix_norm(
     x: Tensor,
     p: float | str = "fro",
@@ -87,6 +87,7 @@ def matrix_norm(
     method=True,
     keywords=INPUT | DIM | KEEPDIMS | {"A": "x", "ord": "p"},
     autocast=FLOAT32,
+    replays=True,
 )
 def norm(
     x: Tensor,
@@ -126,7 +127,7 @@ def cond(x: Tensor, p: float | str | None = None, name: str | None = None) -> Te
     return values[..., -1] / values[..., 0] if p == -2 else values[..., 0] / values[..., -1]
 
 
-@op("tensor.linalg", method=True, keywords=INPUT | OTHER, autocast=FLOAT32)
+@op("tensor.linalg", method=True, keywords=INPUT | OTHER, autocast=FLOAT32, replays=True)
 def dist(x: Tensor, y: Tensor, p: float = 2, name: str | None = None) -> Tensor:
     """``vector_norm(x - y, p)`` over all elements."""
     return _p_norm(promoted(x, y), as_real("p", p), range(max(x.ndim, y.ndim)), False)
@@ -139,7 +140,7 @@ _CDIST_MODES = (
 )
 
 
-@op("tensor.linalg", method=True, keywords={"x1": "x", "x2": "y"})
+@op("tensor.linalg", method=True, keywords={"x1": "x", "x2": "y"}, replays=True)
 def cdist(
     x: Tensor,
     y: Tensor,
@@ -172,7 +173,9 @@ def pdist(x: Tensor, p: float = 2.0, name: str | None = None) -> Tensor:
     if x.ndim != 2:
         raise ValueError(f"expected a matrix, got shape {x.shape}")
     is_above = positions(x, (len(x), 1)) < positions(x, (len(x),))
-    return cdist(x, x, p, _CDIST_MODES[2]).masked_select(is_above)
+    # A matmul in float64 keeps all the bits of narrower types.
+    mode = _CDIST_MODES[2 if x.dtype is dtypes.float64 else 0]
+    return cdist(x, x, p, mode).masked_select(is_above)
 
 
 def _cap(size: Expr, limit: Expr, x: Expr) -> Expr:
@@ -182,7 +185,14 @@ def _cap(size: Expr, limit: Expr, x: Expr) -> Expr:
 _capped = Pointwise("renorm", _cap, raw=2)
 
 
-@op("tensor.math", method=True, inplace=by_copy, keywords=UNARY | DIM, autocast=FLOAT32)
+@op(
+    "tensor.math",
+    method=True,
+    inplace=by_copy,
+    keywords=UNARY | DIM,
+    autocast=FLOAT32,
+    replays=True,
+)
 def renorm(x: Tensor, p: float, axis: int, max_norm: float) -> Tensor:
     """Scale down each slice along ``axis`` whose ``p``-norm is over ``max_norm``, to that norm."""
     order, limit, along = as_real("p", p), as_real("max_norm", max_norm), as_axis(axis, x.ndim)

@@ -109,13 +109,13 @@ def divide(
     return (_floor_divide if floors else _truncating_divide)(x, y)
 
 
-@op("tensor.math", method=True, keywords=OUT)
+@op("tensor.math", method=True, keywords=OUT, replays=True)
 def true_divide(input: Operand, other: Operand) -> Tensor:
     """``input / other``; integers give float32."""
     return _divide(input, other)
 
 
-@op("tensor.math", method=True)
+@op("tensor.math", method=True, replays=True)
 def add_n(inputs: Tensor | list[Tensor], name: str | None = None) -> Tensor:
     """The sum of a list of tensors of one shape, from left to right."""
     first, *rest = as_tensor_list("inputs", [inputs] if isinstance(inputs, Tensor) else inputs)
@@ -144,7 +144,7 @@ def _check_divisor(x: Any, y: Any) -> None:
         check_fits(int(y), x.dtype)  # or it would wrap around, perhaps to zero
 
 
-@op("tensor.math", method=True, operator="floordiv", inplace=by_map, keywords=BINARY)
+@op("tensor.math", method=True, operator="floordiv", inplace=by_map, keywords=BINARY, replays=True)
 def floor_divide(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     """``x // y``, rounded towards minus infinity. An integer divisor must not be zero."""
     _check_divisor(x, y)
@@ -158,6 +158,7 @@ def floor_divide(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     inplace=by_map,
     aliases=["floor_mod", "floor_mod_", "mod", "mod_"],
     keywords=BINARY,
+    replays=True,
 )
 def remainder(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     """``x % y``, which has the sign of ``y``. An integer divisor must not be zero."""
@@ -182,6 +183,7 @@ _SIMPLE_POWERS = {
     inplace=by_map,
     keywords=UNARY | {"exponent": "y"},
     autocast=FLOAT32,
+    replays=True,
 )
 def pow(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     """``x ** y``. With integers, a negative power is truncated towards zero."""
@@ -269,7 +271,14 @@ _clip = Pointwise("clip", lambda x, low, high: _at_most(at_least(x, low), high),
 _clip_below, _clip_above = Pointwise("clip", at_least, REAL), Pointwise("clip", _at_most, REAL)
 
 
-@op("tensor.math", method=True, inplace=by_map, aliases=["clamp", "clamp_"], keywords=UNARY)
+@op(
+    "tensor.math",
+    method=True,
+    inplace=by_map,
+    aliases=["clamp", "clamp_"],
+    keywords=UNARY,
+    replays=True,
+)
 def clip(
     x: Tensor, min: Operand | None = None, max: Operand | None = None, name: str | None = None
 ) -> Tensor:
@@ -297,7 +306,7 @@ _scale = Pointwise("scale", lambda x, scale, bias: x * scale + bias, NUMBER)
 _shift_and_scale = Pointwise("scale", lambda x, scale, bias: (x + bias) * scale, NUMBER)
 
 
-@op("tensor.math", method=True, inplace=by_map)
+@op("tensor.math", method=True, inplace=by_map, replays=True)
 def scale(
     x: Tensor,
     scale: Operand = 1.0,

@@ -4,53 +4,55 @@ from __future__ import annotations
 
 import numpy as np
 
-from numbagrad.backend import expr, maths
+from numbagrad.backend import dtypes, expr, maths
 from numbagrad.backend.expr import Expr, cast, make_complex, where
 from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.keywords import INPUT, OUT, UNARY
 from numbagrad.dispatch.registry import op
-from numbagrad.ops.shape.joining import stack
+from numbagrad.primitives.pairs import repacked
 from numbagrad.primitives.pointwise import ANY, FLOATING, INEXACT, Pointwise, pointwise
 
 _complex = Pointwise("complex", make_complex, FLOATING)
 _polar = Pointwise("polar", lambda r, t: make_complex(r * maths.cos(t), r * maths.sin(t)), FLOATING)
 
 
-@op("tensor.creation", keywords=OUT)
+@op("tensor.creation", keywords=OUT, replays=True)
 def complex(real: Tensor, imag: Tensor, name: str | None = None) -> Tensor:
     """``real + 1j * imag``"""
     return _complex(real, imag)
 
 
-@op("tensor.creation", method=True, keywords=OUT)
+@op("tensor.creation", method=True, keywords=OUT, replays=True)
 def polar(abs: Tensor, angle: Tensor, name: str | None = None) -> Tensor:
     """``abs * exp(1j * angle)``"""
     return _polar(abs, angle)
 
 
-@op("tensor.manipulation", method=True)
+@op("tensor.manipulation", method=True, replays=True)
 def as_complex(x: Tensor, name: str | None = None) -> Tensor:
     """A complex copy of pairs of real and imaginary parts, which lie along the last axis."""
     if x._layout.shape[-1:] != (2,):
         raise ValueError(f"the last axis must have size 2, got shape {x.shape}")
+    if x._layout.dtype in (dtypes.float32, dtypes.float64):
+        return repacked(x)
     return _complex(x[..., 0], x[..., 1])
 
 
-@op("tensor.manipulation", method=True)
+@op("tensor.manipulation", method=True, replays=True)
 def as_real(x: Tensor, name: str | None = None) -> Tensor:
     """A copy of the real and imaginary parts, along a new last axis."""
     if not x.is_complex():
         raise TypeError(f"expected a complex tensor, got {x.dtype.name}")
-    return stack([x.real(), x.imag()], -1)
+    return repacked(x)
 
 
-@op("tensor.manipulation", method=True)
+@op("tensor.manipulation", method=True, replays=True)
 def view_as_complex(input: Tensor) -> Tensor:
     """``as_complex``; despite the name, a copy."""
     return as_complex(input)
 
 
-@op("tensor.manipulation", method=True)
+@op("tensor.manipulation", method=True, replays=True)
 def view_as_real(input: Tensor) -> Tensor:
     """``as_real``; despite the name, a copy."""
     return as_real(input)

@@ -194,7 +194,7 @@ def rad2deg(x: Expr) -> Expr:
 _stanh = Pointwise("stanh", lambda x, a, b: b * maths.tanh(a * x), FLOATING)
 
 
-@op("tensor.math", method=True)
+@op("tensor.math", method=True, replays=True)
 def stanh(
     x: Tensor, scale_a: float = 0.67, scale_b: float = 1.7159, name: str | None = None
 ) -> Tensor:

@@ -71,7 +71,7 @@ def _replaced(x: Expr, nan: Expr, high: Expr, low: Expr) -> Expr:
 _nan_to_num = Pointwise("nan_to_num", _replaced, FLOATING)
 
 
-@op("tensor.math", method=True, inplace=by_map, keywords=UNARY)
+@op("tensor.math", method=True, inplace=by_map, keywords=UNARY, replays=True)
 def nan_to_num(
     x: Tensor,
     nan: float = 0.0,
@@ -119,7 +119,7 @@ def _exponent(x: Expr) -> Expr:
 _exponent_of = Pointwise("frexp", _exponent, FLOATING)
 
 
-@op("tensor.math", method=True, keywords=UNARY)
+@op("tensor.math", method=True, keywords=UNARY, replays=True)
 def frexp(x: Tensor, name: str | None = None) -> tuple[Tensor, Tensor]:
     """``m``, from 0.5 up to 1 in size, and a whole ``e`` of its dtype, with ``x = m * 2 ** e``."""
     exponent = _exponent_of(x.detach())
@@ -141,7 +141,7 @@ def _stepping(dtype: DType) -> Formula:
     return Formula.trace(step, [dtype, dtype])
 
 
-@op("tensor.math", method=True, keywords=BINARY)
+@op("tensor.math", method=True, keywords=BINARY, replays=True)
 def nextafter(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """The neighbour of ``x`` in its dtype, on the side of ``y``."""
     dtype = admit(FLOATING, result_type([x._layout, y._layout]))

@@ -2,14 +2,25 @@
 
 from __future__ import annotations
 
+import functools
+
 from numbagrad.backend import dtypes, maths
-from numbagrad.backend.dtypes import Kind
-from numbagrad.backend.expr import Expr, bitcast, where
+from numbagrad.backend.dtypes import DType, Kind
+from numbagrad.backend.expr import Expr, bitcast, cast, machine, where
+from numbagrad.backend.formula import Formula
+from numbagrad.backend.layout import Layout
+from numbagrad.backend.memo import memoised
+from numbagrad.backend.reducers import MAXIMUM
 from numbagrad.core.tensor import Operand, Tensor
+from numbagrad.dispatch.definition import Shortcut
 from numbagrad.dispatch.keywords import BINARY, INPUT, OTHER, deliver
+from numbagrad.dispatch.primitive import Op
 from numbagrad.dispatch.registry import op
+from numbagrad.dispatch.running import run
+from numbagrad.primitives.formulas import Map
+from numbagrad.primitives.index_checks import summary
 from numbagrad.primitives.inplace import by_copy, by_map
-from numbagrad.primitives.pointwise import Domain, Pointwise
+from numbagrad.primitives.pointwise import Domain, Pointwise, admit
 
 _INTEGER = Domain(Kind.INTEGER, Kind.INTEGER, "integer")
 
@@ -30,7 +41,14 @@ _right = Pointwise("bitwise_right_shift", lambda x, y: _shifted(x, y, False, Tru
 _logical = Pointwise("bitwise_right_shift", lambda x, y: _shifted(x, y, False, False), _INTEGER)
 
 
-@op("tensor.math", method=True, operator="lshift", inplace=by_map, keywords=INPUT | OTHER)
+@op(
+    "tensor.math",
+    method=True,
+    operator="lshift",
+    inplace=by_map,
+    keywords=INPUT | OTHER,
+    shortcut=Shortcut(_left.plans, 2),
+)
 def bitwise_left_shift(
     x: Operand,
     y: Operand,
@@ -43,7 +61,14 @@ def bitwise_left_shift(
     return result
 
 
-@op("tensor.math", method=True, operator="rshift", inplace=by_map, keywords=INPUT | OTHER)
+@op(
+    "tensor.math",
+    method=True,
+    operator="rshift",
+    inplace=by_map,
+    keywords=INPUT | OTHER,
+    shortcut=Shortcut(_right.plans, 2),
+)
 def bitwise_right_shift(
     x: Operand,
     y: Operand,
@@ -56,18 +81,48 @@ def bitwise_right_shift(
     return result
 
 
-_divisor = Pointwise("gcd", lambda a, b: where(b == 0, a, b), _INTEGER)
-_rest = Pointwise("gcd", maths.remainder, _INTEGER)
+_EUCLID_STEPS = 6  # for each launch; they finish nearly all pairs below a thousand
+
+
+@functools.cache
+def _euclid(dtype: DType) -> Formula:
+    """Any quotient keeps the common divisors, so it comes from a vector division of floats."""
+
+    def steps(*pair: Expr) -> list[Expr]:
+        a, b = (cast(each, dtypes.int64) for each in pair)
+        for _ in range(_EUCLID_STEPS):
+            times = machine("rint", cast(a, dtypes.float64) / cast(b, dtypes.float64))
+            a, b = where(b == 0, a, b), where(b == 0, 0, a - cast(times, dtypes.int64) * b)
+        return [cast(maths.absolute(each), dtype) for each in (a, b)]
+
+    return Formula.trace(steps, [dtype, dtype])
+
+
+@functools.cache
+def _unfinished(dtype: DType) -> Formula:
+    return Formula.trace(lambda rest: cast(rest != 0, dtypes.int32), [dtype])
+
+
+@memoised
+def _reducer(a: Layout, b: Layout) -> Op:
+    return Map("gcd", _euclid(admit(_INTEGER, a.dtype)), a, b)
+
+
+_promoted = Pointwise("gcd", lambda x, y: x, _INTEGER)
 _multiple = Pointwise("lcm", lambda x, y, common: maths.absolute(maths.floor_divide(x, common) * y))
 
 
 @op("tensor.math", method=True, inplace=by_copy, keywords=BINARY)
 def gcd(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     """The greatest common divisor of each pair of integers; 0 for two zeros."""
-    a, b = _divisor(x, y), _rest(x, y)
-    while b.any():
-        a, b = _divisor(a, b), _rest(a, b)
-    return a.abs()
+    if isinstance(x, Tensor) and isinstance(y, Tensor) and x._layout is y._layout:
+        a, b = x, y
+    else:
+        a, b = _promoted(x, y), _promoted(y, x)
+    while True:
+        a, b = run(_reducer(a._layout, b._layout), (a, b))
+        if not (b._layout.size and summary(_unfinished, MAXIMUM, b._layout)(b)):
+            return a
 
 
 @op("tensor.math", method=True, inplace=by_copy, keywords=BINARY)

@@ -117,7 +117,7 @@ def greater_equal(x: Expr, y: Expr) -> Expr:
     return x >= y
 
 
-@op("tensor.logic", method=True)
+@op("tensor.logic", method=True, replays=True)
 def equal_all(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """Whether the shapes and all the elements are equal, as a 0-d tensor."""
     if x._layout.shape != y._layout.shape:
@@ -134,7 +134,7 @@ def _close(equal_nan: Expr, x: Expr, y: Expr, rtol: Expr, atol: Expr) -> Expr:
 _isclose = Pointwise("isclose", _close, INEXACT, raw=1)
 
 
-@op("tensor.logic", method=True, keywords=INPUT | OTHER)
+@op("tensor.logic", method=True, keywords=INPUT | OTHER, replays=True)
 def isclose(
     x: Tensor,
     y: Tensor,
@@ -151,7 +151,7 @@ def isclose(
     )
 
 
-@op("tensor.logic", method=True, keywords=INPUT | OTHER)
+@op("tensor.logic", method=True, keywords=INPUT | OTHER, replays=True)
 def allclose(
     x: Tensor,
     y: Tensor,
@@ -271,6 +271,7 @@ _bitwise_not = Pointwise("bitwise_not", operator.invert, INTEGRAL)
     inplace=by_map,
     aliases=["bitwise_invert", "bitwise_invert_"],
     keywords=INPUT,
+    shortcut=Shortcut(_bitwise_not.plans, 1),
 )
 def bitwise_not(x: Tensor, out: Tensor | None = None, name: str | None = None) -> Tensor:
     """``~x``"""
@@ -285,7 +286,7 @@ _where = Pointwise("where", expr.where, raw=1)
 def where(condition: Tensor, *, name: str | None = None) -> tuple[Tensor, ...]: ...
 @overload
 def where(condition: Tensor, x: Operand, y: Operand, name: str | None = None) -> Tensor: ...
-@op("tensor.search", method=True, keywords=BINARY, anomaly=MOVES)
+@op("tensor.search", method=True, keywords=BINARY, anomaly=MOVES, replays=True)
 def where(
     condition: Tensor, x: Operand | None = None, y: Operand | None = None, name: str | None = None
 ) -> Any:

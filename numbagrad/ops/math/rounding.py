@@ -50,7 +50,7 @@ _round = Pointwise("round", lambda x: _rounded("rint", x), REAL)
 _round_to_places = Pointwise("round", _to_places, FLOATING)
 
 
-@op("tensor.ops", method=True, inplace=by_map, keywords=UNARY)
+@op("tensor.ops", method=True, inplace=by_map, keywords=UNARY, replays=True)
 def round(x: Tensor, decimals: int = 0, name: str | None = None) -> Tensor:
     """The nearest number with so many decimal places; a tie goes to the even one."""
     places = as_int("decimals", decimals)

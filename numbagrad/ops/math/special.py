@@ -6,18 +6,23 @@ import functools
 import math
 from collections.abc import Callable
 
-import numpy as np
-
 from numbagrad.backend import dtypes, maths
-from numbagrad.backend.expr import Expr, cast, where
+from numbagrad.backend.dtypes import DType
+from numbagrad.backend.expr import Expr, cast, index, where
+from numbagrad.backend.formula import Formula
 from numbagrad.backend.maths import gamma, special
+from numbagrad.backend.reducers import MAXIMUM
 from numbagrad.core.dtype import result_type
-from numbagrad.core.host import from_host
 from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.arguments import MAX_INTS, as_int, as_real, broadcast_shapes
 from numbagrad.dispatch.classes import FLOAT32
 from numbagrad.dispatch.keywords import BINARY, UNARY
 from numbagrad.dispatch.registry import op
+from numbagrad.dispatch.replaying import replaying
+from numbagrad.dispatch.running import on_one_place
+from numbagrad.primitives.counting import counting
+from numbagrad.primitives.generating import generated
+from numbagrad.primitives.index_checks import summary
 from numbagrad.primitives.inplace import by_copy, by_map
 from numbagrad.primitives.pointwise import FLOATING, Pointwise, admit, pointwise
 from numbagrad.primitives.views import reshaped
@@ -53,7 +58,7 @@ def _polygamma(order: int) -> Pointwise:
     return Pointwise("polygamma", lambda x: _in_double(gamma.polygamma(order), x), FLOATING)
 
 
-@op("tensor.math", method=True, inplace=by_map, keywords=UNARY)
+@op("tensor.math", method=True, inplace=by_map, keywords=UNARY, replays=True)
 def polygamma(x: Tensor, n: int, name: str | None = None) -> Tensor:
     """Derivative number ``n`` of ``digamma``, for ``n`` from 0 to 100."""
     order = as_int("n", n)
@@ -62,17 +67,18 @@ def polygamma(x: Tensor, n: int, name: str | None = None) -> Tensor:
     return _polygamma(order)(x)
 
 
-_lgamma_below = Pointwise("multigammaln", lambda x, step: gamma.lgamma(x - step), FLOATING)
+_lgamma_below = Pointwise("multigammaln", lambda x, at: gamma.lgamma(x - at / 2), FLOATING)
 
 
-@op("tensor.math", method=True, inplace=by_copy, keywords=UNARY)
+@op("tensor.math", method=True, inplace=by_copy, keywords=UNARY, replays=True)
 def multigammaln(x: Tensor, p: int, name: str | None = None) -> Tensor:
     """The logarithm of the multivariate gamma function of dimension ``p``."""
     count, dtype = as_int("p", p), admit(FLOATING, x._layout.dtype)
     if not 1 <= count <= MAX_INTS:
         raise ValueError(f"p must be from 1 to {MAX_INTS}, got {count}")
-    steps = from_host(np.arange(count) / 2, None, x._layout.device)
-    total = _lgamma_below.summed(x.astype("float64").unsqueeze(-1), steps, axes=[x.ndim])
+    wide = reshaped(x.astype("float64"), (*x._layout.shape, 1))
+    steps = counting(wide._layout.dense((count,)))
+    total = _lgamma_below.summed(wide, steps, axes=[x.ndim])
     return (total + count * (count - 1) / 4 * math.log(math.pi)).astype(dtype)
 
 
@@ -106,19 +112,44 @@ _integral = Pointwise("gammainc", _integrand, FLOATING)
 _from_integral = Pointwise("gammainc", _tail, FLOATING, raw=1)
 
 
-def _incomplete_gamma(x: Tensor, y: Tensor, upper: bool) -> Tensor:
-    """A double-exponential quadrature: its cost is fixed, and both arguments get gradients."""
+_NODES, _FIRST_NODE, _NODE_STEP = 99, -46, 0.08
+
+
+def _rule() -> list[Expr]:
+    t = cast(index + _FIRST_NODE, dtypes.float64) * _NODE_STEP
+    node = maths.exp(t - maths.exp(-t))
+    return [node, _NODE_STEP * node * (1 + maths.exp(-t))]
+
+
+@functools.cache
+def _rule_part(at: int) -> Formula:
+    return Formula.trace(lambda: _rule()[at], [])
+
+
+@functools.partial(replaying, "gammainc")
+def _by_quadrature(x: Tensor, y: Tensor, upper: bool) -> Tensor:
+    """A double-exponential rule: its cost is fixed, and both arguments get gradients."""
     dtype = admit(FLOATING, result_type([x._layout, y._layout]))
     shape = broadcast_shapes([x._layout.shape, y._layout.shape])
-    a, limit = x.astype("float64"), y.astype("float64")
-    lowest = a.detach().minimum(limit.detach())
-    if (lowest < 0).any():
-        raise ValueError("x and y must not be negative")
-    t = from_host(np.arange(-46, 53) * 0.08, None, lowest._layout.device)
-    nodes = (t - (-t).exp()).exp()
+    a, limit = on_one_place([x.astype("float64"), y.astype("float64")])
+    rule = [generated(_rule_part(at), a._layout.dense((_NODES,))) for at in (0, 1)]
     columns = [reshaped(each, (*each.shape, 1)) for each in (a, limit)]
-    integral = _integral.summed(*columns, nodes, 0.08 * nodes * (1 + (-t).exp()), axes=[len(shape)])
+    integral = _integral.summed(*columns, *rule, axes=[len(shape)])
     return _from_integral(upper, a, limit, integral).astype(dtype)
+
+
+@functools.cache
+def _negative(dtype: DType) -> Formula:
+    return Formula.trace(lambda x: cast(cast(x, dtypes.float64) < 0, dtypes.int32), [dtype])
+
+
+def _incomplete_gamma(x: Tensor, y: Tensor, upper: bool) -> Tensor:
+    for each in (x, y):
+        admit(FLOATING, each._layout.dtype)
+        if each._layout.size and summary(_negative, MAXIMUM, each._layout)(each):
+            raise ValueError("x and y must not be negative")
+    result: Tensor = _by_quadrature(x, y, upper)
+    return result
 
 
 @op("tensor.math", method=True, inplace=by_copy, keywords=BINARY)
@@ -181,7 +212,7 @@ _logit = Pointwise("logit", _log_odds, FLOATING)
 _clipped_logit = Pointwise("logit", _clipped_log_odds, FLOATING)
 
 
-@op("tensor.math", method=True, inplace=by_map, keywords=UNARY)
+@op("tensor.math", method=True, inplace=by_map, keywords=UNARY, replays=True)
 def logit(x: Tensor, eps: float | None = None, name: str | None = None) -> Tensor:
     """``log(x / (1 - x))``; with ``eps``, ``x`` is first held between ``eps`` and ``1 - eps``."""
     margin = 0.0 if eps is None else as_real("eps", eps)

@@ -261,13 +261,21 @@ def _deviations(*types: DType) -> tuple[Formula, Formula]:
     return values, squares
 
 
-_unscaled = Pointwise("var", lambda squares, count, factor: squares / count / factor / factor)
-_deviation = Pointwise("std", lambda squares, count, factor: square_root(squares / count) / factor)
+def _unscaled(squares: Expr, count: Expr, factor: Expr) -> Expr:
+    return squares / count / factor / factor
 
 
-def _dispersion(
-    finish: Pointwise, x: Tensor, axis: Any, correction: float, keepdim: bool
-) -> Tensor:
+def _deviation(squares: Expr, count: Expr, factor: Expr) -> Expr:
+    return square_root(squares / count) / factor
+
+
+@functools.cache
+def _finisher(name: str, dtype: DType) -> Pointwise:
+    finish = _unscaled if name == "var" else _deviation
+    return Pointwise(name, lambda *operands: cast(finish(*operands), dtype))
+
+
+def _dispersion(name: str, x: Tensor, axis: Any, correction: float, keepdim: bool) -> Tensor:
     """Equal values give exactly 0, and no square leaves the range."""
     shape, dtype = x._layout.shape, dtypes.real_part(admit(INEXACT, x._layout.dtype))
     axes, operands = reduced_axes(axis, len(shape)), [x]
@@ -280,7 +288,7 @@ def _dispersion(
     total = dispatch(AroundMean, (centre, *operands), *settings)
     factor = reshaped(operands[1], total._layout.shape) if is_double(dtype) else 1.0
     count = builtins.max(math.prod(shape[at] for at in axes) - correction, 0)
-    return finish(total, count, factor).astype(dtype)
+    return _finisher(name, dtype)(total, count, factor)
 
 
 @op("tensor.stat", method=True, keywords=REDUCTION, autocast=FLOAT32, replays=True)
@@ -297,7 +305,7 @@ def var(
     if unbiased is not None and correction != 1:
         raise ValueError("unbiased and correction cannot both be given")
     lost = as_real("correction", correction) if unbiased is None else float(bool(unbiased))
-    return _dispersion(_unscaled, x, axis, lost, keepdim)
+    return _dispersion("var", x, axis, lost, keepdim)
 
 
 @op("tensor.stat", method=True, keywords=REDUCTION, autocast=FLOAT32, replays=True)
@@ -309,4 +317,4 @@ def std(
     name: str | None = None,
 ) -> Tensor:
     """The square root of ``var``."""
-    return _dispersion(_deviation, x, axis, float(bool(unbiased)), keepdim)
+    return _dispersion("std", x, axis, float(bool(unbiased)), keepdim)

@@ -69,7 +69,7 @@ def cumprod(
     return _accumulated(Product, x, dim, dtype or (x.dtype if x.is_integer() else None))
 
 
-@op("tensor.math", method=True, keywords=UNARY | DIM)
+@op("tensor.math", method=True, keywords=UNARY | DIM, replays=True)
 def logcumsumexp(
     x: Tensor, axis: int | None = None, dtype: DTypeLike | None = None, name: str | None = None
 ) -> Tensor:
@@ -160,7 +160,7 @@ def _trapezoids(y: Tensor, x: Tensor | None, dx: Any, axis: Any) -> Tensor:
     return _area(*heights, diff(x.astype(admit(INEXACT, x.dtype)), axis=axis - y.ndim))
 
 
-@op("tensor.math", method=True, keywords=DIM)
+@op("tensor.math", method=True, keywords=DIM, replays=True)
 def trapezoid(
     y: Tensor,
     x: Tensor | None = None,
@@ -172,7 +172,7 @@ def trapezoid(
     return _trapezoids(y, x, dx, axis).sum(as_axis(axis, y.ndim) - y.ndim)
 
 
-@op("tensor.math", method=True, keywords=DIM)
+@op("tensor.math", method=True, keywords=DIM, replays=True)
 def cumulative_trapezoid(
     y: Tensor,
     x: Tensor | None = None,

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from numbagrad.backend import dtypes
+from numbagrad.backend.device import Kernel, Storage
 from numbagrad.backend.dtypes import DType
 from numbagrad.backend.expr import Expr, cast, where
 from numbagrad.backend.formula import Formula
@@ -15,12 +16,14 @@ from numbagrad.backend.layout import Layout
 from numbagrad.backend.memo import memoised
 from numbagrad.backend.ordering import sort_key
 from numbagrad.core.dtype import DTypeLike
-from numbagrad.core.maps import check_fits, filled, map_into
-from numbagrad.core.tensor import Ints, Tensor, tensor_over
+from numbagrad.core.maps import check_fits, filled, filling, plan_map
+from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.dispatch.arguments import as_index_dtype, one_of
 from numbagrad.dispatch.keywords import DIM, INPUT, OUT, UNARY
 from numbagrad.dispatch.launchers import launcher
+from numbagrad.dispatch.primitive import Op
 from numbagrad.dispatch.registry import op
+from numbagrad.dispatch.running import run
 from numbagrad.ops.index.gathering import nonzero, take_along_axis
 from numbagrad.ops.reduce.scans import along_or_flat, cumsum, diff
 from numbagrad.ops.shape.joining import concat
@@ -31,6 +34,8 @@ from numbagrad.primitives.pointwise import ORDERED, Pointwise, admit
 from numbagrad.primitives.rows import Axes, put_rows, take_rows, true_positions
 from numbagrad.primitives.views import broadcast_view, reshaped
 
+_FEW_PAIRS = 4096  # comparing so many takes less than a sort and a search
+
 
 @op("tensor.search", method=True)
 def argwhere(input: Tensor) -> Tensor:
@@ -39,7 +44,7 @@ def argwhere(input: Tensor) -> Tensor:
     return found
 
 
-@op("tensor.math", method=True, keywords=INPUT | DIM)
+@op("tensor.math", method=True, keywords=INPUT | DIM, replays=True)
 def count_nonzero(
     x: Tensor, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
 ) -> Tensor:
@@ -55,8 +60,15 @@ def _bisect(low: Expr, step: Expr, right: Expr, probe: Expr, value: Expr) -> Exp
 _bisected = Pointwise("searchsorted", _bisect, ORDERED, raw=3, compares=True)
 
 
+class _Search(Op):
+    name = "searchsorted"
+
+    def __init__(self, kernel: Kernel, values: Layout) -> None:
+        self.launches(kernel, [values.dense(dtype=dtypes.int64)], 2, 1)
+
+
 @memoised
-def _searcher(lines: Layout, values: Layout) -> Callable[..., Tensor] | None:
+def _searcher(lines: Layout, values: Layout) -> Op | None:
     admit(ORDERED, lines.dtype), admit(ORDERED, values.dtype)
     if not (lines.size and values.size and lines.contiguous and values.contiguous):
         return None
@@ -64,13 +76,14 @@ def _searcher(lines: Layout, values: Layout) -> Callable[..., Tensor] | None:
         return None
     rows = lines.size // lines.shape[-1]
     kernel = lines.device.plan_search(*(x.dense((rows, x.size // rows)) for x in (lines, values)))
-    return kernel and launcher(kernel, [values.dense(dtype=dtypes.int64)], 2, 1)
+    return kernel and _Search(kernel, values)
 
 
 def _insertion_points(lines: Tensor, values: Tensor, right: bool) -> Tensor:
     """Without the kernel all the searches halve their ranges together, by gathers and maps."""
     if search := _searcher(lines._layout, values._layout):
-        return search((lines, values), (int(right),))
+        found: Tensor = run(search, (lines, values), (int(right),))
+        return found
     flat, left = flatten(lines.detach()), lines._layout.shape[-1]
     starts = positions(lines, (*lines._layout.shape[:-1], 1) if lines.ndim > 1 else ()) * left
     low, values = broadcast_view(starts, values._layout.shape), values.detach()
@@ -81,7 +94,7 @@ def _insertion_points(lines: Tensor, values: Tensor, right: bool) -> Tensor:
     return low - starts
 
 
-@op("tensor.search", keywords=OUT | {"input": "values"})
+@op("tensor.search", keywords=OUT | {"input": "values"}, replays=True)
 def searchsorted(
     sorted_sequence: Tensor,
     values: Tensor,
@@ -117,7 +130,7 @@ def searchsorted(
     return found.astype(dtypes.int32) if out_int32 else found
 
 
-@op("tensor.search", method=True, keywords=UNARY | {"boundaries": "sorted_sequence"})
+@op("tensor.search", method=True, keywords=UNARY | {"boundaries": "sorted_sequence"}, replays=True)
 def bucketize(
     x: Tensor,
     sorted_sequence: Tensor,
@@ -131,7 +144,12 @@ def bucketize(
     return searchsorted(sorted_sequence, x, out_int32, right)
 
 
-@op("tensor.math", method=True, keywords=UNARY | {"elements": "x", "test_elements": "test_x"})
+@op(
+    "tensor.math",
+    method=True,
+    keywords=UNARY | {"elements": "x", "test_elements": "test_x"},
+    replays=True,
+)
 def isin(
     x: Tensor,
     test_x: Tensor,
@@ -140,9 +158,14 @@ def isin(
     name: str | None = None,
 ) -> Tensor:
     """Whether each element equals one of ``test_x``. ``assume_unique`` changes no result."""
-    members = ordered(flatten(test_x.detach()), 0)[0]
-    places = _insertion_points(members, x, right=False)
-    found = (take_rows(members, places) == x) & (places < members.size)
+    admit(ORDERED, x.dtype), admit(ORDERED, test_x.dtype)
+    members = flatten(test_x.detach())
+    if x.size * members.size <= _FEW_PAIRS:
+        found = (reshaped(x.detach(), (*x._layout.shape, 1)) == members).any(-1)
+    else:
+        members = ordered(members, 0)[0]
+        places = _insertion_points(members, x, right=False)
+        found = (take_rows(members, places) == x) & (places < members.size)
     return ~found if invert else found
 
 
@@ -152,17 +175,26 @@ def _differing(dtype: DType) -> Formula:
     return Formula.trace(lambda a, b: cast(a, wide) != cast(b, wide), [dtype, dtype])
 
 
+@memoised
+def _run_marker(lines: Layout) -> Callable[..., Tensor]:
+    starts = lines.dense(dtype=dtypes.bool_)
+    shape = (*lines.shape[:-1], max(lines.shape[-1] - 1, 0))
+    rest, flags = (x.strided(shape, x.strides) for x in (lines, starts))
+    firsts = starts.strided((*shape[:-1], min(lines.shape[-1], 1)), starts.strides)
+    mark = plan_map(filling(dtypes.bool_, bool), [firsts], [])
+    compare = plan_map(_differing(lines.dtype), [flags], [rest, rest])
+    step = lines.strides[-1] * lines.dtype.itemsize
+
+    def kernel(result: Storage, at: int, source: Storage, offset: int) -> None:
+        mark(result, at, True)
+        compare(result, at + 1, source, offset + step, source, offset)
+
+    return launcher(kernel, [starts], 1)
+
+
 def _starts_run(lines: Tensor) -> Tensor:
     """Along the last axis, whether each element differs from the one before it, or is the first."""
-    layout = lines._layout
-    starts = filled(layout.dense(dtype=dtypes.bool_), True)
-    if layout.size:
-        shape = (*layout.shape[:-1], layout.shape[-1] - 1)
-        rest, flags = (x.strided(shape, x.strides) for x in (layout, starts._layout))
-        steps = layout.strides[-1] * layout.dtype.itemsize, 0
-        pair = [tensor_over(lines._storage, lines._offset + step, rest) for step in steps]
-        map_into(_differing(layout.dtype), (tensor_over(starts._storage, 1, flags), *pair))
-    return starts
+    return _run_marker(lines._layout)((lines,), ())
 
 
 def _lexical_keys(columns: Tensor) -> Tensor:
@@ -237,8 +269,10 @@ def unique_consecutive(
     If asked, a tuple with: the run that each of ``x`` is in, and the length of each run.
     """
     x, axis = along_or_flat(x, axis if x.ndim else None)
-    starts = _starts_run(moveaxis(x.detach(), axis, -1))
-    starts = starts.any(range(x.ndim - 1)) if x.ndim > 1 else starts
+    if x.ndim == 1:
+        starts = _starts_run(x)
+    else:
+        starts = _starts_run(moveaxis(x.detach(), axis, -1)).any(range(x.ndim - 1))
     firsts = true_positions(starts)
     return _asked(
         take_rows(x, firsts, Axes((axis,), axis)),

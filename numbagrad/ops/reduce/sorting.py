@@ -43,7 +43,7 @@ def argsort(
     return ordered(x.detach(), as_axis(axis, x.ndim), None, bool(descending))[1]
 
 
-@op("tensor.search", method=True, keywords=OUT, anomaly=MOVES)
+@op("tensor.search", method=True, keywords=OUT, anomaly=MOVES, replays=True)
 def msort(input: Tensor) -> Tensor:
     """``sort`` along the first axis."""
     return sort(input, 0)
@@ -80,7 +80,7 @@ def one_per_line(found: Tensor, x: Tensor, axes: tuple[int, ...], keepdim: bool)
     return reshaped(found.contiguous(), tuple(sizes))
 
 
-@op("tensor.search", method=True, keywords=REDUCTION, anomaly=MOVES)
+@op("tensor.search", method=True, keywords=REDUCTION, anomaly=MOVES, replays=True)
 def kthvalue(
     x: Tensor, k: int, axis: int | None = None, keepdim: bool = False, name: str | None = None
 ) -> tuple[Tensor, Tensor]:
@@ -97,7 +97,7 @@ _if_new = Pointwise(
 )
 
 
-@op("tensor.search", method=True, keywords=REDUCTION, anomaly=MOVES)
+@op("tensor.search", method=True, keywords=REDUCTION, anomaly=MOVES, replays=True)
 def mode(
     x: Tensor, axis: int = -1, keepdim: bool = False, name: str | None = None
 ) -> tuple[Tensor, Tensor]:

@@ -19,6 +19,7 @@ from numbagrad.dispatch.keywords import REDUCTION, Overload
 from numbagrad.dispatch.registry import op
 from numbagrad.ops.reduce.sorting import one_per_line
 from numbagrad.ops.shape.joining import concat, stack
+from numbagrad.primitives.generating import constant
 from numbagrad.primitives.lines import axes_last, ordered, pick
 from numbagrad.primitives.pointwise import FLOATING, INEXACT, ORDERED, Pointwise, admit
 from numbagrad.primitives.selection import Selected, is_worth_selecting
@@ -63,6 +64,11 @@ def reduce_as(x: Tensor, target: Tensor, name: str | None = None) -> Tensor:
     return reshaped(x[None].sum(axes), shape)
 
 
+_middle_rank = Pointwise(
+    "median", lambda spoilt, count, lower: where(spoilt, count, (count - lower) >> 1), raw=1
+)
+
+
 class _Ranked:
     """The lines of ``x`` over some axes, from which values are picked by their rank."""
 
@@ -82,25 +88,19 @@ class _Ranked:
     def order(self) -> Tensor:
         return ordered(self.lines.detach(), self.lines.ndim - 1)[1]
 
-    def _unless_spoilt(self, rank: Tensor) -> Tensor:
-        chosen: Tensor = self.spoilt.where(self.count, rank.astype(dtypes.int64))
-        return chosen
-
-    def position(self, rank: Tensor) -> Tensor:
-        return pick(self.order, self._unless_spoilt(rank))
-
     def middles(self) -> Iterator[Tensor]:
         """The position of the lower middle value, and then of the upper."""
-        lower, upper = (self.count - 1) // 2, self.count // 2
+        ranks = (_middle_rank(self.spoilt, self.count, lower) for lower in (1, 0))
         if is_worth_selecting(self.lines):
-            selected = Selected(self.lines, self._unless_spoilt(lower))
+            selected = Selected(self.lines, next(ranks))
             yield selected.position
-            yield selected.position_near(self._unless_spoilt(upper))
+            yield selected.position_near(next(ranks))
         else:
-            yield from map(self.position, (lower, upper))
+            yield from (pick(self.order, rank) for rank in ranks)
 
     def value(self, rank: Tensor) -> Tensor:
-        return pick(self.lines, self.position(rank))
+        rank = self.spoilt.where(self.count, rank.astype(dtypes.int64))
+        return pick(self.lines, pick(self.order, rank))
 
 
 def _interpolate(weight: Expr, low: Expr, high: Expr) -> Expr:
@@ -142,7 +142,7 @@ _BY_DIM = Overload(
 )
 
 
-@op("tensor.stat", method=True, keywords=REDUCTION, overload=_BY_DIM)
+@op("tensor.stat", method=True, keywords=REDUCTION, overload=_BY_DIM, replays=True)
 def median(
     x: Tensor,
     axis: int | None = None,
@@ -159,7 +159,7 @@ def median(
     return _median(x, axis, keepdim, mode, skips_nan=False)
 
 
-@op("tensor.stat", method=True, keywords=REDUCTION)
+@op("tensor.stat", method=True, keywords=REDUCTION, replays=True)
 def nanmedian(
     x: Tensor,
     axis: Ints | None = None,
@@ -179,6 +179,8 @@ _ROUNDINGS = {"lower": "floor", "higher": "ceil", "nearest": "round"}
 
 def _fractions(q: Any, x: Tensor) -> Tensor:
     """As a float64 vector on the place of ``x``."""
+    if type(q) in (int, float) and 0 <= q <= 1:
+        return constant(x._layout.dense((1,), dtypes.float64), q)
     if not isinstance(q, Tensor):
         listed = [as_real("q", each) for each in (q if isinstance(q, list | tuple) else [q])]
         q = from_host(listed, dtypes.float64, x._layout.device)
@@ -204,11 +206,12 @@ def _quantile(x: Tensor, q: Any, axis: Any, keepdim: bool, method: str, skips_na
             found = _halfway(ranked.value(rank.floor()), ranked.value(rank.ceil()))
         else:
             found = ranked.value(getattr(rank, _ROUNDINGS[method])())
-    results = [one_per_line(each, x, ranked.axes, keepdim) for each in found.unbind(-1)]
-    return stack(results) if len(results) > 1 else results[0]
+    if fractions.size == 1:
+        return one_per_line(found, x, ranked.axes, keepdim)
+    return stack([one_per_line(each, x, ranked.axes, keepdim) for each in found.unbind(-1)])
 
 
-@op("tensor.stat", method=True, keywords=REDUCTION)
+@op("tensor.stat", method=True, keywords=REDUCTION, replays=True)
 def quantile(
     x: Tensor,
     q: float | Sequence[float] | Tensor,
@@ -225,7 +228,7 @@ def quantile(
     return _quantile(x, q, axis, keepdim, interpolation, skips_nan=False)
 
 
-@op("tensor.stat", method=True, keywords=REDUCTION)
+@op("tensor.stat", method=True, keywords=REDUCTION, replays=True)
 def nanquantile(
     x: Tensor,
     q: float | Sequence[float] | Tensor,
