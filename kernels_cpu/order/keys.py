@@ -14,6 +14,7 @@ from numbagrad.backend.layout import Layout, ceil_div
 from numbagrad.backend.seam import Signature
 
 _MAX_DIGIT_BITS = 11  # so many places of writing still fit in cache
+_SPARSE_DIGIT_BITS = 9  # wide keys use every digit, and fewer places of writing then pay
 _SPARSE_BITS = 1  # with so many more bits than number the keys, evenly spread ones seldom tie
 
 
@@ -21,7 +22,8 @@ def plan_sort(keys: Layout, bound: int) -> Kernel:
     length, bits = keys.size, max((bound - 1).bit_length(), 1)
     # One counting pass serves if there are hardly more possible keys than keys.
     affordable = max(length.bit_length() + 1, 6)
-    passes = 1 if bits <= affordable else ceil_div(bits, min(affordable, _MAX_DIGIT_BITS))
+    widest = _MAX_DIGIT_BITS if bits <= 3 * _MAX_DIGIT_BITS else _SPARSE_DIGIT_BITS
+    passes = 1 if bits <= affordable else ceil_div(bits, min(affordable, widest))
     digit_bits = ceil_div(bits, passes)
     spare_passes = (bits - length.bit_length() - _SPARSE_BITS) // digit_bits
     job = SortJob(length, passes, digit_bits, spare_passes if spare_passes > 1 else 0)

@@ -43,9 +43,11 @@ class Total(Reduce):
         if is_recording() or in_use or self.formula.tensors[0] is not self.formula.outputs[0].dtype:
             return super().backward(grad, wanted, saved, scalars)
         # With nothing to convert or to record, the gradient is only repeated along the axes.
-        if self.reducer is MEAN:
-            grad = grad / self.count
-        return (self.spread(grad),)
+        self.shortcuts = {**(self.shortcuts or {}), (wanted, grad._layout): self._repeated}
+        return self._repeated(grad, saved, scalars)
+
+    def _repeated(self, grad: Tensor, saved: Any, scalars: Scalars) -> Grads:
+        return (self.spread(grad / self.count if self.reducer is MEAN else grad),)
 
 
 @functools.cache

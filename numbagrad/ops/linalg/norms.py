@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 
@@ -20,6 +21,7 @@ from numbagrad.dispatch.keywords import (
     UNARY,
 )
 from numbagrad.dispatch.registry import op
+from numbagrad.dispatch.replaying import replaying
 from numbagrad.ops.linalg.solving import inv
 from numbagrad.ops.linalg.spectral import svdvals
 from numbagrad.primitives.counting import positions
@@ -87,7 +89,6 @@ def matrix_norm(
     method=True,
     keywords=INPUT | DIM | KEEPDIMS | {"A": "x", "ord": "p"},
     autocast=FLOAT32,
-    replays=True,
 )
 def norm(
     x: Tensor,
@@ -102,14 +103,17 @@ def norm(
 
     ``p`` defaults to 2, which over two axes is the largest singular value, and not ``"fro"``.
     """
-    x = x if dtype is None else x.astype(dtype)
+    result: Tensor = _norm(x if dtype is None else x.astype(dtype), p, axis, keepdim)
+    return result if out is None else result._delivered_to(out)
+
+
+@functools.partial(replaying, "norm")  # not the op itself, which may change its `out`
+def _norm(x: Tensor, p: float | str | None, axis: Ints | None, keepdim: bool) -> Tensor:
     order = 2 if p is None else one_of("p", p, ("fro", "nuc")) if isinstance(p, str) else p
     axes = range(x.ndim) if axis is None else as_ints("axis", axis)
     if order == "nuc" or (axis is not None and len(axes) == 2):
-        result = matrix_norm(x, order, axes, keepdim)
-    else:
-        result = vector_norm(x, 2 if isinstance(order, str) else order, axis, keepdim)
-    return result if out is None else result._delivered_to(out)
+        return matrix_norm(x, order, axes, keepdim)
+    return vector_norm(x, 2 if isinstance(order, str) else order, axis, keepdim)
 
 
 @op("linalg", method=True, keywords=UNARY | {"A": "x"})

@@ -21,37 +21,20 @@ from numbagrad.dispatch.registry import op
 from numbagrad.ops.create.creation import to_tensor
 from numbagrad.ops.reduce.scans import diff
 from numbagrad.ops.reduce.searching import searchsorted
-from numbagrad.primitives.along import spread_along
 from numbagrad.primitives.counting import positions
-from numbagrad.primitives.index_checks import as_vector, summary
+from numbagrad.primitives.index_checks import check_integers, summary
 from numbagrad.primitives.pointwise import FLOATING, ORDERED, Pointwise, admit
-from numbagrad.primitives.rows import add_rows, add_rows_into
-from numbagrad.primitives.views import broadcast_view, reshaped
+from numbagrad.primitives.rows import add_rows
+from numbagrad.primitives.tallies import tally
+from numbagrad.primitives.views import reshaped
 
 Span = tuple[float, float]
 
 
-# Counts are kept in several tables, which threads share out, if there are many more values.
-_TABLES, _MANY_VALUES, _VALUES_FOR_EACH = 8, 1 << 15, 64
-
-
-def _counts(bins: Tensor, count: int) -> Tensor:
-    one, size = filled(bins._layout.dense(()), 1), bins._layout.size
-    if size < max(_MANY_VALUES, _VALUES_FOR_EACH * count):
-        counts = filled(bins._layout.dense((count,)), 0)
-        add_rows_into(counts, bins, one)
-        return counts
-    bins, shape = as_vector(bins), (_TABLES, size // _TABLES)
-    even = size - size % _TABLES
-    parts = reshaped(bins[:even], shape)
-    tables = spread_along(broadcast_view(one, shape), parts, 1, (_TABLES, count + 1))
-    return add_rows(tables[:, :count].sum(0), bins[even:], one)
-
-
-def _tally(bins: Tensor, count: int, weights: Tensor | None) -> Tensor:
+def _totals(bins: Tensor, count: int, weights: Tensor | None) -> Tensor:
     """As int64, or with weights as float64. A bin numbered ``count`` is left out."""
     if weights is None:
-        return _counts(bins, count)
+        return tally(bins, count)
     if weights.shape != bins.shape:
         raise ValueError(f"the weights must have shape {bins.shape}, got {weights.shape}")
     admit(ORDERED, weights.dtype)
@@ -74,9 +57,8 @@ def bincount(
 
     Counts are int64. Sums are float32 for weights up to that precision, and otherwise float64.
     """
-    if not x.is_integer():
-        raise TypeError(f"x must hold integers, got {x.dtype.name}")
-    if x.ndim != 1:
+    check_integers("x", x)
+    if len(x._layout.shape) != 1:
         raise ValueError(f"x must be a vector, got shape {x.shape}")
     count = as_int("minlength", minlength)
     last = summary(_negative_last, MAXIMUM, x._layout)(x) if x._layout.size else -1
@@ -84,7 +66,7 @@ def bincount(
         raise ValueError("neither x nor minlength can be negative")
     # Backward reads the bins, so with weights they are a copy.
     bins = x if weights is None and x._layout.dtype is dtypes.int64 else x.cast(dtypes.int64)
-    totals = _tally(bins, max(count, last + 1), weights)
+    totals = _totals(bins, max(count, last + 1), weights)
     single = weights is not None and dtypes.computed_in(weights.dtype) is dtypes.float32
     return totals.astype(dtypes.float32) if single else totals
 
@@ -165,7 +147,7 @@ def histogram(
     dtype = dtypes.computed_in(x.dtype)
     count, low, high, factor = _grid(bins, _range_of(x) if min == max else (min, max), 1, dtype)
     distinct = (high - low) / count > _spacing(dtype, low, high)
-    totals = _tally(_bins(count, low, high, factor, distinct, x), count, weight)
+    totals = _totals(_bins(count, low, high, factor, distinct, x), count, weight)
     if density:
         totals = totals.astype(dtypes.float64) * (count * factor / (high - low)) / totals.sum()
     return totals if weight is None and not density else totals.astype(dtypes.float32)
@@ -234,6 +216,7 @@ def histogramdd(
         after, count = searchsorted(edge, values, right=True), edge.size - 1
         cell, cells = _next_cells(cell, cells, after, count, values, edge[-1]), cells * count
         edges.append(edge.astype(dtype))
-        volumes = volumes[..., None] * diff(edge.astype(dtypes.float64))
-    totals = reshaped(_tally(cell, cells, weights), volumes._layout.shape)
+        if density:
+            volumes = volumes[..., None] * diff(edge.astype(dtypes.float64))
+    totals = reshaped(_totals(cell, cells, weights), tuple([edge.size - 1 for edge in edges]))
     return (totals / volumes / totals.sum() if density else totals).astype(dtype), edges

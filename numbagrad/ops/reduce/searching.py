@@ -32,8 +32,10 @@ from numbagrad.primitives.counting import positions
 from numbagrad.primitives.lines import axes_last, ordered, pick
 from numbagrad.primitives.pointwise import ORDERED, Pointwise, admit
 from numbagrad.primitives.rows import Axes, put_rows, take_rows, true_positions
+from numbagrad.primitives.tallies import tally
 from numbagrad.primitives.views import broadcast_view, reshaped
 
+_WORTH_COUNTING = 4096  # fewer values are sorted in less time than the further launches take
 _FEW_PAIRS = 4096  # comparing so many takes less than a sort and a search
 
 
@@ -220,6 +222,23 @@ def _asked(values: Tensor, dtype: Any, *extras: tuple[bool, Callable[[], Tensor]
     return (values, *chosen) if chosen else values
 
 
+def _unique_by_counting(
+    x: Tensor, low: int, high: int, dtype: DTypeLike, inverse: bool, counts: bool
+) -> Any:
+    """Integers in a narrow range need no sort."""
+    bins = x.astype(dtypes.int64)
+    bins = bins - low if low else bins
+    totals = tally(bins, high - low + 1)
+    occurs = totals > 0
+    found = true_positions(occurs)
+    return _asked(
+        (found + low).astype(x.dtype),
+        dtype,
+        (inverse, lambda: take_rows(cumsum(occurs) - 1, bins)),
+        (counts, lambda: take_rows(totals, found)),
+    )
+
+
 @op("tensor.manipulation", method=True)
 def unique(
     x: Tensor,
@@ -238,6 +257,10 @@ def unique(
     """
     admit(ORDERED, x.dtype)
     x, axis = along_or_flat(x, axis if x.ndim else None)
+    if x.ndim == 1 and x.size >= _WORTH_COUNTING and x.is_integer() and not return_index:
+        low, high = int(x.min()), int(x.max())
+        if high - low < x.size:
+            return _unique_by_counting(x, low, high, dtype, return_inverse, return_counts)
     keys = x.detach()
     if x.ndim > 1:
         lines = axes_last(keys, [axis])

@@ -103,3 +103,13 @@ def test_the_state_is_plain_data_under_every_spelling():
     assert ng.rand([3]).tolist() == due
     assert ng.Generator().initial_seed() == 2**64 - 1
     assert ng.Generator("cpu").seed() == ng.get_rng_state("cpu")[0][0]
+
+
+@pytest.mark.parametrize("part", [slice(1, 9), slice(1, 8), slice(1, 9, 2)])
+def test_a_fill_in_place_draws_the_same_and_stays_inside_its_view(part):
+    x, expected = ng.zeros([12]), np.zeros(12, "f")
+    ng.seed(1)
+    x[part].normal_()
+    ng.seed(1)
+    expected[part] = ng.randn(expected[part].shape).numpy()
+    np.testing.assert_array_equal(x.numpy(), expected)

@@ -86,3 +86,19 @@ def test_topk_writes_to_out():
 def test_runs_of_halves_compare_values_and_not_bits():
     x = ng.to_tensor([0.0, -0.0, 1.0, np.nan, np.nan], "float16")
     assert x.unique_consecutive(return_counts=True)[1].tolist() == [2, 1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "low", "span"), [("int64", -(2**63), 3000), ("int64", 0, 9), ("int8", -128, 256)]
+)
+def test_many_integers_in_a_narrow_range_are_told_apart(dtype, low, span):
+    x = (np.random.default_rng(0).integers(span, size=5000) + low).astype(dtype)
+    found = ng.unique(ng.to_tensor(x), return_inverse=True, return_counts=True)
+    for ours, expected in zip(found, np.unique(x, False, True, True), strict=True):
+        assert_array_equal(ours.numpy(), expected, strict=True)
+
+
+@pytest.mark.parametrize("members", [5, 500])
+def test_membership_among_few_and_many(members):
+    x, among = (np.random.default_rng(n).integers(600, size=n) for n in (400, members))
+    assert_array_equal(ng.isin(ng.to_tensor(x), ng.to_tensor(among)).numpy(), np.isin(x, among))
