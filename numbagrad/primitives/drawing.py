@@ -11,8 +11,6 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-
 from numbagrad.backend import dtypes, philox
 from numbagrad.backend.device import Storage
 from numbagrad.backend.dtypes import DType, Kind
@@ -20,6 +18,7 @@ from numbagrad.backend.expr import Expr, bitcast, cast, index, where
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout, ceil_div
 from numbagrad.backend.memo import memoised
+from numbagrad.backend.reducers import MAXIMUM, MINIMUM
 from numbagrad.core.maps import check_fits, plan_map
 from numbagrad.core.random_state import default_generator
 from numbagrad.core.tensor import Tensor, no_room_for, tensor_over
@@ -83,11 +82,9 @@ def _sampling(sampler: Sampler, dtype: DType) -> Formula:
 def _filler(layout: Layout, sampler: Sampler) -> tuple[_Fill, int]:
     """What fills contiguous memory, and how many bytes it writes."""
     dtype, take = layout.dtype, default_generator._take
-    if sampler is integers and dtype.kind is not Kind.INTEGER:
-        raise TypeError(f"dtype must be an integer type, got {dtype.name}")
     if sampler is not integers and dtype.kind < Kind.FLOAT:
         raise TypeError(f"dtype must be a floating-point or complex type, got {dtype.name}")
-    if dtype.kind is Kind.COMPLEX:
+    if sampler is not integers and dtype.kind is Kind.COMPLEX:
         parts, nbytes = _filler(layout.dense((2 * layout.size,), dtypes.real_part(dtype)), sampler)
         share = math.sqrt(0.5) if sampler is normals else 1  # the two parts share the variance
         return lambda storage, at, a, b: parts(storage, at, a, b * share), nbytes
@@ -95,13 +92,13 @@ def _filler(layout: Layout, sampler: Sampler) -> tuple[_Fill, int]:
     count = len(formula.outputs)
     part = layout.dense((ceil_div(layout.size, count),))
     kernel, step = plan_map(formula, [part] * count, []), part.nbytes
-    whole = np.iinfo(dtype.numpy) if sampler is integers else None
-    lowest, highest = (whole.min, whole.max) if whole else (0, 0)
+    whole = dtype if dtype.kind is Kind.INTEGER else dtypes.int64
+    lowest, highest = MAXIMUM.neutral(whole).real, MINIMUM.neutral(whole).real
 
     def one(storage: Storage, at: int, low: int, last: int) -> None:
         if low < lowest or last > highest:
-            check_fits(low, dtype)
-            check_fits(last, dtype)
+            check_fits(low, whole)
+            check_fits(last, whole)
         key, stream = take()
         kernel(storage, at, key, stream, low, last)
 

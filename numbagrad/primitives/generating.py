@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
+from numbagrad.backend.memo import memoised
 from numbagrad.core.maps import check_fill, filling, plan_map
 from numbagrad.core.tensor import Tensor
+from numbagrad.dispatch.launchers import launcher
 from numbagrad.dispatch.primitive import Op
 from numbagrad.dispatch.running import dispatch
 
@@ -29,3 +33,9 @@ def constant(layout: Layout, value: complex) -> Tensor:
     """A contiguous tensor with one value throughout."""
     check_fill(value, layout.dtype)
     return generated(filling(layout.dtype, type(value)), layout, value)
+
+
+@memoised
+def fill_launcher(layout: Layout) -> Callable[..., Tensor]:
+    """``launch((), (n,))`` is ``constant`` of a small integer, in less time and as no primitive."""
+    return launcher(plan_map(filling(layout.dtype, int), [layout], []), [layout], 0, 1)

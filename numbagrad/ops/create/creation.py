@@ -14,7 +14,6 @@ from numbagrad.backend.dtypes import DType
 from numbagrad.backend.expr import Expr, cast, index, where
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
-from numbagrad.backend.memo import memoised
 from numbagrad.core.dtype import DTypeLike, as_dtype, dtype_or_default
 from numbagrad.core.host import from_host, moved
 from numbagrad.core.maps import check_fits, copy_of, filling, plan_map
@@ -32,12 +31,11 @@ from numbagrad.dispatch.arguments import (
 )
 from numbagrad.dispatch.classes import AS_GIVEN, CREATES
 from numbagrad.dispatch.keywords import FACTORY, INPUT, NEW_LEAF, SIZE
-from numbagrad.dispatch.launchers import launcher
 from numbagrad.dispatch.primitive import Op
 from numbagrad.dispatch.registry import op
 from numbagrad.dispatch.running import dispatch
 from numbagrad.primitives.counting import progression
-from numbagrad.primitives.generating import constant, generated
+from numbagrad.primitives.generating import constant, fill_launcher, generated
 from numbagrad.primitives.transfer import on_device
 from numbagrad.primitives.views import broadcast_view, reshaped
 
@@ -77,7 +75,16 @@ def __init__(x: Tensor, *data: Any, place: PlaceLike | None = None) -> None:
     x._storage, x._offset, x._layout, x._edge = made._storage, 0, made._layout, None
 
 
+_dense = functools.lru_cache(256)(Layout)
+
+
 def new_layout(shape: Ints, dtype: DTypeLike | None, device: PlaceLike | None) -> Layout:
+    if type(shape) is list or type(shape) is tuple:
+        for size in shape:
+            if type(size) is not int or size < 0:
+                break
+        else:  # by far the most usual, and the general checks cost as much as a small kernel
+            return _dense(device_at(device), dtype_or_default(dtype), tuple(shape))
     return Layout(device_at(device), dtype_or_default(dtype), as_shape(shape))
 
 
@@ -86,11 +93,6 @@ def like_layout(x: Tensor, dtype: DTypeLike | None, device: PlaceLike | None) ->
         return x._layout
     layout = x._layout.dense(dtype=None if dtype is None else as_dtype(dtype))
     return layout if device is None else Layout(device_at(device), layout.dtype, layout.shape)
-
-
-@memoised
-def _filler(layout: Layout) -> Callable[..., Tensor]:
-    return launcher(plan_map(filling(layout.dtype, int), [layout], []), [layout], 0, 1)
 
 
 def _parsed(value: Scalar | Tensor | str) -> Scalar | Tensor:
@@ -210,7 +212,7 @@ def zeros_like(
     device: PlaceLike | None = None,
 ) -> Tensor:
     """Zeros, in the shape of ``x`` and by default with its dtype and place."""
-    return _filler(like_layout(x, dtype, device))((), (0,))
+    return fill_launcher(like_layout(x, dtype, device))((), (0,))
 
 
 @op("tensor.creation", keywords=INPUT | NEW_LEAF, autocast=AS_GIVEN, anomaly=CREATES)
@@ -222,7 +224,7 @@ def ones_like(
     device: PlaceLike | None = None,
 ) -> Tensor:
     """Ones, in the shape of ``x`` and by default with its dtype and place."""
-    return _filler(like_layout(x, dtype, device))((), (1,))
+    return fill_launcher(like_layout(x, dtype, device))((), (1,))
 
 
 @op("tensor.creation", keywords=INPUT | NEW_LEAF, autocast=AS_GIVEN, anomaly=CREATES)

@@ -37,6 +37,8 @@ from numbagrad.primitives.formulas import Map
 from numbagrad.primitives.index_checks import all_within
 from numbagrad.primitives.rows import sort_keys
 
+_FLOAT = Kind.FLOAT  # an enum's members are slow to look up
+
 
 @op("tensor", aliases=["manual_seed"], autocast=AS_GIVEN)
 def seed(seed: int) -> random_state.Generator:
@@ -97,7 +99,9 @@ def seeded(seed: int) -> contextlib.AbstractContextManager[None]:
 
 def real_setting(what: str, value: Any) -> float:
     """A distribution's parameter, which gets no gradient."""
-    return float(value) if type(value) in (float, int) else as_real(what, untracked(value))
+    if type(value) is float:
+        return value
+    return float(value) if type(value) is int else as_real(what, untracked(value))
 
 
 def uniform_bounds(min: float, max: float) -> tuple[float, float]:
@@ -202,7 +206,7 @@ def probability(p: float) -> float:
 @op("tensor.random", keywords=UNARY, autocast=AS_GIVEN)
 def bernoulli(x: Tensor, p: float | None = None, name: str | None = None) -> Tensor:
     """1 with the probability ``p``, or else that of each element of ``x``; and otherwise 0."""
-    if not x.is_floating_point():
+    if x._layout.dtype.kind is not _FLOAT:
         raise TypeError(f"expected floating-point probabilities, got {x.dtype.name}")
     if p is not None:
         return draw(x._layout.dense(), flips, probability(p), 0.0)
@@ -214,9 +218,9 @@ def bernoulli(x: Tensor, p: float | None = None, name: str | None = None) -> Ten
 
 def integer_bounds(low: int, high: int | None) -> tuple[int, int]:
     """The first and the last."""
-    first, end = (
-        (0, as_int("low", low)) if high is None else (as_int("low", low), as_int("high", high))
-    )
+    first, end = (0, low) if high is None else (low, high)
+    if type(first) is not int or type(end) is not int:
+        first, end = as_int("low", first), as_int("low" if high is None else "high", end)
     if first >= end:
         raise ValueError(f"low must be less than high, got {first} and {end}")
     return first, end - 1
@@ -235,6 +239,8 @@ def randint(
     """Integers from ``low`` up to but not including ``high``; ``randint(n)`` is below ``n``."""
     first, last = integer_bounds(low, high)
     layout = new_layout(shape, dtypes.int64 if dtype is None else dtype, device)
+    if dtype is not None and layout.dtype.kind is not Kind.INTEGER:
+        raise TypeError(f"dtype must be an integer type, got {layout.dtype.name}")
     return draw(layout, integers, first, last)
 
 

@@ -48,6 +48,8 @@ from numbagrad.primitives.index_checks import all_within, summary
 from numbagrad.primitives.pointwise import Pointwise
 from numbagrad.primitives.writes import check_writable, write
 
+_REAL_KINDS = (Kind.INTEGER, Kind.FLOAT)
+
 
 @op("tensor.random", keywords=NEW_LEAF, autocast=AS_GIVEN)
 def rand_like(
@@ -83,9 +85,7 @@ def randint_like(
 ) -> Tensor:
     """``randint`` in the shape of a tensor and on its place; by default in its dtype."""
     layout, (first, last) = like_layout(x, dtype or None, None), integer_bounds(low, high)
-    if layout.dtype.kind is Kind.INTEGER:
-        return draw(layout, integers, first, last)
-    return draw(layout.dense(dtype=dtypes.int64), integers, first, last).cast(layout.dtype)
+    return draw(layout, integers, first, last)
 
 
 @op("tensor.random")
@@ -256,7 +256,7 @@ def _log_normals(words: list[Expr], dtype: DType, mean: Expr, std: Expr) -> list
 @op("tensor.random", method=True, writes=True)
 def normal_(x: Tensor, mean: complex = 0.0, std: float = 1.0, name: str | None = None) -> Tensor:
     """Fill this tensor with normal values, and return it."""
-    if not x.is_complex():
+    if x._layout.dtype.kind in _REAL_KINDS:
         return redraw(x, normals, real_setting("mean", mean), _spread(std))
     centre, spread = as_number("mean", untracked(mean)), _spread(std)
     return _refill(x, lambda: randn_like(x) * spread + centre)
@@ -323,10 +323,8 @@ def random_(
     """
     if generator not in (None, default_generator):
         raise TypeError(f"generator must be what Generator() gives, got {generator!r:.60}")
-    if x.dtype.kind not in (Kind.INTEGER, Kind.FLOAT):
+    if x._layout.dtype.kind not in _REAL_KINDS:
         raise TypeError(f"expected an integer or floating-point tensor, got {x.dtype.name}")
     if to is None and from_ == 0:
         to = iinfo(x.dtype).max + 1 if x.is_integer() else int(2 / finfo(x.dtype).eps)
-    if x.is_integer():
-        return redraw(x, integers, *integer_bounds(from_, to))
-    return _refill(x, lambda: randint_like(x, from_, to))
+    return redraw(x, integers, *integer_bounds(from_, to))

@@ -161,11 +161,11 @@ def isin(
 ) -> Tensor:
     """Whether each element equals one of ``test_x``. ``assume_unique`` changes no result."""
     admit(ORDERED, x.dtype), admit(ORDERED, test_x.dtype)
-    members = flatten(test_x.detach())
+    members = test_x if test_x.ndim == 1 else flatten(test_x)
     if x.size * members.size <= _FEW_PAIRS:
-        found = (reshaped(x.detach(), (*x._layout.shape, 1)) == members).any(-1)
+        found = (reshaped(x, (*x._layout.shape, 1)) == members).any(-1)
     else:
-        members = ordered(members, 0)[0]
+        members = ordered(members.detach(), 0)[0]
         places = _insertion_points(members, x, right=False)
         found = (take_rows(members, places) == x) & (places < members.size)
     return ~found if invert else found
@@ -255,24 +255,28 @@ def unique(
     If asked, a tuple with: where each first occurs, which of them each of ``x`` is, and how often
     each occurs. No two nans are equal. The gradient goes to the first occurrences.
     """
-    admit(ORDERED, x.dtype)
-    x, axis = along_or_flat(x, axis if x.ndim else None)
-    if x.ndim == 1 and x.size >= _WORTH_COUNTING and x.is_integer() and not return_index:
+    admit(ORDERED, x._layout.dtype)
+    x, axis = along_or_flat(x, axis if x._layout.shape else None)
+    is_vector = len(x._layout.shape) == 1
+    if is_vector and x._layout.size >= _WORTH_COUNTING and x.is_integer() and not return_index:
         low, high = int(x.min()), int(x.max())
         if high - low < x.size:
             return _unique_by_counting(x, low, high, dtype, return_inverse, return_counts)
-    keys = x.detach()
-    if x.ndim > 1:
+    keys = x if x._edge is None else x.detach()
+    if not is_vector:
         lines = axes_last(keys, [axis])
         keys = _lexical_keys(reshaped(lines, (math.prod(lines.shape[:-1]), lines.shape[-1])))
     keys, order = ordered(keys, 0)
     starts = _starts_run(keys)
     firsts = true_positions(starts)
-    index = take_rows(order, firsts)
+    if is_vector and x._edge is None:
+        values = take_rows(keys, firsts)
+    else:
+        values = take_rows(x, take_rows(order, firsts), Axes((axis,), axis))
     return _asked(
-        take_rows(x, index, Axes((axis,), axis)),
+        values,
         dtype,
-        (return_index, lambda: index),
+        (return_index, lambda: take_rows(order, firsts)),
         (return_inverse, lambda: put_rows(order, order, cumsum(starts) - 1)),
         (return_counts, lambda: _run_lengths(firsts, starts.size)),
     )
@@ -291,8 +295,8 @@ def unique_consecutive(
 
     If asked, a tuple with: the run that each of ``x`` is in, and the length of each run.
     """
-    x, axis = along_or_flat(x, axis if x.ndim else None)
-    if x.ndim == 1:
+    x, axis = along_or_flat(x, axis if x._layout.shape else None)
+    if len(x._layout.shape) == 1:
         starts = _starts_run(x)
     else:
         starts = _starts_run(moveaxis(x.detach(), axis, -1)).any(range(x.ndim - 1))
