@@ -16,7 +16,7 @@ from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
 from numbagrad.core.dtype import DTypeLike, as_dtype, dtype_or_default
 from numbagrad.core.host import from_host, moved
-from numbagrad.core.maps import check_fits, copy_of, filling, plan_map
+from numbagrad.core.maps import check_fits, copy_of, filled, filling, plan_map
 from numbagrad.core.place import PlaceLike, device_at
 from numbagrad.core.size import ElementCount
 from numbagrad.core.tensor import Ints, Scalar, Tensor, allocate, method
@@ -104,12 +104,12 @@ def _parsed(value: Scalar | Tensor | str) -> Scalar | Tensor:
         raise TypeError(f"fill_value must be a number, got {value!r:.60}") from None
 
 
-def _full(layout: Layout, value: Scalar | Tensor) -> Tensor:
+def _full(layout: Layout, value: Scalar | Tensor, make: Callable[..., Tensor] = filled) -> Tensor:
     if isinstance(value, Tensor) and not value.stop_gradient:
         check_broadcasts_to((value.size,), (1,))
         single = on_device(reshaped(value, ()), layout.device)
         return broadcast_view(single, layout.shape).cast(layout.dtype)
-    return constant(layout, as_number("fill_value", value))
+    return make(layout, as_number("fill_value", value))
 
 
 @op("tensor.creation", keywords=FACTORY | SIZE, autocast=AS_GIVEN, anomaly=CREATES, replays=True)
@@ -126,7 +126,7 @@ def full(
     if dtype is None and not isinstance(fill_value, Tensor):
         kind = type(as_number("fill_value", untracked(fill_value)))
         dtype = {bool: dtypes.bool_, complex: dtypes.complex128}.get(kind)
-    return _full(new_layout(shape, dtype, device), fill_value)
+    return _full(new_layout(shape, dtype, device), fill_value, constant)
 
 
 @op(
@@ -190,7 +190,7 @@ def empty(
     return _unset(new_layout(shape, dtype, device))
 
 
-@op("tensor.creation", keywords=INPUT | NEW_LEAF, autocast=AS_GIVEN, anomaly=CREATES, replays=True)
+@op("tensor.creation", keywords=INPUT | NEW_LEAF, autocast=AS_GIVEN, anomaly=CREATES)
 def full_like(
     x: Tensor,
     fill_value: Scalar | Tensor | str,

@@ -120,7 +120,8 @@ def gcd(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     else:
         a, b = _promoted(x, y), _promoted(y, x)
     while True:
-        a, b = run(_reducer(a._layout, b._layout), (a, b))
+        pair: tuple[Tensor, Tensor] = run(_reducer(a._layout, b._layout), (a, b))
+        a, b = pair
         if not (b._layout.size and summary(_unfinished, MAXIMUM, b._layout)(b)):
             return a
 
