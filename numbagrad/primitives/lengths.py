@@ -62,7 +62,8 @@ def extreme_size(
     operands: Sequence[Tensor], axes: Sequence[int], reducer: Reducer = MAXIMUM
 ) -> Tensor:
     """The largest magnitude of one tensor, or of the difference of two. It keeps the axes."""
-    formula, constants = _sizing(*(x.dtype for x in operands)), [x.detach() for x in operands]
+    formula = _sizing(*(x.dtype for x in operands))
+    constants = [x if x._edge is None else x.detach() for x in operands]
     settings = "norm", formula, reducer, tuple(axes), True, formula.outputs[0].dtype
     result: Tensor = dispatch(Reduce, constants, *settings)
     return result

@@ -6,8 +6,9 @@ import functools
 import math
 from collections.abc import Sequence
 
-from numbagrad.backend import dtypes
-from numbagrad.backend.expr import Expr, cast, where
+from numbagrad.backend import dtypes, maths
+from numbagrad.backend.expr import Expr, cast, index, where
+from numbagrad.backend.formula import Formula
 from numbagrad.core.dtype import DTypeLike
 from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.dispatch.arguments import as_axes, as_axis, as_ints, as_real, one_of, reduced_axes
@@ -24,12 +25,14 @@ from numbagrad.dispatch.registry import op
 from numbagrad.dispatch.replaying import replaying
 from numbagrad.ops.linalg.solving import inv
 from numbagrad.ops.linalg.spectral import svdvals
-from numbagrad.primitives.counting import positions
 from numbagrad.primitives.distances import by_differences, by_products
+from numbagrad.primitives.generating import generated
 from numbagrad.primitives.inplace import by_copy
 from numbagrad.primitives.lengths import length
 from numbagrad.primitives.linalg.matrices import FRACTIONAL, promoted, widened
 from numbagrad.primitives.pointwise import Pointwise, admit
+from numbagrad.primitives.rows import take_rows
+from numbagrad.primitives.views import reshaped
 
 
 def _p_norm(operands: Sequence[Tensor], p: float, axes: Sequence[int], keepdim: bool) -> Tensor:
@@ -171,15 +174,28 @@ def cdist(
     return by_differences(widened(x), widened(y), order).astype(dtypes.real_part(x.dtype))
 
 
-@op("tensor", keywords=INPUT)
+@functools.cache
+def _above_diagonal() -> Formula:
+    def position(side: Expr, count: Expr) -> Expr:
+        """Counted from the last, the rows above the diagonal have 1, 2, 3 ... elements."""
+        root = maths.sqrt(cast(8 * (count - index) - 7, dtypes.float64))
+        row = side - 2 - cast((root - 1) / 2, dtypes.int64)
+        return index + ((row + 1) * (row + 2) >> 1)
+
+    return Formula.trace(position, [], [dtypes.int64] * 2)
+
+
+@op("tensor", keywords=INPUT, replays=True)
 def pdist(x: Tensor, p: float = 2.0, name: str | None = None) -> Tensor:
     """The ``p``-norm distance between each pair of rows: (0, 1), (0, 2) ... (1, 2) and so on."""
     if x.ndim != 2:
         raise ValueError(f"expected a matrix, got shape {x.shape}")
-    is_above = positions(x, (len(x), 1)) < positions(x, (len(x),))
+    side, count = len(x), math.comb(len(x), 2)
     # A matmul in float64 keeps all the bits of narrower types.
     mode = _CDIST_MODES[2 if x.dtype is dtypes.float64 else 0]
-    return cdist(x, x, p, mode).masked_select(is_above)
+    distances = reshaped(cdist(x, x, p, mode), (side * side,))
+    pairs = generated(_above_diagonal(), x._layout.dense((count,), dtypes.int64), side, count)
+    return take_rows(distances, pairs)
 
 
 def _cap(size: Expr, limit: Expr, x: Expr) -> Expr:

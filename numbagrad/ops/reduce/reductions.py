@@ -280,8 +280,9 @@ def _dispersion(name: str, x: Tensor, axis: Any, correction: float, keepdim: boo
     shape, dtype = x._layout.shape, dtypes.real_part(admit(INEXACT, x._layout.dtype))
     axes, operands = reduced_axes(axis, len(shape)), [x]
     if is_double(dtype):
-        first = x.detach()[tuple(slice(1 if at in axes else None) for at in range(len(shape)))]
-        operands += unit_factors(extreme_size([x, first], axes)), first
+        fixed = x.detach()
+        first = fixed[tuple(slice(1 if at in axes else None) for at in range(len(shape)))]
+        operands += unit_factors(extreme_size([fixed, first], axes)), first
     values, squares = _deviations(*[each._layout.dtype for each in operands])
     centre = dispatch(Reduce, operands, "var", values, MEAN, axes, True, values.outputs[0].dtype)
     settings = "var", squares, SUM, axes, bool(keepdim), dtypes.float64

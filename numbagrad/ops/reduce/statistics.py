@@ -196,7 +196,8 @@ def _quantile(x: Tensor, q: Any, axis: Any, keepdim: bool, method: str, skips_na
     fractions, last, working = _fractions(q, x), ranked.count - 1, dtypes.computed_in(x.dtype)
     rank = fractions * last
     if method == "linear":
-        below, above = rank.detach().floor(), rank.detach().ceil()
+        fixed = rank if rank.stop_gradient else rank.detach()
+        below, above = fixed.floor(), fixed.ceil()
         weight = (rank - below).astype(working)
         found = _between(weight, ranked.value(below), ranked.value(above)).astype(x.dtype)
     else:
