@@ -57,7 +57,7 @@ def _gaps(x: Tensor, y: Tensor) -> Tensor:
 
 @functools.partial(replaying, "cdist")
 def _tile(x: Tensor, y: Tensor, p: float) -> Tensor:
-    gaps = _gaps(x.detach(), y.detach())
+    gaps = _gaps(x, y)
     return length([gaps], p, [gaps.ndim - 1], False, dtypes.real_part(x.dtype))
 
 

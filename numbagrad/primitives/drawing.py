@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from numbagrad.backend import dtypes, philox
-from numbagrad.backend.device import Storage
+from numbagrad.backend.device import Kernel, Storage
 from numbagrad.backend.dtypes import DType, Kind
 from numbagrad.backend.expr import Expr, bitcast, cast, index, where
 from numbagrad.backend.formula import Formula
@@ -137,3 +137,22 @@ def redraw(x: Tensor, sampler: Sampler, a: float, b: float) -> Tensor:
     check_writable(x)  # first, so that a refusal draws nothing
     write(x, draw(layout.dense(), sampler, a, b))
     return x
+
+
+@memoised
+def _shuffler(layout: Layout) -> tuple[_Fill, int, Kernel]:
+    # Equal keys would stay in order. These are wide enough to make even one tie unlikely.
+    bound = 1 << min(2 * layout.size.bit_length() + 24, 62)
+    return _filler(layout, integers)[0], bound, layout.device.plan_sort(layout, bound)
+
+
+def permutation(layout: Layout) -> Tensor:
+    """The positions of a non-empty int64 vector, in the order that sorts random keys."""
+    (fill, bound, sort), allocate, nbytes = _shuffler(layout), layout.device.allocate, layout.nbytes
+    try:
+        keys, in_order, positions = allocate(nbytes), allocate(nbytes), allocate(nbytes)
+    except MemoryError as error:
+        raise no_room_for(layout, error) from None
+    fill(keys, 0, 0, bound - 1)
+    sort(in_order, 0, positions, 0, keys, 0)
+    return tensor_over(positions, 0, layout)

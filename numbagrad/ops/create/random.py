@@ -32,10 +32,9 @@ from numbagrad.dispatch.classes import AS_GIVEN
 from numbagrad.dispatch.keywords import FACTORY, OUT, SIZE, UNARY
 from numbagrad.dispatch.registry import op
 from numbagrad.ops.create.creation import new_layout
-from numbagrad.primitives.drawing import draw, flips, integers, normals, uniforms
+from numbagrad.primitives.drawing import draw, flips, integers, normals, permutation, uniforms
 from numbagrad.primitives.formulas import Map
 from numbagrad.primitives.index_checks import all_within
-from numbagrad.primitives.rows import sort_keys
 
 _FLOAT = Kind.FLOAT  # an enum's members are slow to look up
 
@@ -249,7 +248,7 @@ def randperm(
     n: int, dtype: DTypeLike = "int64", name: str | None = None, *, device: PlaceLike | None = None
 ) -> Tensor:
     """The numbers from 0 to ``n - 1`` in a random order."""
-    layout = new_layout([as_int("n", n)], dtype, device)
+    layout = new_layout((n if type(n) is int else as_int("n", n),), dtype, device)
     if layout.dtype is not dtypes.int64:
         if layout.dtype.kind not in (Kind.INTEGER, Kind.FLOAT):
             raise TypeError(
@@ -258,8 +257,4 @@ def randperm(
         if layout.size and layout.dtype.kind is Kind.INTEGER:
             check_fits(layout.size - 1, layout.dtype)
         return randperm(layout.size, device=device).astype(layout.dtype)
-    if not layout.size:
-        return allocate(layout)
-    # Equal keys would stay in order. These are wide enough to make even one tie unlikely.
-    bound = 1 << min(2 * layout.size.bit_length() + 24, 62)
-    return sort_keys(draw(layout, integers, 0, bound - 1), bound)[1]
+    return permutation(layout) if layout.size else allocate(layout)
