@@ -9,16 +9,17 @@ from contextvars import ContextVar
 from typing import Any
 
 from numbagrad.backend import dtypes
+from numbagrad.backend.device import Storage
 from numbagrad.backend.dtypes import DType
 from numbagrad.backend.expr import Expr, cast, index, where
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
 from numbagrad.core.dtype import DTypeLike, as_dtype, dtype_or_default
 from numbagrad.core.host import from_host, moved
-from numbagrad.core.maps import check_fits, copy_of, fill, filled
+from numbagrad.core.maps import check_fits, copy_of, filled, filling, plan_map
 from numbagrad.core.place import PlaceLike, device_at
 from numbagrad.core.size import ElementCount
-from numbagrad.core.tensor import Ints, Scalar, Tensor, allocate, method, tensor_over
+from numbagrad.core.tensor import Ints, Scalar, Tensor, allocate, method
 from numbagrad.dispatch.arguments import (
     SIZES,
     as_int,
@@ -30,9 +31,11 @@ from numbagrad.dispatch.arguments import (
 )
 from numbagrad.dispatch.classes import AS_GIVEN, CREATES
 from numbagrad.dispatch.keywords import FACTORY, INPUT, NEW_LEAF, SIZE
+from numbagrad.dispatch.primitive import Op
 from numbagrad.dispatch.registry import op
+from numbagrad.dispatch.running import dispatch
 from numbagrad.primitives.counting import progression
-from numbagrad.primitives.generating import constant, generated
+from numbagrad.primitives.generating import constant, fill_launcher, generated
 from numbagrad.primitives.transfer import on_device
 from numbagrad.primitives.views import broadcast_view, reshaped
 
@@ -72,11 +75,22 @@ def __init__(x: Tensor, *data: Any, place: PlaceLike | None = None) -> None:
     x._storage, x._offset, x._layout, x._edge = made._storage, 0, made._layout, None
 
 
+_dense = functools.lru_cache(256)(Layout)
+
+
 def new_layout(shape: Ints, dtype: DTypeLike | None, device: PlaceLike | None) -> Layout:
+    if type(shape) is list or type(shape) is tuple:
+        for size in shape:
+            if type(size) is not int or size < 0:
+                break
+        else:  # by far the most usual, and the general checks cost as much as a small kernel
+            return _dense(device_at(device), dtype_or_default(dtype), tuple(shape))
     return Layout(device_at(device), dtype_or_default(dtype), as_shape(shape))
 
 
-def _like(x: Tensor, dtype: DTypeLike | None, device: PlaceLike | None) -> Layout:
+def like_layout(x: Tensor, dtype: DTypeLike | None, device: PlaceLike | None) -> Layout:
+    if dtype is device is None and x._layout.contiguous:
+        return x._layout
     layout = x._layout.dense(dtype=None if dtype is None else as_dtype(dtype))
     return layout if device is None else Layout(device_at(device), layout.dtype, layout.shape)
 
@@ -186,7 +200,7 @@ def full_like(
     device: PlaceLike | None = None,
 ) -> Tensor:
     """One value, in the shape of ``x`` and by default with its dtype and place."""
-    return _full(_like(x, dtype, device), _parsed(fill_value))
+    return _full(like_layout(x, dtype, device), _parsed(fill_value))
 
 
 @op("tensor.creation", keywords=INPUT | NEW_LEAF, autocast=AS_GIVEN, anomaly=CREATES)
@@ -198,7 +212,7 @@ def zeros_like(
     device: PlaceLike | None = None,
 ) -> Tensor:
     """Zeros, in the shape of ``x`` and by default with its dtype and place."""
-    return filled(_like(x, dtype, device), 0)
+    return fill_launcher(like_layout(x, dtype, device))((), (0,))
 
 
 @op("tensor.creation", keywords=INPUT | NEW_LEAF, autocast=AS_GIVEN, anomaly=CREATES)
@@ -210,7 +224,7 @@ def ones_like(
     device: PlaceLike | None = None,
 ) -> Tensor:
     """Ones, in the shape of ``x`` and by default with its dtype and place."""
-    return filled(_like(x, dtype, device), 1)
+    return fill_launcher(like_layout(x, dtype, device))((), (1,))
 
 
 @op("tensor.creation", keywords=INPUT | NEW_LEAF, autocast=AS_GIVEN, anomaly=CREATES)
@@ -222,7 +236,7 @@ def empty_like(
     device: PlaceLike | None = None,
 ) -> Tensor:
     """Unset values, in the shape of ``x`` and by default with its dtype and place."""
-    return _unset(_like(x, dtype, device))
+    return _unset(like_layout(x, dtype, device))
 
 
 @op("tensor.creation", keywords=FACTORY, autocast=AS_GIVEN, anomaly=CREATES, replays=True)
@@ -313,11 +327,26 @@ def logspace(
     return (as_real("base", untracked(base)) ** exponents).astype(dtype_or_default(dtype))
 
 
+class _Identity(Op):
+    name, moves = "eye", True
+
+    def __init__(self, layout: Layout) -> None:
+        diagonal = layout.strided([min(layout.shape)], [layout.shape[1] + 1])
+        whole, line = (plan_map(filling(layout.dtype, int), [x], []) for x in (layout, diagonal))
+
+        def kernel(storage: Storage, offset: int) -> None:
+            whole(storage, offset, 0)
+            line(storage, offset, 1)
+
+        self.launches(kernel, [layout], 0)
+
+
 @op(
     "tensor.creation",
     keywords=FACTORY | {"m": "num_columns", "n": "num_rows"},
     autocast=AS_GIVEN,
     anomaly=CREATES,
+    replays=True,
 )
 def eye(
     num_rows: int,
@@ -329,7 +358,5 @@ def eye(
 ) -> Tensor:
     """A matrix with ones on the diagonal and zeros elsewhere; square by default."""
     layout = new_layout([num_rows, num_rows if num_columns is None else num_columns], dtype, device)
-    result = filled(layout, 0)
-    diagonal = layout.strided([min(layout.shape)], [layout.shape[1] + 1])
-    fill(tensor_over(result._storage, 0, diagonal), 1)
+    result: Tensor = dispatch(_Identity, (), layout)
     return result

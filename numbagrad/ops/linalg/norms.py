@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 
-from numbagrad.backend import dtypes
-from numbagrad.backend.expr import Expr, cast, where
+from numbagrad.backend import dtypes, maths
+from numbagrad.backend.expr import Expr, cast, index, where
+from numbagrad.backend.formula import Formula
 from numbagrad.core.dtype import DTypeLike
 from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.dispatch.arguments import as_axes, as_axis, as_ints, as_real, one_of, reduced_axes
@@ -20,14 +22,17 @@ from numbagrad.dispatch.keywords import (
     UNARY,
 )
 from numbagrad.dispatch.registry import op
+from numbagrad.dispatch.replaying import replaying
 from numbagrad.ops.linalg.solving import inv
 from numbagrad.ops.linalg.spectral import svdvals
-from numbagrad.primitives.counting import positions
 from numbagrad.primitives.distances import by_differences, by_products
+from numbagrad.primitives.generating import generated
 from numbagrad.primitives.inplace import by_copy
 from numbagrad.primitives.lengths import length
 from numbagrad.primitives.linalg.matrices import FRACTIONAL, promoted, widened
 from numbagrad.primitives.pointwise import Pointwise, admit
+from numbagrad.primitives.rows import take_rows
+from numbagrad.primitives.views import reshaped
 
 
 def _p_norm(operands: Sequence[Tensor], p: float, axes: Sequence[int], keepdim: bool) -> Tensor:
@@ -35,7 +40,7 @@ def _p_norm(operands: Sequence[Tensor], p: float, axes: Sequence[int], keepdim: 
     return length(operands, p, axes, keepdim, dtype)
 
 
-@op("linalg", keywords=REDUCTION | {"ord": "p"}, autocast=FLOAT32)
+@op("linalg", keywords=REDUCTION | {"ord": "p"}, autocast=FLOAT32, replays=True)
 def vector_norm(
     x: Tensor,
     p: float = 2.0,
@@ -53,7 +58,7 @@ def vector_norm(
     return _p_norm([x], as_real("p", p), reduced_axes(axis, x.ndim), keepdim)
 
 
-@op("linalg", keywords=REDUCTION | {"A": "x", "ord": "p"}, autocast=FLOAT32)
+@op("linalg", keywords=REDUCTION | {"A": "x", "ord": "p"}, autocast=FLOAT32, replays=True)
 def matrix_norm(
     x: Tensor,
     p: float | str = "fro",
@@ -101,14 +106,17 @@ def norm(
 
     ``p`` defaults to 2, which over two axes is the largest singular value, and not ``"fro"``.
     """
-    x = x if dtype is None else x.astype(dtype)
+    result: Tensor = _norm(x if dtype is None else x.astype(dtype), p, axis, keepdim)
+    return result if out is None else result._delivered_to(out)
+
+
+@functools.partial(replaying, "norm")  # not the op itself, which may change its `out`
+def _norm(x: Tensor, p: float | str | None, axis: Ints | None, keepdim: bool) -> Tensor:
     order = 2 if p is None else one_of("p", p, ("fro", "nuc")) if isinstance(p, str) else p
     axes = range(x.ndim) if axis is None else as_ints("axis", axis)
     if order == "nuc" or (axis is not None and len(axes) == 2):
-        result = matrix_norm(x, order, axes, keepdim)
-    else:
-        result = vector_norm(x, 2 if isinstance(order, str) else order, axis, keepdim)
-    return result if out is None else result._delivered_to(out)
+        return matrix_norm(x, order, axes, keepdim)
+    return vector_norm(x, 2 if isinstance(order, str) else order, axis, keepdim)
 
 
 @op("linalg", method=True, keywords=UNARY | {"A": "x"})
@@ -126,7 +134,7 @@ def cond(x: Tensor, p: float | str | None = None, name: str | None = None) -> Te
     return values[..., -1] / values[..., 0] if p == -2 else values[..., 0] / values[..., -1]
 
 
-@op("tensor.linalg", method=True, keywords=INPUT | OTHER, autocast=FLOAT32)
+@op("tensor.linalg", method=True, keywords=INPUT | OTHER, autocast=FLOAT32, replays=True)
 def dist(x: Tensor, y: Tensor, p: float = 2, name: str | None = None) -> Tensor:
     """``vector_norm(x - y, p)`` over all elements."""
     return _p_norm(promoted(x, y), as_real("p", p), range(max(x.ndim, y.ndim)), False)
@@ -139,7 +147,7 @@ _CDIST_MODES = (
 )
 
 
-@op("tensor.linalg", method=True, keywords={"x1": "x", "x2": "y"})
+@op("tensor.linalg", method=True, keywords={"x1": "x", "x2": "y"}, replays=True)
 def cdist(
     x: Tensor,
     y: Tensor,
@@ -166,13 +174,28 @@ def cdist(
     return by_differences(widened(x), widened(y), order).astype(dtypes.real_part(x.dtype))
 
 
-@op("tensor", keywords=INPUT)
+@functools.cache
+def _above_diagonal() -> Formula:
+    def position(side: Expr, count: Expr) -> Expr:
+        """Counted from the last, the rows above the diagonal have 1, 2, 3 ... elements."""
+        root = maths.sqrt(cast(8 * (count - index) - 7, dtypes.float64))
+        row = side - 2 - cast((root - 1) / 2, dtypes.int64)
+        return index + ((row + 1) * (row + 2) >> 1)
+
+    return Formula.trace(position, [], [dtypes.int64] * 2)
+
+
+@op("tensor", keywords=INPUT, replays=True)
 def pdist(x: Tensor, p: float = 2.0, name: str | None = None) -> Tensor:
     """The ``p``-norm distance between each pair of rows: (0, 1), (0, 2) ... (1, 2) and so on."""
     if x.ndim != 2:
         raise ValueError(f"expected a matrix, got shape {x.shape}")
-    is_above = positions(x, (len(x), 1)) < positions(x, (len(x),))
-    return cdist(x, x, p, _CDIST_MODES[2]).masked_select(is_above)
+    side, count = len(x), math.comb(len(x), 2)
+    # A matmul in float64 keeps all the bits of narrower types.
+    mode = _CDIST_MODES[2 if x.dtype is dtypes.float64 else 0]
+    distances = reshaped(cdist(x, x, p, mode), (side * side,))
+    pairs = generated(_above_diagonal(), x._layout.dense((count,), dtypes.int64), side, count)
+    return take_rows(distances, pairs)
 
 
 def _cap(size: Expr, limit: Expr, x: Expr) -> Expr:
@@ -182,7 +205,14 @@ def _cap(size: Expr, limit: Expr, x: Expr) -> Expr:
 _capped = Pointwise("renorm", _cap, raw=2)
 
 
-@op("tensor.math", method=True, inplace=by_copy, keywords=UNARY | DIM, autocast=FLOAT32)
+@op(
+    "tensor.math",
+    method=True,
+    inplace=by_copy,
+    keywords=UNARY | DIM,
+    autocast=FLOAT32,
+    replays=True,
+)
 def renorm(x: Tensor, p: float, axis: int, max_norm: float) -> Tensor:
     """Scale down each slice along ``axis`` whose ``p``-norm is over ``max_norm``, to that norm."""
     order, limit, along = as_real("p", p), as_real("max_norm", max_norm), as_axis(axis, x.ndim)
