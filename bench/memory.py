@@ -68,7 +68,9 @@ def main() -> None:
     print(f"| Peak MB | {OURS} | PyTorch |\n|---|---|---|")
     for model in [*suite.architectures(), *suite.models()]:
         in_fresh_process(training_peaks, OURS, model, [2])
-        peaks = (in_fresh_process(training_peaks, name, model, [_EARLY]) for name in (OURS, "torch"))
+        peaks = (
+            in_fresh_process(training_peaks, name, model, [_EARLY]) for name in (OURS, "torch")
+        )
         print(f"| {model} | {' | '.join(f'{peak:.1f}' for (peak,) in peaks)} |", flush=True)
     if steps:
         print(f"\n| Peak MB | after {steps} steps | at 10 times the batch |\n|---|---|---|")

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import argparse
+import collections
 import json
 import re
+import statistics
 from pathlib import Path
 from typing import Any
 
+from bench import survey
 from bench.libraries import OURS, PEERS
 from bench.report import duration
 from bench.summary import FASTER_PEER
 
 DOCS = Path(__file__).parents[1] / "docs"
-CHARTED = ("dispatch", "kernels", "training", "inference")
+CHARTED = ("zoo", "survey", "bfloat16", "dispatch", "kernels", "training", "inference")
+_SLOW = 0.9
 
 
 def _ratio(case: dict[str, Any], peer: str) -> str:
@@ -53,11 +57,38 @@ def grid(cases: list[dict[str, Any]]) -> str:
     return _markdown([["Op", *shapes], *rows])
 
 
+def by_family(cases: list[dict[str, Any]]) -> str:
+    """The survey's means, and every case that is slow."""
+    families, found = survey.families(), collections.defaultdict(list)
+    for case in sorted(cases, key=lambda case: case["speedup"][FASTER_PEER]):
+        op, size = case["name"].split()
+        found[families.get(op, "convert"), size].append((op, case["speedup"][FASTER_PEER]))
+
+    def cells(ratios: list[tuple[str, float]]) -> list[str]:
+        slow = ", ".join(f"`{op}` {ratio:.2f}" for op, ratio in ratios if ratio < _SLOW)
+        return [f"{statistics.geometric_mean(ratio for _, ratio in ratios):.2f}", slow]
+
+    rows = [
+        [
+            name,
+            str(len(found[name, "tiny"])),
+            *cells(found[name, "tiny"]),
+            *cells(found[name, "large"]),
+        ]
+        for name in sorted({name for name, _ in found})
+    ]
+    return _markdown(
+        [["Family", "Ops", "Tiny", f"Under {_SLOW}", "Large", f"Under {_SLOW}"], *rows]
+    )
+
+
 def tables(groups: dict[str, Any]) -> dict[str, str]:
     found = {name: table(group["cases"]) for name, group in groups.items()}
     if kernels := groups.get("kernels", {}).get("cases"):
         found["matmul"] = table([x for x in kernels if x["name"].startswith("matmul")])
         found["kernels"] = grid([x for x in kernels if not x["name"].startswith("matmul")])
+    if "survey" in groups:
+        found["survey"] = by_family(groups["survey"]["cases"])
     if "forward" in groups:
         found["forward"] = grid(groups["forward"]["cases"])
     return found
@@ -67,12 +98,17 @@ def draw(groups: dict[str, Any], path: Path) -> None:
     import matplotlib
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(8, 2.8), layout="constrained")
+    figure = Figure(figsize=(8, 3.8), layout="constrained")
     axes = figure.subplots()
     for row, name in enumerate(CHARTED):
         ratios = [case["speedup"][FASTER_PEER] for case in groups[name]["cases"]]
         heights = [row + 0.4 * (at / max(len(ratios) - 1, 1) - 0.5) for at in range(len(ratios))]
-        axes.scatter(ratios, heights, 18, ["tab:blue" if x >= 1 else "tab:red" for x in ratios])
+        axes.scatter(
+            ratios,
+            heights,
+            18 if len(ratios) < 200 else 4,
+            ["tab:blue" if x >= 1 else "tab:red" for x in ratios],
+        )
         mean = groups[name]["summary"][FASTER_PEER]["geometric_mean"]
         axes.vlines(mean, row - 0.35, row + 0.35, "black")
     axes.axvline(1, color="grey", linestyle="--", linewidth=0.8)

@@ -51,7 +51,6 @@ def cpu_groups(shrink: int = 1) -> list[Group]:
         Group("training", training, [Speedup(1.1, geometric_mean=1.5)], 0.1, limited=True),
         Group("inference", inference, [Speedup(1.0, geometric_mean=1.2)], 0.1, limited=True),
         Group("forward", forward, [Speedup(0.9, geometric_mean=1.2)], 0.025, limited=True),
-        Group("others", layers.on_images(shrink) + layers.on_matrices(shrink)),
         _elementwise(shrink),
         _startup(),
     ]

@@ -9,13 +9,22 @@ from concurrent.futures import Future
 import numpy as np
 import pytest
 
-from bench import contest, libraries, report, suite
+from bench import contest, libraries, report, suite, survey
 from bench.agreement import Results, disagreement
 from bench.cases import Cost, Expression, Input
 from bench.libraries import OURS
 from bench.limits import Limits
 from bench.run import Run
-from bench.summary import FASTER_PEER, Measurement, ShareOfCopy, Speedup, Summary, Within, summarise
+from bench.summary import (
+    FASTER_PEER,
+    FewBelow,
+    Measurement,
+    ShareOfCopy,
+    Speedup,
+    Summary,
+    Within,
+    summarise,
+)
 
 VALUES = np.linspace(1, 2, 1000, dtype=np.float32)
 CASE = Expression("double", "a * 2", {"a": Input((1000,))})
@@ -144,6 +153,17 @@ def test_cases_have_distinct_names_and_can_be_selected(groups: list[suite.Group]
     assert suite.select(groups, [], []) == groups
     [group] = suite.select(groups, ["dispatch"], ["add"])
     assert [case.name for case in group.cases] == ["add 16"]
+
+
+def test_the_survey_accounts_for_every_op_of_the_table():
+    surveyed, absent = {case.op for case in survey.cases()}, set(survey.NOT_IN_TORCH)
+    assert set(survey.rows()) - surveyed - absent == set()
+    assert surveyed & absent == set()
+
+
+def test_a_target_for_the_share_of_slow_cases() -> None:
+    rows = [measured("loss", 2, 1), *[measured("win", 1, 2)] * 3]
+    assert [FewBelow(0.9, share).met(rows) for share in (0.2, 0.25)] == [False, True]
 
 
 def test_a_missing_library_is_unavailable() -> None:

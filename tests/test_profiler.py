@@ -51,7 +51,7 @@ def calls(table):
 
 
 def train(steps, after_step=lambda: None):
-    model, x = nn.Linear(4, 8), ng.ones([2, 4, 4])
+    model, x = nn.Linear(4, 8), ng.ones([4, 2, 4]).transpose([1, 0, 2])
     groups = [{"params": [each]} for each in model.parameters()]
     adam = ng.optimizer.AdamW(parameters=groups)
 
@@ -76,7 +76,9 @@ def test_calls_and_memory_by_op_and_phase(tables):
     assert calls(found["backward"]).items() >= {"linear_grad": 3, "(accumulate)": 6}.items()
     assert calls(found["optimizer"]) == {"AdamW.step": 3}
     assert calls(found["your events"]) == {'my "model"': 3}
-    assert found["forward"]["linear"]["allocated"] == f"{3 * 64 * 4} B"
+    assert (
+        found["forward"]["linear"]["allocated"] == f"{3 * (32 + 64) * 4 / 1024:.1f} KiB"
+    )  # x is copied
     assert found["optimizer"]["AdamW.step"]["allocated"] == f"{2 * 40 * 4} B"
     assert "  matmul" in tables(profile)["forward"]
 

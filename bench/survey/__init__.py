@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import importlib
 import re
+import sys
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -17,18 +18,29 @@ from bench.survey import operands
 from bench.survey.calls import CALLS, HOST_CALLS, NOT_IN_TORCH, UNPREDICTABLE
 from bench.survey.operands import SIZES
 
+_TABLE = "tests.ops.table"
 _POOL = (61, 67)  # so many values are drawn from a row's domain, to be drawn from in turn
 
 
 @functools.cache
 def rows() -> dict[str, Any]:
     """The first row of each op in the table, which lies among the tests; no second names."""
-    cases = importlib.import_module("tests.ops.table").CASES
+    cases = importlib.import_module(_TABLE).CASES
     aliases = {alias.__name__ for case in cases for alias in case.aliases}
     first: dict[str, Any] = {}
     for case in cases:
         first.setdefault(case.name, case)
     return {name: case for name, case in first.items() if name not in aliases}
+
+
+def families() -> dict[str, str]:
+    """For each op, the folder of the table that has its row."""
+    names = [name for name in sys.modules if name.startswith(f"{_TABLE}.")] if rows() else []
+    return {
+        case.name: name.split(".")[3]
+        for name in names
+        for case in getattr(sys.modules[name], "CASES", ())
+    }
 
 
 def _function(library: Library, name: str, in_layers: bool) -> Any:

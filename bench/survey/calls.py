@@ -7,10 +7,12 @@ is PyTorch's spelling of the first. Names joined by ``=`` are ours and PyTorch's
 from __future__ import annotations
 
 # Of these only the shapes and dtypes are compared: their values are random or unset.
-UNPREDICTABLE = """empty empty_like rand randn randint normal bernoulli rand_like randn_like
-randint_like uniform_ normal_ log_normal_ bernoulli_ exponential_ cauchy_ geometric_ random_ poisson
-binomial multinomial randperm dropout dropout1d dropout2d dropout3d alpha_dropout
-feature_alpha_dropout gumbel_softmax rrelu fractional_max_pool2d fractional_max_pool3d""".split()
+UNPREDICTABLE = """
+empty empty_like rand randn randint normal bernoulli rand_like randn_like randint_like uniform_
+normal_ log_normal_ bernoulli_ exponential_ cauchy_ geometric_ random_ poisson binomial multinomial
+randperm dropout dropout1d dropout2d dropout3d alpha_dropout feature_alpha_dropout gumbel_softmax
+rrelu fractional_max_pool2d fractional_max_pool3d
+""".split()  # noqa: SIM905
 
 CALLS: list[tuple[str, ...]] = [
     # Making and converting
@@ -273,13 +275,16 @@ HOST_CALLS: list[tuple[str, ...]] = [
 ]
 
 # The rest of the table. PyTorch lacks these, or has them only as another spelling of an op above.
-NOT_IN_TORCH = """resize_ shape rank is_empty mT apply increment astype uniform log_normal
-standard_gamma index_sample multiplex shard_index scatter_nd top_p_sampling gather_nd scatter_nd_add
-slice strided_slice set_value cholesky_of_hermitian svd_terms eigh_projectors eigvalsh_of_hermitian
-eig_projectors svd_lowrank_product pca_lowrank_product matrix_transpose scale add_n stanh equal_all
-as_complex as_real thresholded_relu swiglu maxout flash_attention_v3_varlen flash_attn_varlen_func
-sparse_attention flash_attention flash_attn_qkvpacked flash_attn_unpadded flash_attn_varlen_qkvpacked
-flashmask_attention gather_tree label_smooth sequence_mask temporal_shift hsigmoid_loss
-square_error_cost log_loss sigmoid_focal_loss npair_loss multi_label_margin_loss dice_loss
-softmax_with_cross_entropy margin_cross_entropy class_center_sample adaptive_log_softmax_with_loss
-rnnt_loss histogram_bin_edges reduce_as fill_diagonal_tensor T reverse crop unstack""".split()
+NOT_IN_TORCH = """
+resize_ shape rank is_empty mT apply increment astype uniform log_normal standard_gamma index_sample
+multiplex shard_index scatter_nd top_p_sampling gather_nd scatter_nd_add slice strided_slice
+set_value cholesky_of_hermitian svd_terms eigh_projectors eigvalsh_of_hermitian eig_projectors
+svd_lowrank_product pca_lowrank_product matrix_transpose scale add_n stanh equal_all as_complex
+as_real thresholded_relu swiglu maxout flash_attention_v3_varlen flash_attn_varlen_func
+sparse_attention flash_attention flash_attn_qkvpacked flash_attn_unpadded
+flash_attn_varlen_qkvpacked flashmask_attention gather_tree label_smooth sequence_mask
+temporal_shift hsigmoid_loss square_error_cost log_loss sigmoid_focal_loss npair_loss
+multi_label_margin_loss dice_loss softmax_with_cross_entropy margin_cross_entropy
+class_center_sample adaptive_log_softmax_with_loss rnnt_loss histogram_bin_edges reduce_as
+fill_diagonal_tensor T reverse crop unstack
+""".split()  # noqa: SIM905

@@ -43,27 +43,27 @@ class TileJob(NamedTuple):
     has_bias: int
     bias_row: int
     bias_column: int
-    axes: int
-    batches: int
-    task_batches: int
     task_rows: int
     task_columns: int
     size: int  # the bytes of an operand's element
     word: int  # and of a total
-    fetches: int  # 1 if the operands are too large to be in a near cache
-    pairs: int  # 1 if a packed word holds two steps of the depth
     panel_row: int
     panel: int  # strides in packed B
     packed_row: int  # and in packed A
     packed_step: int
     packed_strip: int
-    totals_row: int  # in scratch; 0 if the totals are the output
-    pack_a: int
-    pack_b: int
     multiply: int
-    multiply_tiny: int  # for pairs whose products may be subnormal
-    widen: int
-    narrow: int
+    axes: int = 0
+    batches: int = 1
+    task_batches: int = 1
+    fetches: int = 0  # 1 if the operands are too large to be in a near cache
+    pairs: int = 0  # 1 if a packed word holds two steps of the depth
+    totals_row: int = 0  # in scratch; 0 if the totals are the output
+    pack_a: int = 0
+    pack_b: int = 0
+    multiply_tiny: int = 0  # for pairs whose products may be subnormal
+    widen: int = 0
+    narrow: int = 0
 
 
 THIN_SPAN_BYTES = 1 << 14  # of the running sums, which must stay in the first-level cache

@@ -66,10 +66,27 @@ def plan_packed_matmul(
     task_rows = round_up(ceil_div(rows, ceil_div(worthwhile, panels)), TILE_ROWS)
     a_row = byte_strides(a)[0]
     job = TileJob(
-        # A task begins at a panel, where the stride of a column is as good as a panel's share.
-        *(rows, columns, depth, a_row, word, tile, depth * word, word, bias is not None, 0, word),
-        *(0, 1, 1, task_rows, task_panels * tile // word, word, word, 0, 0, tile, depth * tile),
-        *(a_row, word, TILE_ROWS * a_row, 0, 0, 0, multiplier(output.dtype), 0, 0, 0),
+        rows=rows,
+        columns=columns,
+        depth=depth,
+        a_row=a_row,
+        a_depth=word,
+        b_depth=tile,
+        b_column=depth * word,  # a task begins at a panel, which holds so much of each column
+        c_column=word,
+        has_bias=bias is not None,
+        bias_row=0,
+        bias_column=word,
+        task_rows=task_rows,
+        task_columns=task_panels * tile // word,
+        size=word,
+        word=word,
+        panel_row=tile,
+        panel=depth * tile,
+        packed_row=a_row,
+        packed_step=word,
+        packed_strip=TILE_ROWS * a_row,
+        multiply=multiplier(output.dtype),
     )
     buffers = [output, a, packed] if bias is None else [output, a, packed, bias]
     multiply = bind_tiles(job, [], buffers, worthwhile > 1)

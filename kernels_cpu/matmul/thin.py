@@ -48,8 +48,22 @@ def plan_thin_matmul(output: Layout, a: Layout, b: Layout, bias: Layout | None) 
         span = THIN_SPAN_BYTES // (rows * wide.itemsize) // width * width
         tasks = min(worthwhile, threads.DEFAULT_COUNT)
     job = ThinJob(
-        *(rows, columns, depth, thin, a_row, a_depth, a_column, b_depth, b_column, *c_steps),
-        *(rows * columns * output.dtype.itemsize, bias is not None, *bias_steps, len(stack)),
+        rows=rows,
+        columns=columns,
+        depth=depth,
+        thin=thin,
+        a_row=a_row,
+        a_depth=a_depth,
+        a_column=a_column,
+        b_depth=b_depth,
+        b_column=b_column,
+        c_row=c_steps[0],
+        c_column=c_steps[1],
+        c_batch=rows * columns * output.dtype.itemsize,
+        has_bias=bias is not None,
+        bias_row=bias_steps[0],
+        bias_column=bias_steps[1],
+        axes=len(stack),
         batches=batches,
         task_batches=ceil_div(batches, worthwhile),
         task_columns=round_up(ceil_div(columns, ceil_div(tasks, batches)), width),
@@ -61,8 +75,6 @@ def plan_thin_matmul(output: Layout, a: Layout, b: Layout, bias: Layout | None) 
     )
     tasks = ceil_div(batches, job.task_batches) * ceil_div(columns, job.task_columns)
     buffers = [output, a, b] if bias is None else [output, a, b, bias]
-    function, words = (
-        kernel_address("matmul.thin_jit", "build"),
-        [*job, *stack_words(stack, strides)],
-    )
+    function = kernel_address("matmul.thin_jit", "build")
+    words = [*job, *stack_words(stack, strides)]
     return bind(function, words, tasks, Signature("matmul", buffers), lengthy=worthwhile > 1)

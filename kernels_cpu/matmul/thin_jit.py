@@ -115,7 +115,7 @@ class _Block:
         with each(builder, WORD(0), depth, length) as k:
             for j, totals in halves.items():
                 with builder.if_then(holds(builder, columns, ">", j)):
-                    own = a and square(*a, j, k)
+                    own = a and square(a[0], a[1], j, k)
                     for step, values in enumerate(square(*b, j, k)):
                         at = builder.add(k, WORD(step))
                         if own:

@@ -55,30 +55,40 @@ def plan_tiled_matmul(output: Layout, a: Layout, b: Layout, bias: Layout | None)
     workers = min(threads.DEFAULT_COUNT, worthwhile)
     block = _cut(batches, (rows, columns), (tallest, row_bytes // word), tile // word, workers)
 
-    panel_row, bias_strides = (
-        min(tile, round_up(columns * word, LINE)),
-        parts.bias_strides(bias, output),
-    )
-    packed_strides, pack_a = _packed_a(a, pairs, steps)
-    transposed = b.strides[-2] == 1 and b.strides[-1] != 1
-    widens = bias is not None and (bias_strides != [0, word] or dtype is not wide)
+    panel_row = min(tile, round_up(columns * word, LINE))
+    (packed_row, packed_step, packed_strip), pack_a = _packed_a(a, pairs, steps)
+    bias_row, bias_column = parts.bias_strides(bias, output)
+    widens = bias is not None and (bias_row or bias_column != word or dtype is not wide)
     job = abi.TileJob(
-        *(rows, columns, depth, *a_strides[-2:], *b_strides[-2:], output.dtype.itemsize),
-        *(bias is not None, *bias_strides, len(stack), batches, ceil_div(batches, worthwhile)),
-        *(
-            *block,
-            dtype.itemsize,
-            word,
-            a.nbytes + b.nbytes > _NEAR_BYTES,
-            pairs,
-            panel_row,
-            steps * panel_row + LINE,
-            *packed_strides,
-        ),
+        rows=rows,
+        columns=columns,
+        depth=depth,
+        a_row=a_strides[-2],
+        a_depth=a_strides[-1],
+        b_depth=b_strides[-2],
+        b_column=b_strides[-1],
+        c_column=output.dtype.itemsize,
+        has_bias=bias is not None,
+        bias_row=bias_row,
+        bias_column=bias_column,
+        task_rows=block[0],
+        task_columns=block[1],
+        size=dtype.itemsize,
+        word=word,
+        panel_row=panel_row,
+        panel=steps * panel_row + LINE,
+        packed_row=packed_row,
+        packed_step=packed_step,
+        packed_strip=packed_strip,
+        multiply=parts.multiplier(wide, "pairs" if pairs else "single"),
+        axes=len(stack),
+        batches=batches,
+        task_batches=ceil_div(batches, worthwhile),
+        fetches=a.nbytes + b.nbytes > _NEAR_BYTES,
+        pairs=pairs,
         totals_row=(round_up(block[1] * word, LINE) + LINE) * rounds,
         pack_a=pack_a,
-        pack_b=parts.panel_packer(dtype, transposed, pairs),
-        multiply=parts.multiplier(wide, "pairs" if pairs else "single"),
+        pack_b=parts.panel_packer(dtype, b.strides[-2] == 1 != b.strides[-1], pairs),
         multiply_tiny=pairs and parts.multiplier(wide, "any pairs"),
         widen=parts.converter(dtype, wide) if widens else 0,
         narrow=rounds and parts.converter(wide, dtype),

@@ -69,7 +69,9 @@ def _even(size: int, most: Numbers, multiple: int = 1) -> Numbers:
 
 
 # Blocks of many sizes: whole rows, which move fastest, and bands, which read fewer pixels twice.
-_SIZES = np.repeat([factor << power for power in range(11) for factor in (1, 3)], 4)[:, None, None]
+_SIZES: Numbers = np.repeat([factor << power for power in range(11) for factor in (1, 3)], 4)[
+    :, None, None
+]
 _BANDS = np.tile([1, 2, 4, 8], len(_SIZES) // 4)[:, None, None]
 
 

@@ -37,6 +37,12 @@ def _in_tiles(direct: Cut, dtype: dtypes.DType, cut: Callable[[Problem], Cut | N
     return fast if fast and fast.duration * _WINOGRAD_GAIN < direct.duration else None
 
 
+def _fitting(cut: Cut | None) -> Cut:
+    """A cell that fits in scratch at the nominal size does so at any."""
+    assert cut is not None
+    return cut
+
+
 def _plan_fitted(convolution: Convolution) -> Kernel | None:
     """For operands that the kernels take as they are."""
     wanted, windows, groups, image, weight, features, bias = convolution
@@ -57,7 +63,7 @@ def _plan_fitted(convolution: Convolution) -> Kernel | None:
             return None
 
         def plan_gradient(actual: Problem) -> Kernel:
-            return plan_weight_grad(cut_weight_grad(actual), *operands)
+            return plan_weight_grad(_fitting(cut_weight_grad(actual)), *operands)
 
         # The points for five taps would not keep whole numbers whole.
         narrow = all(slide.taps <= 3 for slide in windows[-2:])
@@ -80,7 +86,7 @@ def _plan_fitted(convolution: Convolution) -> Kernel | None:
         return None
 
     def plan(actual: Problem, in_chunk: int) -> Kernel:
-        return plan_filtering(cut_slide(actual, in_chunk=in_chunk), *filtering)
+        return plan_filtering(_fitting(cut_slide(actual, in_chunk=in_chunk)), *filtering)
 
     direct = functools.partial(plan, problem, nominal.in_chunk)
     if (tiled := _in_tiles(nominal, image.dtype, cut_slide)) and (tiles := problem.in_tiles()):

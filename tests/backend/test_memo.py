@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import numbagrad as paddle
+from kernels_cpu.runtime.memory import pool
 from numbagrad.backend import memo
 
 MIB = 1 << 20
@@ -41,6 +42,7 @@ def closure_over(part):
     ids=["bytes", "ndarray", "array", "tensor", "list"],
 )
 def test_an_entry_weighs_what_it_holds_however_that_is_wrapped(make, device):
+    pool.clear()  # or it might lend a larger block
     memo.memoised(lambda: Plan({0: (closure_over(functools.partial(len, make(device))),)}))()
     assert 0.99 * MIB < memo._small.spent + memo._large.spent < 1.1 * MIB
 

@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 import numbagrad as ng
-from kernels_cpu.matmul import parts
-from kernels_cpu.matmul import plan as matmul
+from kernels_cpu.matmul import parts, plan as matmul
 from kernels_cpu.runtime import threads
 from numbagrad.backend import seam
 from numbagrad.core.tensor import allocate
