@@ -60,7 +60,7 @@ def reduction(draw):
 
 
 def matmul(draw):
-    batch, depth = draw.choice([(), (), (3,)]), draw.size()
+    batch, depth = draw.choice([(), (), (3,), (37,)]), draw.size()
     return draw.tensor(*batch, draw.size(), depth) @ draw.tensor(*batch, depth, draw.size())
 
 
@@ -94,8 +94,8 @@ def convolution(draw):
     rank, groups = draw.choice([1, 2, 2, 3]), draw.choice([1, 1, 2, 17])
     inputs, outputs = (draw.size(65 // groups) for _ in range(2))
     window, stride, dilation = ([draw.size(most) for _ in range(rank)] for most in (4, 3, 2))
-    if draw.flip():  # as Winograd's method takes
-        window, stride, dilation = [3] * rank, [1] * rank, [1] * rank
+    if draw.flip():  # as Winograd's method takes, or a matrix product
+        window, stride, dilation = [draw.choice([3, 3, 1])] * rank, [1] * rank, [1] * rank
     reach = [(size - 1) * step + 1 for size, step in zip(window, dilation, strict=True)]
     x, form = _image(draw, rank, inputs * groups, reach)
     settings = {"stride": stride, "dilation": dilation, "groups": groups, "data_format": form}
@@ -103,7 +103,7 @@ def convolution(draw):
         weight = draw.tensor(inputs * groups, outputs, *window)
         return getattr(F, f"conv{rank}d_transpose")(x, weight, **settings)
     weight, bias = draw.tensor(outputs * groups, inputs, *window), draw.tensor(outputs * groups)
-    padding = [draw.randrange(4) for _ in range(rank)]
+    padding = 0 if draw.flip() else [draw.randrange(4) for _ in range(rank)]
     return getattr(F, f"conv{rank}d")(x, weight, bias, padding=padding, **settings)
 
 

@@ -22,9 +22,12 @@ def test_bad_calls_of_every_op(request):
     assert done.stdout.splitlines() == [f"attacked {len(CASES + LAYER_ROWS)} rows"], done.stderr
 
 
+THOROUGH = [("200",), ("30", "float64"), ("30", "float16"), ("60", "bfloat16")]
+
+
 def test_odd_shapes_in_the_hand_written_kernels(request):
     full = request.config.getoption("full")
-    for arguments in [("200",), ("30", "float64"), ("30", "float16")] if full else [("3",)]:
+    for arguments in THOROUGH if full else [("3",)]:
         done = run("-m", "tests.faults.odd_shapes", *arguments)
         assert done.returncode == 0, (done.stdout.splitlines()[-1:], done.stderr)
 
