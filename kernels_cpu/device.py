@@ -27,6 +27,7 @@ from kernels_cpu.rows.plan import plan_direct_scatter, plan_gather, plan_scatter
 from kernels_cpu.rows.row_map import plan_row_map
 from kernels_cpu.runtime import abi, memory, processor, threads
 from kernels_cpu.runtime.launch import launch_all
+from kernels_cpu.sampling.plan import plan_sampling
 from kernels_cpu.sweep.plan import plan_sweep
 from kernels_cpu.windows.plan import plan_convolution, plan_max_pool, plan_max_pool_grad
 from numbagrad.backend.arrays import array_at
@@ -72,6 +73,7 @@ class CpuDevice(Device):
     plan_max_pool_grad = staticmethod(plan_max_pool_grad)
     plan_resampling = staticmethod(plan_resampling)
     plan_peaks = staticmethod(plan_peaks)
+    plan_sampling = staticmethod(plan_sampling)
     plan_fourier = staticmethod(plan_fourier)
     plan_factoring = staticmethod(plan_factoring)
     plan_sweep = staticmethod(plan_sweep)

@@ -129,7 +129,7 @@ class CudaDevice(Device):
     def plan_bags(self, bags: Bags) -> Kernel | None:
         return plan_bags(self.context, bags)
 
-    def plan_attention(self, attention: Attention) -> Kernel:
+    def plan_attention(self, attention: Attention) -> Kernel | None:
         return plan_attention(self.context, attention)
 
     def plan_attention_gradient(self, attention: Attention) -> Kernel:

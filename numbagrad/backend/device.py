@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from numbagrad.backend.ordering import Scan
     from numbagrad.backend.reducers import Reducer
     from numbagrad.backend.resampling import Resampling, Spans
+    from numbagrad.backend.sampling import Sampling
     from numbagrad.backend.sweep import Sweep
     from numbagrad.backend.sweep_frame import Frame
     from numbagrad.backend.windows import Convolution, Windows
@@ -327,8 +328,16 @@ class Device(abc.ABC):
         """
         return None
 
+    def plan_sampling(self, sampling: Sampling) -> Kernel | None:
+        """Optional fused kernel. A device that has it for the values has it for both gradients."""
+        return None
+
     def plan_fourier(self, fourier: Fourier) -> Kernel | None:
-        """Optional fused kernel: the transform that ``fourier`` describes."""
+        """Optional fused kernel: the transform that ``fourier`` describes.
+
+        A back end may decline any transform. If it plans the plain, out-of-place ones whose lengths
+        have no prime factor above 7, maps do the rest. Otherwise NumPy does.
+        """
         return None
 
     def plan_factoring(self, factoring: Factoring) -> Kernel | None:

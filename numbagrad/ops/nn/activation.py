@@ -41,7 +41,7 @@ def relu6(x: Expr) -> Expr:
 _hardtanh = Pointwise("hardtanh", _between, FLOATING)
 
 
-@op("nn.functional.activation", inplace=by_map, keywords=INPUT)
+@op("nn.functional.activation", inplace=by_map, keywords=INPUT, replays=True)
 def hardtanh(x: Tensor, min: float = -1.0, max: float = 1.0, name: str | None = None) -> Tensor:
     """``x`` held between ``min`` and ``max``."""
     if as_real("min", min) > as_real("max", max):
@@ -52,7 +52,7 @@ def hardtanh(x: Tensor, min: float = -1.0, max: float = 1.0, name: str | None = 
 _hardsigmoid = Pointwise("hardsigmoid", lambda x, a, b: _between(a * x + b, 0, 1), FLOATING)
 
 
-@op("nn.functional.activation", keywords=INPUT, pointwise=True)
+@op("nn.functional.activation", keywords=INPUT, pointwise=True, replays=True)
 def hardsigmoid(
     x: Tensor, slope: float = 0.1666667, offset: float = 0.5, name: str | None = None
 ) -> Tensor:
@@ -69,7 +69,7 @@ def hardswish(x: Expr) -> Expr:
 _leaky_relu = Pointwise("leaky_relu", lambda x, slope: where(x < 0, slope * x, x), FLOATING)
 
 
-@op("nn.functional.activation", inplace=by_map, keywords=INPUT, pointwise=True)
+@op("nn.functional.activation", inplace=by_map, keywords=INPUT, pointwise=True, replays=True)
 def leaky_relu(x: Tensor, negative_slope: float = 0.01, name: str | None = None) -> Tensor:
     """``x``, or ``negative_slope * x`` below 0."""
     return _leaky_relu(x, negative_slope)
@@ -84,13 +84,13 @@ _selu = Pointwise("selu", lambda x, scale, alpha: scale * _exponential_unit(x, a
 _celu = Pointwise("celu", lambda x, a: where(x > 0, x, a * maths.expm1(x / a)), FLOATING)
 
 
-@op("nn.functional.activation", inplace=by_map, keywords=INPUT, pointwise=True)
+@op("nn.functional.activation", inplace=by_map, keywords=INPUT, pointwise=True, replays=True)
 def elu(x: Tensor, alpha: float = 1.0, name: str | None = None) -> Tensor:
     """``x`` above 0, and ``alpha * (exp(x) - 1)`` elsewhere."""
     return _elu(x, alpha)
 
 
-@op("nn.functional.activation", keywords=INPUT, pointwise=True)
+@op("nn.functional.activation", keywords=INPUT, pointwise=True, replays=True)
 def selu(
     x: Tensor,
     scale: float = 1.0507009873554805,
@@ -101,7 +101,7 @@ def selu(
     return _selu(x, scale, alpha)
 
 
-@op("nn.functional.activation", keywords=INPUT)
+@op("nn.functional.activation", keywords=INPUT, replays=True)
 def celu(x: Tensor, alpha: float = 1.0, name: str | None = None) -> Tensor:
     """``x`` above 0, and ``alpha * (exp(x / alpha) - 1)`` elsewhere."""
     if as_real("alpha", alpha) == 0:
@@ -119,7 +119,7 @@ _gelu = Pointwise("gelu", lambda x: x * maths.normal_cdf(x), FLOATING)
 _approximate_gelu = Pointwise("gelu", _gelu_by_tanh, FLOATING)
 
 
-@op("nn.functional.activation", keywords=UNARY)
+@op("nn.functional.activation", keywords=UNARY, replays=True)
 def gelu(x: Tensor, approximate: bool | str = False, name: str | None = None) -> Tensor:
     """``x`` times the normal distribution function; True or ``"tanh"`` approximates that."""
     if approximate not in (False, True, "none", "tanh"):
@@ -130,13 +130,13 @@ def gelu(x: Tensor, approximate: bool | str = False, name: str | None = None) ->
 _silu = Pointwise("silu", lambda x: x * maths.sigmoid(x), FLOATING)
 
 
-@op("nn.functional.activation", keywords=INPUT)
+@op("nn.functional.activation", keywords=INPUT, replays=True)
 def silu(x: Tensor, inplace: bool = False, name: str | None = None) -> Tensor:
     """``x * sigmoid(x)``; with ``inplace``, written into ``x``."""
     return overwrite(x, lambda: _silu(x)) if inplace else _silu(x)
 
 
-@op("nn.functional.activation")
+@op("nn.functional.activation", replays=True)
 def swish(x: Tensor, name: str | None = None) -> Tensor:
     """``x * sigmoid(x)``"""
     return _silu(x)
@@ -151,7 +151,7 @@ _hardshrink = Pointwise("hardshrink", lambda x, t: where(maths.absolute(x) < t, 
 _thresholded = Pointwise("thresholded_relu", lambda x, t, value: where(x <= t, value, x), FLOATING)
 
 
-@op("nn.functional.activation", keywords=UNARY | {"lambd": "threshold"})
+@op("nn.functional.activation", keywords=UNARY | {"lambd": "threshold"}, replays=True)
 def softshrink(x: Tensor, threshold: float = 0.5, name: str | None = None) -> Tensor:
     """``x`` moved towards 0 by ``threshold``, but not past it."""
     if not as_real("threshold", threshold) >= 0:
@@ -159,7 +159,7 @@ def softshrink(x: Tensor, threshold: float = 0.5, name: str | None = None) -> Te
     return _softshrink(x, threshold)
 
 
-@op("nn.functional.activation", keywords=UNARY | {"lambd": "threshold"})
+@op("nn.functional.activation", keywords=UNARY | {"lambd": "threshold"}, replays=True)
 def hardshrink(x: Tensor, threshold: float = 0.5, name: str | None = None) -> Tensor:
     """``x`` where ``|x|`` reaches ``threshold``, and 0 elsewhere."""
     return _hardshrink(x, threshold)
@@ -171,7 +171,7 @@ def tanhshrink(x: Expr) -> Expr:
     return x - maths.tanh(x)
 
 
-@op("nn.functional.activation", inplace=by_map)
+@op("nn.functional.activation", inplace=by_map, replays=True)
 def thresholded_relu(
     x: Tensor, threshold: float = 1.0, value: float = 0.0, name: str | None = None
 ) -> Tensor:
@@ -192,7 +192,7 @@ def _soft_ramp(x: Expr, beta: Expr, threshold: Expr) -> Expr:
 _softplus = Pointwise("softplus", _soft_ramp, FLOATING)
 
 
-@op("nn.functional.activation", keywords=INPUT, autocast=FLOAT32, pointwise=True)
+@op("nn.functional.activation", keywords=INPUT, autocast=FLOAT32, pointwise=True, replays=True)
 def softplus(x: Tensor, beta: float = 1, threshold: float = 20, name: str | None = None) -> Tensor:
     """``log(1 + exp(beta * x)) / beta``, or just ``x`` where ``beta * x`` exceeds ``threshold``."""
     return _softplus(x, beta, threshold)

@@ -10,19 +10,21 @@ from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.arguments import as_axis, as_int, as_real, check_floating
 from numbagrad.dispatch.keywords import DIM, INPUT
 from numbagrad.dispatch.registry import op
+from numbagrad.dispatch.running import dispatch
 from numbagrad.ops.create.random import rand
 from numbagrad.ops.index.gathering import take_along_axis
 from numbagrad.ops.nn.softmax import softmax
 from numbagrad.ops.shape.joining import split
 from numbagrad.primitives.counting import positions
 from numbagrad.primitives.nn.data_format import has_channels_last
+from numbagrad.primitives.nn.gates import Gated
 from numbagrad.primitives.pointwise import FLOATING, Pointwise
 from numbagrad.primitives.views import reshaped
 
 _sloped = Pointwise("prelu", lambda x, slope: where(x > 0, x, slope * x), FLOATING)
 
 
-@op("nn.functional.activation", keywords=INPUT)
+@op("nn.functional.activation", keywords=INPUT, replays=True)
 def prelu(x: Tensor, weight: Tensor, data_format: str = "NCHW", name: str | None = None) -> Tensor:
     """``x`` above 0, and ``weight * x`` elsewhere; with one weight, or one for each channel."""
     first = not has_channels_last(data_format)
@@ -67,19 +69,27 @@ _glu = Pointwise("glu", lambda x, gate: x * maths.sigmoid(gate), FLOATING)
 _swiglu = Pointwise("swiglu", lambda gate, y: gate * maths.sigmoid(gate) * y, FLOATING)
 
 
-@op("nn.functional.activation", keywords=INPUT | DIM)
+def _of_halves(gate: Pointwise, x: Tensor, axis: int) -> Tensor:
+    at = as_axis(axis, x.ndim)
+    if x.ndim and x.shape[at] % 2 == 0 and x.is_floating_point():
+        result: Tensor = dispatch(Gated, (x,), gate, at)
+        return result
+    return gate(*split(x, 2, axis))
+
+
+@op("nn.functional.activation", keywords=INPUT | DIM, replays=True)
 def glu(x: Tensor, axis: int = -1, name: str | None = None) -> Tensor:
     """The first half of ``x`` along ``axis``, times the sigmoid of the second."""
-    return _glu(*split(x, 2, axis))
+    return _of_halves(_glu, x, axis)
 
 
-@op("nn.functional.activation")
+@op("nn.functional.activation", replays=True)
 def swiglu(x: Tensor, y: Tensor | None = None, name: str | None = None) -> Tensor:
     """``silu(x) * y``. Without ``y``, the two are the halves of the last axis of ``x``."""
-    return _swiglu(*split(x, 2, -1)) if y is None else _swiglu(x, y)
+    return _of_halves(_swiglu, x, -1) if y is None else _swiglu(x, y)
 
 
-@op("nn.functional.activation")
+@op("nn.functional.activation", replays=True)
 def maxout(x: Tensor, groups: int, axis: int = 1, name: str | None = None) -> Tensor:
     """The largest of each ``groups`` neighbouring channels; in a tie, the first."""
     check_floating(x)

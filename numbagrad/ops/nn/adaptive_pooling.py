@@ -34,6 +34,8 @@ from numbagrad.primitives.views import reshaped
 
 OutputSize: TypeAlias = "Ints | Sequence[int | None]"
 
+_MOST_VISITS = 8  # of a pixel; windows that overlap more are quicker an axis at a time
+
 
 def _counts(sizes: Shape, output_size: Any) -> Shape:
     if 0 in sizes:
@@ -153,8 +155,17 @@ def _fractional_spans(size: int, count: int, length: int, shift: float) -> Spans
         base = size // count
         u *= min(real(base + 2) / step - real(1), real(size + 1 - base) / step - real(count - 1))
     edges = ((np.arange(count + 1, dtype=real) + u) * step).astype(np.int64) - int(u * step)
-    starts = np.clip(edges[:-1], 0, size - 1)
-    return starts, np.clip(starts + length if length else edges[1:], starts + 1, size)
+    starts = np.minimum(np.maximum(edges[:-1], 0), size - 1)
+    return starts, np.minimum(
+        starts + length if length else np.maximum(edges[1:], starts + 1), size
+    )
+
+
+@memoised
+def _fractional_peaks(x: Layout, *edges: bytes) -> Op | None:
+    """Many shifts give the same starts and stops."""
+    lines = [np.frombuffer(each, np.int64) for each in edges]
+    return plan_peaks(x, list(zip(lines[::2], lines[1::2], strict=True)))
 
 
 def _fractional_maxima(
@@ -178,9 +189,12 @@ def _fractional_maxima(
         raise ValueError(f"random_u must lie between 0 and 1, got {random_u}")
     shift = float(rand([], float64, device="cpu") if random_u is None else random_u)
     spans = [_fractional_spans(*axis, shift) for axis in axes]
+    if math.prod(counts) * math.prod(lengths) <= _MOST_VISITS * math.prod(sizes):
+        edges = [line.tobytes() for pair in spans for line in pair]
+        if peaks := _fractional_peaks(x._layout, *edges):
+            return _fused_maxima(x, peaks, return_mask)
     if kernel_size is None:
-        peaks = plan_peaks(x._layout, spans)
-        return _fused_maxima(x, peaks, return_mask) if peaks else _maxima(x, spans, return_mask)
+        return _maxima(x, spans, return_mask)
     # These may overlap, so they are picked from the windows at every pixel, and not copied out.
     slides = (Slide(n, int(at[-1]) + 1, k) for (n, _, k), (at, _) in zip(axes, spans, strict=True))
     pooled = window_maxima(x, tuple(slides), False, return_mask)

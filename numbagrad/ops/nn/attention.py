@@ -1,6 +1,6 @@
 """Scaled dot-product attention, in memory linear in the length where the back end fuses it.
 
-Inside, operands are ``[batch, heads, length, dim]`` views.
+Inside, operands are ``[batch, heads, length, dim]`` views; the fused op takes either order.
 """
 
 from __future__ import annotations
@@ -11,8 +11,10 @@ import math
 from numbagrad.backend import dtypes
 from numbagrad.backend.attention import DRAW_BITS, Attention
 from numbagrad.backend.dtypes import Kind
+from numbagrad.backend.expr import cast, where
+from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
-from numbagrad.core.maps import PLAN_LIMIT, filled
+from numbagrad.core.maps import PLAN_LIMIT
 from numbagrad.core.random_state import default_generator
 from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.arguments import as_real, check_broadcasts_to, check_floating
@@ -21,27 +23,27 @@ from numbagrad.dispatch.grad_mode import is_recording
 from numbagrad.dispatch.registry import op
 from numbagrad.dispatch.running import on_one_place, run
 from numbagrad.ops.nn.dropout import as_probability
-from numbagrad.primitives.nn.attention import SWAP, FusedAttention, swap_heads
+from numbagrad.primitives.formulas import apply_formula
+from numbagrad.primitives.index_checks import all_within
+from numbagrad.primitives.nn.attention import SWAP, FusedAttention, check_four_axes, swap_heads
 from numbagrad.primitives.nn.plain_attention import (
     Dropout,
     attention_weights,
     by_shared_head,
     dropped,
-    hidden,
 )
 
 
 @functools.lru_cache(PLAN_LIMIT)
-def _fused(reach: int, drops: bool, *layouts: Layout) -> FusedAttention | None:
-    query, key, value, *masks = layouts
-    batch, heads, queries, _ = query.shape
+def _fused(reach: int, drops: bool, heads_first: bool, *layouts: Layout) -> FusedAttention | None:
+    query, key, value = (x.permuted(SWAP) if heads_first else x for x in layouts[:3])
+    (batch, queries, heads, _), masks = query.shape, layouts[3:]
     if key.shape[0] != batch or not all(x.size for x in layouts):
         return None
-    mask = masks[0].broadcast_to((batch, heads, queries, key.shape[2])) if masks else None
-    query, key, value = (x.permuted(SWAP) for x in (query, key, value))
+    mask = masks[0].broadcast_to((batch, heads, queries, key.shape[1])) if masks else None
     attention = Attention(query, key, value, mask, reach, drops)
     kernel = query.device.plan_attention(attention)
-    return None if kernel is None else FusedAttention(attention, kernel)
+    return None if kernel is None else FusedAttention(attention, kernel, heads_first)
 
 
 def _in_rows(x: Tensor, dtype: dtypes.DType) -> Tensor:
@@ -49,14 +51,19 @@ def _in_rows(x: Tensor, dtype: dtypes.DType) -> Tensor:
     return x if x._layout.strides[3] == 1 else x.contiguous()
 
 
+@functools.cache
+def _hiding(dtype: dtypes.DType) -> Formula:
+    return Formula.trace(lambda keep: where(keep, cast(0, dtype), -math.inf), [dtypes.bool_])
+
+
 def _added(mask: Tensor, dtype: dtypes.DType) -> Tensor:
     """What the mask adds to the scores."""
     if mask._layout.dtype is dtypes.bool_:
-        return hidden(mask, filled(mask._layout.dense((), dtype), 0))
+        return apply_formula("attention", _hiding(dtype), (mask,))
     return mask.astype(dtype)
 
 
-@op(autocast=HALF.of_first(3))
+@op(autocast=HALF.of_first(3), replays=True)
 def attend(
     query: Tensor,
     key: Tensor,
@@ -72,24 +79,42 @@ def attend(
     up to ``i + diagonal``. A query from which every key is hidden gives zeros. A key that the
     mask hides from every query may hold anything.
     """
-    check_operands(query, key, value, mask)
-    drop = dropout_scalars(p) if p else None
+    return _guarded(True, query, key, value, mask, p, diagonal, scale)
+
+
+def _guarded(
+    heads_first: bool,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: Tensor | None,
+    p: float,
+    diagonal: int | None,
+    scale: float | None,
+) -> Tensor:
+    """``attend``, on ``[batch, length, heads, dim]`` unless ``heads_first``."""
+    check_operands(query, key, value, mask, heads_first)
+    settings = mask, dropout_scalars(p) if p else None, diagonal, scale
     # A GPU would have to be waited for to tell whether hidden keys did harm.
     if mask is None or value._layout.device.kind == "cpu":
-        result = _attend(query, key, value, mask, drop, diagonal, scale)
-        if mask is None or not math.isnan(result.detach().sum()):
+        result = _attend(heads_first, query, key, value, *settings)
+        if mask is None or all_within(result, -math.inf, math.inf):
             return result
-    return _attend(query, *_without_padding(key, value, mask), mask, drop, diagonal, scale)
+    return _attend(heads_first, query, *_without_padding(key, value, mask, heads_first), *settings)
 
 
-def _without_padding(key: Tensor, value: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+def _without_padding(
+    key: Tensor, value: Tensor, mask: Tensor, heads_first: bool
+) -> tuple[Tensor, Tensor]:
     """Zeros where no query sees a key, since a weight of 0 would not cancel a nan there."""
     seen = mask if mask._layout.dtype is dtypes.bool_ else mask != -math.inf
     seen = seen.reshape([1] * (4 - seen.ndim) + seen.shape).any([1, 2], keepdim=True).mT
+    seen = seen if heads_first else swap_heads(seen)
     return seen.where(key, 0), seen.where(value, 0)
 
 
 def _attend(
+    heads_first: bool,
     query: Tensor,
     key: Tensor,
     value: Tensor,
@@ -98,23 +123,26 @@ def _attend(
     diagonal: int | None,
     scale: float | None,
 ) -> Tensor:
-    dtype, (_, _, keys, width) = value._layout.dtype, key._layout.shape
+    dtype, width = value._layout.dtype, key._layout.shape[3]
+    queries, keys = query._layout.shape[1 + heads_first], key._layout.shape[1 + heads_first]
     learns_mask = mask is not None and mask._edge is not None and is_recording()
     if not learns_mask and query._layout.dtype is key._layout.dtype is dtype:
         wide = dtypes.computed_in(dtype)
         masks = [] if mask is None else [_added(mask, wide)]
-        reach = keys if diagonal is None else max(min(diagonal, keys), -query._layout.shape[2])
+        reach = keys if diagonal is None else max(min(diagonal, keys), -queries)
         for read_as in dict.fromkeys((dtype, wide)):  # a back end may decline a half type
             placed = on_one_place([*(_in_rows(x, read_as) for x in (query, key, value)), *masks])
-            if op := _fused(reach, dropout is not None, *[x._layout for x in placed]):
+            if op := _fused(reach, dropout is not None, heads_first, *[x._layout for x in placed]):
                 factor = 1 / math.sqrt(width) if scale is None else scale
                 result: Tensor = run(op, placed, (factor, *(dropout or dropout_scalars(0))))[0]
                 return result if dtype is read_as else result.astype(dtype)
+    query, key, value = (x if heads_first else swap_heads(x) for x in (query, key, value))
     weights = attention_weights(query, key, mask, diagonal, scale).astype(dtype)
-    return by_shared_head(dropped(weights, dropout) if dropout else weights, value, flip=False)
+    result = by_shared_head(dropped(weights, dropout) if dropout else weights, value, flip=False)
+    return result if heads_first else swap_heads(result)
 
 
-@op("nn.functional", autocast=HALF.of_first(3))
+@op("nn.functional", autocast=HALF.of_first(3), replays=True)
 def scaled_dot_product_attention(
     query: Tensor,
     key: Tensor,
@@ -136,20 +164,29 @@ def scaled_dot_product_attention(
     and value may serve several of the query's. ``backend`` is a hint with no effect on any result.
     """
     p, batched = as_probability("dropout_p", dropout_p), query.ndim != 3
-    q, k, v = (swap_heads(x if batched else x.unsqueeze(0)) for x in (query, key, value))
-    if not enable_gqa and q.shape[1] != k.shape[1]:
-        raise ValueError(f"the query has {q.shape[1]} heads, but the key has {k.shape[1]}")
+    q, k, v = (query, key, value) if batched else (x.unsqueeze(0) for x in (query, key, value))
+    for x in (q, k, v):
+        check_four_axes(x)
+    if not enable_gqa and q.shape[2] != k.shape[2]:
+        raise ValueError(f"the query has {q.shape[2]} heads, but the key has {k.shape[2]}")
     factor = None if scale is None else as_real("scale", scale)
-    result = attend(q, k, v, attn_mask, p if training else 0.0, 0 if is_causal else None, factor)
-    return swap_heads(result) if batched else swap_heads(result)[0]
+    result = _guarded(
+        False, q, k, v, attn_mask, p if training else 0.0, 0 if is_causal else None, factor
+    )
+    return result if batched else result[0]
 
 
-def check_operands(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> None:
+def check_operands(
+    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, heads_first: bool = True
+) -> None:
+    shapes = []
     for x in (query, key, value):
         check_floating(x)
-    (batch, heads, length, dim), keys = query._layout.shape, key._layout.shape
-    if keys[:3] != value._layout.shape[:3] or keys[3] != dim or keys[0] not in (1, batch):
-        found = ", ".join(str(x.shape) for x in (query, key, value))
+        shape = x._layout.shape
+        shapes.append(shape if heads_first else (shape[0], shape[2], shape[1], shape[3]))
+    (batch, heads, length, dim), keys, values = shapes
+    if keys[:3] != values[:3] or keys[3] != dim or keys[0] not in (1, batch):
+        found = ", ".join(str(list(shape)) for shape in shapes)
         raise ValueError(
             f"query, key and value do not match as [batch, heads, length, dim]: {found}"
         )
@@ -181,7 +218,7 @@ def attend_with_weights(
     """``attend`` as a composite, and its weights after dropout."""
     check_operands(query, key, value, mask)
     if mask is not None:
-        key, value = _without_padding(key, value, mask)
+        key, value = _without_padding(key, value, mask, True)
     weights = attention_weights(query, key, mask, diagonal, scale).astype(value.dtype)
     weights = dropped(weights, dropout_scalars(p)) if p else weights
     return by_shared_head(weights, value, flip=False), weights

@@ -7,10 +7,12 @@ from numbagrad.dispatch.arguments import as_int, as_real
 from numbagrad.dispatch.classes import MOVES
 from numbagrad.dispatch.keywords import INPUT
 from numbagrad.dispatch.registry import op
+from numbagrad.dispatch.running import dispatch
 from numbagrad.ops.nn.padding import spatial_axes
 from numbagrad.ops.shape.joining import concat
 from numbagrad.primitives.nn.padding import surrounded
-from numbagrad.primitives.views import permuted, reshaped
+from numbagrad.primitives.nn.regrouping import Regroup
+from numbagrad.primitives.views import reshaped
 
 
 def _sizes(x: Tensor, data_format: str) -> dict[str, int]:
@@ -35,19 +37,19 @@ def _regrouped(
     """A copy in which each axis consists of the parts that ``new`` names, not those in ``old``."""
     sizes = {**axes, **parts}
     before, after = ("".join(each.get(axis, axis) for axis in axes) for each in (old, new))
-    apart = reshaped(x, tuple(sizes[part] for part in before))
-    moved = permuted(apart, [before.index(part) for part in after]).clone()
+    apart, order = tuple(sizes[part] for part in before), tuple(map(before.index, after))
     shape = [1] * len(axes)
     for at, axis in enumerate(axes):
         for part in new.get(axis, axis):
             shape[at] *= sizes[part]
-    return reshaped(moved, tuple(shape))
+    result: Tensor = dispatch(Regroup, (x,), apart, order, tuple(shape))
+    return result
 
 
 _IN_CHANNELS, _IN_SPACE = {"c": "cij"}, {"h": "hi", "w": "wj"}
 
 
-@op("nn.functional.vision", keywords=INPUT, anomaly=MOVES)
+@op("nn.functional.vision", keywords=INPUT, anomaly=MOVES, replays=True)
 def pixel_shuffle(
     x: Tensor, upscale_factor: int, data_format: str = "NCHW", name: str | None = None
 ) -> Tensor:
@@ -57,7 +59,7 @@ def pixel_shuffle(
     return _regrouped(x, axes, _IN_CHANNELS, _IN_SPACE, c=axes["c"] // r**2, i=r, j=r)
 
 
-@op("nn.functional.vision", keywords=INPUT, anomaly=MOVES)
+@op("nn.functional.vision", keywords=INPUT, anomaly=MOVES, replays=True)
 def pixel_unshuffle(
     x: Tensor, downscale_factor: int, data_format: str = "NCHW", name: str | None = None
 ) -> Tensor:
@@ -68,7 +70,7 @@ def pixel_unshuffle(
     return _regrouped(x, axes, _IN_SPACE, _IN_CHANNELS, **parts)
 
 
-@op("nn.functional.vision", keywords=INPUT, anomaly=MOVES)
+@op("nn.functional.vision", keywords=INPUT, anomaly=MOVES, replays=True)
 def channel_shuffle(
     x: Tensor, groups: int, data_format: str = "NCHW", name: str | None = None
 ) -> Tensor:
@@ -78,7 +80,7 @@ def channel_shuffle(
     return _regrouped(x, axes, {"c": "gc"}, {"c": "cg"}, g=count, c=axes["c"] // count)
 
 
-@op("nn.functional.extension", anomaly=MOVES)
+@op("nn.functional.extension", anomaly=MOVES, replays=True)
 def temporal_shift(
     x: Tensor,
     seg_num: int,

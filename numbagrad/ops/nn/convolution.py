@@ -148,7 +148,7 @@ def _conv_transpose(
     return convolve(f"conv{rank}d_transpose", Role.IMAGE, windows, groups, last, *inputs)
 
 
-@op("nn.functional.conv", keywords=INPUT, autocast=HALF)
+@op("nn.functional.conv", keywords=INPUT, autocast=HALF, replays=True)
 def conv1d(
     x: Tensor,
     weight: Tensor,
@@ -164,7 +164,7 @@ def conv1d(
     return _conv(1, x, weight, bias, stride, padding, dilation, groups, data_format)
 
 
-@op("nn.functional.conv", keywords=INPUT, autocast=HALF)
+@op("nn.functional.conv", keywords=INPUT, autocast=HALF, replays=True)
 def conv2d(
     x: Tensor,
     weight: Tensor,
@@ -185,7 +185,7 @@ def conv2d(
     return _conv(2, x, weight, bias, stride, padding, dilation, groups, data_format)
 
 
-@op("nn.functional.conv", keywords=INPUT)
+@op("nn.functional.conv", keywords=INPUT, replays=True)
 def conv3d(
     x: Tensor,
     weight: Tensor,
@@ -201,7 +201,7 @@ def conv3d(
     return _conv(3, x, weight, bias, stride, padding, dilation, groups, data_format)
 
 
-@op("nn.functional.conv", keywords=INPUT)
+@op("nn.functional.conv", keywords=INPUT, replays=True)
 def conv1d_transpose(
     x: Tensor,
     weight: Tensor,
@@ -220,7 +220,7 @@ def conv1d_transpose(
     return _conv_transpose(1, x, weight, bias, *settings)
 
 
-@op("nn.functional.conv", keywords=INPUT)
+@op("nn.functional.conv", keywords=INPUT, replays=True)
 def conv2d_transpose(
     x: Tensor,
     weight: Tensor,
@@ -243,7 +243,7 @@ def conv2d_transpose(
     return _conv_transpose(2, x, weight, bias, *settings)
 
 
-@op("nn.functional.conv", keywords=INPUT)
+@op("nn.functional.conv", keywords=INPUT, replays=True)
 def conv3d_transpose(
     x: Tensor,
     weight: Tensor,

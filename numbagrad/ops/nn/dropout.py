@@ -6,10 +6,12 @@ import functools
 from typing import Any
 
 from numbagrad.backend import dtypes, philox
+from numbagrad.backend.device import Kernel
 from numbagrad.backend.expr import Expr, cast, index, where
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout, ceil_div
-from numbagrad.core.maps import map_into
+from numbagrad.backend.memo import memoised
+from numbagrad.core.maps import plan_map
 from numbagrad.core.random_state import default_generator
 from numbagrad.core.tensor import Ints, Tensor, allocate, tensor_over
 from numbagrad.dispatch.arguments import as_axes, as_real, check_floating, one_of
@@ -42,11 +44,18 @@ def _flags() -> Formula:
     return Formula.trace(draw, [], [dtypes.int64] * 3)
 
 
+@memoised
+def _drawer(like: Layout) -> tuple[Kernel, Layout, Layout]:
+    packed = like.dense((ceil_div(like.size, _DRAWS),), dtypes.int64)
+    return plan_map(_flags(), [packed], []), packed, like.dense(dtype=dtypes.bool_)
+
+
 def survivors(like: Layout, p: float) -> Tensor:
     """Bools in the shape of ``like``, each False with probability ``p``."""
-    packed = allocate(like.dense((ceil_div(like.size, _DRAWS),), dtypes.int64))
-    map_into(_flags(), (packed,), *default_generator._take(), round(p * (1 << _DRAW_BITS)))
-    return tensor_over(packed._storage, 0, like.dense(dtype=dtypes.bool_))
+    draw, packed, flags = _drawer(like)
+    storage = allocate(packed)._storage
+    draw(storage, 0, *default_generator._take(), round(p * (1 << _DRAW_BITS)))
+    return tensor_over(storage, 0, flags)
 
 
 def as_probability(what: str, p: Any) -> float:
@@ -59,8 +68,12 @@ def as_probability(what: str, p: Any) -> float:
 def _draws_along(x: Tensor, axes: Ints | None) -> Layout:
     if axes is None:
         return x._layout
-    own = as_axes(axes, x.ndim)
-    return x._layout.dense(tuple(n if at in own else 1 for at, n in enumerate(x._layout.shape)))
+    return _kept_along(x._layout, as_axes(axes, len(x._layout.shape)))
+
+
+@memoised
+def _kept_along(x: Layout, axes: tuple[int, ...]) -> Layout:
+    return x.dense(tuple(n if at in axes else 1 for at, n in enumerate(x.shape)))
 
 
 @op("nn.functional.common", keywords=INPUT)

@@ -31,7 +31,7 @@ def _limit_norms(table: Tensor, rows: Tensor, limit: float, order: float) -> Non
         table._storage.version += 1
 
 
-@op("nn.functional.input", keywords=INPUT, autocast=ALWAYS_FLOAT32.of_result())
+@op("nn.functional.input", keywords=INPUT, autocast=ALWAYS_FLOAT32.of_result(), replays=True)
 def embedding(
     x: Tensor,
     weight: Tensor,

@@ -6,22 +6,47 @@ import functools
 import math
 
 from numbagrad.backend import dtypes, maths
-from numbagrad.backend.expr import Expr, cast, machine, where
-from numbagrad.core.maps import filled
+from numbagrad.backend.dtypes import DType
+from numbagrad.backend.expr import Expr, cast, index, machine, where
+from numbagrad.backend.formula import Formula
+from numbagrad.backend.layout import Layout, Shape
+from numbagrad.backend.memo import memoised
+from numbagrad.backend.sampling import Part, Sampling
 from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.dispatch.arguments import as_shape, check_floating, one_of
 from numbagrad.dispatch.keywords import INPUT
+from numbagrad.dispatch.primitive import Op
 from numbagrad.dispatch.registry import op
-from numbagrad.ops.shape.joining import stack
+from numbagrad.dispatch.running import run
 from numbagrad.primitives.counting import positions
+from numbagrad.primitives.generating import constant, generated
+from numbagrad.primitives.joining import concatenated
 from numbagrad.primitives.matmul import product
 from numbagrad.primitives.nn.bags import blend_rows
+from numbagrad.primitives.nn.sampling import Sample
 from numbagrad.primitives.pointwise import Pointwise
 from numbagrad.primitives.rows import WIDE_ROW, Axes, take_rows
-from numbagrad.primitives.views import broadcast_view, reshaped
+from numbagrad.primitives.views import broadcast_view, permuted, reshaped
+
+_line = Pointwise("affine_grid", lambda offset, a, slope, x: where(offset, a + slope * x, a), raw=1)
 
 
-@op("nn.functional.vision")
+@functools.cache
+def _spacing(dtype: DType) -> Formula:
+    return Formula.trace(
+        lambda size, extent: cast(2 * index + (1 - size), dtype) / cast(extent, dtype),
+        [],
+        [dtypes.int64] * 2,
+    )
+
+
+def _coordinates(like: Tensor, sizes: Shape, at: int, align_corners: bool) -> Tensor:
+    """Those of one axis's pixels, from -1 to 1. They broadcast to ``sizes``."""
+    size, line = sizes[at], like._layout.dense((sizes[at], *[1] * (len(sizes) - at - 1)))
+    return generated(_spacing(like.dtype), line, size, max(size - 1 if align_corners else size, 1))
+
+
+@op("nn.functional.vision", replays=True)
 def affine_grid(
     theta: Tensor, out_shape: Ints, align_corners: bool = True, name: str | None = None
 ) -> Tensor:
@@ -34,45 +59,78 @@ def affine_grid(
     rank = len(sizes)
     if rank not in (2, 3) or theta.shape[1:] != [rank, rank + 1]:
         raise ValueError(f"theta of shape {theta.shape} does not go with out_shape {out_shape}")
-    wide, coordinates = theta.astype(dtypes.computed_in(theta.dtype)), []
-    for at, size in enumerate(sizes):
-        steps = 2 * positions(theta, (size, *[1] * (rank - at - 1))) + (1 - size)
-        extent = max(size - 1 if align_corners else size, 1)
-        coordinates.append(broadcast_view(steps.astype(wide.dtype) / extent, sizes))
-    points = reshaped(stack(coordinates[::-1], -1), (math.prod(sizes), rank))
-    grid = product(points, wide[..., :rank], flip_y=True) + wide[:, None, :, rank]
+    wide = theta.astype(dtypes.computed_in(theta.dtype))
+    *others, across = (_coordinates(wide, sizes, at, align_corners) for at in range(rank))
+    # The grid's lines are long, so they are the columns of the product: each is a sum of lines.
+    points = [broadcast_view(x, (*sizes[:-1], 1)) for x in others[::-1]]
+    points.append(constant(points[0]._layout.dense(), 1))
+    heights = reshaped(concatenated(points, rank - 1), (math.prod(sizes[:-1]), rank))
+    columns = permuted(wide, (0, 2, 1))[:, :, None]
+    is_offset = positions(wide, (rank, 1, 1)) == rank - 1
+    lines = _line(is_offset, columns[:, 1:], columns[:, :1], reshaped(across, (sizes[-1], 1)))
+    grid = product(heights, reshaped(lines, (len(theta), rank, sizes[-1] * rank)))
     return reshaped(grid, (len(theta), *sizes, rank)).astype(theta.dtype)
+
+
+def _locate(padding_mode: str, nearest: bool, x: Expr, size: Expr, rim: Expr) -> Expr:
+    """From -1 to 1, to pixels. The image's edges lie ``rim`` beyond its outer pixels' centres."""
+    extent = size - 1 + 2 * rim
+    x = (x + 1) * (0.5 * extent)
+    if padding_mode == "reflection":
+        x = maths.absolute(x)
+        x = x - 2 * extent * machine("floor", x / (2 * extent))
+        x = where(extent == 0, 0, where(x > extent, 2 * extent - x, x))
+    x = x - rim
+    if padding_mode != "zeros":
+        x = where(x <= 0, 0, where(x >= size - 1, size - 1, x))
+    return machine("rint", x) if nearest else x
 
 
 @functools.cache
 def _locator(padding_mode: str, nearest: bool) -> Pointwise:
-    """From -1 to 1, to pixels. The image's edges lie ``rim`` beyond its outer pixels' centres."""
-
-    def locate(x: Expr, size: Expr, rim: Expr) -> Expr:
-        extent = size - 1 + 2 * rim
-        x = (x + 1) * (0.5 * extent)
-        if padding_mode == "reflection":
-            x = maths.absolute(x)
-            x = x - 2 * extent * machine("floor", x / (2 * extent))
-            x = where(extent == 0, 0, where(x > extent, 2 * extent - x, x))
-        x = x - rim
-        if padding_mode != "zeros":
-            x = where(x <= 0, 0, where(x >= size - 1, size - 1, x))
-        return machine("rint", x) if nearest else x
-
-    return Pointwise("grid_sample", locate)
+    return Pointwise("grid_sample", functools.partial(_locate, padding_mode, nearest))
 
 
 def _tap_row(row: Expr, tap: Expr, size: Expr, x: Expr) -> Expr:
     """The row so far, with one more axis; negative once any axis is outside the image."""
     pixel = machine("floor", x) + cast(tap, x.dtype)
     inside = (row >= 0) & (pixel >= 0) & (pixel < cast(size, x.dtype))
-    return where(inside, row * size + maths.minimum(cast(pixel, dtypes.int64), size - 1), -1)
+    return where(inside, row * size + maths.minimum(cast(pixel, row.dtype), size - 1), -1)
 
 
 def _tap_weight(tap: Expr, weight: Expr, x: Expr) -> Expr:
     beyond = where(maths.isinf(x), 0, x - machine("floor", x))
     return weight * where(tap == 0, 1 - beyond, beyond)
+
+
+@functools.cache
+def _all_taps(padding_mode: str, nearest: bool, dtype: DType, rank: int) -> Formula:
+    """As ``Sampling`` wants them. The settings are the sizes, and twice the rim."""
+
+    def taps(*operands: Expr) -> list[Expr]:
+        rim = 0.5 * cast(operands[-1], dtype)
+        rows, weights = [cast(0, dtypes.int32)], [cast(1, dtype)]
+        sides = [cast(side, dtypes.int32) for side in range(1 if nearest else 2)]
+        for x, size in zip(operands[rank - 1 :: -1], operands[rank:-1], strict=True):
+            place = _locate(padding_mode, nearest, x, cast(size, dtype), rim)
+            rows = [_tap_row(row, side, size, place) for row in rows for side in sides]
+            weights = [_tap_weight(side, weight, place) for weight in weights for side in sides]
+        return rows + weights
+
+    return Formula.trace(taps, [dtype] * rank + [dtypes.int32] * (rank + 1))
+
+
+@memoised
+def _sampler(padding_mode: str, nearest: bool, aligned: bool, x: Layout, grid: Layout) -> Op | None:
+    sizes = x.shape[2:]
+    if not (x.size and grid.size) or math.prod(sizes) >= 1 << 31 or x.device is not grid.device:
+        return None
+    points = grid.dense((x.shape[0], math.prod(grid.shape[1:-1]), len(sizes)))
+    taps = _all_taps(padding_mode, nearest, x.dtype, len(sizes))
+    sampling = Sampling(Part.VALUES, taps, (*sizes, int(not aligned)), x.dense(), points)
+    composite = functools.partial(_by_rows, padding_mode, nearest, aligned)
+    kernel = x.device.plan_sampling(sampling)
+    return kernel and Sample(sampling, kernel, composite, x, grid)
 
 
 _rows = Pointwise("grid_sample", _tap_row, raw=3)
@@ -82,7 +140,7 @@ _weighted = Pointwise("grid_sample", lambda x, weight: x * weight)
 _or_nan = Pointwise("grid_sample", lambda x, weight: x + where(weight != weight, weight, 0))
 
 
-@op("nn.functional.vision", keywords=INPUT)
+@op("nn.functional.vision", keywords=INPUT, replays=True)
 def grid_sample(
     x: Tensor,
     grid: Tensor,
@@ -106,12 +164,19 @@ def grid_sample(
     if not fits or 0 in x.shape[2:]:
         raise ValueError(f"images of shape {x.shape} do not go with a grid of shape {grid.shape}")
     dtype = dtypes.promote(x.dtype, grid.dtype)
-    points, locate = grid.astype(dtypes.computed_in(dtype)), _locator(padding_mode, nearest)
+    inputs = [each.astype(dtypes.computed_in(dtype)) for each in (x, grid)]
+    settings = padding_mode, nearest, bool(align_corners)
+    fused = _sampler(*settings, *[each._layout for each in inputs])
+    result: Tensor = run(fused, inputs) if fused else _by_rows(*settings, *inputs)
+    return result.astype(dtype).contiguous()
 
+
+def _by_rows(padding_mode: str, nearest: bool, aligned: bool, x: Tensor, points: Tensor) -> Tensor:
+    rank, locate = x.ndim - 2, _locator(padding_mode, nearest)
     # Each spatial axis adds a leading axis, for the pixels on either side of a point.
-    rows, weights = positions(x, (len(x), *[1] * rank)), filled(points._layout.dense(()), 1)
+    rows, weights = positions(x, (len(x), *[1] * rank)), constant(points._layout.dense(()), 1)
     for at, size in enumerate(x.shape[2:]):
-        place = locate(points[..., rank - 1 - at], float(size), 0.0 if align_corners else 0.5)
+        place = locate(points[..., rank - 1 - at], float(size), 0.0 if aligned else 0.5)
         taps = positions(x, (1 if nearest else 2, *[1] * rows.ndim))
         rows, weights = _rows(rows, taps, size, place.detach()), _weights(taps, weights, place)
     height, channels = len(x) * math.prod(x.shape[2:]), x.shape[1]
@@ -121,11 +186,11 @@ def grid_sample(
         found = take_rows(planes, rows, Axes((1,), 1))
         result = _weighted.summed(found, weights, axes=range(1, rank + 1)).moveaxis(0, 1)
     else:
-        sizes, working = rows._layout.shape[rank:], dtypes.computed_in(dtype)
+        sizes = rows._layout.shape[rank:]
         bags = math.prod(rows._layout.shape[:rank]), math.prod(sizes)
-        pixels = reshaped(x.astype(working).moveaxis(1, -1), (height, channels))
+        pixels = reshaped(x.moveaxis(1, -1), (height, channels))
         result = blend_rows("grid_sample", pixels, *(reshaped(t, bags).T for t in (rows, weights)))
         result = reshaped(result, (*sizes, channels)).moveaxis(-1, 1)
         # A point that is nan names no row, and a bag never reads the weight of such a term.
         result = _or_nan(result, weights.detach()[(0,) * rank][:, None])
-    return result.astype(dtype).contiguous()
+    return result

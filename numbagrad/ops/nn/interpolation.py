@@ -256,7 +256,7 @@ def _plan(
     return plans, resampler("interpolate", x, rules)
 
 
-@op("nn.functional.common", keywords=INPUT, autocast=ALWAYS_FLOAT32)
+@op("nn.functional.common", keywords=INPUT, autocast=ALWAYS_FLOAT32, replays=True)
 def interpolate(
     x: Tensor,
     size: Ints | None = None,
@@ -305,7 +305,7 @@ def interpolate(
     return _nearest(x, plans) if mode == "nearest" else _blended(x, plans)
 
 
-@op("nn.functional.common", keywords=INPUT, autocast=ALWAYS_FLOAT32)
+@op("nn.functional.common", keywords=INPUT, autocast=ALWAYS_FLOAT32, replays=True)
 def upsample(
     x: Tensor,
     size: Ints | None = None,

@@ -16,7 +16,7 @@ from numbagrad.primitives.pointwise import FLOATING, Pointwise
 _is_class = Pointwise("one_hot", lambda label, column: cast(label == column, dtypes.float32))
 
 
-@op("nn.functional.input", keywords=INPUT)
+@op("nn.functional.input", keywords=INPUT, replays=True)
 def one_hot(x: Tensor, num_classes: int = -1, name: str | None = None) -> Tensor:
     """float32 ``x.shape + [num_classes]``: 1 at each class that ``x`` names, and 0 elsewhere.
 
@@ -34,7 +34,7 @@ def one_hot(x: Tensor, num_classes: int = -1, name: str | None = None) -> Tensor
 _mixed = Pointwise("label_smooth", lambda x, prior, e: (1 - e) * x + e * prior, FLOATING)
 
 
-@op("nn.functional.common")
+@op("nn.functional.common", replays=True)
 def label_smooth(
     label: Tensor, prior_dist: Tensor | None = None, epsilon: float = 0.1, name: str | None = None
 ) -> Tensor:

@@ -12,17 +12,19 @@ from numbagrad.backend.dtypes import DType
 from numbagrad.backend.expr import Expr, cast, where
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout, Shape
-from numbagrad.core.maps import PLAN_LIMIT, filled, map_into
+from numbagrad.core.maps import PLAN_LIMIT, map_into
 from numbagrad.core.place import place_of
 from numbagrad.core.tensor import Ints, Tensor, tensor_over
 from numbagrad.dispatch.arguments import as_axes, as_int, as_ints, as_real, check_floating
 from numbagrad.dispatch.classes import FLOAT32, WIDEST
 from numbagrad.dispatch.keywords import DIM, INPUT, OUT
 from numbagrad.dispatch.registry import op
-from numbagrad.dispatch.running import different_places, on_one_place
+from numbagrad.dispatch.running import different_places, dispatch, on_one_place
 from numbagrad.ops.shape.joining import concat
+from numbagrad.primitives.generating import constant
 from numbagrad.primitives.lengths import length, unit_factor
 from numbagrad.primitives.nn.data_format import has_channels_last
+from numbagrad.primitives.nn.directions import Directions
 from numbagrad.primitives.nn.norms import Groups, Layouts, Standardise
 from numbagrad.primitives.pointwise import Pointwise
 from numbagrad.primitives.views import reshaped
@@ -72,7 +74,12 @@ def _as_sizes(sizes: Any) -> Shape:
     return (sizes,) if type(sizes) is int else as_ints("normalized_shape", sizes)
 
 
-@op("nn.functional.norm", keywords=INPUT | {"eps": "epsilon"}, autocast=FLOAT32.of_first(1))
+@op(
+    "nn.functional.norm",
+    keywords=INPUT | {"eps": "epsilon"},
+    autocast=FLOAT32.of_first(1),
+    replays=True,
+)
 def layer_norm(
     x: Tensor,
     normalized_shape: Ints,
@@ -90,7 +97,7 @@ def layer_norm(
     return result
 
 
-@op("nn.functional.norm", keywords=OUT, autocast=WIDEST.of_first(1))
+@op("nn.functional.norm", keywords=OUT, autocast=WIDEST.of_first(1), replays=True)
 def rms_norm(
     input: Tensor,
     normalized_shape: Ints,
@@ -157,7 +164,12 @@ def update_running(running: Tensor, fresh: Tensor, momentum: float) -> None:
     running._storage.version += 1
 
 
-@op("nn.functional.norm", keywords=INPUT | {"eps": "epsilon"}, autocast=WIDEST.of_first(1))
+@op(
+    "nn.functional.norm",
+    keywords=INPUT | {"eps": "epsilon"},
+    autocast=WIDEST.of_first(1),
+    replays=True,
+)
 def batch_norm(
     x: Tensor,
     running_mean: Tensor,
@@ -204,7 +216,7 @@ def _over_samples(layouts: Layouts, count: int | None, data_format: str) -> Stan
     return Standardise("instance_norm" if count is None else "group_norm", groups, layouts)
 
 
-@op("nn.functional.norm", keywords=INPUT, autocast=WIDEST.of_first(1))
+@op("nn.functional.norm", keywords=INPUT, autocast=WIDEST.of_first(1), replays=True)
 def instance_norm(
     x: Tensor,
     running_mean: Tensor | None = None,
@@ -231,7 +243,12 @@ def instance_norm(
     return batch_norm(x, running_mean, running_var, weight, bias, False, 1, eps, data_format)
 
 
-@op("nn.functional.norm", keywords=INPUT | {"eps": "epsilon"}, autocast=FLOAT32.of_first(1))
+@op(
+    "nn.functional.norm",
+    keywords=INPUT | {"eps": "epsilon"},
+    autocast=FLOAT32.of_first(1),
+    replays=True,
+)
 def group_norm(
     x: Tensor,
     num_groups: int,
@@ -255,7 +272,7 @@ _damped = Pointwise(
 )
 
 
-@op("nn.functional.norm", keywords=INPUT)
+@op("nn.functional.norm", keywords=INPUT, replays=True)
 def local_response_norm(
     x: Tensor,
     size: int,
@@ -275,7 +292,7 @@ def local_response_norm(
         raise ValueError(f"expected a positive size and 3 axes or more, got {width} and {x.shape}")
     wide = reshaped(x, (batch * before, channels, after)).astype(dtypes.computed_in(x.dtype))
     margins = (min(reach, channels) for reach in (width // 2, (width - 1) // 2))
-    left, right = (filled(wide._layout.dense((batch * before, n, after)), 0) for n in margins)
+    left, right = (constant(wide._layout.dense((batch * before, n, after)), 0) for n in margins)
     squares = concat([left, wide * wide, right], 1)
     total = squares[:, :channels]
     for start in range(1, squares.shape[1] - channels + 1):
@@ -308,7 +325,11 @@ def _over_length(x: Tensor, p: float, axes: tuple[int, ...], epsilon: float) -> 
     return _unit(factor, _divisor(lengths, epsilon, factor), x)
 
 
-@op("nn.functional.norm", keywords=INPUT | DIM | {"eps": "epsilon"}, autocast=FLOAT32)
+def _unit_vectors(x: Tensor, epsilon: float, axis: int) -> Tensor:
+    return _over_length(x, 2, (axis,), epsilon)
+
+
+@op("nn.functional.norm", keywords=INPUT | DIM | {"eps": "epsilon"}, autocast=FLOAT32, replays=True)
 def normalize(
     x: Tensor,
     p: float = 2,
@@ -323,7 +344,12 @@ def normalize(
     if out is not None:
         _check_members((x._layout.shape,), out=out._layout)
         on_one_place((x, out))
-    result = _over_length(x, order, axes, floor) if x.size else x.clone()
+    if not x.size:
+        result = x.clone()
+    elif order == 2 and axes and x.dtype is not dtypes.float64:
+        result = dispatch(Directions, (x,), "normalize", _unit_vectors, *axes, scalars=(floor,))
+    else:
+        result = _over_length(x, order, axes, floor)
     if out is None:
         return result
     write(out, result)

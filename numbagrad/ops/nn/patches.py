@@ -49,6 +49,7 @@ def _check_input(x: Tensor, axes: str, rank: int) -> None:
         "padding": "paddings",
         "stride": "strides",
     },
+    replays=True,
 )
 def unfold(
     x: Tensor,
@@ -79,6 +80,7 @@ def unfold(
         "padding": "paddings",
         "stride": "strides",
     },
+    replays=True,
 )
 def fold(
     x: Tensor,

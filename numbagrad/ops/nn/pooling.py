@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import Any
 
-from numbagrad.backend.dtypes import computed_in, float64
+from numbagrad.backend.dtypes import DType, computed_in, float64
+from numbagrad.backend.expr import cast
 from numbagrad.backend.windows import Windows, tap_count
 from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.dispatch.arguments import as_real
 from numbagrad.dispatch.keywords import INPUT, UNARY
 from numbagrad.dispatch.registry import op
+from numbagrad.primitives.lengths import in_double, square_root
 from numbagrad.primitives.nn.pooling import window_maxima, window_means, window_sums
 from numbagrad.primitives.nn.window_arguments import (
     Padding,
@@ -21,6 +24,7 @@ from numbagrad.primitives.nn.window_arguments import (
     resolved_padding,
     sliding,
 )
+from numbagrad.primitives.pointwise import Pointwise
 
 
 def _windows(
@@ -52,6 +56,14 @@ def _average(x: Tensor, windows: Windows, last: bool, exclusive: bool, divisor: 
     return window_means(x, windows, last, bool(exclusive), factor)
 
 
+_squared = Pointwise("lp_pool", lambda x: in_double(x) * in_double(x))
+
+
+@functools.cache
+def _root(dtype: DType) -> Pointwise:
+    return Pointwise("lp_pool", lambda total: cast(square_root(total), dtype))
+
+
 def _norm(x: Tensor, windows: Windows, last: bool, norm_type: float) -> Tensor:
     power = as_real("norm_type", norm_type)
     if not power or math.isnan(power):
@@ -59,6 +71,9 @@ def _norm(x: Tensor, windows: Windows, last: bool, norm_type: float) -> Tensor:
     if power == math.inf:
         largest: Tensor = window_maxima(x, windows, last, False)
         return largest
+    if power == 2:
+        squares = window_sums(_squared(x), windows, last)
+        return _root(x.dtype)(squares)
     wide = computed_in(x.dtype) if power == 1 else float64  # powers soon leave float32's range
     sums = window_sums(x.astype(wide) ** power, windows, last)
     if power > 1:  # the root is infinitely steep at 0, where the norm has a kink
@@ -69,7 +84,7 @@ def _norm(x: Tensor, windows: Windows, last: bool, norm_type: float) -> Tensor:
     return norms.astype(x.dtype)
 
 
-@op("nn.functional.pooling", keywords=INPUT | {"return_indices": "return_mask"})
+@op("nn.functional.pooling", keywords=INPUT | {"return_indices": "return_mask"}, replays=True)
 def max_pool1d(
     x: Tensor,
     kernel_size: Ints,
@@ -84,7 +99,7 @@ def max_pool1d(
     return window_maxima(x, windows, last, return_mask)
 
 
-@op("nn.functional.pooling", keywords=INPUT | {"return_indices": "return_mask"})
+@op("nn.functional.pooling", keywords=INPUT | {"return_indices": "return_mask"}, replays=True)
 def max_pool2d(
     x: Tensor,
     kernel_size: Ints,
@@ -105,7 +120,7 @@ def max_pool2d(
     return window_maxima(x, windows, last, return_mask)
 
 
-@op("nn.functional.pooling", keywords=INPUT | {"return_indices": "return_mask"})
+@op("nn.functional.pooling", keywords=INPUT | {"return_indices": "return_mask"}, replays=True)
 def max_pool3d(
     x: Tensor,
     kernel_size: Ints,
@@ -121,7 +136,7 @@ def max_pool3d(
     return window_maxima(x, windows, last, return_mask)
 
 
-@op("nn.functional.pooling", keywords=INPUT)
+@op("nn.functional.pooling", keywords=INPUT, replays=True)
 def avg_pool1d(
     x: Tensor,
     kernel_size: Ints,
@@ -136,7 +151,7 @@ def avg_pool1d(
     return _average(x, windows, last, exclusive, None)
 
 
-@op("nn.functional.pooling", keywords=UNARY)
+@op("nn.functional.pooling", keywords=UNARY, replays=True)
 def avg_pool2d(
     x: Tensor,
     kernel_size: Ints,
@@ -157,7 +172,7 @@ def avg_pool2d(
     return _average(x, windows, last, exclusive, divisor_override)
 
 
-@op("nn.functional.pooling", keywords=UNARY)
+@op("nn.functional.pooling", keywords=UNARY, replays=True)
 def avg_pool3d(
     x: Tensor,
     kernel_size: Ints,
@@ -174,7 +189,7 @@ def avg_pool3d(
     return _average(x, windows, last, exclusive, divisor_override)
 
 
-@op("nn.functional.pooling", keywords=INPUT)
+@op("nn.functional.pooling", keywords=INPUT, replays=True)
 def lp_pool1d(
     x: Tensor,
     norm_type: float,
@@ -190,7 +205,7 @@ def lp_pool1d(
     return _norm(x, windows, last, norm_type)
 
 
-@op("nn.functional.pooling", keywords=INPUT)
+@op("nn.functional.pooling", keywords=INPUT, replays=True)
 def lp_pool2d(
     x: Tensor,
     norm_type: float,

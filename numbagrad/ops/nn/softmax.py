@@ -17,6 +17,7 @@ from numbagrad.primitives.nn.softmax import normalise
     inplace=by_copy,
     keywords=UNARY | DIM,
     autocast=FLOAT32,
+    replays=True,
 )
 def softmax(
     x: Tensor, axis: int = -1, dtype: DTypeLike | None = None, name: str | None = None
@@ -25,7 +26,7 @@ def softmax(
     return normalise("softmax", x, axis, dtype)
 
 
-@op("nn.functional.activation", keywords=INPUT | DIM, autocast=FLOAT32)
+@op("nn.functional.activation", keywords=INPUT | DIM, autocast=FLOAT32, replays=True)
 def log_softmax(
     x: Tensor, axis: int = -1, dtype: DTypeLike | None = None, name: str | None = None
 ) -> Tensor:
@@ -40,4 +41,4 @@ def _by_rank(input: Tensor, dim: int | None = None, dtype: DTypeLike | None = No
 
 
 _by_rank.__name__ = _by_rank.__qualname__ = "softmax"
-op("tensor", keywords=OUT | {"axis": "dim"}, autocast=FLOAT32)(_by_rank)
+op("tensor", keywords=OUT | {"axis": "dim"}, autocast=FLOAT32, replays=True)(_by_rank)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 
-from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Ints, Tensor
 from numbagrad.dispatch.arguments import as_ints, one_of
 from numbagrad.dispatch.keywords import INPUT
 from numbagrad.dispatch.registry import op
-from numbagrad.ops.index.scattering import put_along_axis
+from numbagrad.primitives.along import put_along
+from numbagrad.primitives.generating import constant
 from numbagrad.primitives.index_checks import checked_index
 from numbagrad.primitives.nn.data_format import FORMATS
 from numbagrad.primitives.nn.window_arguments import checked_format, per_axis
@@ -46,12 +46,12 @@ def _unpool(
         raise ValueError(f"the padding leaves an output of size {sizes}")
     flat, pixels = (batch, channels, math.prod(counts)), math.prod(sizes)
     targets = checked_index(operand_on(indices, x._layout.device), pixels, wrap=False)
-    zeros = filled(x._layout.dense((batch, channels, pixels)), 0)
-    result = put_along_axis(zeros, reshaped(targets, flat), reshaped(x, flat), 2)
+    zeros = constant(x._layout.dense((batch, channels, pixels)), 0)
+    result = put_along(zeros, reshaped(targets, flat), reshaped(x, flat), 2, flat, "assign")
     return reshaped(result, (batch, channels, *sizes))
 
 
-@op("nn.functional.pooling", keywords=INPUT)
+@op("nn.functional.pooling", keywords=INPUT, replays=True)
 def max_unpool1d(
     x: Tensor,
     indices: Tensor,
@@ -66,7 +66,7 @@ def max_unpool1d(
     return _unpool(1, x, indices, kernel_size, stride, padding, data_format, output_size)
 
 
-@op("nn.functional.pooling", keywords=INPUT)
+@op("nn.functional.pooling", keywords=INPUT, replays=True)
 def max_unpool2d(
     x: Tensor,
     indices: Tensor,
@@ -84,7 +84,7 @@ def max_unpool2d(
     return _unpool(2, x, indices, kernel_size, stride, padding, data_format, output_size)
 
 
-@op("nn.functional.pooling", keywords=INPUT)
+@op("nn.functional.pooling", keywords=INPUT, replays=True)
 def max_unpool3d(
     x: Tensor,
     indices: Tensor,

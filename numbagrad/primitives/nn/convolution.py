@@ -16,7 +16,7 @@ from numbagrad.primitives.nn.window_arguments import channels_first, image_shape
 from numbagrad.primitives.views import reshaped
 
 
-class _Convolve(Op):
+class Convolve(Op):
     """The ``wanted`` operand, from the other two in the order of their roles, and maybe a bias."""
 
     def __init__(
@@ -100,5 +100,5 @@ def convolve(
     name: str, wanted: Role, windows: Windows, groups: int, last: bool, *inputs: Tensor
 ) -> Tensor:
     """See ``Convolution``. The inputs have one dtype, and shapes that the caller has checked."""
-    result: Tensor = dispatch(_Convolve, inputs, name, wanted, windows, groups, last)
+    result: Tensor = dispatch(Convolve, inputs, name, wanted, windows, groups, last)
     return result

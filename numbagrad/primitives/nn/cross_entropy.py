@@ -3,116 +3,142 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from numbagrad.backend import dtypes, maths
-from numbagrad.backend.dtypes import DType
+from numbagrad.backend.dtypes import DType, float64, int64
 from numbagrad.backend.expr import Expr, cast, where
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
 from numbagrad.backend.maths.decay import HEADROOM, raised_exp
+from numbagrad.backend.reducers import SUM
 from numbagrad.backend.sweep import Sweep, peak, total
-from numbagrad.backend.sweep_plans import plan_sweep
-from numbagrad.core.maps import filled
-from numbagrad.core.tensor import Tensor, tensor_over
-from numbagrad.dispatch.grad_mode import is_grad_enabled
+from numbagrad.backend.sweep_plans import plan_sweep, with_dense_inputs
+from numbagrad.core.maps import do_nothing
+from numbagrad.core.tensor import Tensor
+from numbagrad.dispatch.grad_mode import is_recording
 from numbagrad.dispatch.launchers import launcher
 from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.primitives.counting import counting
+from numbagrad.primitives.formulas import Reduce, apply_formula
+from numbagrad.primitives.nn.class_labels import per_count
 from numbagrad.primitives.nn.softmax import normalise
-from numbagrad.primitives.pointwise import Pointwise
 from numbagrad.primitives.views import reshaped
 
-
-def _error(label: Expr, column: Expr, ignored: Expr, divisor: Expr, grad: Expr, p: Expr) -> Expr:
-    weight = cast(grad, p.dtype) / cast(divisor, p.dtype)
-    target = where(label == ignored, -1, cast(label, column.dtype))
-    return where(target < 0, 0, (p - where(column == target, 1, 0)) * weight)
+# The ignored label; and the shares of the probability that the label's class and another have.
+_SCALARS = int64, float64, float64
 
 
-_from_probabilities = Pointwise("cross_entropy_grad", _error, raw=5)
+def _shares(smooth: bool, is_label: Expr, shares: Sequence[Expr], dtype: DType) -> Expr:
+    return where(is_label, *[cast(x, dtype) for x in (shares if smooth else (1, 0))])
 
 
 @functools.cache
-def _forward(dtype: DType, counter: DType) -> Sweep:
-    """Each row's loss, its maximum, and the logarithm of its sum of ``exp(logit - maximum)``."""
+def _forward(smooth: bool, dtype: DType, counter: DType) -> Sweep:
+    """Each sample's loss, its maximum, and the logarithm of its sum of ``exp(logit - maximum)``."""
 
-    def losses(logit: Expr, label: Expr, column: Expr) -> list[Expr]:
+    def losses(logit: Expr, label: Expr, column: Expr, ignored: Expr, *shares: Expr) -> list[Expr]:
         x = cast(logit, dtypes.computed_in(dtype))
-        shifted = x - peak(x)
+        shifted, is_label = x - peak(x), column == cast(label, counter)
         log = maths.log(total(raised_exp(shifted)) * 2.0**-HEADROOM)
-        return [log - total(where(column == cast(label, counter), shifted, 0)), peak(x), log]
+        if smooth:
+            terms = shifted * _shares(smooth, is_label, shares, x.dtype)
+        else:
+            terms = where(is_label, shifted, 0)
+        return [where(label == ignored, 0, log - total(terms)), peak(x), log]
 
-    return Sweep(Formula.trace(losses, [dtype, dtypes.int64, counter]), (False, True, False))
+    return Sweep(Formula.trace(losses, [dtype, int64, counter], _SCALARS), (False, True, False))
+
+
+def _error(smooth: bool, p: Expr, label: Expr, column: Expr, grad: Expr, *rest: Expr) -> Expr:
+    *counts, ignored, own, other = rest
+    weight = per_count(grad, *counts) if counts else grad
+    target = where(label == ignored, -1, cast(label, column.dtype))
+    return where(
+        target < 0, 0, (p - _shares(smooth, column == target, (own, other), p.dtype)) * weight
+    )
 
 
 @functools.cache
-def _backward(dtype: DType, counter: DType) -> Sweep:
-    wide = dtypes.computed_in(dtype)
+def _from_probabilities(smooth: bool, *tensors: DType) -> Formula:
+    return Formula.trace(lambda *operands: _error(smooth, *operands), tensors, _SCALARS)
 
-    def gradient(x: Expr, label: Expr, top: Expr, log: Expr, column: Expr, *rest: Expr) -> Expr:
-        grad, ignored, divisor = rest
+
+@functools.cache
+def _backward(smooth: bool, *tensors: DType) -> Sweep:
+    def gradient(x: Expr, top: Expr, log: Expr, *rest: Expr) -> Expr:
         p = raised_exp((x - top) - log) * 2.0**-HEADROOM
-        return cast(_error(label, column, ignored, divisor, grad, p), dtype)
+        return cast(_error(smooth, p, *rest), x.dtype)
 
-    tensors = [dtype, dtypes.int64, wide, wide, counter, wide]
-    formula = Formula.trace(gradient, tensors, [dtypes.int64] * 2)
-    return Sweep(formula, (False, True, True, True, False, True))
+    grouped = tuple(at not in (0, 4) for at in range(len(tensors)))
+    return Sweep(Formula.trace(gradient, tensors, _SCALARS), grouped)
+
+
+@functools.cache
+def _averaging(dtype: DType) -> Formula:
+    return Formula.trace(per_count, [dtype, float64])
 
 
 class ClassLoss(Op):
-    """Each row's loss, or their total, of contiguous ``[N, C]`` logits and ``[N]`` labels.
+    """Each sample's loss, from logits and checked int64 labels; with a count of those, the mean.
 
-    Its scalars are the ignored label and the total's divisor.
+    The result is never of a half type, and an ignored sample's is 0.
     """
 
     name = "cross_entropy"
 
-    def __init__(self, totals: bool, logits: Layout, labels: Layout) -> None:
-        self.total, self.logits = totals, logits
-        self.label_column = labels.dense((labels.size, 1))
-        self.column = self.label_column.dense(dtype=dtypes.computed_in(logits.dtype))
-        counter = dtypes.int32 if logits.shape[1] < 1 << 31 else dtypes.int64
-        self.classes = counting(logits.dense((logits.shape[1],), counter))
-        self.outputs = [self.column.dense(labels.shape), self.column, self.column]
-        self.gradient: Callable[..., Tensor] | None = None
+    def __init__(
+        self, axis: int, smooth: bool, logits: Layout, labels: Layout, *counts: Layout
+    ) -> None:
+        self.smooth, self.logits, wide = smooth, logits, dtypes.computed_in(logits.dtype)
+        before, classes, after = logits.shape[:axis], logits.shape[axis], logits.shape[axis + 1 :]
+        self.x = logits.dense((math.prod(before), classes, math.prod(after)))
+        self.each = logits.dense((math.prod(before), 1, math.prod(after)), wide)
+        counter = dtypes.int32 if classes < 1 << 31 else int64
+        self.classes = counting(logits.dense((classes, 1), counter))
+        self.labels = self.each.dense(dtype=int64)
+        seen = [*[self.each] * 3, self.x, self.labels, self.classes._layout]
+        kernel = do_nothing
         if logits.size:
-            operands = [*[self.column] * 3, logits, self.label_column, self.classes._layout]
-            kernel = plan_sweep(_forward(logits.dtype, counter), logits.shape, (1,), operands)
-            self.losses = launcher(kernel, self.outputs, 3)
+            kernel = plan_sweep(_forward(smooth, logits.dtype, counter), self.x.shape, (1,), seen)
+        losses = labels.dense((labels.size,) if counts else labels.shape, wide)
+        kernel = with_dense_inputs(kernel, 3, (logits, labels))
+        self.losses = launcher(kernel, [losses, self.each, self.each], 3, len(_SCALARS))
+        if counts:
+            self.mean = Reduce(
+                self.name, _averaging(wide), SUM, (0,), False, wide, losses, *counts
+            ).forward
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> tuple[Tensor, ...]:
-        if self.logits.size:
-            losses, top, log = self.losses((*inputs, self.classes), ())
-        else:
-            losses, top, log = (filled(layout, 0) for layout in self.outputs)
-        if self.total:
-            losses = unless_ignored.summed(inputs[1], *scalars, losses, axes=[0])
-        return losses, top, log
+        losses, top, log = self.losses((inputs[0], inputs[1], self.classes), scalars)
+        return self.mean((losses, inputs[2]), ()) if len(inputs) > 2 else losses, top, log
 
     def saves(self, wanted: Wanted) -> Sequence[int]:
-        return (0, 1, 3, 4)
+        return (0, 1, 2, 4, 5) if len(wanted) > 2 else (0, 1, 3, 4)
 
     def backward(
         self, grad: Any, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
     ) -> Grads:
-        x, weights = saved[0], grad[0] if self.total else reshaped(grad[0], self.column.shape)
-        labels = tensor_over(saved[1]._storage, saved[1]._offset, self.label_column)
-        if is_grad_enabled() or not x.size:  # the saved maxima and sums have no graph
-            x = (labels == scalars[0]).where(0, x)  # a nan there would reach higher derivatives
-            shares = normalise("softmax", x, dtype=self.column.dtype)
-            return _from_probabilities(labels, self.classes, *scalars, weights, shares), None
-        inputs = x, labels, saved[3], saved[4], self.classes, weights.contiguous()
-        if self.gradient is None:
-            sweep, operands = _backward(x.dtype, self.classes.dtype), (x, *inputs)
-            kernel = plan_sweep(sweep, self.logits.shape, (1,), [each._layout for each in operands])
-            self.gradient = launcher(kernel, [self.logits], len(inputs), 2)
-        return self.gradient(inputs, scalars), None
+        x, labels, *counts, top, log = saved.values()
+        if not is_recording() and self.x.size:
+            inputs = x, top, log, labels, self.classes, grad[0], *counts
+            launch = self.gradient_plan(grad[0]._layout, self._plan_backward, inputs)
+            return launch(inputs, scalars), None, None
+        # The saved maxima and sums have no graph.
+        labels, kept = reshaped(labels, self.labels.shape), self.each.shape
+        x = (labels == scalars[0]).where(0, reshaped(x, self.x.shape))  # it may hold a nan
+        weights = grad[0] if counts else reshaped(grad[0], kept)
+        inputs = normalise("softmax", x, 1, self.each.dtype), labels, self.classes, weights, *counts
+        formula = _from_probabilities(self.smooth, *[each.dtype for each in inputs])
+        errors = apply_formula("cross_entropy_grad", formula, inputs, *scalars)
+        return reshaped(errors, self.logits.shape), None, None
 
-
-unless_ignored = Pointwise(
-    "cross_entropy",
-    lambda label, ignored, divisor, x: where(label == ignored, 0, x / cast(divisor, x.dtype)),
-    raw=3,
-)
+    def _plan_backward(self, tensors: Tensors) -> Callable[..., Tensor]:
+        inputs, each = [x._layout for x in tensors], self.each
+        rest = inputs[5:] if len(inputs) > 6 else [each]
+        seen = [self.x, self.x, each, each, self.labels, self.classes._layout, *rest]
+        sweep = _backward(self.smooth, *[x.dtype for x in inputs])
+        kernel = with_dense_inputs(plan_sweep(sweep, self.x.shape, (1,), seen), 1, inputs)
+        return launcher(kernel, [self.logits.dense()], len(inputs), len(_SCALARS))

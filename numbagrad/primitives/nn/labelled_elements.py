@@ -1,4 +1,4 @@
-"""The elements of ``[N, C, ...]`` that labels ``[N, ...]`` name, and ``nll_loss``'s sum of them."""
+"""The elements of ``[N, C, ...]`` that labels ``[N, ...]`` name, and their negated mean."""
 
 from __future__ import annotations
 
@@ -7,35 +7,19 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from numbagrad.backend import dtypes, seam
+from numbagrad.backend import dtypes
 from numbagrad.backend.dtypes import DType, float64, int64
 from numbagrad.backend.expr import Expr, cast, index, where
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout, Shape
 from numbagrad.backend.reducers import SUM
-from numbagrad.core.maps import PLAN_LIMIT, plan_map
 from numbagrad.core.tensor import Tensor
-from numbagrad.dispatch.launchers import launcher
 from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
-from numbagrad.dispatch.running import dispatch
+from numbagrad.dispatch.running import dispatch, run
 from numbagrad.primitives.counting import positions
-from numbagrad.primitives.index_checks import checked_labels
-from numbagrad.primitives.pointwise import Pointwise
+from numbagrad.primitives.formulas import Map, Reduce, apply_formula
+from numbagrad.primitives.nn.class_labels import per_count
 from numbagrad.primitives.rows import Axes, spread_rows, taker
-
-
-@functools.cache
-def _tally(dtype: DType) -> Formula:
-    """1, 0 if ignored, and nan if out of range, so that one pass both checks and counts."""
-
-    def tally(given: Expr, ignored: Expr, classes: Expr) -> Expr:
-        label = cast(given, int64)
-        one = where((label >= 0) & (label < classes), cast(1, dtypes.float64), math.nan)
-        return where(label == ignored, 0, one)
-
-    return Formula.trace(tally, [dtype], [int64] * 2)
 
 
 @functools.cache
@@ -50,70 +34,50 @@ def _locating(*tensors: DType) -> Formula:
     return Formula.trace(row, tensors, [int64] * 4)
 
 
-class _Locator:
-    def __init__(self, shape: Shape, labels: Layout) -> None:
-        self.sizes = shape[1], math.prod(shape[2:]), math.prod(shape)
-        self.column = shape[:1] + (1,) * (len(shape) - 2) if len(shape) > 2 else None
-        inputs = [labels, labels.dense(self.column, int64)] if self.column else [labels]
-        rows, count = labels.dense(dtype=int64), labels.dense((), dtypes.float64)
-        kernel = plan_map(_locating(*(x.dtype for x in inputs)), [rows], inputs)
-        self.locate = launcher(kernel, [rows], len(inputs), 4)
-        if labels.size:
-            axes = range(len(labels.shape))
-            self.tally = labels.device.plan_reduce(_tally(labels.dtype), SUM, count, [labels], axes)
-
-    def __call__(self, label: Tensor, ignored: int) -> tuple[Tensor, int]:
-        count, device = np.zeros(()), label._layout.device
-        if label._layout.size:
-            found = device.allocate(count.nbytes)
-            self.tally(found, 0, label._storage, label._offset, ignored, self.sizes[0])
-            seam.download(found, 0, label._layout.dense((), float64), count)
-            if math.isnan(count):
-                checked_labels((label == ignored).where(0, label), self.sizes[0])
-        inputs = (label, positions(label, self.column)) if self.column else (label,)
-        return self.locate(inputs, (ignored, *self.sizes)), int(count)
+def labelled_rows(shape: Shape, label: Tensor, ignored: int) -> Tensor:
+    """The row-major positions that checked labels name. An ignored label names no row."""
+    inputs = [label]
+    if len(shape) > 2:
+        inputs.append(positions(label, shape[:1] + (1,) * (len(shape) - 2)))
+    formula = _locating(*[x._layout.dtype for x in inputs])
+    sizes = shape[1], math.prod(shape[2:]), math.prod(shape)
+    return apply_formula("nll_loss", formula, inputs, ignored, *sizes)
 
 
-_locator = functools.lru_cache(PLAN_LIMIT)(_Locator)
-
-
-def labelled_rows(shape: Shape, label: Tensor, ignored: int) -> tuple[Tensor, int]:
-    """The elements' row-major positions, and their number. An ignored label names no row."""
-    return _locator(shape, label._layout)(label, ignored)
-
-
-_negated_share = Pointwise("nll_loss", lambda x, divisor: (0 - x) / divisor)
+def _negated_share(count: Expr, x: Expr) -> Expr:
+    return per_count(0 - cast(x, dtypes.computed_in(x.dtype)), count)
 
 
 @functools.cache
-def _widening(dtype: DType) -> Formula:
-    return Formula.trace(lambda x: cast(x, dtypes.computed_in(dtype)), [dtype])
+def _sharing(given: DType, wanted: DType) -> Formula:
+    return Formula.trace(lambda count, x: cast(_negated_share(count, x), wanted), [float64, given])
 
 
-class _Total(Op):
+class _Mean(Op):
     name = "nll_loss"
 
-    def __init__(self, rows: Layout, x: Layout) -> None:
+    def __init__(self, rows: Layout, count: Layout, x: Layout) -> None:
         self.x, self.axes = x, Axes(tuple(range(len(x.shape))), 0)
-        self.take = taker(rows, x, self.axes)
-        total, taken = x.dense((), dtypes.computed_in(x.dtype)), rows.dense(dtype=x.dtype)
-        kernel = x.device.plan_reduce(
-            _widening(x.dtype), SUM, total, [taken], range(len(rows.shape))
-        )
-        self.sum = launcher(kernel, [total], 1)
+        self.take, wide = taker(rows, x, self.axes), dtypes.computed_in(x.dtype)
+        axes, taken = tuple(range(len(rows.shape))), rows.dense(dtype=x.dtype)
+        self.sum = Reduce(
+            self.name, _sharing(x.dtype, wide), SUM, axes, False, wide, count, taken
+        ).forward
+        self.share = Map("nll_loss_grad", _sharing(wide, x.dtype), count, x.dense((), wide))
 
-    def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
-        return _negated_share(self.sum((self.take(inputs, ()),), ()), *scalars)
+    def forward(self, inputs: Tensors, scalars: Scalars) -> Any:
+        rows, count, x = inputs
+        return self.sum((count, self.take((rows, x), ())), ())
 
     def saves(self, wanted: Wanted) -> Sequence[int]:
-        return (0,)
+        return (0, 1)
 
     def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
-        share = _negated_share(grad, *scalars).astype(self.x.dtype)
-        return None, spread_rows(share, saved[0], self.x.shape, self.axes)
+        share = run(self.share, (saved[1], grad))
+        return None, None, spread_rows(share, saved[0], self.x.shape, self.axes)
 
 
-def negated_total(x: Tensor, rows: Tensor, divisor: int) -> Tensor:
-    """``-sum(x.flatten()[rows]) / divisor`` of floats, for at least one row; never a half type."""
-    result: Tensor = dispatch(_Total, (rows, x), scalars=(divisor,))
+def negated_mean(x: Tensor, rows: Tensor, count: Tensor) -> Tensor:
+    """``-sum(x.flatten()[rows]) / count`` of floats; never a half type."""
+    result: Tensor = dispatch(_Mean, (rows, count, x))
     return result

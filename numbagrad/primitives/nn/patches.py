@@ -8,12 +8,14 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from numbagrad.backend.device import Kernel
 from numbagrad.backend.dtypes import DType, computed_in
 from numbagrad.backend.expr import cast
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout, Shape, ceil_div
+from numbagrad.backend.memo import memoised
 from numbagrad.backend.windows import Windows, tap_count
-from numbagrad.core.maps import copy_into, copy_of, filled, map_into
+from numbagrad.core.maps import copy_into, copy_of, filled, plan_map
 from numbagrad.core.tensor import Tensor, tensor_over
 from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.dispatch.running import dispatch
@@ -21,17 +23,23 @@ from numbagrad.dispatch.running import dispatch
 _PIECE = 1 << 21  # elements of patches; it fixes the order of a composite's sums
 
 
+@memoised
 def padded_shape(leading: Shape, windows: Windows) -> Shape:
     return (*leading, *(max(s.reach(s.count), s.before + s.size) for s in windows))
 
 
-def _part(x: Tensor, runs: Mapping[int, range]) -> Tensor:
-    """A view outside the graph, with just a run of some axes."""
-    layout, shape, shift = x._layout, list(x._layout.shape), 0
+def _window(x: Layout, runs: Mapping[int, range]) -> tuple[Layout, int]:
+    """Just a run of some axes, and its offset."""
+    shape, shift = list(x.shape), 0
     for axis, run in runs.items():
-        shape[axis], shift = len(run), shift + run.start * layout.strides[axis]
-    view = layout.strided(shape, layout.strides)
-    return tensor_over(x._storage, x._offset + shift * layout.dtype.itemsize, view)
+        shape[axis], shift = len(run), shift + run.start * x.strides[axis]
+    return x.strided(shape, x.strides), shift * x.dtype.itemsize
+
+
+def _part(x: Tensor, runs: Mapping[int, range]) -> Tensor:
+    """A view outside the graph."""
+    view, shift = _window(x._layout, runs)
+    return tensor_over(x._storage, x._offset + shift, view)
 
 
 def image_in(padded: Tensor, windows: Windows) -> Tensor:
@@ -50,14 +58,17 @@ def padded(x: Tensor, windows: Windows, value: float) -> Tensor:
     return result
 
 
+@memoised
+def _overlapping(padded: Layout, windows: Windows) -> Layout:
+    steps = list(zip(windows, padded.strides[2:], strict=True))
+    strides = [s.dilation * step for s, step in steps] + [s.stride * step for s, step in steps]
+    shape = patches_shape(padded.shape[0], padded.shape[1], windows)
+    return padded.strided(shape, (*padded.strides[:2], *strides))
+
+
 def windows_in(padded: Tensor, windows: Windows) -> Tensor:
     """``[N, C, *taps, *counts]`` over the memory of ``padded``. Its elements may overlap."""
-    layout = padded._layout
-    steps = list(zip(windows, layout.strides[2:], strict=True))
-    strides = [s.dilation * step for s, step in steps] + [s.stride * step for s, step in steps]
-    shape = patches_shape(layout.shape[0], layout.shape[1], windows)
-    view = layout.strided(shape, (*layout.strides[:2], *strides))
-    return tensor_over(padded._storage, padded._offset, view)
+    return tensor_over(padded._storage, padded._offset, _overlapping(padded._layout, windows))
 
 
 def _runs(size: int, length: int) -> list[range]:
@@ -93,22 +104,33 @@ def _adding(dtype: DType) -> Formula:
     return Formula.trace(lambda total, x: total + cast(x, wide), [wide, dtype])
 
 
-def add_windows(target: Tensor, x: Tensor, windows: Windows) -> None:
-    """Adds ``[..., *taps, *counts]`` to a part of what ``windows_in`` gives.
+@memoised
+def _adders(target: Layout, x: Layout, windows: Windows) -> list[tuple[Kernel, int, int]]:
+    """Each launch of ``add_windows``, with its offsets in the two.
 
     No launch may touch a pixel twice. So along each axis it takes one window, or a run of taps
     that no other window reaches: whichever needs fewer.
     """
-    rank, shape, cuts = len(windows), x._layout.shape, []
+    rank, shape, cuts = len(windows), x.shape, []
     for axis, slide in enumerate(windows, -rank):
         length = slide.stride // math.gcd(slide.stride, slide.dilation)
         if shape[axis] < ceil_div(slide.taps, length):
             cuts.append([(axis, run) for run in _runs(shape[axis], 1)])
         else:
             cuts.append([(axis - rank, run) for run in _runs(slide.taps, length)])
+    plan = functools.cache(lambda total, term: plan_map(_adding(x.dtype), [total], [total, term]))
+    launches = []
     for parts in map(dict, itertools.product(*cuts)):
-        total = _part(target, parts)
-        map_into(_adding(x._layout.dtype), (total, total, _part(x, parts)))
+        (total, to), (term, at) = _window(target, parts), _window(x, parts)
+        launches.append((plan(total, term), to, at))
+    return launches
+
+
+def add_windows(target: Tensor, x: Tensor, windows: Windows) -> None:
+    """Adds ``[..., *taps, *counts]`` to a part of what ``windows_in`` gives."""
+    total, start = target._storage, target._offset
+    for kernel, to, at in _adders(target._layout, x._layout, windows):
+        kernel(total, start + to, total, start + to, x._storage, x._offset + at)
 
 
 class _Unfold(Op):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,18 +13,21 @@ from numpy.typing import NDArray
 
 from numbagrad.backend import dtypes, maths
 from numbagrad.backend.device import Device
+from numbagrad.backend.expr import Expr, cast, machine
+from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout, dense_strides
 from numbagrad.backend.memo import memoised, memoised_table
 from numbagrad.backend.windows import Role, Slide, Windows, spread_waste, tap_count
 from numbagrad.core.host import from_host
 from numbagrad.core.maps import copy_into, filled
 from numbagrad.core.tensor import Tensor, allocate
-from numbagrad.dispatch.grad_mode import is_grad_enabled
+from numbagrad.dispatch.grad_mode import is_recording
 from numbagrad.dispatch.launchers import launcher
 from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
-from numbagrad.dispatch.running import dispatch
+from numbagrad.dispatch.running import dispatch, run
 from numbagrad.primitives.counting import positions
-from numbagrad.primitives.nn.convolution import convolve
+from numbagrad.primitives.formulas import Map, apply_formula
+from numbagrad.primitives.nn.convolution import Convolve
 from numbagrad.primitives.nn.patches import padded, pieces, windows_in
 from numbagrad.primitives.nn.window_arguments import channels_first, image_shape
 from numbagrad.primitives.pointwise import Pointwise
@@ -73,7 +77,7 @@ class _MaxPool(Op):
         self, grad: Any, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
     ) -> Grads:
         grad, winners, windows = grad[0], saved[2].detach(), self.windows
-        is_fused = self.spreads and not is_grad_enabled()
+        is_fused = self.spreads and not is_recording()
         if is_fused and (spread := self.gradient_plan(grad._layout, self._spreader, grad._layout)):
             if any(slide.before for slide in windows):  # where all is -inf, padding may have won
                 winners = _at_least(winners, _first_taps(windows, self.last, self.winners))
@@ -141,17 +145,29 @@ def _passes(windows: Windows) -> list[Windows]:
     return passes if 1.5 * sum(map(_terms, passes)) < _terms(windows) else [windows]
 
 
+@functools.cache
+def _placing(dtype: dtypes.DType, rank: int) -> Formula:
+    def place(winner: Expr, *rest: Expr) -> Expr:
+        tap, flat, scale = cast(winner, dtypes.float64), 0, 1
+        for at in range(rank):
+            start, (taps, before, size) = rest[at], rest[rank + 3 * at :][:3]
+            outer = machine("floor", tap / cast(taps, tap.dtype))  # integers divide one by one
+            along = start - before + cast(tap - outer * cast(taps, tap.dtype), dtypes.int64)
+            # Padding wins only where all is -inf, and then so does the nearest pixel.
+            flat = flat + maths.maximum(maths.minimum(along, size - 1), 0) * scale
+            tap, scale = outer, scale * size
+        return cast(flat, dtypes.int64)
+
+    return Formula.trace(place, [dtype, *[dtypes.int64] * rank], [dtypes.int64] * 3 * rank)
+
+
 def _positions(winners: Tensor, windows: Windows, last: bool) -> Tensor:
     """From the number of a tap to its flat position in the image."""
-    taps, flat, scale = winners.detach().astype(dtypes.int64), None, 1
+    inputs, scalars = [winners.detach()], list[int]()
     for inner, slide in enumerate(reversed(windows)):
-        starts = positions(taps, (slide.count, *[1] * (inner + last))) * slide.stride - slide.before
-        # Padding wins only where all is -inf, and then so does the nearest pixel.
-        along = (starts + taps % slide.taps).clip(0, max(slide.size - 1, 0)) * scale
-        flat = along if flat is None else flat + along
-        taps, scale = taps // slide.taps, scale * slide.size
-    assert flat is not None
-    return flat
+        inputs.append(positions(winners, (slide.count, *[1] * (inner + last)), slide.stride))
+        scalars += slide.taps, slide.before, slide.size
+    return apply_formula("max_pool", _placing(winners.dtype, len(windows)), inputs, *scalars)
 
 
 def _in_batch(places: Tensor, batch: Layout, last: bool) -> Tensor:
@@ -196,16 +212,56 @@ _LOWEST = {
 }
 
 
+@memoised_table
+def _equal_taps(layout: Layout, value: float) -> Tensor:
+    return filled(layout, value)
+
+
+class _Sums(Op):
+    """A convolution of each channel with taps that all equal ``scale``, or its transpose."""
+
+    def __init__(self, role: Role, windows: Windows, last: bool, scale: float, x: Layout) -> None:
+        self.name, self.scale = f"avg_pool{len(windows)}d", scale
+        channels, self.transposed = x.shape[-1 if last else 1], role is Role.IMAGE
+        self.taps = x.dense((channels, 1, *(slide.taps for slide in windows)))
+        inputs = (self.taps, x) if self.transposed else (x, self.taps)
+        self.convolve = Convolve(self.name, role, windows, channels, last, *inputs).forward
+        self.adjoint = Role.FEATURES if self.transposed else Role.IMAGE, windows, last, scale
+
+    def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
+        taps = _equal_taps(self.taps, self.scale)
+        return self.convolve((taps, inputs[0]) if self.transposed else (inputs[0], taps), ())
+
+    def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
+        return (run(self.gradient_plan(grad._layout, _Sums, *self.adjoint, grad._layout), (grad,)),)
+
+
+class _PerTap(Op):
+    """Each window's sum over the number of its taps that count. It is its own transpose."""
+
+    def __init__(self, windows: Windows, last: bool, with_padding: bool, x: Layout) -> None:
+        self.name, self.settings = f"avg_pool{len(windows)}d", (windows, last, with_padding)
+        self.table = *self.settings, 1, x.dtype, x.device
+        self.divide = Map(self.name, _quotient(x.dtype), x, _sizes(*self.table)._layout).forward
+
+    def forward(self, inputs: Tensors, scalars: Scalars) -> Any:
+        return self.divide((inputs[0], _sizes(*self.table)), ())
+
+    def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
+        return (dispatch(_PerTap, (grad,), *self.settings),)
+
+
+@functools.cache
+def _quotient(dtype: dtypes.DType) -> Formula:
+    return Formula.trace(operator.truediv, [dtype, dtype])
+
+
 def window_sums(x: Tensor, windows: Windows, last: bool, scale: float = 1.0) -> Tensor:
-    """A convolution of each channel with taps that all equal ``scale``."""
-    channels = x._layout.shape[-1 if last else 1]
-    if not channels:
-        shape = image_shape(len(x), 0, [slide.count for slide in windows], last)
-        return reshaped(x, shape)
+    """Times ``scale``."""
+    if not x._layout.shape[-1 if last else 1]:
+        return reshaped(x, image_shape(len(x), 0, [slide.count for slide in windows], last))
     for each in _passes(windows):
-        taps = filled(x._layout.dense((channels, 1, *(slide.taps for slide in each))), scale)
-        x = convolve(f"avg_pool{len(each)}d", Role.FEATURES, each, channels, last, x, taps)
-        scale = 1.0
+        x, scale = dispatch(_Sums, (x,), Role.FEATURES, each, last, scale), 1.0
     return x
 
 
@@ -220,5 +276,5 @@ def window_means(
     sums = window_sums(wide, windows, last)
     if whole:
         return (sums / (taps / factor)).astype(x.dtype)
-    means = sums / _sizes(windows, last, not exclusive, 1, sums.dtype, x._layout.device)
+    means: Tensor = dispatch(_PerTap, (sums,), windows, last, not exclusive)
     return (means if factor == 1 else means * factor).astype(x.dtype)

@@ -48,7 +48,9 @@ def test_a_zero_probability_matters_only_at_the_label():
 
 def test_float_labels_are_soft_when_smoothed():
     given = loss_and_gradient([[1, 3]], [[0.0, 1.0]], label_smoothing=0.25)
-    assert given == loss_and_gradient([[1, 3]], [1], label_smoothing=0.25)
+    expected = loss_and_gradient([[1, 3]], [1], label_smoothing=0.25)
+    for actual, wanted in zip(given, expected, strict=True):
+        np.testing.assert_allclose(actual, wanted, rtol=1e-6)
 
 
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16"])

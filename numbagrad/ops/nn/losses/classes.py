@@ -6,7 +6,7 @@ import math
 from typing import Any
 
 from numbagrad.backend import dtypes, maths
-from numbagrad.backend.expr import Expr, cast, where
+from numbagrad.backend.expr import Expr, where
 from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.arguments import as_int, as_real, check_floating, one_of
 from numbagrad.dispatch.classes import FLOAT32
@@ -19,7 +19,13 @@ from numbagrad.ops.nn.losses.elementwise import REDUCTIONS, hinge, reduce_sample
 from numbagrad.ops.nn.softmax import softmax
 from numbagrad.primitives.counting import positions
 from numbagrad.primitives.index_checks import check_integers, checked_labels
-from numbagrad.primitives.nn.labelled_elements import labelled_rows, negated_total
+from numbagrad.primitives.nn.class_labels import (
+    checked_classes,
+    class_weights,
+    count_labels,
+    reduce_labelled,
+)
+from numbagrad.primitives.nn.labelled_elements import labelled_rows, negated_mean
 from numbagrad.primitives.pointwise import FLOATING, Pointwise, admit
 from numbagrad.primitives.rows import Axes, take_rows
 from numbagrad.primitives.views import reshaped
@@ -30,19 +36,10 @@ def _check_class_weights(weight: Tensor | None, classes: int) -> None:
         raise ValueError(f"weight must have shape [{classes}], got {weight.shape}")
 
 
-_surprise = Pointwise(
-    "nll_loss", lambda row, none, x, w: where(row == none, 0, -(x * w)), FLOATING, raw=2
-)
-_kept_weight = Pointwise("nll_loss", lambda w: w, FLOATING)
-_class_row = Pointwise(
-    "nll_loss",
-    lambda row, none, label, classes: where(row == none, classes, cast(label, dtypes.int64)),
-    raw=3,
-)
-_per_weight = Pointwise("nll_loss", lambda total, weight: total / where(weight == 0, 1, weight))
+_negated = Pointwise("nll_loss", lambda x: 0 - x, FLOATING)
 
 
-@op("nn.functional.loss", keywords=TARGET, autocast=FLOAT32)
+@op("nn.functional.loss", keywords=TARGET, autocast=FLOAT32, replays=True)
 def nll_loss(
     input: Tensor,
     label: Tensor,
@@ -67,22 +64,13 @@ def nll_loss(
     check_integers("label", label)
     label = label if label._layout.shape == samples else reshaped(label, samples)
     input, label = on_one_place([input, label])
-    rows, count = labelled_rows(shape, label, as_int("ignore_index", ignore_index))
-    if weight is None and reduction != "none" and count and input._layout.dtype is dtype:
-        total = negated_total(input, rows, count if reduction == "mean" else 1)
-        return total if total._layout.dtype is dtype else total.astype(dtype)
-    none = input._layout.size
-    scale = 1.0 if weight is None else take_rows(weight, _class_row(rows, none, label, shape[1]))
-    taken = take_rows(input, rows, Axes(tuple(range(len(shape))), 0))
-    operands = (rows, none, taken, scale)
-    if reduction == "none":
-        return _surprise(*operands).astype(dtype)
-    axes = range(len(samples))
-    total = _surprise.summed(*operands, axes=axes, wide=True)
-    if reduction == "mean":
-        weights = count if weight is None else _kept_weight.summed(scale, axes=axes, wide=True)
-        total = _per_weight(total, weights)
-    return total.astype(dtype)
+    ignored = as_int("ignore_index", ignore_index)
+    count, rows = count_labels(label, ignored, shape[1]), labelled_rows(shape, label, ignored)
+    if weight is None and reduction == "mean":
+        return negated_mean(input.astype(dtype), rows, count).astype(dtype)
+    losses = _negated(take_rows(input, rows, Axes(tuple(range(len(shape))), 0)))
+    weights = None if weight is None else class_weights(weight, label, ignored)
+    return reduce_labelled(losses, weights, count, reduction).astype(dtype)
 
 
 def scores_and_labels(input: Tensor, label: Tensor) -> tuple[Tensor, Tensor]:
@@ -90,7 +78,7 @@ def scores_and_labels(input: Tensor, label: Tensor) -> tuple[Tensor, Tensor]:
     if input.ndim != 2 or label.shape not in ([len(input)], [len(input), 1]):
         raise ValueError(f"expected shapes [N, C] and [N], got {input.shape} and {label.shape}")
     check_floating(input)
-    column = reshaped(checked_labels(label, input.shape[1]), (len(input), 1))
+    column = reshaped(checked_classes(label, input.shape[1]), (len(input), 1))
     return input.astype(dtypes.computed_in(input.dtype)), column
 
 
@@ -102,7 +90,7 @@ def _violation(own: Expr, x: Expr, right: Expr, weight: Expr, margin: Expr, p: E
 _violations = Pointwise("multi_margin_loss", _violation, raw=1)
 
 
-@op("nn.functional.loss", keywords=TARGET, autocast=FLOAT32)
+@op("nn.functional.loss", keywords=TARGET, autocast=FLOAT32, replays=True)
 def multi_margin_loss(
     input: Tensor,
     label: Tensor,

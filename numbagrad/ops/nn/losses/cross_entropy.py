@@ -6,7 +6,7 @@ import math
 
 from numbagrad.backend import dtypes, maths
 from numbagrad.backend.dtypes import Kind
-from numbagrad.backend.expr import Expr, cast, where
+from numbagrad.backend.expr import where
 from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.arguments import as_axis, as_int, as_real, one_of
 from numbagrad.dispatch.classes import FLOAT32
@@ -16,44 +16,19 @@ from numbagrad.dispatch.running import dispatch, on_one_place
 from numbagrad.ops.nn.losses.elementwise import REDUCTIONS
 from numbagrad.ops.nn.softmax import log_softmax
 from numbagrad.primitives.counting import positions
-from numbagrad.primitives.nn.cross_entropy import ClassLoss, unless_ignored
+from numbagrad.primitives.nn.class_labels import class_weights, count_labels, reduce_labelled
+from numbagrad.primitives.nn.cross_entropy import ClassLoss
 from numbagrad.primitives.pointwise import Pointwise
 from numbagrad.primitives.views import reshaped
 
-_picked = Pointwise("cross_entropy", lambda label, column, x: where(column == label, x, 0), raw=2)
-
-
-def _tally_one(label: Expr, ignored: Expr, classes: Expr) -> Expr:
-    """1, 0 if ignored, and nan if out of range, so that one pass both checks and counts."""
-    valid = (label >= 0) & (label < classes)
-    return cast(where(label == ignored, 0, where(valid, 1, math.nan)), dtypes.float64)
-
-
-_tally = Pointwise("cross_entropy", _tally_one)
-_weighted = Pointwise(
-    "cross_entropy", lambda label, ignored, x, weight: where(label == ignored, 0, x * weight), raw=2
-)
+_weighted = Pointwise("cross_entropy", lambda x, weight: x * weight)
+_smoothed = Pointwise("cross_entropy", lambda x, even, share: x * (1 - share) + even * share)
 _soft_terms = Pointwise(
     "cross_entropy", lambda p, log_q: where(maths.isinf(log_q) & (p == 0), 0, -p * log_q)
 )
 
 
-def _as_rows(x: Tensor, axis: int) -> Tensor:
-    """One row of classes for each sample."""
-    x = x if axis == x.ndim - 1 else x.moveaxis(axis, -1)
-    *samples, classes = x._layout.shape
-    return x if len(samples) == 1 else reshaped(x, (math.prod(samples), classes))
-
-
-def _count_labels(labels: Tensor, classes: int, ignored: int) -> int:
-    count = _tally.summed(labels, ignored, classes, axes=[0]).item()
-    if math.isnan(count):
-        bad = next(x for x in labels.tolist() if x != ignored and not 0 <= x < classes)
-        raise ValueError(f"label {bad} is out of range for {classes} classes")
-    return int(count)
-
-
-@op("nn.functional.loss", keywords=TARGET, autocast=FLOAT32)
+@op("nn.functional.loss", keywords=TARGET, autocast=FLOAT32, replays=True)
 def cross_entropy(
     input: Tensor,
     label: Tensor,
@@ -103,62 +78,55 @@ def cross_entropy(
         raise ValueError(f"weight must have shape [{classes}], got {weight.shape}")
     input, label = on_one_place([input, label])
 
-    rows, scale = _as_rows(input, axis), None
+    dtype, scale = input._layout.dtype, None
     if soft:
-        labels, ignored, count = _as_rows(label, axis), -1, math.prod(samples)
-        marks = positions(rows, (count,))
+        losses, scale = _soft_losses(input, label, axis, use_softmax, smoothing, weight)
+        count: Tensor | int = math.prod(samples)
     else:
-        marks = label if label.ndim == 1 else reshaped(label, (label.size,))
-        labels = marks = marks.astype(dtypes.int64).contiguous()
-        count = _count_labels(marks, classes, ignored)
-    divisor = 1 if reduction == "sum" else max(count, 1)
-    if use_softmax and not soft and not smoothing:
-        totals = weight is None and reduction != "none"
-        scalars = (ignored, divisor if totals else 1)
-        losses: Tensor = dispatch(ClassLoss, (rows.contiguous(), labels), totals, scalars=scalars)[
-            0
-        ]
-        if totals:
-            return losses.astype(input._layout.dtype)
+        label = label.astype(dtypes.int64)
+        count = counted = count_labels(label, ignored, classes)
+        if use_softmax:
+            averages = weight is None and reduction == "mean"
+            inputs = (input, label, counted) if averages else (input, label)
+            other = smoothing / max(classes, 1)
+            scalars = ignored, 1 - smoothing + other, other
+            losses = dispatch(ClassLoss, inputs, axis, smoothing > 0, scalars=scalars)[0]
+            if averages:
+                return losses.astype(dtype)
+        else:
+            marks = reshaped(label, kept)
+            shares = marks == positions(input, (classes, *[1] * (len(shape) - axis - 1)))
+            # An ignored sample is certain of every class, and so has no loss.
+            x = (marks == ignored).where(1, input)
+            losses = reshaped(
+                _soft_losses(x, shares, axis, False, smoothing, None)[0], label._layout.shape
+            )
         if weight is not None:
-            scale = _picked.summed(labels[:, None], positions(rows, (classes,)), weight, axes=[1])
-    else:
-        if count < marks.size:  # so that a nan in an ignored row stays out of the gradient
-            rows = (marks[:, None] == ignored).where(1, rows)
-        losses, scale = _soft_losses(rows, labels, soft, use_softmax, smoothing, weight)
-    if scale is not None:
-        losses = _weighted(marks, ignored, losses, scale)
-
-    if reduction == "none":
-        result = reshaped(
-            unless_ignored(marks, ignored, 1, losses), kept if soft else label._layout.shape
-        )
-    elif reduction == "sum" or scale is None:
-        result = unless_ignored.summed(marks, ignored, divisor, losses, axes=[0])
-    else:
-        summed, weights = (
-            unless_ignored.summed(marks, ignored, 1, x, axes=[0], wide=True)
-            for x in (losses, scale)
-        )
-        result = summed / (weights + (weights == 0))
-    return result.astype(input._layout.dtype)
+            wide = weight.astype(losses._layout.dtype) if smoothing else weight
+            scale = class_weights(
+                _smoothed(wide, wide.mean(), smoothing) if smoothing else wide, label, ignored
+            )
+    return reduce_labelled(losses, scale, count, reduction).astype(dtype)
 
 
 def _soft_losses(
-    rows: Tensor,
-    labels: Tensor,
-    soft: bool,
+    x: Tensor,
+    shares: Tensor,
+    axis: int,
     use_softmax: bool,
     smoothing: float,
     weight: Tensor | None,
 ) -> tuple[Tensor, Tensor | None]:
-    """Each row's loss, and its weight if there are weights."""
-    rows, classes = rows.astype(dtypes.computed_in(rows.dtype)), rows.shape[1]
-    shares = (labels if soft else labels[:, None] == positions(rows, (classes,))).astype(rows.dtype)
+    """Each sample's loss, and its weight if there are weights. Both keep the axis."""
+    x, classes = x.astype(dtypes.computed_in(x.dtype)), x.shape[axis]
+    shares = shares.astype(x.dtype)
     if smoothing:
-        shares = shares * (1 - smoothing) + smoothing / max(classes, 1)
+        shares = _smoothed(shares, 1 / max(classes, 1), smoothing)
     if not use_softmax:  # the slope of log is infinite at 0, even where the label has no share
-        rows = ((shares == 0) & (rows == 0)).where(1, rows)
-    logs = log_softmax(rows) if use_softmax else rows.log()
-    losses = _soft_terms.summed(shares, logs, axes=[1])
-    return losses, None if weight is None else (shares * weight).sum(1)
+        x = ((shares == 0) & (x == 0)).where(1, x)
+    logs = log_softmax(x, axis) if use_softmax else x.log()
+    losses = _soft_terms.summed(shares, logs, axes=[axis], keepdim=True)
+    if weight is None:
+        return losses, None
+    weight = reshaped(weight, (classes, *[1] * (x.ndim - axis - 1)))
+    return losses, _weighted.summed(shares, weight, axes=[axis], keepdim=True)

@@ -49,7 +49,7 @@ def check_same_shape(input: Tensor, label: Tensor) -> None:
 _squared_error = Pointwise("mse_loss", lambda x, y: (x - y) * (x - y), FLOATING)
 
 
-@op("nn.functional.loss", keywords=TARGET, autocast=FLOAT32)
+@op("nn.functional.loss", keywords=TARGET, autocast=FLOAT32, replays=True)
 def mse_loss(
     input: Tensor, label: Tensor, reduction: str = "mean", name: str | None = None
 ) -> Tensor:
@@ -57,7 +57,7 @@ def mse_loss(
     return reduced(_squared_error, reduction, input, label)
 
 
-@op("nn.functional.loss", autocast=FLOAT32)
+@op("nn.functional.loss", autocast=FLOAT32, replays=True)
 def square_error_cost(input: Tensor, label: Tensor) -> Tensor:
     """``(input - label) ** 2``"""
     return _squared_error(input, label)
@@ -66,7 +66,7 @@ def square_error_cost(input: Tensor, label: Tensor) -> Tensor:
 _absolute_error = Pointwise("l1_loss", lambda x, y: maths.absolute(x - y), INEXACT)
 
 
-@op("nn.functional.loss", keywords=TARGET, autocast=FLOAT32)
+@op("nn.functional.loss", keywords=TARGET, autocast=FLOAT32, replays=True)
 def l1_loss(
     input: Tensor, label: Tensor, reduction: str = "mean", name: str | None = None
 ) -> Tensor:
@@ -93,7 +93,7 @@ _huber_error = Pointwise("smooth_l1_loss", _huber, FLOATING)
 _smooth_error = Pointwise("smooth_l1_loss", _huber_over_delta, FLOATING)
 
 
-@op("nn.functional.loss", keywords=TARGET, autocast=FLOAT32)
+@op("nn.functional.loss", keywords=TARGET, autocast=FLOAT32, replays=True)
 def smooth_l1_loss(
     input: Tensor,
     label: Tensor,
@@ -193,7 +193,7 @@ _logit_entropy = Pointwise(
 )
 
 
-@op("nn.functional.loss", keywords=TARGET, autocast=FLOAT32)
+@op("nn.functional.loss", keywords=TARGET, autocast=FLOAT32, replays=True)
 def binary_cross_entropy_with_logits(
     logit: Tensor,
     label: Tensor,
@@ -222,7 +222,7 @@ _divergence_of_logs = Pointwise(
 )
 
 
-@op("nn.functional.loss", keywords=TARGET, autocast=FLOAT32)
+@op("nn.functional.loss", keywords=TARGET, autocast=FLOAT32, replays=True)
 def kl_div(
     input: Tensor,
     label: Tensor,

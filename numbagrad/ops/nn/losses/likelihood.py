@@ -35,7 +35,7 @@ def _poisson(log_input: bool, full: bool) -> Pointwise:
 _POISSON = {(a, b): _poisson(a, b) for a in (False, True) for b in (False, True)}
 
 
-@op("nn.functional.loss", keywords=TARGET | {"eps": "epsilon"}, autocast=FLOAT32)
+@op("nn.functional.loss", keywords=TARGET | {"eps": "epsilon"}, autocast=FLOAT32, replays=True)
 def poisson_nll_loss(
     input: Tensor,
     label: Tensor,

@@ -23,7 +23,7 @@ _misranked = Pointwise(
 )
 
 
-@op("nn.functional.loss", keywords=TARGET, autocast=FLOAT32)
+@op("nn.functional.loss", keywords=TARGET, autocast=FLOAT32, replays=True)
 def margin_ranking_loss(
     input: Tensor,
     other: Tensor,
@@ -44,7 +44,7 @@ def _embedding_hinge(label: Expr, x: Expr, margin: Expr) -> Expr:
 _embedding_hinges = Pointwise("hinge_embedding_loss", _embedding_hinge, FLOATING, raw=1)
 
 
-@op("nn.functional.loss", keywords=TARGET, autocast=FLOAT32)
+@op("nn.functional.loss", keywords=TARGET, autocast=FLOAT32, replays=True)
 def hinge_embedding_loss(
     input: Tensor,
     label: Tensor,
@@ -61,7 +61,7 @@ _logistic = Pointwise(
 )
 
 
-@op("nn.functional.loss", keywords=TARGET, autocast=FLOAT32)
+@op("nn.functional.loss", keywords=TARGET, autocast=FLOAT32, replays=True)
 def soft_margin_loss(
     input: Tensor, label: Tensor, reduction: str = "mean", name: str | None = None
 ) -> Tensor:
@@ -77,7 +77,7 @@ _entropies = Pointwise(
 )
 
 
-@op("nn.functional.loss", keywords=TARGET, autocast=FLOAT32)
+@op("nn.functional.loss", keywords=TARGET, autocast=FLOAT32, replays=True)
 def multi_label_soft_margin_loss(
     input: Tensor,
     label: Tensor,
@@ -105,7 +105,7 @@ def _focal(x: Expr, y: Expr, alpha: Expr, gamma: Expr, divisor: Expr) -> Expr:
 _focal_losses = Pointwise("sigmoid_focal_loss", _focal, FLOATING)
 
 
-@op("nn.functional.loss", autocast=FLOAT32)
+@op("nn.functional.loss", autocast=FLOAT32, replays=True)
 def sigmoid_focal_loss(
     logit: Tensor,
     label: Tensor,
@@ -132,7 +132,7 @@ _log_losses = Pointwise(
 )
 
 
-@op("nn.functional.loss", autocast=FLOAT32)
+@op("nn.functional.loss", autocast=FLOAT32, replays=True)
 def log_loss(
     input: Tensor, label: Tensor, epsilon: float = 1e-4, name: str | None = None
 ) -> Tensor:

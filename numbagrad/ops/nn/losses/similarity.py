@@ -14,6 +14,7 @@ from numbagrad.dispatch.arguments import as_axis, as_real, broadcast_shapes
 from numbagrad.dispatch.classes import BY_PARTS, FLOAT32
 from numbagrad.dispatch.keywords import DIM, KEEPDIMS, TARGET
 from numbagrad.dispatch.registry import op
+from numbagrad.dispatch.running import dispatch
 from numbagrad.ops.nn.losses.elementwise import hinge, reduced
 from numbagrad.ops.nn.softmax import log_softmax
 from numbagrad.primitives.lengths import (
@@ -25,6 +26,7 @@ from numbagrad.primitives.lengths import (
     unit_factors,
 )
 from numbagrad.primitives.matmul import product
+from numbagrad.primitives.nn.directions import Directions
 from numbagrad.primitives.pointwise import FLOATING, Pointwise, admit
 from numbagrad.primitives.views import broadcast_view, reshaped
 
@@ -35,7 +37,7 @@ def _float_type(*tensors: Tensor) -> DType:
     return admit(FLOATING, result_type([x._layout for x in tensors]))
 
 
-@op("nn.functional.common")
+@op("nn.functional.common", replays=True)
 def bilinear(
     x1: Tensor, x2: Tensor, weight: Tensor, bias: Tensor | None = None, name: str | None = None
 ) -> Tensor:
@@ -64,7 +66,8 @@ def _inner_products(x: Tensor, y: Tensor, axis: int) -> list[Tensor | float]:
     """
     shape, dtype = broadcast_shapes([x._layout.shape, y._layout.shape]), _float_type(x, y)
     axes = [as_axis(axis, len(shape))] if shape else []
-    x, y = (broadcast_view(each.astype(dtype), shape) for each in (x, y))
+    x, y = (each.astype(dtype) for each in (x, y))
+    x, y = (each if each._layout.shape == shape else broadcast_view(each, shape) for each in (x, y))
     a, b = (unit_factors(extreme_size([v], axes)) if is_double(dtype) else 1.0 for v in (x, y))
     pairs = (a, b, x, y), (a, a, x, x), (b, b, y, y)
     sums = [_scaled_terms.summed(*operands, axes=axes) for operands in pairs]
@@ -82,17 +85,29 @@ def _cosine(xy: Expr, xx: Expr, yy: Expr, a: Expr, b: Expr, floor: Expr) -> Expr
 _cosines = Pointwise("cosine_similarity", _cosine)
 
 
-@op("nn.functional.common", keywords=DIM, autocast=FLOAT32)
+def _cosines_of(x: Tensor, y: Tensor, floor: float, axis: int) -> Tensor:
+    return _cosines(*_inner_products(x, y, axis), floor).astype(_float_type(x, y))
+
+
+@op("nn.functional.common", keywords=DIM, autocast=FLOAT32, replays=True)
 def cosine_similarity(x1: Tensor, x2: Tensor, axis: int = 1, eps: float = 1e-8) -> Tensor:
     """``x1 . x2 / max(|x1| * |x2|, eps)`` along ``axis``. The two broadcast."""
-    cosines = _cosines(*_inner_products(x1, x2, axis), as_real("eps", eps))
-    return cosines.astype(_float_type(x1, x2))
+    floor, dtype = as_real("eps", eps), _float_type(x1, x2)
+    if x1.shape != x2.shape or not (x1.ndim and x1.size) or is_double(dtype):
+        return _cosines_of(x1, x2, floor, axis)
+    inputs, settings = (x1.astype(dtype), x2.astype(dtype)), (_cosines_of, as_axis(axis, x1.ndim))
+    cosines: Tensor = dispatch(Directions, inputs, "cosine_similarity", *settings, scalars=(floor,))
+    return cosines
 
 
 _gap = Pointwise("pairwise_distance", lambda x, y, epsilon: x - y + epsilon, FLOATING)
 
 
-@op("nn.functional.distance", keywords=KEEPDIMS | {"eps": "epsilon", "x1": "x", "x2": "y"})
+@op(
+    "nn.functional.distance",
+    keywords=KEEPDIMS | {"eps": "epsilon", "x1": "x", "x2": "y"},
+    replays=True,
+)
 def pairwise_distance(
     x: Tensor,
     y: Tensor,
@@ -120,7 +135,7 @@ def _cosine_loss(label: Expr, xy: Expr, xx: Expr, yy: Expr, a: Expr, b: Expr, ma
 _cosine_losses = Pointwise("cosine_embedding_loss", _cosine_loss, FLOATING, raw=1)
 
 
-@op("nn.functional.loss", keywords=TARGET, autocast=FLOAT32)
+@op("nn.functional.loss", keywords=TARGET, autocast=FLOAT32, replays=True)
 def cosine_embedding_loss(
     input1: Tensor,
     input2: Tensor,
@@ -142,7 +157,7 @@ def cosine_embedding_loss(
 _triplet = Pointwise("triplet_margin_loss", lambda near, far, m: hinge(near - far + m), FLOATING)
 
 
-@op("nn.functional.loss", autocast=BY_PARTS)
+@op("nn.functional.loss", autocast=BY_PARTS, replays=True)
 def triplet_margin_with_distance_loss(
     input: Tensor,
     positive: Tensor,
@@ -169,7 +184,7 @@ def triplet_margin_with_distance_loss(
     return reduced(_triplet, reduction, near, far, gap)
 
 
-@op("nn.functional.loss", keywords={"eps": "epsilon"}, autocast=FLOAT32)
+@op("nn.functional.loss", keywords={"eps": "epsilon"}, autocast=FLOAT32, replays=True)
 def triplet_margin_loss(
     input: Tensor,
     positive: Tensor,

@@ -1,0 +1,1 @@
+"""Reading images at given points, and the gradients of that."""
