@@ -15,8 +15,7 @@ from kernels_cpu.codegen.addresses import moved
 from kernels_cpu.codegen.native import TASK, WORD, Native, emitted, object_code, pointer_to
 from kernels_cpu.codegen.ragged import RaggedEmitter, each, lesser
 from kernels_cpu.sampling.abi import LANES, SampleJob
-from numbagrad.backend import dtypes
-from numbagrad.backend.llvm import Value, call, scalar_type
+from numbagrad.backend.llvm import Value, scalar_type
 from numbagrad.backend.lowering import Program
 
 _INT = ir.IntType(32)
@@ -45,25 +44,30 @@ class _Points:
         ]
         self.operands += map(self.emitter.repeat, settings)
         found = [x for (x,) in self.emitter.evaluate(taps, [[x] for x in self.operands])]
-        self.places, self.weights = found[: len(found) // 2], found[len(found) // 2 :]
+        self.taps, self.weights = found[: len(found) // 2], found[len(found) // 2 :]
         self.pixels = builder.trunc(job.pixels, _INT)
+        self.inside = [
+            builder.icmp_unsigned("<", x, self.emitter.repeat(self.pixels)) for x in self.taps
+        ]
+        pairs = zip(self.inside, self.taps, strict=True)
+        self.places = [self._held(builder.select(inside, x, x.type(None))) for inside, x in pairs]
 
     def gather(self, plane: Value) -> list[Value]:
-        builder, emitter, element = self.builder, self.emitter, scalar_type(self.dtype)
-        kind, found = emitter.type_of(self.dtype), []
-        name, size = (
-            f"llvm.masked.gather.v{LANES}{element.intrinsic_name}.v{LANES}p0",
-            self.dtype.itemsize,
-        )
-        for place in self.places:
-            inside = builder.icmp_unsigned("<", place, emitter.repeat(self.pixels))
-            offsets = builder.mul(
-                builder.sext(place, emitter.type_of(dtypes.int64)), emitter.repeat(WORD(size))
-            )
-            addresses = builder.add(emitter.repeat(plane), offsets)
-            pointers = builder.inttoptr(addresses, ir.VectorType(element.as_pointer(), LANES))
-            found.append(call(builder, name, kind, pointers, _INT(1), inside, kind(None)))
+        """By single loads, which are quicker than the gather instruction of many CPUs."""
+        builder, zeros = self.builder, self.weights[0].type(None)
+        start, found = pointer_to(builder, plane, scalar_type(self.dtype)), []
+        for inside, places in zip(self.inside, self.places, strict=True):
+            pixels = zeros
+            for lane in map(WORD, range(LANES)):
+                pixel = builder.gep(start, [builder.load(builder.gep(places, [lane]))])
+                pixels = builder.insert_element(pixels, builder.load(pixel, align=1), lane)
+            found.append(builder.select(inside, pixels, zeros))
         return found
+
+    def _held(self, vector: Value) -> Value:
+        slot = cgutils.alloca_once(self.builder, vector.type)
+        self.builder.store(vector, slot)
+        return self.builder.bitcast(slot, vector.type.element.as_pointer())
 
     @contextlib.contextmanager
     def channels(
@@ -88,11 +92,7 @@ class _Points:
     def spread(self, first: Value, stop: Value, image: Value, values: Value) -> None:
         """A point at a time, since two may share a pixel."""
         builder, element = self.builder, scalar_type(self.dtype)
-        held = []
-        for vector in self.places + self.weights:
-            slot = cgutils.alloca_once(builder, vector.type)
-            builder.store(vector, slot)
-            held.append(builder.bitcast(slot, vector.type.element.as_pointer()))
+        held = [*map(self._held, self.taps + self.weights)]
         with (
             self.channels(first, stop, image, values) as (plane, source),
             each(builder, WORD(0), self.count) as lane,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from numbagrad.autograd.journal import current_journal
 from numbagrad.backend.dtypes import computed_in
+from numbagrad.backend.expr import where
 from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.arguments import as_int, as_real
 from numbagrad.dispatch.classes import ALWAYS_FLOAT32
@@ -13,10 +14,13 @@ from numbagrad.dispatch.registry import op
 from numbagrad.dispatch.running import on_one_place
 from numbagrad.primitives.index_checks import checked_index
 from numbagrad.primitives.nn.embedding import look_up
+from numbagrad.primitives.pointwise import Pointwise
 from numbagrad.primitives.rows import (
     put_rows_into,
     take_rows,
 )
+
+_unless_padding = Pointwise("embedding", lambda row, pad, none: where(row == pad, none, row))
 
 
 @no_grad()
@@ -62,7 +66,7 @@ def embedding(
             )
         _limit_norms(weight, rows, limit, order)
     if padding is not None:
-        rows = (rows == padding).where(height, rows)
+        rows = _unless_padding(rows, padding, height)
     return look_up("embedding", weight, rows, sparse, padding is not None, scale_grad_by_freq)
 
 

@@ -74,12 +74,7 @@ def _as_sizes(sizes: Any) -> Shape:
     return (sizes,) if type(sizes) is int else as_ints("normalized_shape", sizes)
 
 
-@op(
-    "nn.functional.norm",
-    keywords=INPUT | {"eps": "epsilon"},
-    autocast=FLOAT32.of_first(1),
-    replays=True,
-)
+@op("nn.functional.norm", keywords=INPUT | {"eps": "epsilon"}, autocast=FLOAT32.of_first(1))
 def layer_norm(
     x: Tensor,
     normalized_shape: Ints,
@@ -164,12 +159,7 @@ def update_running(running: Tensor, fresh: Tensor, momentum: float) -> None:
     running._storage.version += 1
 
 
-@op(
-    "nn.functional.norm",
-    keywords=INPUT | {"eps": "epsilon"},
-    autocast=WIDEST.of_first(1),
-    replays=True,
-)
+@op("nn.functional.norm", keywords=INPUT | {"eps": "epsilon"}, autocast=WIDEST.of_first(1))
 def batch_norm(
     x: Tensor,
     running_mean: Tensor,
@@ -216,7 +206,7 @@ def _over_samples(layouts: Layouts, count: int | None, data_format: str) -> Stan
     return Standardise("instance_norm" if count is None else "group_norm", groups, layouts)
 
 
-@op("nn.functional.norm", keywords=INPUT, autocast=WIDEST.of_first(1), replays=True)
+@op("nn.functional.norm", keywords=INPUT, autocast=WIDEST.of_first(1))
 def instance_norm(
     x: Tensor,
     running_mean: Tensor | None = None,
@@ -243,12 +233,7 @@ def instance_norm(
     return batch_norm(x, running_mean, running_var, weight, bias, False, 1, eps, data_format)
 
 
-@op(
-    "nn.functional.norm",
-    keywords=INPUT | {"eps": "epsilon"},
-    autocast=FLOAT32.of_first(1),
-    replays=True,
-)
+@op("nn.functional.norm", keywords=INPUT | {"eps": "epsilon"}, autocast=FLOAT32.of_first(1))
 def group_norm(
     x: Tensor,
     num_groups: int,

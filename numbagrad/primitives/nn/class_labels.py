@@ -88,6 +88,10 @@ _terms = Pointwise("mean_loss", lambda x, weight: x * weight, FLOATING)
 _shares = Pointwise("mean_loss", lambda count, x: per_count(x, count), FLOATING, raw=1)
 
 
+def total_weight(weights: Tensor) -> Tensor:
+    return _terms.summed(weights, 1, axes=range(len(weights._layout.shape)), wide=True)
+
+
 def reduce_labelled(
     losses: Tensor, weights: Tensor | None, count: Tensor | int, reduction: str
 ) -> Tensor:
@@ -100,4 +104,4 @@ def reduce_labelled(
     total = _terms.summed(losses, weights, axes=axes, wide=True)
     if reduction == "sum":
         return total
-    return _shares(_terms.summed(weights, 1, axes=axes, wide=True), total)
+    return _shares(total_weight(weights), total)

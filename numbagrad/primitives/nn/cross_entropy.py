@@ -52,9 +52,13 @@ def _forward(smooth: bool, dtype: DType, counter: DType) -> Sweep:
     return Sweep(Formula.trace(losses, [dtype, int64, counter], _SCALARS), (False, True, False))
 
 
+def _share_of_mean(x: Expr, count: Expr, *weights: Expr) -> Expr:
+    return per_count(x * cast(weights[0], x.dtype) if weights else x, count)
+
+
 def _error(smooth: bool, p: Expr, label: Expr, column: Expr, grad: Expr, *rest: Expr) -> Expr:
     *counts, ignored, own, other = rest
-    weight = per_count(grad, *counts) if counts else grad
+    weight = _share_of_mean(grad, *counts) if counts else grad
     target = where(label == ignored, -1, cast(label, column.dtype))
     return where(
         target < 0, 0, (p - _shares(smooth, column == target, (own, other), p.dtype)) * weight
@@ -77,14 +81,15 @@ def _backward(smooth: bool, *tensors: DType) -> Sweep:
 
 
 @functools.cache
-def _averaging(dtype: DType) -> Formula:
-    return Formula.trace(per_count, [dtype, float64])
+def _averaging(*tensors: DType) -> Formula:
+    return Formula.trace(_share_of_mean, tensors)
 
 
 class ClassLoss(Op):
     """Each sample's loss, from logits and checked int64 labels; with a count of those, the mean.
 
-    The result is never of a half type, and an ignored sample's is 0.
+    Constant weights for the samples may follow the count, which is then their sum. The result is
+    never of a half type, and an ignored sample's is 0.
     """
 
     name = "cross_entropy"
@@ -103,20 +108,22 @@ class ClassLoss(Op):
         kernel = do_nothing
         if logits.size:
             kernel = plan_sweep(_forward(smooth, logits.dtype, counter), self.x.shape, (1,), seen)
-        losses = labels.dense((labels.size,) if counts else labels.shape, wide)
+        losses = labels.dense(dtype=wide)
         kernel = with_dense_inputs(kernel, 3, (logits, labels))
         self.losses = launcher(kernel, [losses, self.each, self.each], 3, len(_SCALARS))
         if counts:
-            self.mean = Reduce(
-                self.name, _averaging(wide), SUM, (0,), False, wide, losses, *counts
-            ).forward
+            formula, axes = (
+                _averaging(wide, *[x.dtype for x in counts]),
+                tuple(range(len(labels.shape))),
+            )
+            self.mean = Reduce(self.name, formula, SUM, axes, False, wide, losses, *counts).forward
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> tuple[Tensor, ...]:
         losses, top, log = self.losses((inputs[0], inputs[1], self.classes), scalars)
-        return self.mean((losses, inputs[2]), ()) if len(inputs) > 2 else losses, top, log
+        return self.mean((losses, *inputs[2:]), ()) if len(inputs) > 2 else losses, top, log
 
     def saves(self, wanted: Wanted) -> Sequence[int]:
-        return (0, 1, 2, 4, 5) if len(wanted) > 2 else (0, 1, 3, 4)
+        return (*range(len(wanted)), len(wanted) + 1, len(wanted) + 2)
 
     def backward(
         self, grad: Any, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
@@ -125,19 +132,22 @@ class ClassLoss(Op):
         if not is_recording() and self.x.size:
             inputs = x, top, log, labels, self.classes, grad[0], *counts
             launch = self.gradient_plan(grad[0]._layout, self._plan_backward, inputs)
-            return launch(inputs, scalars), None, None
+            return launch(inputs, scalars), None, None, None
         # The saved maxima and sums have no graph.
         labels, kept = reshaped(labels, self.labels.shape), self.each.shape
         x = (labels == scalars[0]).where(0, reshaped(x, self.x.shape))  # it may hold a nan
         weights = grad[0] if counts else reshaped(grad[0], kept)
+        counts[1:] = [reshaped(each, kept) for each in counts[1:]]
         inputs = normalise("softmax", x, 1, self.each.dtype), labels, self.classes, weights, *counts
         formula = _from_probabilities(self.smooth, *[each.dtype for each in inputs])
         errors = apply_formula("cross_entropy_grad", formula, inputs, *scalars)
-        return reshaped(errors, self.logits.shape), None, None
+        return reshaped(errors, self.logits.shape), None, None, None
 
     def _plan_backward(self, tensors: Tensors) -> Callable[..., Tensor]:
         inputs, each = [x._layout for x in tensors], self.each
-        rest = inputs[5:] if len(inputs) > 6 else [each]
+        rest = (
+            inputs[5:7] + [each.dense(dtype=x.dtype) for x in inputs[7:]] if inputs[6:] else [each]
+        )
         seen = [self.x, self.x, each, each, self.labels, self.classes._layout, *rest]
         sweep = _backward(self.smooth, *[x.dtype for x in inputs])
         kernel = with_dense_inputs(plan_sweep(sweep, self.x.shape, (1,), seen), 1, inputs)

@@ -7,12 +7,12 @@ from typing import Any
 
 from numbagrad.autograd.selected_rows import SelectedRows, SparseGrad
 from numbagrad.backend.dtypes import computed_in
-from numbagrad.backend.memo import memoised
+from numbagrad.backend.layout import Layout
 from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.grad_mode import is_recording
-from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
-from numbagrad.dispatch.running import on_one_place, run
+from numbagrad.dispatch.primitive import Grads, Op, Scalars, Wanted
+from numbagrad.dispatch.running import dispatch
 from numbagrad.primitives.rows import (
     FIRST,
     add_rows,
@@ -23,19 +23,17 @@ from numbagrad.primitives.rows import (
 )
 from numbagrad.primitives.views import reshaped
 
-_taker = memoised(taker)
-
 
 class _Lookup(Op):
     """Of rows and a table. If ``padded``, some rows may equal the height, and name no row."""
 
-    def __init__(self, name: str, height: int, sparse: bool, padded: bool, by_count: bool) -> None:
-        self.name, self.height = name, height
+    def __init__(
+        self, name: str, sparse: bool, padded: bool, by_count: bool, rows: Layout, table: Layout
+    ) -> None:
+        self.name, self.height = name, table.shape[0]
         self.sparse, self.padded, self.by_count = sparse, padded, by_count
         self.shares_grads = sparse  # asking such a gradient for its storage would make it dense
-
-    def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
-        return _taker(inputs[0]._layout, inputs[1]._layout, FIRST)(inputs, ())
+        self.forward = taker(rows, table, FIRST)  # type: ignore[method-assign, assignment]
 
     def saves(self, wanted: Wanted) -> Sequence[int]:
         return (0,)
@@ -63,7 +61,5 @@ def look_up(
     name: str, table: Tensor, rows: Tensor, sparse: bool, padded: bool, by_count: bool = False
 ) -> Tensor:
     """``table[rows]``, for a matrix and checked rows."""
-    op = _Lookup(name, table._layout.shape[0], bool(sparse), padded, bool(by_count))
-    placed = rows._layout.device is table._layout.device
-    result: Tensor = run(op, (rows, table) if placed else on_one_place((rows, table)))
+    result: Tensor = dispatch(_Lookup, (rows, table), name, bool(sparse), padded, bool(by_count))
     return result

@@ -10,16 +10,18 @@ from typing import Any
 from numbagrad.backend import dtypes
 from numbagrad.backend.dtypes import DType, float64, int64
 from numbagrad.backend.expr import Expr, cast, index, where
-from numbagrad.backend.formula import Formula
+from numbagrad.backend.formula import Formula, conversion
 from numbagrad.backend.layout import Layout, Shape
 from numbagrad.backend.reducers import SUM
-from numbagrad.core.tensor import Tensor
+from numbagrad.core.tensor import Tensor, tensor_over
 from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.dispatch.running import dispatch, run
-from numbagrad.primitives.counting import positions
+from numbagrad.primitives.counting import counting, positions
 from numbagrad.primitives.formulas import Map, Reduce, apply_formula
 from numbagrad.primitives.nn.class_labels import per_count
 from numbagrad.primitives.rows import Axes, spread_rows, taker
+
+_FEW_ELEMENTS = 1 << 10  # it is quicker to visit them all than to launch a gather
 
 
 @functools.cache
@@ -77,7 +79,48 @@ class _Mean(Op):
         return None, None, spread_rows(share, saved[0], self.x.shape, self.axes)
 
 
-def negated_mean(x: Tensor, rows: Tensor, count: Tensor) -> Tensor:
-    """``-sum(x.flatten()[rows]) / count`` of floats; never a half type."""
-    result: Tensor = dispatch(_Mean, (rows, count, x))
+@functools.cache
+def _picking(labels: DType, dtype: DType) -> Formula:
+    def pick(label: Expr, column: Expr, count: Expr, x: Expr, ignored: Expr) -> Expr:
+        is_named = (cast(label, int64) == column) & (column != ignored)
+        return where(is_named, _negated_share(count, x), 0)
+
+    return Formula.trace(pick, [labels, int64, float64, dtype], [int64])
+
+
+class _SmallMean(Op):
+    """``_Mean`` from the labels, by a visit to every element. Its scalar is the ignored label."""
+
+    name = "nll_loss"
+
+    def __init__(self, labels: Layout, count: Layout, x: Layout) -> None:
+        (batch, classes, *rest), wide = x.shape, dtypes.computed_in(x.dtype)
+        self.classes = counting(x.dense((classes, *[1] * len(rest)), int64))
+        self.labels = labels.strided((batch, 1, *rest), (labels.strides[0], 0, *labels.strides[1:]))
+        shared, axes = (self.labels, self.classes._layout, count), tuple(range(len(x.shape)))
+        self.pick = Map(self.name, _picking(labels.dtype, x.dtype), *shared, x).forward
+        self.sum = Reduce(
+            self.name, conversion(wide, wide), SUM, axes, False, wide, x.dense(dtype=wide)
+        ).forward
+        self.spread = Map("nll_loss_grad", _picking(labels.dtype, wide), *shared, x.dense((), wide))
+
+    def forward(self, inputs: Tensors, scalars: Scalars) -> Any:
+        labels, count, x = inputs
+        return self.sum((self.pick((labels, self.classes, count, x), scalars),), ())
+
+    def saves(self, wanted: Wanted) -> Sequence[int]:
+        return (0, 1)
+
+    def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
+        labels = tensor_over(saved[0]._storage, saved[0]._offset, self.labels)
+        return None, None, run(self.spread, (labels, self.classes, saved[1], grad), scalars)
+
+
+def negated_mean(x: Tensor, labels: Tensor, ignored: int, count: Tensor) -> Tensor:
+    """Minus the sum of the floats that checked labels name, over ``count``; never a half type."""
+    result: Tensor
+    if x.size <= _FEW_ELEMENTS:
+        result = dispatch(_SmallMean, (labels, count, x), scalars=(ignored,))
+    else:
+        result = dispatch(_Mean, (labelled_rows(x._layout.shape, labels, ignored), count, x))
     return result

@@ -65,9 +65,10 @@ def nll_loss(
     label = label if label._layout.shape == samples else reshaped(label, samples)
     input, label = on_one_place([input, label])
     ignored = as_int("ignore_index", ignore_index)
-    count, rows = count_labels(label, ignored, shape[1]), labelled_rows(shape, label, ignored)
-    if weight is None and reduction == "mean":
-        return negated_mean(input.astype(dtype), rows, count).astype(dtype)
+    count = count_labels(label, ignored, shape[1])
+    if weight is None and reduction == "mean" and label.size:
+        return negated_mean(input.astype(dtype), label, ignored, count).astype(dtype)
+    rows = labelled_rows(shape, label, ignored)
     losses = _negated(take_rows(input, rows, Axes(tuple(range(len(shape))), 0)))
     weights = None if weight is None else class_weights(weight, label, ignored)
     return reduce_labelled(losses, weights, count, reduction).astype(dtype)
@@ -82,12 +83,16 @@ def scores_and_labels(input: Tensor, label: Tensor) -> tuple[Tensor, Tensor]:
     return input.astype(dtypes.computed_in(input.dtype)), column
 
 
-def _violation(own: Expr, x: Expr, right: Expr, weight: Expr, margin: Expr, p: Expr) -> Expr:
+def _violation(
+    label: Expr, column: Expr, x: Expr, right: Expr, weight: Expr, margin: Expr, p: Expr
+) -> Expr:
     gap = margin - right + x
-    return where(own | (gap <= 0), 0, weight * where(p == 1, gap, maths.power(gap, p)))
+    return where(
+        (label == column) | (gap <= 0), 0, weight * where(p == 1, gap, maths.power(gap, p))
+    )
 
 
-_violations = Pointwise("multi_margin_loss", _violation, raw=1)
+_violations = Pointwise("multi_margin_loss", _violation, raw=2)
 
 
 @op("nn.functional.loss", keywords=TARGET, autocast=FLOAT32, replays=True)
@@ -106,11 +111,14 @@ def multi_margin_loss(
     """
     x, column = scores_and_labels(input, label)
     _check_class_weights(weight, x.shape[1])
-    operands = (column == positions(x, x._layout.shape[1:]), x, take_along_axis(x, column, 1))
+    operands = (column, positions(x, x._layout.shape[1:]), x, take_along_axis(x, column, 1))
     scale = 1.0 if weight is None else take_rows(weight, column)
     settings = as_real("margin", margin), as_real("p", p)
-    losses = _violations.summed(*operands, scale, *settings, axes=[1], average=True)
-    return reduce_samples(losses, reduction).astype(input.dtype)
+    axes = [0, 1] if reduction == "mean" else [1]
+    losses = _violations.summed(*operands, scale, *settings, axes=axes, average=True)
+    return (losses if reduction == "mean" else reduce_samples(losses, reduction)).astype(
+        input.dtype
+    )
 
 
 _pair_hinges = Pointwise(

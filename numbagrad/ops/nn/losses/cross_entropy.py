@@ -16,7 +16,12 @@ from numbagrad.dispatch.running import dispatch, on_one_place
 from numbagrad.ops.nn.losses.elementwise import REDUCTIONS
 from numbagrad.ops.nn.softmax import log_softmax
 from numbagrad.primitives.counting import positions
-from numbagrad.primitives.nn.class_labels import class_weights, count_labels, reduce_labelled
+from numbagrad.primitives.nn.class_labels import (
+    class_weights,
+    count_labels,
+    reduce_labelled,
+    total_weight,
+)
 from numbagrad.primitives.nn.cross_entropy import ClassLoss
 from numbagrad.primitives.pointwise import Pointwise
 from numbagrad.primitives.views import reshaped
@@ -85,9 +90,16 @@ def cross_entropy(
     else:
         label = label.astype(dtypes.int64)
         count = counted = count_labels(label, ignored, classes)
+        if weight is not None:
+            wide = weight.astype(dtypes.computed_in(weight.dtype)) if smoothing else weight
+            scale = class_weights(
+                _smoothed(wide, wide.mean(), smoothing) if smoothing else wide, label, ignored
+            )
         if use_softmax:
-            averages = weight is None and reduction == "mean"
-            inputs = (input, label, counted) if averages else (input, label)
+            averages = reduction == "mean" and (scale is None or scale.stop_gradient)
+            inputs = [input, label]
+            if averages:
+                inputs += [counted] if scale is None else [total_weight(scale), scale]
             other = smoothing / max(classes, 1)
             scalars = ignored, 1 - smoothing + other, other
             losses = dispatch(ClassLoss, inputs, axis, smoothing > 0, scalars=scalars)[0]
@@ -100,11 +112,6 @@ def cross_entropy(
             x = (marks == ignored).where(1, input)
             losses = reshaped(
                 _soft_losses(x, shares, axis, False, smoothing, None)[0], label._layout.shape
-            )
-        if weight is not None:
-            wide = weight.astype(losses._layout.dtype) if smoothing else weight
-            scale = class_weights(
-                _smoothed(wide, wide.mean(), smoothing) if smoothing else wide, label, ignored
             )
     return reduce_labelled(losses, scale, count, reduction).astype(dtype)
 
