@@ -100,7 +100,8 @@ def _guarded(
         result = _attend(heads_first, query, key, value, *settings)
         if mask is None or all_within(result, -math.inf, math.inf):
             return result
-    return _attend(heads_first, query, *_without_padding(key, value, mask, heads_first), *settings)
+    key, value = _without_padding(key, value, mask, heads_first)
+    return _attend(heads_first, query, key, value, *settings)
 
 
 def _without_padding(

@@ -26,9 +26,15 @@ from numbagrad.primitives.nn.bags import blend_rows
 from numbagrad.primitives.nn.sampling import Sample
 from numbagrad.primitives.pointwise import Pointwise
 from numbagrad.primitives.rows import WIDE_ROW, Axes, take_rows
-from numbagrad.primitives.views import broadcast_view, permuted, reshaped
+from numbagrad.primitives.views import broadcast_view, reshaped
 
-_line = Pointwise("affine_grid", lambda offset, a, slope, x: where(offset, a + slope * x, a), raw=1)
+
+def _line_term(line: Expr, column: Expr, last: Expr, entry: Expr, x: Expr) -> Expr:
+    """Line ``k`` repeats column ``k + 1`` of a map, and the last adds ``x`` times column 0."""
+    return where(column == line + 1, entry, where((column == 0) & (line == last), entry * x, 0))
+
+
+_line_terms = Pointwise("affine_grid", _line_term, raw=3)
 
 
 @functools.cache
@@ -61,13 +67,13 @@ def affine_grid(
         raise ValueError(f"theta of shape {theta.shape} does not go with out_shape {out_shape}")
     wide = theta.astype(dtypes.computed_in(theta.dtype))
     *others, across = (_coordinates(wide, sizes, at, align_corners) for at in range(rank))
-    # The grid's lines are long, so they are the columns of the product: each is a sum of lines.
+    # Each line of the grid is a weighted sum of `rank` lines, so the product's rows are long.
     points = [broadcast_view(x, (*sizes[:-1], 1)) for x in others[::-1]]
     points.append(constant(points[0]._layout.dense(), 1))
     heights = reshaped(concatenated(points, rank - 1), (math.prod(sizes[:-1]), rank))
-    columns = permuted(wide, (0, 2, 1))[:, :, None]
-    is_offset = positions(wide, (rank, 1, 1)) == rank - 1
-    lines = _line(is_offset, columns[:, 1:], columns[:, :1], reshaped(across, (sizes[-1], 1)))
+    places = positions(wide, (rank, 1, 1, 1)), positions(wide, (rank + 1,)), rank - 1
+    entries = reshaped(wide, (len(theta), 1, 1, rank, rank + 1))
+    lines = _line_terms.summed(*places, entries, reshaped(across, (sizes[-1], 1, 1)), axes=[4])
     grid = product(heights, reshaped(lines, (len(theta), rank, sizes[-1] * rank)))
     return reshaped(grid, (len(theta), *sizes, rank)).astype(theta.dtype)
 

@@ -16,7 +16,7 @@ from numbagrad.backend.maths.decay import HEADROOM, raised_exp
 from numbagrad.backend.reducers import SUM
 from numbagrad.backend.sweep import Sweep, peak, total
 from numbagrad.backend.sweep_plans import plan_sweep, with_dense_inputs
-from numbagrad.core.maps import do_nothing
+from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.grad_mode import is_recording
 from numbagrad.dispatch.launchers import launcher
@@ -105,12 +105,13 @@ class ClassLoss(Op):
         self.classes = counting(logits.dense((classes, 1), counter))
         self.labels = self.each.dense(dtype=int64)
         seen = [*[self.each] * 3, self.x, self.labels, self.classes._layout]
-        kernel = do_nothing
+        losses = labels.dense(dtype=wide)
+        outputs = [losses, self.each, self.each]
+        self.losses: Callable[..., Any] = lambda *_: [filled(layout, 0) for layout in outputs]
         if logits.size:
             kernel = plan_sweep(_forward(smooth, logits.dtype, counter), self.x.shape, (1,), seen)
-        losses = labels.dense(dtype=wide)
-        kernel = with_dense_inputs(kernel, 3, (logits, labels))
-        self.losses = launcher(kernel, [losses, self.each, self.each], 3, len(_SCALARS))
+            kernel = with_dense_inputs(kernel, 3, (logits, labels))
+            self.losses = launcher(kernel, outputs, 3, len(_SCALARS))
         if counts:
             formula, axes = (
                 _averaging(wide, *[x.dtype for x in counts]),

@@ -118,9 +118,8 @@ class _SmallMean(Op):
 
 def negated_mean(x: Tensor, labels: Tensor, ignored: int, count: Tensor) -> Tensor:
     """Minus the sum of the floats that checked labels name, over ``count``; never a half type."""
-    result: Tensor
     if x.size <= _FEW_ELEMENTS:
-        result = dispatch(_SmallMean, (labels, count, x), scalars=(ignored,))
+        mean: Tensor = dispatch(_SmallMean, (labels, count, x), scalars=(ignored,))
     else:
-        result = dispatch(_Mean, (labelled_rows(x._layout.shape, labels, ignored), count, x))
-    return result
+        mean = dispatch(_Mean, (labelled_rows(x._layout.shape, labels, ignored), count, x))
+    return mean

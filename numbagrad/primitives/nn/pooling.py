@@ -148,7 +148,11 @@ def _passes(windows: Windows) -> list[Windows]:
 @functools.cache
 def _placing(dtype: dtypes.DType, rank: int) -> Formula:
     def place(winner: Expr, *rest: Expr) -> Expr:
-        tap, flat, scale = cast(winner, dtypes.float64), 0, 1
+        tap, flat, scale = (
+            cast(winner, dtypes.float64),
+            cast(0, dtypes.int64),
+            cast(1, dtypes.int64),
+        )
         for at in range(rank):
             start, (taps, before, size) = rest[at], rest[rank + 3 * at :][:3]
             outer = machine("floor", tap / cast(taps, tap.dtype))  # integers divide one by one
@@ -156,7 +160,7 @@ def _placing(dtype: dtypes.DType, rank: int) -> Formula:
             # Padding wins only where all is -inf, and then so does the nearest pixel.
             flat = flat + maths.maximum(maths.minimum(along, size - 1), 0) * scale
             tap, scale = outer, scale * size
-        return cast(flat, dtypes.int64)
+        return flat
 
     return Formula.trace(place, [dtype, *[dtypes.int64] * rank], [dtypes.int64] * 3 * rank)
 

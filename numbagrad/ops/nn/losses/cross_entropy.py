@@ -84,6 +84,7 @@ def cross_entropy(
     input, label = on_one_place([input, label])
 
     dtype, scale = input._layout.dtype, None
+    losses: Tensor
     if soft:
         losses, scale = _soft_losses(input, label, axis, use_softmax, smoothing, weight)
         count: Tensor | int = math.prod(samples)
