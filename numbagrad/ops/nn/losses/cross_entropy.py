@@ -84,7 +84,6 @@ def cross_entropy(
     input, label = on_one_place([input, label])
 
     dtype, scale = input._layout.dtype, None
-    losses: Tensor
     if soft:
         losses, scale = _soft_losses(input, label, axis, use_softmax, smoothing, weight)
         count: Tensor | int = math.prod(samples)
@@ -103,7 +102,10 @@ def cross_entropy(
                 inputs += [counted] if scale is None else [total_weight(scale), scale]
             other = smoothing / max(classes, 1)
             scalars = ignored, 1 - smoothing + other, other
-            losses = dispatch(ClassLoss, inputs, axis, smoothing > 0, scalars=scalars)[0]
+            results: tuple[Tensor, ...] = dispatch(
+                ClassLoss, inputs, axis, smoothing > 0, scalars=scalars
+            )
+            losses = results[0]
             if averages:
                 return losses.astype(dtype)
         else:
