@@ -11,7 +11,7 @@ from numbagrad.backend.layout import Layout
 from numbagrad.backend.memo import memoised
 from numbagrad.core.maps import copy_of, plan_map
 from numbagrad.core.place import place_of
-from numbagrad.core.tensor import Tensor, base_of
+from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.grad_mode import is_recording
 from numbagrad.dispatch.nodes import LOCKS, LeafNode, grad_locks
 from numbagrad.dispatch.partial import PartialGrad
@@ -49,8 +49,7 @@ def _adder(total: Layout, grad: Layout) -> Kernel:
 
 def duplicate(grad: Tensor) -> Tensor:
     """A contiguous copy that is as sparse as ``grad``, and has a graph if that has."""
-    selected = selected_rows_of(grad)
-    if selected is not None:
+    if type(grad) is SparseGrad and (selected := selected_rows_of(grad)) is not None:
         return with_value(selected, copy_of(selected.value))
     return grad.clone() if is_recording() else copy_of(grad)
 
@@ -123,4 +122,5 @@ def add_to_leaf(leaf: LeafNode, grad: Any, ours: bool) -> None:
 
 
 def _fills_its_storage(grad: Tensor) -> bool:
-    return grad._layout.contiguous and base_of(grad)._layout.size == grad._layout.size
+    layout, base = grad._layout, grad._base
+    return layout.contiguous and (base is None or base._layout.size == layout.size)

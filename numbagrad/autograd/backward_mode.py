@@ -23,7 +23,7 @@ _UNUSED = (
 
 def as_tensors(caller: str, argument: str, given: Any, optional: bool = False) -> list[Any]:
     """A tensor or a sequence of them, as a list."""
-    items = list(given) if isinstance(given, list | tuple | set) else [given]
+    items = list(given) if isinstance(given, (list, tuple, set)) else [given]
     for item in items:
         if not isinstance(item, Tensor) and not (optional and item is None):
             raise TypeError(f"{caller}: {argument} must hold Tensors, got {type(item).__name__}")
@@ -46,15 +46,15 @@ def _roots(caller: str, outputs: list[Tensor], given: OptionalGrads) -> list[tup
     if len(grads) != len(outputs):
         raise ValueError(f"{caller}: got {len(grads)} gradients for {len(outputs)} outputs")
     roots = []
-    for output, grad in zip(outputs, grads, strict=True):
+    for output, grad in zip(outputs, grads):  # noqa: B905 (a keyword is slow)
         if grad is not None and grad._layout.shape != output._layout.shape:
             raise ValueError(
                 f"{caller}: an output of shape {output.shape} got a gradient of shape {grad.shape}"
             )
         node = output._edge
         if node is not None:
-            layout = node.layout.dense()
-            roots.append((node, filled(layout, 1) if grad is None else conform(grad, layout)))
+            due = node.layout
+            roots.append((node, filled(due.dense(), 1) if grad is None else conform(grad, due)))
     return roots
 
 
@@ -77,8 +77,11 @@ def _backward(x: Tensor, grad_tensor: Tensor | None = None, retain_graph: bool =
     ``grad_tensor`` weights the elements, and is all ones by default. What the graph saved is freed
     along the way, unless ``retain_graph`` is set.
     """
-    if grad_tensor is None and (node := x._edge) is not None:  # by far the most usual
+    node = x._edge
+    if node is not None and grad_tensor is None:  # by far the most usual
         roots = [(node, filled(node.layout.dense(), 1))]
+    elif node is not None and type(grad_tensor) is Tensor and grad_tensor._layout is node.layout:
+        roots = [(node, grad_tensor)]
     else:
         roots = _roots("backward", [x], grad_tensor)
     BackwardPass(roots, retain_graph).run()

@@ -16,7 +16,7 @@ from numbagrad.autograd.accumulator import accumulate, add_to_leaf, conform_any,
 from numbagrad.backend.weak import WeakValues
 from numbagrad.core.exposure import snapshots
 from numbagrad.core.tensor import Tensor
-from numbagrad.dispatch.grad_mode import call_in_mode
+from numbagrad.dispatch.grad_mode import is_recording, set_recording
 from numbagrad.dispatch.interceptors import Stage, as_written, in_use, intercept
 from numbagrad.dispatch.nodes import LeafNode, Node, OpNode, OutputNode
 from numbagrad.dispatch.partial import PartialGrad
@@ -36,6 +36,10 @@ class BackwardPass:
     lead to one, and leaves their gradients in ``found``. Nothing flows past a node in ``cut``.
     """
 
+    # Few passes have these, so they cost nothing until they are set.
+    found: dict[Node, Tensor]
+    endings: dict[Any, Callable[[bool], object]]  # told in order of key whether the pass failed
+
     def __init__(
         self,
         roots: Sequence[tuple[Node, Tensor]],
@@ -46,32 +50,32 @@ class BackwardPass:
     ) -> None:
         self.roots, self.retain_graph, self.create_graph = roots, retain_graph, create_graph
         self.targets = targets
-        self.found: dict[Node, Tensor] = {}
         self.heap: list[tuple[float, Node]] = []
         self.pending: dict[Node, Any] = {}
         self.shared: set[Node] = set()  # someone else may see their pending gradients
-        self.turns: dict[Node, float] = {}
+        self.turns: dict[Node, float] | None = None
         self.useful: set[Node] | None = None
-        # Hooks may leave these. After the pass, each is told in order of key whether it failed.
-        self.endings: dict[Any, Callable[[bool], object]] = {}
+        self.has_hooks = bool(hooked_nodes)
         if targets is not None:
+            self.found = {}
             oldest = min((node.trace_id for node in targets), default=math.inf)
             nodes = reachable((node for node, _ in roots), cut, oldest)
             self.useful = _leading_to(targets, nodes, cut)
-        elif hooked_nodes:
+        elif self.has_hooks:
             self.turns = _leaf_turns(reachable((node for node, _ in roots), cut))
 
     def run(self) -> None:
         # Gradients follow the dtypes that the forward pass had, so autocast is off.
-        is_outermost = hooked_nodes and _outermost.get() is None
-        walk = self._walk_and_end if is_outermost else self._walk
+        is_outermost = self.has_hooks and _outermost.get() is None
         if in_use:
-            as_written(intercept, "walk", walk)
+            as_written(intercept, "walk", self._walk_and_end if is_outermost else self._walk)
+        elif is_outermost:
+            self._walk_and_end()
         else:
-            walk()
+            self._walk()
 
     def _walk_and_end(self) -> None:
-        endings = self.endings
+        self.endings = endings = {}  # which hooks may leave
         try:
             _outermost.set(self)
             self._walk()
@@ -83,13 +87,18 @@ class BackwardPass:
                 endings.pop(min(endings))(True)
 
     def _walk(self) -> None:
-        call_in_mode(self.create_graph, self._visit_all)
+        outer = is_recording()
+        try:
+            set_recording(self.create_graph)
+            self._visit_all()
+        finally:
+            set_recording(outer)
 
     def _visit_all(self) -> None:
         heap, pending = self.heap, self.pending
         for node, grad in self.roots:
             if self.useful is None or node in self.useful:
-                self._send(node, grad, ours=False)
+                self._send(node, grad, False)
         while heap:
             node = heappop(heap)[1]
             grad = pending.pop(node)
@@ -103,15 +112,15 @@ class BackwardPass:
                 grad = _receive("hook", node, self._run_hooks, node, grad)
             if type(node) is OpNode:
                 self._differentiate(node, grad, node.wanted)
-            elif type(node) is OutputNode:
-                self._join(node, grad)
             elif type(node) is LeafNode:
                 if in_use:
                     _receive("accumulate", node, add_to_leaf, node, grad, node not in self.shared)
                 else:
-                    add_to_leaf(node, grad, ours=node not in self.shared)
+                    add_to_leaf(node, grad, node not in self.shared)
                 for hook in node.reduce_hooks:
                     hook()
+            elif type(node) is OutputNode:
+                self._join(node, grad)
 
     def _takes_partial(self, node: Node, grad: PartialGrad) -> bool:
         is_seen = node.hooks or (self.targets is not None and node in self.targets)
@@ -146,25 +155,32 @@ class BackwardPass:
             grads = op.backward_in_place(grad, wanted, node.restore(False) if saved else {})
             consumed = grads is not None
         if grads is None:
-            grads = self._by_rule(node, grad, wanted)
+            restored = {} if saved == [] else node.restore(self.create_graph)
+            grads = op.backward(grad, wanted, restored, node.scalars)
         if not (self.retain_graph or op.outlasts_passes):
             node.saved = None
-        all_shared = op.shares_grads or (node.has_outputs and _passes_on(grad.values(), grads))
-        storage = None if all_shared or consumed or node.has_outputs else grad._storage
-        heirs = wanted.count(True)
+        if type(grad) is dict:
+            all_shared, storage = op.shares_grads or _passes_on(grad.values(), grads), None
+        else:
+            all_shared, storage = op.shares_grads, None if consumed else grad._storage
         position = -1  # zip and enumerate would add a tenth to a small op's backward time
         for edge in node.edges:
             position += 1
             if edge is not None and wanted[position] and (part := grads[position]) is not None:
-                if part._layout is not edge.layout:
+                given, due = part._layout, edge.layout
+                if given is not due:
                     if in_use:
-                        part = _receive("conform", edge, conform_any, part, edge.layout)
-                    else:
-                        part = conform_any(part, edge.layout)
+                        part = _receive("conform", edge, conform_any, part, due)
+                    elif not (
+                        given.shape == due.shape
+                        and given.dtype is due.dtype
+                        and given.device is due.device
+                    ):
+                        part = conform_any(part, due)
                 ours = not all_shared and (
                     part._storage is not storage
                     # A view of the incoming gradient is handed on only if it has one heir.
-                    or (node not in self.shared and heirs == 1)
+                    or (node not in self.shared and wanted.count(True) == 1)
                 )
                 self._send(edge, part, ours)
 
@@ -177,14 +193,14 @@ class BackwardPass:
         return node.op.backward(grad, wanted, restored, node.scalars)
 
     def _send(self, node: Node, grad: Tensor | PartialGrad, ours: bool) -> None:
-        total = self.pending.get(node)
-        if total is None:
+        if node not in self.pending:
             self.pending[node] = grad
             turn = self.turns.get(node, node.trace_id) if self.turns else node.trace_id
             heappush(self.heap, (-turn, node))
             if not ours:
                 self.shared.add(node)
         else:
+            total = self.pending[node]
             if in_use:
                 total_is_ours = node not in self.shared
                 total = _receive("accumulate", node, accumulate, total, grad, total_is_ours, ours)

@@ -109,8 +109,10 @@ def clear_gradient(x: Tensor, set_to_zero: bool = True) -> None:
     """Set an existing ``.grad`` to zeros, or to None. A sparse one always becomes None."""
     node = x._edge or x._stopped_edge
     if node is not None:
-        dense = node.grad is not None and selected_rows_of(node.grad) is None
-        node.cleared = bool(set_to_zero) and (node.cleared or dense)
+        if not set_to_zero:
+            node.cleared = False
+        elif node.grad is not None and selected_rows_of(node.grad) is None:
+            node.cleared = True
         node.grad = None
 
 

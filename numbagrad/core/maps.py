@@ -79,9 +79,11 @@ def copy_into(target: Tensor, source: Tensor) -> None:
 
 def copy_of(source: Tensor, layout: Layout | None = None) -> Tensor:
     """A copy in ``layout``; by default a contiguous one."""
-    layout = layout or source._layout.dense()
+    given = source._layout
+    if layout is None:
+        layout = given if given.contiguous else given.dense()
     copy = allocate(layout)
-    copier(layout, source._layout)(copy._storage, copy._offset, source._storage, source._offset)
+    copier(layout, given)(copy._storage, copy._offset, source._storage, source._offset)
     return copy
 
 
@@ -97,7 +99,8 @@ def filling(dtype: DType, number: type) -> Formula:
 
 
 @memoised
-def _filler(target: Layout, number: type) -> Kernel:
+def filler(target: Layout, number: type) -> Kernel:
+    """The kernel of ``fill``."""
     return plan_map(filling(target.dtype, number), [target], [])
 
 
@@ -111,8 +114,9 @@ def fill(target: Tensor, value: complex) -> None:
     """Set every element to a Python number."""
     layout = target._layout
     number: type = type(value)
-    check_fill(value, layout.dtype)
-    _filler(layout, number)(target._storage, target._offset, value)
+    if layout.dtype.kind is _INTEGER:
+        check_fill(value, layout.dtype)
+    filler(layout, number)(target._storage, target._offset, value)
 
 
 @functools.cache

@@ -15,7 +15,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # Context variables are private to a thread, and several times quicker to read than its locals.
 _recording = ContextVar("recording", default=True)
-is_recording = _recording.get
+is_recording, set_recording = _recording.get, _recording.set
 
 
 class GradMode(Scope, variable=_recording):
@@ -48,16 +48,6 @@ class GradMode(Scope, variable=_recording):
 
 
 _OFF = GradMode(False)
-
-
-def call_in_mode(records: bool, work: Callable[[], None]) -> None:
-    """``with GradMode(records): work()``, at a fraction of the cost."""
-    outer = is_recording()
-    try:
-        _recording.set(records)
-        work()
-    finally:
-        _recording.set(outer)
 
 
 @overload

@@ -47,8 +47,8 @@ class PartialGrad:
         """A new tensor."""
         start, pieces = self.start, self.pieces
         if start is None:
-            (region, value), *pieces = pieces
-            start = region.spread(value, self._layout)
+            region, value = pieces[0]
+            start, pieces = region.spread(value, self._layout), pieces[1:]
         if not pieces:
             return start
         regions, values = zip(*pieces, strict=True)

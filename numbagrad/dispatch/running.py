@@ -44,15 +44,19 @@ def dispatch(
     plan: Callable[..., Op], inputs: Tensors, *settings: Hashable, scalars: Scalars = ()
 ) -> Any:
     """Run the op ``plan(*settings, *layouts of the inputs)``, which is made only once."""
-    key = [plan, *settings]
-    for x in inputs:
-        key.append(x._layout)
-    op = _plans.get(found_by := tuple(key))
+    key: tuple[Any, ...]
+    if len(inputs) == 1:
+        key = plan, settings, inputs[0]._layout
+    elif len(inputs) == 2:
+        key = plan, settings, inputs[0]._layout, inputs[1]._layout
+    else:
+        key = plan, settings, *[x._layout for x in inputs]
+    op = _plans.get(key)
     if op is None:
         placed = on_one_place(inputs)
         if placed is not inputs:
             return dispatch(plan, placed, *settings, scalars=scalars)
-        op = keep(_plans, found_by, plan(*key[1:]))
+        op = keep(_plans, key, plan(*settings, *key[2:]))
     return run(op, inputs, scalars)
 
 

@@ -87,8 +87,8 @@ class _Slice(Op):
     takes_partial = True
 
     def __init__(self, index: Sequence[Any], x: Layout) -> None:
-        self.index, self.input = index, x
-        _, self.part, self.shift = window_of(x, index)
+        self.index, self.window = index, window_of(x, index)
+        self.input, self.part, self.shift = self.window
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
         return view_of(inputs[0], self.part, self.shift)
@@ -97,7 +97,7 @@ class _Slice(Op):
         return (view_gradient(grad, self.input.dense(), self._find),)
 
     def _find(self, x: Layout) -> Window:
-        return Window(x, self.part, self.shift) if x is self.input else window_of(x, self.index)
+        return self.window if x is self.input else window_of(x, self.index)
 
 
 def sliced(x: Tensor, index: Sequence[Any]) -> Tensor:

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 from numbagrad.autograd.accumulator import add_into
 from numbagrad.autograd.tracking import node_of
+from numbagrad.backend.device import Kernel
 from numbagrad.backend.layout import Layout, Shape, merge_axes
 from numbagrad.backend.memo import memoised
 from numbagrad.backend.weak import WeakValues
-from numbagrad.core.maps import copy_into, copy_of, fill
+from numbagrad.core.maps import copier, copy_of, fill, filler
 from numbagrad.core.tensor import Tensor, allocate, method, tensor_over
 from numbagrad.dispatch.partial import PartialGrad
 from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
@@ -65,7 +66,7 @@ class _Reshape(Op):
     takes_partial = True
 
     def __init__(self, shape: Shape, x: Layout) -> None:
-        self.input_shape, self.output = x.shape, x.dense(shape)
+        self.input, self.output = x, x.dense(shape)
         if self.output.size != x.size:
             raise ValueError(f"shape {list(x.shape)} cannot become {list(shape)}")
         self.view: Layout | None = self.output if x.contiguous else None
@@ -80,12 +81,12 @@ class _Reshape(Op):
 
     def backward(self, grad: Any, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
         if type(grad) is PartialGrad:
-            whole = self.output.dense(self.input_shape)
+            whole = self.input.dense()
             return (view_gradient(grad, whole, self._find, needs_contiguous=True),)
-        return (reshaped(grad, self.input_shape),)
+        return (dispatch(_Reshape, (grad,), self.input.shape),)
 
     def _find(self, x: Layout) -> Window:
-        return Window(x, x.dense(self.output.shape), 0)
+        return Window(x, self.output if x is self.input else x.dense(self.output.shape), 0)
 
 
 @method("_reshaped")
@@ -138,10 +139,10 @@ class _Permute(Op):
     def backward(self, grad: Any, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
         if type(grad) is PartialGrad:
             return (view_gradient(grad, self.input.dense(), self._find),)
-        return (permuted(grad, self.inverse),)
+        return (dispatch(_Permute, (grad,), self.inverse),)
 
     def _find(self, x: Layout) -> Window:
-        return Window(x, x.permuted(self.axes), 0)
+        return Window(x, self.output if x is self.input else x.permuted(self.axes), 0)
 
 
 def permuted(x: Tensor, axes: Sequence[int]) -> Tensor:
@@ -181,7 +182,6 @@ class Window(NamedTuple):
 _LARGE_WINDOW, _LONG_RUN = 1 << 15, 64
 
 
-@memoised
 def _surroundings(window: Window) -> list[Window]:
     """Windows that cover the rest of the frame; where that is cheaper, this one too."""
     frame, part, shift = window
@@ -206,6 +206,21 @@ def _surroundings(window: Window) -> list[Window]:
     return [Window(frame, gap, at * frame.dtype.itemsize) for gap, at in gaps if gap.size]
 
 
+@memoised
+def _plan_put(
+    window: Window, kept: Layout | None, written: Layout | None
+) -> tuple[list[tuple[Kernel, int]], Kernel]:
+    """The kernels that set the surroundings, each with its shift, and the one for the window."""
+    frame, part, _ = window
+    if kept is None:
+        around = [(filler(x.part, int), x.shift) for x in _surroundings(window)]
+    elif kept is frame:
+        around = [(copier(x.part, x.part), x.shift) for x in _surroundings(window)]
+    else:
+        around = [(copier(frame, kept), 0)]
+    return around, filler(part, int) if written is None else copier(part, written)
+
+
 def _inside(x: Tensor, window: Window) -> Tensor:
     return tensor_over(x._storage, x._offset + window.shift, window.part)
 
@@ -215,13 +230,18 @@ Finder = Callable[[Layout], Window]  # where a view lies in its input, given tha
 _DEEPEST = 8  # views of views; the cost of finding each grows with the depth
 
 
-class _ViewRegion(NamedTuple):
+class _ViewRegion:
     """The elements of a view of a view, and so on."""
 
-    path: tuple[Finder, ...]
-    needs_contiguous: bool  # of the layout that the path starts from
+    __slots__ = ("needs_contiguous", "path")
+
+    def __init__(self, path: tuple[Finder, ...], needs_contiguous: bool) -> None:
+        self.path = path
+        self.needs_contiguous = needs_contiguous  # of the layout that the path starts from
 
     def window(self, frame: Layout) -> Window:
+        if len(self.path) == 1:
+            return self.path[0](frame)
         part, shift = frame, 0
         for find in self.path:
             _, part, step = find(part)
@@ -229,7 +249,7 @@ class _ViewRegion(NamedTuple):
         return Window(frame, part, shift if part.size else 0)
 
     def spread(self, value: Tensor, layout: Layout) -> Tensor:
-        result: Tensor = run(Put(self.window(layout), keeps=False, writes=True), (value,))
+        result: Tensor = run(Put(self.window(layout), False, True), (value,))
         return result
 
     def add_into(self, total: Tensor, value: Tensor) -> None:
@@ -278,7 +298,7 @@ class Take(Op):
 
     def _find(self, x: Layout) -> Window:
         frame, part, shift = self.window
-        start = shift // frame.dtype.itemsize
+        start = shift // frame.dtype.itemsize if part.size else 0
         return Window(x, x.strided(part.shape, part.strides), start * x.dtype.itemsize)
 
 
@@ -291,20 +311,21 @@ class Put(Op):
         self.window, self.keeps, self.writes = window, keeps, writes
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
-        frame = self.window.frame
-        result = allocate(frame)
-        if self.keeps and inputs[0]._layout is not frame:
-            copy_into(result, inputs[0])
+        window, keeps, writes, old, new = self.window, self.keeps, self.writes, inputs[0], inputs[-1]
+        around, inside = _plan_put(
+            window, old._layout if keeps else None, new._layout if writes else None
+        )
+        result = allocate(window.frame)
+        storage, start = result._storage, result._offset
+        for kernel, shift in around:
+            if keeps:
+                kernel(storage, start + shift, old._storage, old._offset + shift)
+            else:
+                kernel(storage, start + shift, 0)
+        if writes:
+            inside(storage, start + window.shift, new._storage, new._offset)
         else:
-            for rest in _surroundings(self.window):
-                if self.keeps:
-                    copy_into(_inside(result, rest), _inside(inputs[0], rest))
-                else:
-                    fill(_inside(result, rest), 0)
-        if self.writes:
-            copy_into(_inside(result, self.window), inputs[-1])
-        else:
-            fill(_inside(result, self.window), 0)
+            inside(storage, start + window.shift, 0)
         return result
 
     def backward_in_place(self, grad: Tensor, wanted: Wanted, saved: Any) -> Grads | None:
@@ -330,8 +351,9 @@ class _Windowed(Op):
     takes_partial = True
 
     def __init__(self, find: Callable[..., Window], settings: Shape, x: Layout) -> None:
-        self.find: Finder = lambda layout: find(layout, *settings)
-        self.window, self.whole = self.find(x), x.dense()
+        self.window = window = find(x, *settings)
+        self.find: Finder = lambda layout: window if layout is x else find(layout, *settings)
+        self.whole = x.dense()
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
         return view_of(inputs[0], self.window.part, self.window.shift)
