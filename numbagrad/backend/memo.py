@@ -72,8 +72,9 @@ def keep(entries: dict[Any, T], key: Hashable, value: T) -> T:
     if nbytes < LARGE or (nbytes <= _large.limit and _was_seen(key)):
         budget = _budget(nbytes)
         budget.charge(nbytes)
-        budget.entries += entries, key
         budget.dictionaries.add(id(entries))
+        # No call lies between these, at which another thread could clear the one without the other.
+        budget.entries += entries, key
         entries[key] = value
     return value
 

@@ -8,6 +8,7 @@ since their parts are launches.
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
@@ -139,6 +140,11 @@ def upload(layout: Layout, array: NDArray[Any]) -> Storage:
     return storage
 
 
+@functools.cache  # NumPy works a dtype's name out anew each time
+def _dtype_of(dtype: np.dtype[Any]) -> DType:
+    return BY_NAME[dtype.name]
+
+
 def compute_on_host(
     name: str, compute: Callable[..., Sequence[Any]], reads: Sequence[Memory]
 ) -> list[Memory]:
@@ -150,7 +156,7 @@ def compute_on_host(
             device.download(x.storage, x.offset, array)
     for result in compute(*arrays):
         array = np.asarray(result, order="C")
-        layout = Layout(device, BY_NAME[array.dtype.name], array.shape)
+        layout = Layout(device, _dtype_of(array.dtype), array.shape)
         writes.append(Memory(device.upload(array), 0, layout))
     if watchers:
         report(Step("host call", name, reads, writes, (compute,)))

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
+from numbagrad.backend.memo import forget_all
 from numbagrad.core.errors import named_in_errors
 
 SORT_SUM_GRADIENT = "FLAGS_sort_sum_gradient"
@@ -74,7 +75,10 @@ def set_flags(flags: Mapping[str, object]) -> None:
     if not isinstance(flags, Mapping):
         raise TypeError(f"flags must be a dict, got {type(flags).__name__}")
     names = [name for name in flags if name not in _HINTS]
+    before = dict(_values)
     _values.update({_known(name): _as_switch(name, flags[name]) for name in names})
+    if _values != before:
+        forget_all()  # a replay may have the primitives that the old values chose
     for listener in listeners:
         listener()
 

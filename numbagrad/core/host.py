@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from numbagrad.backend import dtypes, seam
 from numbagrad.backend.device import Device
 from numbagrad.backend.dtypes import DType, Kind
-from numbagrad.backend.layout import MAX_RANK, Layout
+from numbagrad.backend.layout import MAX_RANK, Layout, Shape
 from numbagrad.core.dtype import as_dtype, dtype_or_default
 from numbagrad.core.maps import check_fits, copy_of, elements_of
 from numbagrad.core.tensor import Tensor, allocate, method, no_room_for, tensor_over
@@ -97,9 +97,15 @@ def _holds_double_tensors(data: Any) -> bool:
     return isinstance(data, Tensor) and dtypes.real_part(data.dtype) is dtypes.float64
 
 
+@functools.lru_cache(_FEW_NUMBERS)
+def _packer(device: Device, dtype: DType, shape: Shape) -> tuple[Layout, Callable[..., None]]:
+    layout = Layout(device, dtype, shape)
+    return layout, struct.Struct(f"{layout.size}{_CODES[dtype]}").pack_into
+
+
 def _packed(data: Any, dtype: DType | None, device: Device) -> Tensor | None:
     """``from_host``, if the data is a few Python numbers of one type that need no conversion."""
-    shape: tuple[int, ...] = ()
+    shape: Shape = ()
     items, kind = (data,), type(data)
     while kind is list or kind is tuple:
         size = len(items[0])
@@ -115,9 +121,10 @@ def _packed(data: Any, dtype: DType | None, device: Device) -> Tensor | None:
         dtype = dtype_or_default(None) if kind is float else _OWN_DTYPES.get(kind)
     if dtype is None or dtype not in _PACKED_AS.get(kind, ()):
         return None
-    tensor = allocate(Layout(device, dtype, shape))
+    layout, pack = _packer(device, dtype, shape)
+    tensor = allocate(layout)
     try:
-        struct.pack_into(f"{len(items)}{_CODES[dtype]}", tensor._storage.buffer, 0, *items)
+        pack(tensor._storage.buffer, 0, *items)
     except (struct.error, OverflowError):
         return None
     return tensor
@@ -206,6 +213,24 @@ def readable(x: Tensor) -> NDArray[Any]:
     bits = _download(x, np.dtype(np.uint16)).astype(np.uint32)
     bits <<= 16
     return bits.view(np.float32)
+
+
+@method()
+def tolist(x: Tensor) -> Any:
+    """The values as nested lists of Python numbers."""
+    layout = x._layout
+    if len(layout.shape) == 1 and layout.device.kind == "cpu" and not seam.watchers:
+        unpack = _vector_reader(layout)
+        if unpack is not None:
+            return [*unpack(x._storage.buffer, x._offset)]
+    return readable(x).tolist()
+
+
+@functools.lru_cache(_FEW_NUMBERS)
+def _vector_reader(layout: Layout) -> Callable[..., tuple[Any, ...]] | None:
+    if layout.contiguous and 0 < layout.size <= _FEW_NUMBERS and layout.dtype in _CODES:
+        return struct.Struct(f"{layout.size}{_CODES[layout.dtype]}").unpack_from
+    return None
 
 
 def integer_of(value: Any) -> int:

@@ -53,7 +53,7 @@ class Op:
     backward_in_place: Callable[[Tensor, Wanted, Any], Grads | None] | None = None
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> Any:
-        """A new tensor or a tuple of them, tracking nothing."""
+        """A new tensor or a tuple of them, tracking nothing. No value may decide their layouts."""
         raise NotImplementedError
 
     def launches(

@@ -11,6 +11,7 @@ from typing import Any
 
 from numbagrad.backend.dtypes import DType
 from numbagrad.backend.memo import keep
+from numbagrad.core.dtype import dtype_or_default
 from numbagrad.core.errors import explain
 from numbagrad.core.place import chosen_device
 from numbagrad.core.size import ElementCount, Size
@@ -44,8 +45,11 @@ def replaying(name: str, general: Function) -> Function:
         args = args if x is _ABSENT else (x, *args)
         if key is None or in_use or not _is_frequent(name, key) or ON_RESULT & kwargs.keys():
             return general(*args, **kwargs)
+        before = _defaults()
         result, replay = taped(general, args, kwargs)
         keep(replays, key, replay or ())
+        if _defaults() != before:  # another thread has changed them meanwhile
+            replays.pop(key, None)
         return result
 
     # All the way to a replay is spelt out here, since each frame adds a tenth to a small op.
@@ -97,6 +101,10 @@ def replaying(name: str, general: Function) -> Function:
             raise
 
     return call
+
+
+def _defaults() -> tuple[object, ...]:
+    return dtype_or_default(None), chosen_device()
 
 
 def _is_frequent(name: str, key: Key) -> bool:

@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from numbagrad.backend import seam
-from numbagrad.core.nests import leaves, map_leaves
+from numbagrad.backend.device import Storage
+from numbagrad.core.nests import leaves, map_leaves, tensors_in
 from numbagrad.core.random_state import Draws, default_generator
 from numbagrad.core.tensor import Tensor, base_of, tensor_over
 from numbagrad.dispatch.grad_mode import is_recording
@@ -64,17 +65,20 @@ def _compiled(source: str) -> types.CodeType:
 
 
 class _Tape(Interceptor):
-    """It is spoilt by work or a read of values outside a primitive, a write or a random draw."""
+    """It is spoilt by work or a read of values outside a primitive, a write or a random draw.
+
+    So it is by a primitive that fails, or that holds or keeps something of this very call.
+    """
 
     def __init__(self, tensors: Tensors) -> None:
         self.steps: list[_Step] = []
         self.is_spoilt = self.is_inside = False
         self.records, self.arguments = is_recording(), len(tensors)
-        self.share_memory = len({x._storage for x in tensors}) < len(tensors)
         self.count = 0
         # References are weak, so that the call needs no more memory than it does otherwise.
         self.values: dict[int, tuple[int, weakref.ref[Tensor], bool]] = {}  # by id
-        self.by_memory: dict[tuple[Any, ...], int] = {}
+        self.by_memory: dict[tuple[Any, ...], int | None] = {}  # None if several values lie there
+        self.storages = weakref.WeakSet[Storage]()
         for x in tensors:
             self._add(x)
 
@@ -84,9 +88,17 @@ class _Tape(Interceptor):
         operands = [self._number(x) for x in inputs]
         is_tracked = any(x._edge is not None for x in inputs)
         self.is_spoilt |= is_recording() != self.records and is_tracked
+        held = dict(vars(op))
         self.is_inside = True
-        result = proceed(op, inputs, scalars)
-        self.is_inside = False
+        try:
+            result = proceed(op, inputs, scalars)
+        except BaseException:
+            self.is_spoilt = True  # the body may catch it, and so branch on the values
+            raise
+        finally:
+            self.is_inside = False
+        self.is_spoilt |= any(held.get(name) is not value for name, value in vars(op).items())
+        self.is_spoilt |= any(x._storage in self.storages for x in tensors_in(held, 2))
         forward = types.MethodType(run, op) if is_tracked and self.records else op.forward
         self.is_spoilt |= not {*map(id, inputs)}.isdisjoint(map(id, leaves(result)))
         self._append(forward, operands, scalars, result)
@@ -116,7 +128,10 @@ class _Tape(Interceptor):
 
     def _add(self, x: Tensor) -> None:
         self.values[id(x)] = self.count, weakref.ref(x), x._edge is None
-        self.by_memory[_memory_of(x)] = self.count
+        # Values that lie together now need not in a replay, as a checked index and its source.
+        memory = _memory_of(x)
+        self.by_memory[memory] = None if memory in self.by_memory else self.count
+        self.storages.add(x._storage)
         self.count += 1
 
     def _number(self, x: Any) -> int:
@@ -124,7 +139,7 @@ class _Tape(Interceptor):
         if isinstance(x, Tensor) and known is not None and known() is x:
             self.is_spoilt |= was_constant != (x._edge is None)
             return number
-        is_detached = type(x) is Tensor and x._edge is x._base is None and not self.share_memory
+        is_detached = type(x) is Tensor and x._edge is x._base is None
         source = self.by_memory.get(_memory_of(x)) if is_detached else None
         if source is None:
             self.is_spoilt = True
@@ -153,7 +168,7 @@ def taped(function: Callable[..., Any], args: Any, kwargs: Any) -> tuple[Any, Re
         return passed
 
     args, kwargs = map_leaves(distinct, (args, kwargs))
-    tape = _Tape([x for x in leaves((args, kwargs)) if isinstance(x, Tensor)])
+    tape = _Tape(tensors_in((args, kwargs)))
     draws = Draws()
     with intercepting(tape), seam.watching(tape.watch), default_generator._noting(draws):
         result = function(*args, **kwargs)

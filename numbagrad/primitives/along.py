@@ -209,10 +209,10 @@ def put_along(
 def extremes_along(
     x: Tensor, index: Tensor, values: Tensor, axis: int, sizes: Shape, reduce: str
 ) -> Tensor | None:
-    """``put_along`` by "amax" or "amin", outside the graph, if the device has the kernel."""
+    """``put_along`` by "amax" or "amin", of constants, if the device has the kernel."""
     index = _widened(index)
     op = _putter(reduce, axis, sizes, index._layout, values._layout, x._layout.shape)
-    return op.forward((index, values, x), ()) if op else None
+    return run(op, (index, values, x)) if op else None
 
 
 _attains = Pointwise(

@@ -15,7 +15,7 @@ from numbagrad.dispatch.arguments import as_axis
 from numbagrad.dispatch.launchers import parts_launcher
 from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.dispatch.running import dispatch
-from numbagrad.primitives.slicing import cross_section
+from numbagrad.primitives.slicing import Pick, Slice, cross_section, window_of
 from numbagrad.primitives.views import view_of
 
 # Fewer and smaller copies are sooner launched one by one than together.
@@ -102,6 +102,35 @@ class _Stack(_Join):
         return unbound(grad, self.axis)
 
 
+class _BlockDiagonal(Op):
+    name = "block_diag"
+
+    def __init__(self, *parts: Layout) -> None:
+        self.picks: list[tuple[Pick, Pick]] = []
+        top = left = 0
+        for part in parts:
+            if (rank := len(part.shape)) > 2:
+                raise ValueError(
+                    f"each input must have at most 2 axes, got shape {list(part.shape)}"
+                )
+            rows, columns = (1, 1, *part.shape)[-2:]
+            down, across = range(top, top + rows), range(left, left + columns)
+            self.picks.append((down if rank > 1 else top, across if rank else left))
+            top, left = down.stop, across.stop
+        self.output = parts[0].dense((top, left), _promoted(parts))
+        windows = zip([window_of(self.output, at) for at in self.picks], parts, strict=True)
+        self.copies = [(copier(window.part, part), window.shift) for window, part in windows]
+
+    def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
+        result = filled(self.output, 0)
+        for (copy, at), x in zip(self.copies, inputs, strict=True):
+            copy(result._storage, at, x._storage, x._offset)
+        return result
+
+    def backward(self, grad: Tensor, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
+        return [dispatch(Slice, (grad,), at) for at in self.picks]
+
+
 class _Cut(Op):
     """A view of each part."""
 
@@ -169,6 +198,12 @@ def concatenated(parts: Sequence[Tensor], axis: int = 0) -> Tensor:
 def stacked(parts: Sequence[Tensor], axis: int = 0) -> Tensor:
     """Of tensors of one shape."""
     result: Tensor = dispatch(_Stack, parts, as_axis(axis, parts[0].ndim + 1))
+    return result
+
+
+def block_diagonal(parts: Sequence[Tensor]) -> Tensor:
+    """Of matrices; a vector or a number counts as one row."""
+    result: Tensor = dispatch(_BlockDiagonal, parts)
     return result
 
 

@@ -82,7 +82,9 @@ def window_of(layout: Layout, index: Sequence[Any]) -> Window:
     return Window(layout, part, start * layout.dtype.itemsize if part.size else 0)
 
 
-class _Slice(Op):
+class Slice(Op):
+    """A view by picks, or by a basic index."""
+
     name, moves = "slice", True
     takes_partial = True
 
@@ -102,7 +104,7 @@ class _Slice(Op):
 
 def sliced(x: Tensor, index: Sequence[Any]) -> Tensor:
     """A view by picks, or by a basic index."""
-    result: Tensor = run(_Slice(index, x._layout), (x,))
+    result: Tensor = run(Slice(index, x._layout), (x,))
     return result
 
 
@@ -122,9 +124,9 @@ def plan_plain_index(x: Layout, index: Any) -> Op | None:
 
 # Outside the budget for plans, which a loop over many positions would spend.
 @functools.lru_cache(PLAN_LIMIT)
-def _recent_slice(x: Layout, *items: Any) -> _Slice:
+def _recent_slice(x: Layout, *items: Any) -> Slice:
     """A slice is given by its bounds, since it cannot be hashed."""
-    return _Slice([slice(*item) if type(item) is tuple else item for item in items], x)
+    return Slice([slice(*item) if type(item) is tuple else item for item in items], x)
 
 
 def cross_section(x: Layout, axis: int) -> tuple[Layout, int]:

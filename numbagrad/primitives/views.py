@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 from numbagrad.autograd.accumulator import add_into
 from numbagrad.autograd.tracking import node_of
 from numbagrad.backend.device import Kernel
+from numbagrad.backend.formula import conversion
 from numbagrad.backend.layout import Layout, Shape, merge_axes
 from numbagrad.backend.memo import memoised
 from numbagrad.backend.weak import WeakValues
-from numbagrad.core.maps import copier, copy_of, fill, filler
+from numbagrad.core.maps import copier, copy_of, fill, filler, plan_map
 from numbagrad.core.tensor import Tensor, allocate, method, tensor_over
 from numbagrad.dispatch.partial import PartialGrad
 from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
@@ -96,6 +97,11 @@ def reshaped(x: Tensor, shape: Shape) -> Tensor:
     return result
 
 
+def in_shape(x: Tensor, shape: Shape) -> Tensor:
+    """``reshaped``, but ``x`` itself if it has that shape, which saves a node."""
+    return x if x._layout.shape == shape else reshaped(x, shape)
+
+
 class _Restride(_Reshape):
     name = "view"
 
@@ -167,6 +173,21 @@ class _Broadcast(Op):
 def broadcast_view(x: Tensor, shape: Shape) -> Tensor:
     """Its elements share memory, so it must never be written to, nor reach a user."""
     result: Tensor = dispatch(_Broadcast, (x,), shape)
+    return result
+
+
+class _Expand(_Broadcast):
+    name = "expand"
+    plan_bytes = 1500
+
+    def __init__(self, shape: Shape, x: Layout) -> None:
+        output = x.dense(shape)
+        self.launches(plan_map(conversion(x.dtype, x.dtype), [output], [x]), [output], 1)
+
+
+def expanded(x: Tensor, shape: Shape) -> Tensor:
+    """A copy, broadcast to ``shape``, which the caller has checked."""
+    result: Tensor = dispatch(_Expand, (x,), shape)
     return result
 
 
@@ -311,7 +332,13 @@ class Put(Op):
         self.window, self.keeps, self.writes = window, keeps, writes
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
-        window, keeps, writes, old, new = self.window, self.keeps, self.writes, inputs[0], inputs[-1]
+        window, keeps, writes, old, new = (
+            self.window,
+            self.keeps,
+            self.writes,
+            inputs[0],
+            inputs[-1],
+        )
         around, inside = _plan_put(
             window, old._layout if keeps else None, new._layout if writes else None
         )

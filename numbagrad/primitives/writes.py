@@ -55,13 +55,19 @@ def write(target: Tensor, value: Tensor | complex, derived: bool = False) -> Non
 
     A ``derived`` value was computed from ``target``, whose old contents so get a gradient anyway.
     """
-    check_writable(target)
-    if isinstance(value, Tensor):
-        copy_into(target, copy_of(value) if may_overlap(value, target) else value)
-        note_write(target, value, derived)
+    base = target if target._base is None else target._base
+    is_constant = base._edge is None and base._stopped_edge is None
+    if not is_constant or current_journal():
+        check_writable(target)
+    source = value if isinstance(value, Tensor) else None
+    if source is None:
+        fill(target, value)  # type: ignore[arg-type]
     else:
-        fill(target, value)
-        note_write(target, None, derived)
+        copy_into(target, copy_of(source) if may_overlap(source, target) else source)
+    if is_constant and (source is None or source._edge is None):
+        target._storage.version += 1
+    else:
+        note_write(target, source, derived)
 
 
 def note_write(target: Tensor, value: Tensor | None, derived: bool = False) -> None:

@@ -40,7 +40,7 @@ for _dtype in TENSOR_DTYPES:
     method(_dtype.name, *_SECOND_NAMES.get(_dtype.name, ()))(_cast_to(_dtype.name))
 
 
-@op(method=True, autocast=AS_GIVEN, anomaly=MOVES)
+@op(method=True, autocast=AS_GIVEN, anomaly=MOVES, replays=True)
 def type_as(x: Tensor, other: Tensor) -> Tensor:
     """This tensor in the dtype of ``other``."""
     return astype(x, other._layout.dtype)

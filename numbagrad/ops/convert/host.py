@@ -2,18 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from numbagrad.backend.dtypes import Kind
 from numbagrad.core.errors import named_in_errors
-from numbagrad.core.host import item, quick_item, readable
+from numbagrad.core.host import item, quick_item
 from numbagrad.core.tensor import Tensor, method
-
-
-@method()
-def tolist(x: Tensor) -> Any:
-    """The values as nested lists of Python numbers."""
-    return readable(x).tolist()
 
 
 @method()

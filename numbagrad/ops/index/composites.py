@@ -12,7 +12,7 @@ from numbagrad.dispatch.classes import MOVES
 from numbagrad.dispatch.keywords import DIM, INPUT, OUT, UNARY
 from numbagrad.dispatch.registry import op
 from numbagrad.ops.index.gathering import take_along_axis
-from numbagrad.ops.index.indexing import strided_slice
+from numbagrad.ops.index.indexing import replaced, strided_picks
 from numbagrad.ops.index.scattering import put_along_axis, scatter_nd_add
 from numbagrad.ops.math.logic import where
 from numbagrad.ops.shape.joining import axis_and_size, stack
@@ -97,14 +97,21 @@ def masked_scatter(x: Tensor, mask: Tensor, value: Tensor, name: str | None = No
         raise TypeError(f"mask must be a bool tensor, got {mask.dtype.name}")
     if value._layout.dtype is not x._layout.dtype:
         raise TypeError(f"value must be {x.dtype.name} as x is, got {value.dtype.name}")
-    check_broadcasts_to(mask._layout.shape, x._layout.shape)
-    rows = true_positions(broadcast_view(operand_on(mask, x._layout.device), x._layout.shape))
-    if rows.size > value.size:
-        raise ValueError(f"the mask asks for {rows.size} values, but there are {value.size}")
-    return put_rows(x, rows, flatten(value)[: rows.size], _elements(x))
+    shape, flags = x._layout.shape, operand_on(mask, x._layout.device)
+    check_broadcasts_to(mask._layout.shape, shape)
+    rows = true_positions(flags if flags._layout.shape == shape else broadcast_view(flags, shape))
+    if (count := rows._layout.size) > value._layout.size:
+        raise ValueError(f"the mask asks for {count} values, but there are {value.size}")
+    return put_rows(x, rows, flatten(value)[:count], _elements(x))
 
 
-@op("tensor.manipulation", method=True, keywords=UNARY | {"dim": "axes"}, anomaly=MOVES)
+@op(
+    "tensor.manipulation",
+    method=True,
+    keywords=UNARY | {"dim": "axes"},
+    anomaly=MOVES,
+    replays=True,
+)
 def slice_scatter(
     x: Tensor,
     value: Tensor,
@@ -115,19 +122,16 @@ def slice_scatter(
     name: str | None = None,
 ) -> Tensor:
     """A copy of ``x`` with ``value``, which broadcasts, in place of that ``strided_slice``."""
-    result = x.clone()
-    strided_slice(result, axes, starts, ends, strides)[...] = value
-    return result
+    return replaced(x, strided_picks(x, axes, starts, ends, strides), value)
 
 
-@op("tensor.manipulation", method=True, keywords=INPUT | DIM, anomaly=MOVES)
+@op("tensor.manipulation", method=True, keywords=INPUT | DIM, anomaly=MOVES, replays=True)
 def select_scatter(
     x: Tensor, values: Tensor, axis: int, index: int, name: str | None = None
 ) -> Tensor:
     """A copy of ``x`` with ``values`` at one position on ``axis``."""
-    result, before = x.clone(), [slice(None)] * axis_and_size(x, axis)[0]
-    result[(*before, as_int("index", index))] = values
-    return result
+    before = [slice(None)] * axis_and_size(x, axis)[0]
+    return replaced(x, [*before, as_int("index", index)], values)
 
 
 @op("tensor.manipulation", method=True, anomaly=MOVES)

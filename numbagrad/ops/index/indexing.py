@@ -23,8 +23,8 @@ from numbagrad.ops.math.logic import where
 from numbagrad.primitives.advanced_indexing import NUMBERS, as_index, assignable, select
 from numbagrad.primitives.row_writes import write_rows
 from numbagrad.primitives.rows import take_rows
-from numbagrad.primitives.slicing import along, plan_plain_index, plan_position, sliced
-from numbagrad.primitives.views import reshaped
+from numbagrad.primitives.slicing import along, plan_plain_index, plan_position, sliced, window_of
+from numbagrad.primitives.views import Put, reshaped
 from numbagrad.primitives.writes import is_unwatched, write
 
 
@@ -65,17 +65,20 @@ def getitem(x: Tensor, index: Any) -> Tensor:
         return run(plan_position(0, x._layout), (x,), (index,))  # type: ignore[no-any-return]
     if plan := plan_plain_index(x._layout, index):
         return run(plan, (x,))  # type: ignore[no-any-return]
+    if type(index) is Tensor and index._layout.shape:
+        return take_rows(*select(x, (as_index(index, x),)))
     items, basic = _parse(index, x)
     return sliced(x, items) if basic else take_rows(*select(x, items))
 
 
 @op(operator="setitem", writes=True, anomaly=MOVES)
 def setitem(x: Tensor, index: Any, value: Any) -> None:
+    # These views are not recorded, since a write gives its node to their base.
     if type(index) is int and x._layout.shape:
-        _assign(along(x, 0, index), value)
+        _assign(plan_position(0, x._layout).forward((x,), (index,)), value)
         return
     if plan := plan_plain_index(x._layout, index):
-        _assign(run(plan, (x,)), value)
+        _assign(plan.forward((x,), ()), value)
         return
     items, basic = _parse(index, x)
     if basic:
@@ -96,11 +99,19 @@ def _assignable(value: Any, x: Tensor, shape: Shape) -> Tensor:
     return assignable(value, x, shape)
 
 
+def replaced(x: Tensor, picks: Sequence[Any], value: Any) -> Tensor:
+    """A copy of ``x`` with ``value`` at these picks, or at a basic index."""
+    window = window_of(x._layout.dense(), picks)
+    inputs = x, _assignable(value, x, window.part.shape)
+    result: Tensor = run(Put(window, keeps=True, writes=True), inputs)
+    return result
+
+
 def _assign(part: Tensor, value: Any) -> None:
     if type(value) is Tensor and value._layout is part._layout:
         write(part, value)
     elif isinstance(value, NUMBERS):
-        write(part, as_number("the value", value))
+        write(part, value if type(value) is float else as_number("the value", value))
     else:
         write(part, _assignable(value, part, part._layout.shape))
 
@@ -124,11 +135,7 @@ def __iter__(x: Tensor) -> Iterator[Tensor]:
     return (along(x, 0, position) for position in range(len(x)))
 
 
-@op("tensor.manipulation", method=True, autocast=AS_GIVEN, anomaly=MOVES, replays=True)
-def strided_slice(
-    x: Tensor, axes: Ints, starts: Ints, ends: Ints, strides: Ints, name: str | None = None
-) -> Tensor:
-    """A view of ``start:end:stride`` on each of ``axes``, by Python's rules for slices."""
+def strided_picks(x: Tensor, axes: Ints, starts: Ints, ends: Ints, strides: Ints) -> list[range]:
     if not x._layout.shape:
         raise ValueError("a 0-d tensor has no axis to be sliced")
     chosen, picks = as_axes(axes, x.ndim), [*map(range, x._layout.shape)]
@@ -138,7 +145,15 @@ def strided_slice(
             raise ValueError(f"{what} must have an entry for each of {len(chosen)} axes: {given}")
     for axis, start, end, stride in zip(chosen, *bounds, strict=True):
         picks[axis] = picks[axis][start:end:stride]
-    return sliced(x, picks)
+    return picks
+
+
+@op("tensor.manipulation", method=True, autocast=AS_GIVEN, anomaly=MOVES, replays=True)
+def strided_slice(
+    x: Tensor, axes: Ints, starts: Ints, ends: Ints, strides: Ints, name: str | None = None
+) -> Tensor:
+    """A view of ``start:end:stride`` on each of ``axes``, by Python's rules for slices."""
+    return sliced(x, strided_picks(x, axes, starts, ends, strides))
 
 
 @op("tensor.manipulation", method=True, autocast=AS_GIVEN, anomaly=MOVES, replays=True)

@@ -14,7 +14,6 @@ from numbagrad.backend import dtypes, maths
 from numbagrad.backend.dtypes import Kind
 from numbagrad.backend.expr import where
 from numbagrad.backend.layout import Shape
-from numbagrad.core.maps import filled
 from numbagrad.core.tensor import Scalar, Tensor
 from numbagrad.dispatch.arguments import (
     as_index_tensor,
@@ -32,8 +31,9 @@ from numbagrad.dispatch.registry import op
 from numbagrad.dispatch.running import run
 from numbagrad.ops.index.gathering import element_shape, select_by_coordinates, select_slices
 from numbagrad.ops.shape.joining import concat
-from numbagrad.primitives.advanced_indexing import Selection, as_index, assignable, select
+from numbagrad.primitives.advanced_indexing import NUMBERS, Selection, as_index, assignable, select
 from numbagrad.primitives.along import Extremes, as_rows, extremes_along, put_along
+from numbagrad.primitives.generating import constant
 from numbagrad.primitives.inplace import by_copy
 from numbagrad.primitives.pointwise import ORDERED, Pointwise, admit
 from numbagrad.primitives.row_writes import Destination, by_scatter, write_rows
@@ -51,6 +51,8 @@ def _values(given: Any, x: Tensor, shape: Shape) -> Tensor:
         # Only a write in place need care whether the two overlap.
         if layout.shape == shape and layout.device is target.device and type(x) is not Destination:
             return given
+    elif isinstance(given, NUMBERS):
+        return constant(x._layout.dense(()), as_number("the value", given))
     return assignable(given, x, shape)
 
 
@@ -152,7 +154,14 @@ def index_add(
     return _result(select_slices(x, index, axis), value if scale == 1 else value * scale, add=True)
 
 
-@op("tensor.manipulation", method=True, inplace=by_scatter, keywords=INPUT | DIM, anomaly=MOVES)
+@op(
+    "tensor.manipulation",
+    method=True,
+    inplace=by_scatter,
+    keywords=INPUT | DIM,
+    anomaly=MOVES,
+    replays=True,
+)
 def index_fill(
     x: Tensor, index: Tensor, axis: int, value: Scalar | Tensor, name: str | None = None
 ) -> Tensor:
@@ -229,12 +238,12 @@ class _Elements(NamedTuple):
         return put_along(x, self.indices, values, self.axis, self.sizes, "assign")
 
     def add(self, x: Tensor, values: Tensor, include_self: bool) -> Tensor:
-        start = x if include_self else self.put(x, filled(x._layout.dense(()), 0))
+        start = x if include_self else self.put(x, constant(x._layout.dense(()), 0))
         return put_along(start, self.indices, values, self.axis, self.sizes, "add")
 
     def mean(self, x: Tensor, values: Tensor, include_self: bool) -> Tensor:
         counter = dtypes.int32 if self.sizes[self.axis] < 1 << 30 else dtypes.int64
-        ones, one = (filled(x._layout.dense(shape, counter), 1) for shape in (None, ()))
+        ones, one = (constant(x._layout.dense(shape, counter), 1) for shape in (None, ()))
         counts = self.add(ones, one, include_self)
         if x.dtype.kind >= Kind.FLOAT:
             return self.add(x, values, include_self) / counts

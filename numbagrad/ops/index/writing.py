@@ -149,6 +149,9 @@ def set_(
 @op(method=True, writes=True, anomaly=MOVES)
 def fill_(x: Tensor, value: Scalar | Tensor) -> Tensor:
     """Set every element to ``value``, and return this tensor."""
+    if type(value) is float:
+        write(x, value)
+        return x
     if isinstance(value, Tensor) and value._edge is not None and value.size == 1:
         return copy_(x, value.reshape(()))
     write(x, as_number("value", value))
@@ -158,7 +161,8 @@ def fill_(x: Tensor, value: Scalar | Tensor) -> Tensor:
 @op(method=True, writes=True)
 def zero_(x: Tensor) -> Tensor:
     """Set every element to 0, and return this tensor."""
-    return fill_(x, 0)
+    write(x, 0)
+    return x
 
 
 @op(method=True, writes=True, anomaly=MOVES)
@@ -167,9 +171,12 @@ def copy_(x: Tensor, source: Tensor, blocking: bool = True) -> Tensor:
 
     A constant may be copied into a leaf that gets gradients, such as a parameter.
     """
-    check_broadcasts_to(source._layout.shape, x._layout.shape)
-    loads = x.is_leaf and x._base is None and source.stop_gradient
-    write(x.detach() if loads else x, on_device(source, x._layout.device))
+    if source._layout is not x._layout:
+        check_broadcasts_to(source._layout.shape, x._layout.shape)
+        source = on_device(source, x._layout.device)
+    has_node = x._edge is not None or x._stopped_edge is not None
+    loads = has_node and x._base is None and source._edge is None and x.is_leaf
+    write(x.detach() if loads else x, source)
     return x
 
 

@@ -52,7 +52,7 @@ def _covariance(
     return covariance
 
 
-@op("linalg", method=True, keywords=INPUT)
+@op("linalg", method=True, keywords=INPUT, replays=True)
 def cov(
     x: Tensor,
     rowvar: bool = True,
@@ -79,7 +79,7 @@ def _unrounded(x: Expr) -> Expr:
 _within_one = Pointwise("corrcoef", _unrounded)
 
 
-@op("linalg", method=True, keywords=INPUT)
+@op("linalg", method=True, keywords=INPUT, replays=True)
 def corrcoef(x: Tensor, rowvar: bool = True, name: str | None = None) -> Tensor:
     """Pearson's correlation matrix: ``cov``, scaled to have ones on its diagonal."""
     rows = _variables(x, rowvar)

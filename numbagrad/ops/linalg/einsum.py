@@ -237,7 +237,7 @@ def _plan(equation: str, *shapes: Shape) -> Step:
     return compute if output == written else on_diagonal
 
 
-@op("tensor", autocast=HALF.only_if(_contracts))
+@op("tensor", autocast=HALF.only_if(_contracts), replays=True)
 def einsum(equation: str, *operands: Tensor) -> Tensor:
     """Multiply tensors whose axes ``equation`` labels, and sum over labels absent from the output.
 

@@ -29,7 +29,7 @@ def slogdet(x: Tensor, name: str | None = None) -> Tensor:
     return log_determinant(as_matrices(x, square=True))
 
 
-@op("linalg", method=True, keywords=UNARY | {"A": "x"})
+@op("linalg", method=True, keywords=UNARY | {"A": "x"}, replays=True)
 def matrix_power(x: Tensor, n: int, name: str | None = None) -> Tensor:
     """Each square matrix, or its inverse if ``n`` is negative, multiplied by itself ``n`` times."""
     x, count = as_matrices(x, square=True), as_int("n", n)

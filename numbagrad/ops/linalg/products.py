@@ -27,10 +27,10 @@ from numbagrad.primitives.linalg.cross import Cross
 from numbagrad.primitives.linalg.matrices import FRACTIONAL, promoted, transposed
 from numbagrad.primitives.matmul import product
 from numbagrad.primitives.pointwise import NUMBER, Pointwise, admit
-from numbagrad.primitives.views import permuted, reshaped
+from numbagrad.primitives.views import in_shape, permuted, reshaped
 
 
-@op("tensor.linalg", method=True)
+@op("tensor.linalg", method=True, replays=True)
 def matrix_transpose(x: Tensor, name: str | None = None) -> Tensor:
     """A view with the last two axes swapped."""
     if x.ndim < 2:
@@ -47,7 +47,7 @@ def _add_scaled(input: Tensor, term: Tensor, beta: complex, alpha: complex) -> T
     return _weighted(input, term, as_number("beta", beta), as_number("alpha", alpha))
 
 
-@op("tensor.math", method=True, inplace=by_copy, keywords=OUT | {"mat2": "y"})
+@op("tensor.math", method=True, inplace=by_copy, keywords=OUT | {"mat2": "y"}, replays=True)
 def addmm(
     input: Tensor,
     x: Tensor,
@@ -62,7 +62,7 @@ def addmm(
     return _add_scaled(input, product(x, y), beta, alpha)
 
 
-@op("tensor.math", method=True, inplace=by_copy, keywords=OUT)
+@op("tensor.math", method=True, inplace=by_copy, keywords=OUT, replays=True)
 def baddbmm(
     input: Tensor,
     x: Tensor,
@@ -75,7 +75,7 @@ def baddbmm(
     return _add_scaled(input.unsqueeze(1) if input.ndim == 2 else input, bmm(x, y), beta, alpha)
 
 
-@op("tensor.math", method=True, keywords=BINARY, autocast=HALF)
+@op("tensor.math", method=True, keywords=BINARY, autocast=HALF, replays=True)
 def inner(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """The sums of products along the last axes, for all other positions in ``x`` and in ``y``.
 
@@ -88,13 +88,13 @@ def inner(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     return tensordot(x, y, [[-1], [-1]])
 
 
-@op("tensor.math", method=["outer"], aliases=["ger"], keywords=UNARY | {"vec2": "y"})
+@op("tensor.math", method=["outer"], aliases=["ger"], keywords=UNARY | {"vec2": "y"}, replays=True)
 def outer(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """The matrix of ``x[i] * y[j]``, with both flattened."""
-    return reshaped(x, (x.size, 1)) * reshaped(y, (1, y.size))
+    return reshaped(x, (x.size, 1)) * in_shape(y, (y.size,))
 
 
-@op("tensor.math", method=True, keywords=BINARY)
+@op("tensor.math", method=True, keywords=BINARY, replays=True)
 def kron(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """The Kronecker product: ``x`` with a scaled copy of ``y`` in place of each element."""
     pairs = [*itertools.zip_longest(x.shape[::-1], y.shape[::-1], fillvalue=1)][::-1]
@@ -103,7 +103,7 @@ def kron(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     return reshaped(blocks * within, tuple(a * b for a, b in pairs))
 
 
-@op("tensor.linalg", method=True, keywords=BINARY | DIM)
+@op("tensor.linalg", method=True, keywords=BINARY | DIM, replays=True)
 def cross(x: Tensor, y: Tensor, axis: int | None = 9, name: str | None = None) -> Tensor:
     """The cross product along an axis of size 3. The default, 9, stands for the first such axis."""
     along = None if axis in (None, 9) else as_int("axis", axis)
@@ -114,7 +114,7 @@ def cross(x: Tensor, y: Tensor, axis: int | None = 9, name: str | None = None) -
 _conjugate_terms = Pointwise("vecdot", lambda x, y: conj(x) * y, NUMBER)
 
 
-@op("tensor.linalg", method=True, keywords=DIM | OUT)
+@op("tensor.linalg", method=True, keywords=DIM | OUT, replays=True)
 def vecdot(x: Tensor, y: Tensor, axis: int = -1, name: str | None = None) -> Tensor:
     """The sum of ``conj(x) * y`` along an axis."""
     return _conjugate_terms.summed(x, y, axes=as_axes(axis, max(x.ndim, y.ndim)))
@@ -147,6 +147,7 @@ def _contracts(x: Any = None, y: Any = None, axes: Any = 2, *_: Any, **__: Any) 
     method=True,
     keywords=OUT | {"dims": "axes"},
     autocast=HALF.only_if(_contracts),
+    replays=True,
 )
 def tensordot(x: Tensor, y: Tensor, axes: Any = 2, name: str | None = None) -> Tensor:
     """The sum of products over pairs of axes. The others remain, first those of ``x``.
@@ -165,12 +166,13 @@ def tensordot(x: Tensor, y: Tensor, axes: Any = 2, name: str | None = None) -> T
             x = x.sum(i, x.dtype, keepdim=True)
 
     def as_rows(v: Tensor, summed: Sequence[int]) -> tuple[Tensor, list[int]]:
-        v = permuted(v, [*(axis for axis in range(v.ndim) if axis not in summed), *summed])
+        order = [*(axis for axis in range(v.ndim) if axis not in summed), *summed]
+        v = v if order == sorted(order) else permuted(v, order)
         kept, inside = v.shape[: v.ndim - len(summed)], v.shape[v.ndim - len(summed) :]
-        return reshaped(v, (math.prod(kept), math.prod(inside))), kept
+        return in_shape(v, (math.prod(kept), math.prod(inside))), kept
 
     (left, rows), (right, columns) = as_rows(x, of_x), as_rows(y, of_y)
-    return reshaped(product(left, right, flip_y=True), (*rows, *columns))
+    return in_shape(product(left, right, flip_y=True), (*rows, *columns))
 
 
 def _best_splits(sizes: Sequence[int]) -> dict[tuple[int, int], int]:
@@ -186,7 +188,7 @@ def _best_splits(sizes: Sequence[int]) -> dict[tuple[int, int], int]:
     return splits
 
 
-@op("linalg", method=True, keywords=OUT | {"tensors": "x"})
+@op("linalg", method=True, keywords=OUT | {"tensors": "x"}, replays=True)
 def multi_dot(x: Sequence[Tensor], name: str | None = None) -> Tensor:
     """The product of a chain of matrices, in the cheapest order. Either end may be a vector."""
     chain = as_tensor_list("x", x)

@@ -30,7 +30,9 @@ from numbagrad.ops.shape.joining import concat
 from numbagrad.ops.shape.manipulation import flip
 from numbagrad.primitives.advanced_indexing import assignable
 from numbagrad.primitives.counting import positions
+from numbagrad.primitives.generating import constant
 from numbagrad.primitives.inplace import by_copy
+from numbagrad.primitives.joining import block_diagonal
 from numbagrad.primitives.pointwise import NUMBER, Pointwise, admit
 from numbagrad.primitives.views import Put, Window, broadcast_view, reshaped, windowed
 from numbagrad.primitives.writes import write
@@ -102,7 +104,7 @@ def diag(x: Tensor, offset: int = 0, padding_value: Scalar = 0, name: str | None
     return result
 
 
-@op("tensor.manipulation", method=True, keywords=INPUT, anomaly=MOVES)
+@op("tensor.manipulation", method=True, keywords=INPUT, anomaly=MOVES, replays=True)
 def diagonal_scatter(
     x: Tensor, y: Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1, name: str | None = None
 ) -> Tensor:
@@ -113,7 +115,7 @@ def diagonal_scatter(
     return result
 
 
-@op("tensor.manipulation", method=True, inplace=by_copy, anomaly=MOVES)
+@op("tensor.manipulation", method=True, inplace=by_copy, anomaly=MOVES, replays=True)
 def fill_diagonal_tensor(
     x: Tensor, y: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1, name: str | None = None
 ) -> Tensor:
@@ -129,10 +131,10 @@ def fill_diagonal_(
 
     With ``wrap``, the diagonal of a tall matrix starts again, one row after it has ended.
     """
-    number, shape, part = as_number("value", value), x.shape, diagonal(x, offset, 0, -1)
+    number, shape, part = as_number("value", value), x._layout.shape, diagonal(x, offset, 0, -1)
     if len(shape) > 2 and len(set(shape)) > 1:
-        raise ValueError(f"above 2 axes all sizes must be equal, got shape {shape}")
-    while part.ndim > 1:
+        raise ValueError(f"above 2 axes all sizes must be equal, got shape {x.shape}")
+    while len(part._layout.shape) > 1:
         part = diagonal(part, max(-offset, 0), -1, 0)
     write(part, number)
     if wrap and len(shape) == 2:
@@ -187,21 +189,13 @@ def triu_indices(
     return _triangle_indices(_upper, row, col, offset, dtype)
 
 
-@op("tensor.manipulation", anomaly=MOVES)
+@op("tensor.manipulation", anomaly=MOVES, replays=True)
 def block_diag(inputs: Sequence[Tensor], name: str | None = None) -> Tensor:
     """A matrix with these matrices along its diagonal. A vector counts as one row."""
-    shapes = [(1, 1, *x._layout.shape)[-2:] for x in as_tensor_list("inputs", inputs)]
-    width, left, bands = sum(columns for _, columns in shapes), 0, []
-    for x, (rows, columns) in zip(inputs, shapes, strict=True):
-        if x.ndim > 2:
-            raise ValueError(f"each input must have at most 2 axes, got shape {x.shape}")
-        margins = [filled(x._layout.dense((rows, n)), 0) for n in (left, width - left - columns)]
-        bands.append(concat([margins[0], reshaped(x, (rows, columns)), margins[1]], 1))
-        left += columns
-    return concat(bands)
+    return block_diagonal(as_tensor_list("inputs", inputs))
 
 
-@op("tensor.math", method=True, anomaly=MOVES)
+@op("tensor.math", method=True, anomaly=MOVES, replays=True)
 def vander(
     x: Tensor, n: int | None = None, increasing: bool = False, name: str | None = None
 ) -> Tensor:
@@ -212,7 +206,7 @@ def vander(
     count = x.size if n is None else as_int("n", n)
     if count < 0:
         raise ValueError(f"n cannot be negative, got {count}")
-    first = filled(x._layout.dense((x.size, min(count, 1))), 1)
+    first = constant(x._layout.dense((x.size, min(count, 1))), 1)
     rest = broadcast_view(reshaped(x, (x.size, 1)), (x.size, max(count - 1, 0)))
     powers = cumprod(concat([first, rest], 1), 1)
     return powers if increasing else flip(powers, 1)

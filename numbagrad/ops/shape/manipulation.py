@@ -25,7 +25,7 @@ from numbagrad.dispatch.registry import op
 from numbagrad.dispatch.replaying import replaying
 from numbagrad.primitives.inplace import by_rebinding
 from numbagrad.primitives.resampling import flipped
-from numbagrad.primitives.views import broadcast_view, permuted, reshaped
+from numbagrad.primitives.views import expanded, permuted, reshaped
 
 
 @op("tensor.stat", method=True, keywords=INPUT, autocast=AS_GIVEN, anomaly=MOVES)
@@ -196,7 +196,7 @@ def expand(x: Tensor, shape: Ints, *more: int, name: str | None = None) -> Tenso
     added = len(given) - len(old)
     full = as_shape([old[i - added] if n == -1 and i >= added else n for i, n in enumerate(given)])
     check_broadcasts_to(old, full)
-    return broadcast_view(x, full).clone()
+    return expanded(x, full)
 
 
 @op(
@@ -224,7 +224,7 @@ def tile(x: Tensor, repeat_times: Ints, name: str | None = None) -> Tensor:
     counts, shape = as_shape(repeat_times), x._layout.shape
     pairs = list(itertools.zip_longest(counts[::-1], shape[::-1], fillvalue=1))[::-1]
     spaced = reshaped(x, tuple(n for _, size in pairs for n in (1, size)))
-    copies = broadcast_view(spaced, tuple(n for pair in pairs for n in pair)).clone()
+    copies = expanded(spaced, tuple(n for pair in pairs for n in pair))
     return reshaped(copies, tuple(count * size for count, size in pairs))
 
 

@@ -40,7 +40,7 @@ from numbagrad.primitives.resampling import MAX_TAPS, flipped, resampler
 from numbagrad.primitives.rows import Axes, add_rows, take_rows
 from numbagrad.primitives.slicing import along
 from numbagrad.primitives.transfer import operand_on
-from numbagrad.primitives.views import broadcast_view, reshaped
+from numbagrad.primitives.views import broadcast_view, in_shape, reshaped
 
 
 def _rotated(old: int, new: int, step: int) -> Taps:
@@ -178,14 +178,14 @@ def broadcast_shape(x_shape: Ints, y_shape: Ints) -> list[int]:
     return broadcast_shapes(x_shape, y_shape)
 
 
-@op("tensor.manipulation", anomaly=MOVES)
+@op("tensor.manipulation", anomaly=MOVES, replays=True)
 def broadcast_tensors(input: Sequence[Tensor], name: str | None = None) -> list[Tensor]:
     """Copies of the tensors, broadcast to one shape."""
     shape = broadcast_shapes(*(x._layout.shape for x in as_tensor_list("input", input)))
     return [expand(x, shape) for x in input]
 
 
-@op("tensor.creation", anomaly=MOVES)
+@op("tensor.creation", anomaly=MOVES, replays=True)
 def meshgrid(*args: Any, indexing: str | None = "ij", name: str | None = None) -> list[Tensor]:
     """For each vector, given singly or in a list, a grid along one axis of which its values run.
 
@@ -201,12 +201,12 @@ def meshgrid(*args: Any, indexing: str | None = "ij", name: str | None = None) -
         axes[:2] = axes[1::-1]
     shape = [vectors[at].size for at in axes]
     return [
-        expand(reshaped(x, (x.size, *[1] * (len(axes) - axis - 1))), shape)
+        expand(in_shape(x, (x.size, *[1] * (len(axes) - axis - 1))), shape)
         for x, axis in zip(vectors, axes, strict=True)
     ]
 
 
-@op("tensor.math", keywords={"tensors": "x"}, anomaly=MOVES)
+@op("tensor.math", keywords={"tensors": "x"}, anomaly=MOVES, replays=True)
 def cartesian_prod(x: Sequence[Tensor], name: str | None = None) -> Tensor:
     """A row for each way to take one value from every vector. One vector gives itself."""
     grids = meshgrid(as_tensor_list("x", x))

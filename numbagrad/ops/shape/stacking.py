@@ -15,7 +15,7 @@ from numbagrad.dispatch.registry import op
 from numbagrad.ops.create.creation import to_tensor
 from numbagrad.ops.shape.joining import axis_and_size, concat, split, unbind
 from numbagrad.primitives.slicing import along
-from numbagrad.primitives.views import reshaped
+from numbagrad.primitives.views import in_shape, reshaped
 
 _MOST_PARTS = 1 << 16  # beyond the length of the axis, where all further ones are empty
 
@@ -37,11 +37,12 @@ def _as_layers(shape: Shape) -> Shape:
 
 
 def _raised(tensors: Any, shaped: Callable[[Shape], Shape]) -> list[Tensor]:
-    return [reshaped(x, shaped(x._layout.shape)) for x in as_tensor_list("x", tensors)]
+    return [in_shape(x, shaped(x._layout.shape)) for x in as_tensor_list("x", tensors)]
 
 
 def _at_least(inputs: Sequence[Any], shaped: Callable[[Shape], Shape]) -> Any:
-    tensors = _raised([x if isinstance(x, Tensor) else to_tensor(x) for x in inputs], shaped)
+    given = [x if isinstance(x, Tensor) else to_tensor(x) for x in inputs]
+    tensors = [reshaped(x, shaped(x._layout.shape)) for x in given]
     return tensors if len(tensors) > 1 else tensors[0]
 
 

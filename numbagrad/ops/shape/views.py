@@ -157,7 +157,13 @@ def _windows(x: Layout, axis: int, count: int, size: int, step: int) -> Window:
     return Window(x, x.strided(shape, strides), 0)
 
 
-@op("tensor.manipulation", method=True, keywords=INPUT | {"dimension": "axis"}, anomaly=MOVES)
+@op(
+    "tensor.manipulation",
+    method=True,
+    keywords=INPUT | {"dimension": "axis"},
+    anomaly=MOVES,
+    replays=True,
+)
 def unfold(x: Tensor, axis: int, size: int, step: int, name: str | None = None) -> Tensor:
     """Windows of ``size`` along ``axis``, ``step`` apart, whose elements are a new last axis."""
     (axis, length), size, step = axis_and_size(x, axis), as_int("size", size), as_int("step", step)
@@ -181,14 +187,15 @@ def _is_distinct(part: Layout) -> bool:
 
 
 def _memory_of(x: Tensor) -> Tensor:
-    """As a vector, all the memory that ``x`` is a view of."""
-    base = x if base_of(x).size == x.size else base_of(x)
-    order = sorted(range(base.ndim), key=lambda axis: -base._layout.strides[axis])
-    memory = permuted(base.detach() if x.stop_gradient else base, order)
-    loses_gradient = is_recording() and memory.stop_gradient and not x.stop_gradient
+    """As a contiguous tensor, all the memory that ``x`` is a view of."""
+    base = x if base_of(x)._layout.size == x._layout.size else base_of(x)
+    memory, layout = base.detach() if x._edge is None else base, base._layout
+    if not layout.contiguous:
+        memory = permuted(memory, sorted(range(base.ndim), key=lambda axis: -layout.strides[axis]))
+    loses_gradient = is_recording() and memory._edge is None and x._edge is not None
     if not memory._layout.contiguous or loses_gradient:
         raise ValueError("x was cut off from the tensor that it is a part of; use a clone of it")
-    return reshaped(memory, (memory.size,))
+    return memory
 
 
 @op("tensor.manipulation", method=True, keywords=INPUT | SIZE, autocast=AS_GIVEN, anomaly=MOVES)
@@ -216,4 +223,4 @@ def as_strided(
     rows = filled(frame.dense((), int64), shift // itemsize)
     for size, step in zip(sizes, part.strides, strict=True):
         rows = rows[..., None] + positions(x, (size,)) * step
-    return take_rows(memory, rows)
+    return take_rows(reshaped(memory, (frame.size,)), rows)
