@@ -218,19 +218,21 @@ def readable(x: Tensor) -> NDArray[Any]:
 @method()
 def tolist(x: Tensor) -> Any:
     """The values as nested lists of Python numbers."""
-    layout = x._layout
-    if len(layout.shape) == 1 and layout.device.kind == "cpu" and not seam.watchers:
-        unpack = _vector_reader(layout)
-        if unpack is not None:
-            return [*unpack(x._storage.buffer, x._offset)]
-    return readable(x).tolist()
+    read = None if seam.watchers else _lister(x._layout)
+    return readable(x).tolist() if read is None else read(x._storage.buffer, x._offset)
 
 
 @functools.lru_cache(_FEW_NUMBERS)
-def _vector_reader(layout: Layout) -> Callable[..., tuple[Any, ...]] | None:
-    if layout.contiguous and 0 < layout.size <= _FEW_NUMBERS and layout.dtype in _CODES:
-        return struct.Struct(f"{layout.size}{_CODES[layout.dtype]}").unpack_from
-    return None
+def _lister(layout: Layout) -> Callable[[Any, int], Any] | None:
+    """What reads the elements where they lie, from a buffer and an offset."""
+    shape, code = layout.shape, _CODES.get(layout.dtype)
+    if not (code and layout.size and layout.contiguous and layout.device.kind == "cpu"):
+        return None
+    if len(shape) == 1 and layout.size <= _FEW_NUMBERS:
+        unpack = struct.Struct(f"{layout.size}{code}").unpack_from
+        return lambda buffer, offset: [*unpack(buffer, offset)]
+    dtype = layout.dtype.numpy
+    return lambda buffer, offset: np.ndarray(shape, dtype, buffer, offset).tolist()
 
 
 def integer_of(value: Any) -> int:

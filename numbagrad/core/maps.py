@@ -131,7 +131,9 @@ def fill_where(target: Tensor, mask: Tensor, value: complex) -> None:
     """``fill`` where a mask, which does not overlap the target, is true."""
     check_fill(value, target._layout.dtype)
     number: type = type(value)
-    map_into(_filling_where(target._layout.dtype, number), (target, target, mask), value)
+    layout, storage, offset = target._layout, target._storage, target._offset
+    kernel = _planned(_filling_where(layout.dtype, number), layout, layout, mask._layout)
+    kernel(storage, offset, storage, offset, mask._storage, mask._offset, value)
 
 
 def filled(layout: Layout, value: complex) -> Tensor:

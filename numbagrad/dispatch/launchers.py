@@ -46,6 +46,13 @@ def parts_launcher(parts: Sequence[tuple[Kernel, int]], output: Layout) -> Calla
     return _bound(_parts_code(len(parts)), tuple(itertools.chain(*parts)), [output])
 
 
+def split_launcher(
+    parts: Sequence[tuple[Kernel, int]], outputs: Sequence[Layout]
+) -> Callable[..., Any]:
+    """The reverse: each of a tuple of outputs has a kernel that reads the input at its own offset."""
+    return _bound(_split_code(len(parts)), tuple(itertools.chain(*parts)), outputs)
+
+
 def gradient_launcher(
     kernel: Kernel, outputs: Sequence[Layout], saved: int, scalars: int, grads: Sequence[int | None]
 ) -> Callable[..., Any]:
@@ -74,6 +81,13 @@ def _forward_code(outputs: int, inputs: int, scalars: int) -> CodeType:
 def _parts_code(inputs: int) -> CodeType:
     launch = _each("kernel[2*{0}](out0, kernel[2*{0}+1], x{0}._storage, x{0}._offset)", inputs, ";")
     return _code(1, "inputs", _unpacking(inputs), launch, "y0")
+
+
+@functools.cache
+def _split_code(outputs: int) -> CodeType:
+    each = "kernel[2*{0}](out{0}, 0, x0._storage, x0._offset + kernel[2*{0}+1])"
+    launch, result = _each(each, outputs, ";"), _each("y{0},", outputs, " ")
+    return _code(outputs, "inputs", _unpacking(1), launch, result)
 
 
 @functools.cache

@@ -77,6 +77,12 @@ def replaying(name: str, general: Function) -> Function:
                         items.append(item._layout)
                         if item._edge is not None:
                             items.append(_TRACKED[is_recording()])
+                    elif item is None or item is Ellipsis:
+                        items.append(item)
+                    elif type(item) is slice and _BARE.issuperset(
+                        map(type, bounds := (item.start, item.stop, item.step))
+                    ):
+                        items.append(bounds)
                     else:
                         return in_full(None, x, args, kwargs)
                 key += (tuple(items),)

@@ -17,12 +17,14 @@ from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
 from numbagrad.backend.memo import memoised
 from numbagrad.backend.reducers import MAXIMUM, Reducer
+from numbagrad.core.host import tolist
 from numbagrad.core.maps import copy_of, map_into
 from numbagrad.core.tensor import Tensor, allocate, tensor_over
 from numbagrad.dispatch.primitive import Op, Scalars, Tensors
 from numbagrad.dispatch.running import run
 
 _IN_RANGE, _NEGATIVE, _OUT_OF_RANGE = range(3)
+_FEW_INDICES = 16  # which are sooner read than reduced
 
 
 @functools.cache
@@ -33,6 +35,13 @@ def _verdict(dtype: DType) -> Formula:
         return cast(where(outside, _OUT_OF_RANGE, where(row < 0, _NEGATIVE, _IN_RANGE)), int32)
 
     return Formula.trace(verdict, [dtype], [int64, int64])
+
+
+def _read_verdict(given: Tensor, lowest: int, height: int) -> int:
+    rows = sorted(tolist(given))
+    if rows[0] < lowest or rows[-1] >= height:
+        return _OUT_OF_RANGE
+    return _NEGATIVE if rows[0] < 0 else _IN_RANGE
 
 
 @functools.cache
@@ -90,7 +99,10 @@ class _Check(Op):
             raise TypeError(f"an index must hold integers, got {given.dtype.name}")
         self.lowest, self.height, self.axis = -height * wrap, height, axis
         self.output = given.dense(dtype=int64)
-        self.verdict = summary(_verdict, MAXIMUM, given) if given.size else None
+        self.verdict: Callable[..., int] | None = None
+        if given.size:
+            is_few = len(given.shape) == 1 and given.contiguous and given.size <= _FEW_INDICES
+            self.verdict = _read_verdict if is_few else summary(_verdict, MAXIMUM, given)
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
         given, height = inputs[0], self.height

@@ -12,14 +12,14 @@ from numbagrad.backend.layout import Layout, Shape
 from numbagrad.core.maps import copier, filled
 from numbagrad.core.tensor import Tensor, allocate
 from numbagrad.dispatch.arguments import as_axis
-from numbagrad.dispatch.launchers import parts_launcher
+from numbagrad.dispatch.launchers import parts_launcher, split_launcher
 from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.dispatch.running import dispatch
 from numbagrad.primitives.slicing import Pick, Slice, cross_section, window_of
 from numbagrad.primitives.views import view_of
 
-# Fewer and smaller copies are sooner launched one by one than together.
-_MANY_PARTS, _LARGE_BYTES = 8, 1 << 18
+_LARGE_BYTES = 1 << 18  # smaller copies are sooner launched one by one than together
+_MANY_PARTS = 8  # for fewer, the launches are written out
 
 
 class _Parts(NamedTuple):
@@ -42,8 +42,8 @@ def _cross_sections(whole: Layout, axis: int) -> _Parts:
     return _Parts([part] * count, [position * step for position in range(count)])
 
 
-def _is_worth_batching(whole: Layout, parts: _Parts) -> bool:
-    return len(parts.layouts) >= _MANY_PARTS or whole.nbytes >= _LARGE_BYTES
+def _are_few_and_small(whole: Layout, parts: _Parts) -> bool:
+    return 0 < len(parts.layouts) < _MANY_PARTS and whole.nbytes < _LARGE_BYTES
 
 
 class _Join(Op):
@@ -52,14 +52,18 @@ class _Join(Op):
     def __init__(self, axis: int, output: Layout, parts: _Parts, inputs: Sequence[Layout]) -> None:
         self.axis, self.output = axis, output
         self.copies = [*zip(map(copier, parts.layouts, inputs), parts.shifts, strict=True)]
-        if not _is_worth_batching(output, parts):
+        if _are_few_and_small(output, parts):
             self.forward = parts_launcher(self.copies, output)  # type: ignore[method-assign]
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> Any:
         result = allocate(self.output)
         target, pairs = result._storage, zip(self.copies, inputs, strict=True)
-        calls = [(copy, target, at, x._storage, x._offset) for (copy, at), x in pairs]
-        self.output.device.launch_all(calls)
+        if self.output.nbytes < _LARGE_BYTES:
+            for (copy, at), x in pairs:
+                copy(target, at, x._storage, x._offset)
+        else:
+            calls = [(copy, target, at, x._storage, x._offset) for (copy, at), x in pairs]
+            self.output.device.launch_all(calls)
         return result
 
 
@@ -175,18 +179,15 @@ class _Split(_Blocks):
         self.outputs = [part.dense() for part in self.parts.layouts]
         kernels = map(copier, self.outputs, self.parts.layouts)
         self.copies = [*zip(kernels, self.parts.shifts, strict=True)]
-        self.batches = _is_worth_batching(x, self.parts)
+        if _are_few_and_small(x, self.parts):
+            self.forward = split_launcher(self.copies, self.outputs)  # type: ignore[method-assign]
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> tuple[Tensor, ...]:
         (x,), results = inputs, tuple(map(allocate, self.outputs))
         source, start = x._storage, x._offset
-        pairs = zip(self.copies, results)  # noqa: B905 (a keyword is slow)
-        if self.batches:
-            calls = [(copy, y._storage, 0, source, start + at) for (copy, at), y in pairs]
-            x._layout.device.launch_all(calls)
-        else:
-            for (copy, at), y in pairs:
-                copy(y._storage, 0, source, start + at)
+        pairs = zip(self.copies, results, strict=True)
+        calls = [(copy, y._storage, 0, source, start + at) for (copy, at), y in pairs]
+        x._layout.device.launch_all(calls)
         return results
 
 

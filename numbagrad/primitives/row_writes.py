@@ -12,11 +12,21 @@ from numbagrad.dispatch.running import run
 from numbagrad.primitives.advanced_indexing import Selection
 from numbagrad.primitives.inplace import Declare, overwrite
 from numbagrad.primitives.rows import AddRows, PutRows, add_rows_into, put_rows_into
-from numbagrad.primitives.writes import check_writable, note_write, record_write, write
+from numbagrad.primitives.writes import (
+    check_writable,
+    is_unwatched,
+    note_write,
+    record_write,
+    write,
+)
 
 
 def write_rows(selection: Selection, values: Tensor, add: bool = False) -> None:
     part, rows, axes = selection
+    if values._edge is None and part._edge is None and is_unwatched(part):
+        (add_rows_into if add else put_rows_into)(part, rows, values, axes)
+        part._storage.version += 1
+        return
     check_writable(part)
     tracked = any(each._edge is not None for each in (base_of(part), part, values))
     tracked = tracked and is_recording() and part.dtype.kind >= Kind.FLOAT

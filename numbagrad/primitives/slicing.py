@@ -110,6 +110,10 @@ def sliced(x: Tensor, index: Sequence[Any]) -> Tensor:
 
 def plan_plain_index(x: Layout, index: Any) -> Op | None:
     """The plan of ``x[index]``, if that has only Python's own ints, slices, None and Ellipsis."""
+    if type(index) is slice:
+        start, stop, step = bounds = index.start, index.stop, index.step
+        is_plain = type(start) in _PLAIN and type(stop) in _PLAIN and type(step) in _PLAIN
+        return _recent_slice(x, bounds) if is_plain else None
     items = []
     for item in index if type(index) is tuple else (index,):
         if type(item) is slice:

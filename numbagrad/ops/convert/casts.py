@@ -83,6 +83,8 @@ def to(
 
     ``blocking`` is a hint with no effect on any result.
     """
+    if type(device) is DType and dtype is None:
+        return astype(x, device)
     place, target = destination(device, dtype)
     x = x if place is None else on_device(x, device_at(place))
     return x if target is None else astype(x, target)

@@ -11,13 +11,19 @@ import numpy as np
 
 from numbagrad.backend.dtypes import bool_
 from numbagrad.backend.layout import Shape
+from numbagrad.core.errors import explain
 from numbagrad.core.exposure import may_overlap
 from numbagrad.core.host import integer_of
 from numbagrad.core.maps import fill_where
 from numbagrad.core.tensor import Ints, Tensor, method
 from numbagrad.dispatch.arguments import as_axes, as_ints, as_number, check_no_tracked_items
 from numbagrad.dispatch.classes import AS_GIVEN, MOVES
+from numbagrad.dispatch.grad_mode import is_recording
+from numbagrad.dispatch.interceptors import in_use
+from numbagrad.dispatch.nodes import record
+from numbagrad.dispatch.primitive import Op
 from numbagrad.dispatch.registry import op
+from numbagrad.dispatch.replaying import replaying
 from numbagrad.dispatch.running import run
 from numbagrad.ops.math.logic import where
 from numbagrad.primitives.advanced_indexing import NUMBERS, as_index, assignable, select
@@ -30,6 +36,8 @@ from numbagrad.primitives.writes import is_unwatched, write
 
 def _parse(index: Any, x: Tensor) -> tuple[Sequence[Any], bool]:
     """The items of an index, each basic or a tensor, and whether all are basic."""
+    if type(index) is Tensor and index._layout.shape:
+        return (as_index(index, x),), False
     items, basic = [], True
     for given in index if isinstance(index, tuple) else (index,):
         items.append(item := _item(given, x))
@@ -62,13 +70,41 @@ def _item(given: Any, x: Tensor) -> Any:
 @op(operator="getitem", autocast=AS_GIVEN, anomaly=MOVES)
 def getitem(x: Tensor, index: Any) -> Tensor:
     if type(index) is int and x._layout.shape:
-        return run(plan_position(0, x._layout), (x,), (index,))  # type: ignore[no-any-return]
+        return along(x, 0, index)
     if plan := plan_plain_index(x._layout, index):
         return run(plan, (x,))  # type: ignore[no-any-return]
-    if type(index) is Tensor and index._layout.shape:
-        return take_rows(*select(x, (as_index(index, x),)))
     items, basic = _parse(index, x)
     return sliced(x, items) if basic else take_rows(*select(x, items))
+
+
+_replayed_getitem = replaying("getitem", getitem)
+
+
+# It spells out ``running.run``, since each frame adds a tenth to a small view.
+@method()
+def __getitem__(x: Tensor, index: Any) -> Tensor:
+    if in_use:
+        return getitem(x, index)
+    plan: Op | None
+    scalars: tuple[int, ...] = ()
+    try:
+        if type(index) is int and x._layout.shape:
+            plan, scalars = plan_position(0, x._layout), (index,)
+        elif type(index) is not Tensor:
+            plan = plan_plain_index(x._layout, index)
+        elif index._layout.dtype is bool_:  # how many it picks may differ in each call
+            return take_rows(*select(x, (as_index(index, x),)))
+        else:
+            plan = None
+        if plan is not None:
+            view: Tensor = plan.forward((x,), scalars)
+            if x._edge is not None and is_recording():
+                record(plan, (x,), scalars, view)
+            return view
+    except Exception as error:
+        explain(error, "getitem")
+        raise
+    return _replayed_getitem(x, index)  # type: ignore[no-any-return]
 
 
 @op(operator="setitem", writes=True, anomaly=MOVES)
@@ -77,7 +113,7 @@ def setitem(x: Tensor, index: Any, value: Any) -> None:
     if type(index) is int and x._layout.shape:
         _assign(plan_position(0, x._layout).forward((x,), (index,)), value)
         return
-    if plan := plan_plain_index(x._layout, index):
+    if type(index) is not Tensor and (plan := plan_plain_index(x._layout, index)):
         _assign(plan.forward((x,), ()), value)
         return
     items, basic = _parse(index, x)
@@ -90,7 +126,8 @@ def setitem(x: Tensor, index: Any, value: Any) -> None:
         _assign_where(x, items[0], value)
     else:
         selection = select(x, items)
-        write_rows(selection, _assignable(value, x, selection.shape))
+        shape = () if type(value) is float or type(value) is int else selection.shape
+        write_rows(selection, _assignable(value, x, shape))
 
 
 def _assignable(value: Any, x: Tensor, shape: Shape) -> Tensor:
