@@ -49,7 +49,7 @@ def parts_launcher(parts: Sequence[tuple[Kernel, int]], output: Layout) -> Calla
 def split_launcher(
     parts: Sequence[tuple[Kernel, int]], outputs: Sequence[Layout]
 ) -> Callable[..., Any]:
-    """The reverse: each of a tuple of outputs has a kernel that reads the input at its own offset."""
+    """The reverse: each output has a kernel that reads the input at its own offset."""
     return _bound(_split_code(len(parts)), tuple(itertools.chain(*parts)), outputs)
 
 

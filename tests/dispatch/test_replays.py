@@ -1,5 +1,6 @@
 """A call that is replayed does just what the op's body would have done."""
 
+import concurrent.futures
 import weakref
 
 import numpy as np
@@ -7,9 +8,13 @@ import pytest
 
 import numbagrad as ng
 from numbagrad.backend import memo
+from numbagrad.core.maps import copy_of
 from numbagrad.dispatch import replaying
 from numbagrad.dispatch.interceptors import Interceptor, intercepting
+from numbagrad.dispatch.primitive import Op
 from numbagrad.dispatch.registry import DEFINITIONS
+from numbagrad.dispatch.running import run
+from numbagrad.primitives.index_checks import checked_index
 from tests.ops.table import CASES
 from tests.ops.trial import Trial
 
@@ -149,6 +154,84 @@ def test_a_body_that_does_more_than_run_primitives_runs_each_time(body):
     results = [op.call(vector(i, tracked=True)) for i in range(3)]
     assert [(y.item(), y.stop_gradient) for y in results] == [(0, True), (2, True), (4, True)]
     assert op.runs == 3
+
+
+def test_values_that_once_lay_in_the_same_memory_are_not_confused():
+    op = Counted(lambda ids: [checked_index(ids, 5), ids.detach() + 0])
+    op.call(ng.to_tensor([1, 2]))
+    assert [y.tolist() for y in op.call(ng.to_tensor([-1, 2]))] == [[4, 2], [-1, 2]]
+
+
+def test_a_body_that_catches_a_primitives_error_is_not_held_to_that_branch():
+    def zeros_if_bad(ids):
+        zeros = ids * 0
+        try:
+            return checked_index(ids, 5)
+        except IndexError:
+            return zeros
+
+    op = Counted(zeros_if_bad)
+    assert [op.call(ng.to_tensor([row])).item() for row in (7, 3)] == [0, 3]
+
+
+class Holding(Op):
+    name = "holding"
+
+    def __init__(self, x=None):
+        self.x = x
+
+    def forward(self, inputs, scalars):
+        if self.x is None:
+            self.x = copy_of(inputs[0])
+        return copy_of(self.x)
+
+
+@pytest.mark.parametrize("make", [Holding, lambda x: Holding()], ids=["given", "kept"])
+def test_a_primitive_that_holds_values_of_one_call_serves_no_other(make):
+    op = Counted(lambda x: run(make(x), (x,)))
+    assert [op.call(vector(i)).item() for i in range(3)] == [0, 1, 2]
+
+
+def test_a_tape_does_not_outlast_a_flag():
+    name = "FLAGS_use_accuracy_compatible_kernel"
+    op = Counted(lambda x: x + int(ng.get_flags(name)[name]))
+    try:
+        assert op.call(vector(0)).item() == 0
+        ng.set_flags({name: True})
+        assert op.call(vector(0)).item() == 1
+    finally:
+        ng.set_flags({name: False})
+
+
+def test_a_tape_is_dropped_if_the_default_dtype_changed_while_it_was_made():
+    def interrupted():
+        made = ng.ones([2])
+        with concurrent.futures.ThreadPoolExecutor(1) as other:
+            other.submit(ng.set_default_dtype, "float64").result()
+        return made
+
+    op = Counted(interrupted)
+    try:
+        assert [op.call().dtype.name for _ in range(2)] == ["float32", "float64"]
+    finally:
+        ng.set_default_dtype("float32")
+
+
+def test_indices_that_hold_tensors_are_told_apart_and_read_anew(rng):
+    array = rng.standard_normal((3, 3, 3))
+    x, step = ng.to_tensor(array), ng.to_tensor(1)
+    rests = [(), (None,), (...,), (1,), (slice(1),), (slice(2),), (slice(None, None, 2),)]
+    for ids in ([0, 2], [-1, 1], [True, False, True], [False, True, False]):
+        for rest in rests:
+            before = (slice(None),) if rest == (1,) else rest
+            for index in ((ids, *rest), (*before, ids)):
+                given = tuple(ng.to_tensor(ids) if item is ids else item for item in index)
+                np.testing.assert_array_equal(x[given].numpy(), array[index], strict=True)
+    for size in (3, 2):
+        assert x[ng.to_tensor([0]), ::step].shape == [1, size, 3]
+        step += 1
+    with pytest.raises(IndexError, match=r"^getitem: index 3 is out of range"):
+        x[ng.to_tensor([0, 3]), None]
 
 
 def test_a_random_op_draws_each_time():

@@ -54,7 +54,7 @@ def qr(x: Tensor, mode: str = "reduced", name: str | None = None) -> Any:
     return dispatch(Qr, (x,), mode) if x._edge is None else dispatch(Qr, (x,), "reduced")[0]
 
 
-@op("linalg", method=True, keywords=UNARY | {"A": "x"})
+@op("linalg", method=True, keywords=UNARY | {"A": "x"}, replays=True)
 def householder_product(x: Tensor, tau: Tensor, name: str | None = None) -> Tensor:
     """The first ``N`` columns of the product of the reflections ``I - tau[k] v v^H``.
 
@@ -74,7 +74,7 @@ def householder_product(x: Tensor, tau: Tensor, name: str | None = None) -> Tens
     return identity(x, rows, columns) - v @ weights
 
 
-@op("linalg", method=True, keywords=BINARY)
+@op("linalg", method=True, keywords=BINARY, replays=True)
 def ormqr(
     x: Tensor,
     tau: Tensor,

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from numbagrad.backend import dtypes
 from numbagrad.backend.expr import where
 from numbagrad.backend.layout import Layout
 from numbagrad.core.dtype import DTypeLike
 from numbagrad.core.maps import filled
+from numbagrad.core.place import device_at
 from numbagrad.core.tensor import Scalar, Tensor
 from numbagrad.dispatch.arguments import (
     as_axes,
@@ -23,8 +23,6 @@ from numbagrad.dispatch.classes import MOVES
 from numbagrad.dispatch.keywords import INPUT, UNARY
 from numbagrad.dispatch.registry import op
 from numbagrad.dispatch.running import run
-from numbagrad.ops.create.creation import ones
-from numbagrad.ops.index.gathering import nonzero
 from numbagrad.ops.reduce.scans import cumprod
 from numbagrad.ops.shape.joining import concat
 from numbagrad.ops.shape.manipulation import flip
@@ -34,6 +32,7 @@ from numbagrad.primitives.generating import constant
 from numbagrad.primitives.inplace import by_copy
 from numbagrad.primitives.joining import block_diagonal
 from numbagrad.primitives.pointwise import NUMBER, Pointwise, admit
+from numbagrad.primitives.triangle_indices import triangle_indices
 from numbagrad.primitives.views import Put, Window, broadcast_view, reshaped, windowed
 from numbagrad.primitives.writes import write
 
@@ -167,26 +166,23 @@ def triu(x: Tensor, diagonal: int = 0, name: str | None = None) -> Tensor:
     return _triangle(_upper, x, diagonal)
 
 
-def _triangle_indices(
-    keep: Pointwise, row: int, col: int | None, offset: int, dtype: Any
-) -> Tensor:
-    wanted, shape = as_index_dtype(dtype), as_shape([row, row if col is None else col])
-    kept: Tensor = nonzero(_triangle(keep, ones(shape, dtypes.bool_), offset))
-    return kept.T.astype(wanted).contiguous()
+def _triangle_indices(upper: bool, row: int, col: int | None, offset: int, dtype: Any) -> Tensor:
+    wanted, (rows, columns) = as_index_dtype(dtype), as_shape([row, row if col is None else col])
+    return triangle_indices(device_at(), wanted, rows, columns, as_int("offset", offset), upper)
 
 
-@op("tensor.creation", anomaly=MOVES)
+@op("tensor.creation", anomaly=MOVES, replays=True)
 def tril_indices(row: int, col: int | None, offset: int = 0, dtype: DTypeLike = "int64") -> Tensor:
     """The rows and the columns, as ``[2, count]``, that ``tril`` keeps of a matrix of this size."""
-    return _triangle_indices(_lower, row, col, offset, dtype)
+    return _triangle_indices(False, row, col, offset, dtype)
 
 
-@op("tensor.creation", anomaly=MOVES)
+@op("tensor.creation", anomaly=MOVES, replays=True)
 def triu_indices(
     row: int, col: int | None = None, offset: int = 0, dtype: DTypeLike = "int64"
 ) -> Tensor:
     """The rows and the columns, as ``[2, count]``, that ``triu`` keeps of a matrix of this size."""
-    return _triangle_indices(_upper, row, col, offset, dtype)
+    return _triangle_indices(True, row, col, offset, dtype)
 
 
 @op("tensor.manipulation", anomaly=MOVES, replays=True)

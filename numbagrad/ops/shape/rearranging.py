@@ -40,6 +40,7 @@ from numbagrad.primitives.resampling import MAX_TAPS, flipped, resampler
 from numbagrad.primitives.rows import Axes, add_rows, take_rows
 from numbagrad.primitives.slicing import along
 from numbagrad.primitives.transfer import operand_on
+from numbagrad.primitives.triangle_indices import triangle_indices
 from numbagrad.primitives.views import broadcast_view, in_shape, reshaped
 
 
@@ -223,6 +224,10 @@ def combinations(
         raise ValueError(f"expected a vector and r >= 0, got shape {x.shape} and r={width}")
     if not width:
         return x[:0].clone()
+    if width == 2:
+        device, offset = x._layout.device, int(not with_replacement)
+        pairs = triangle_indices(device, int64, x.size, x.size, offset, upper=True)
+        return take_rows(x, pairs.T.contiguous())
     pool = x.size + (width - 1) * bool(with_replacement)
     if min(width, pool - width) > 32:
         raise MemoryError(f"there are too many ways to choose {width} of {x.size}")

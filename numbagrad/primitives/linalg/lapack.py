@@ -35,6 +35,14 @@ def _blas_libraries() -> Any:
     return threadpoolctl.ThreadpoolController().select(user_api="blas").lib_controllers
 
 
+def _release_control() -> None:
+    """Newer threadpoolctl obeys only the first thread that sets OpenBLAS's count, until this."""
+    for library in _blas_libraries():
+        if hasattr(library, "clear_controlling_thread"):
+            library.clear_controlling_thread(force=True)
+            return
+
+
 def check_finite(array: Array) -> None:
     if np.count_nonzero(np.isfinite(array)) < array.size:
         raise ValueError("the matrix holds nan or inf")
@@ -67,6 +75,7 @@ class HostOp(Op):
             # threadpoolctl's own block describes each library anew, which outlasts a small op.
             counts = [(library, library.get_num_threads()) for library in _blas_libraries()]
             try:
+                _release_control()
                 for library, _ in counts:
                     library.set_num_threads(1)
                 result = self.compute(*arrays)
@@ -75,6 +84,7 @@ class HostOp(Op):
             finally:
                 for library, count in counts:
                     library.set_num_threads(count)
+                _release_control()
         return result if isinstance(result, tuple) else (result,)
 
 

@@ -19,6 +19,7 @@ from numbagrad.primitives.linalg.matrices import (
     conjugated,
     diagonals,
     leading_columns,
+    times_adjoint,
     transposed,
     zeros_of,
 )
@@ -34,6 +35,11 @@ _OBLONG = 1024  # elements
 def _over_gaps(x: Tensor, values: Tensor) -> Tensor:
     """``x[i, j] / (values[j] - values[i])``, with 0 on the diagonal."""
     return _over(x.tril(-1) + x.triu(1), values.unsqueeze(-2) - values.unsqueeze(-1))
+
+
+def _scaled(vectors: Tensor, values: Tensor) -> Tensor:
+    """``vectors @ diag(values)``"""
+    return vectors * (values.unsqueeze(-2) if len(values._layout.shape) > 1 else values)
 
 
 def _skew(x: Tensor) -> Tensor:
@@ -83,7 +89,9 @@ class Svd(_Spectrum):
     def backward(
         self, grad: dict[int, Tensor], wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
     ) -> Grads:
-        s, k = saved[2], saved[2].shape[-1]
+        s, k = saved[2], saved[2]._layout.shape[-1]
+        if grad.keys() == {1} and not self.full:
+            return (product(_scaled(saved[1], grad[1]), saved[3]),)
         u, v, by_column = saved[1][..., :k], adjoint(saved[3][..., :k, :]), s.unsqueeze(-2)
         for_u = leading_columns(grad[0], k) if 0 in grad else zeros_of(u)
         for_v = leading_columns(adjoint(grad[2]), k) if 2 in grad else zeros_of(v)
@@ -132,7 +140,7 @@ class SingularValues(_Values):
         self, grad: Tensor, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
     ) -> Grads:
         u, _, vh = Svd(False)(saved[0])
-        return ((u * grad.unsqueeze(-2)) @ vh,)
+        return (product(_scaled(u, grad), vh),)
 
 
 class Eigh(_Spectrum):
@@ -145,9 +153,10 @@ class Eigh(_Spectrum):
         self, grad: dict[int, Tensor], wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
     ) -> Grads:
         values, vectors = saved[1], saved[2]
+        if 1 not in grad:
+            return (times_adjoint(_scaled(vectors, grad[0]), vectors),)
         middle = grad[0].diag_embed() if 0 in grad else zeros_of(vectors)
-        if 1 in grad:
-            middle = middle + _over_gaps(_skew(adjoint(vectors) @ grad[1]) * 0.5, values)
+        middle = middle + _over_gaps(_skew(adjoint(vectors) @ grad[1]) * 0.5, values)
         return (vectors @ middle @ adjoint(vectors),)
 
 
@@ -161,7 +170,7 @@ class HermitianValues(_Values):
         self, grad: Tensor, wanted: Wanted, saved: dict[int, Tensor], scalars: Scalars
     ) -> Grads:
         _, vectors = Eigh()(saved[0])
-        return ((vectors * grad.unsqueeze(-2)) @ adjoint(vectors),)
+        return (times_adjoint(_scaled(vectors, grad), vectors),)
 
 
 class Eig(_Spectrum):

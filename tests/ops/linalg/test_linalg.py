@@ -1,5 +1,7 @@
 """What the op table's small, well-conditioned matrices do not reach."""
 
+import concurrent.futures
+
 import numpy as np
 import pytest
 import scipy.linalg
@@ -32,7 +34,9 @@ def test_lapack_runs_on_one_thread_and_leaves_the_count_alone(monkeypatch):
     with threadpoolctl.threadpool_limits(2, "blas"):
         before = threads()
         linalg.svdvals(ng.eye(2))
-        assert (seen, threads()) == ([1] * len(before), before)
+        with concurrent.futures.ThreadPoolExecutor(1) as other:
+            other.submit(ng.linalg.svdvals, ng.eye(2)).result()
+        assert (seen, threads()) == ([1] * 2 * len(before), before)
 
 
 @pytest.mark.parametrize("upper", [True, False])
