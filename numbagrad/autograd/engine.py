@@ -53,7 +53,7 @@ class BackwardPass:
         self.heap: list[tuple[float, Node]] = []
         self.pending: dict[Node, Any] = {}
         self.shared: set[Node] = set()  # someone else may see their pending gradients
-        self.turns: dict[Node, float] | None = None
+        self.turns: dict[Node, float] = {}
         self.useful: set[Node] | None = None
         self.has_hooks = bool(hooked_nodes)
         if targets is not None:
@@ -75,7 +75,8 @@ class BackwardPass:
             self._walk()
 
     def _walk_and_end(self) -> None:
-        self.endings = endings = {}  # which hooks may leave
+        self.endings = {}  # which hooks may leave
+        endings = self.endings
         try:
             _outermost.set(self)
             self._walk()

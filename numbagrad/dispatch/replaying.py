@@ -7,7 +7,8 @@ and everything else has the same type and value.
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
 
 from numbagrad.backend.dtypes import DType
 from numbagrad.backend.memo import keep
@@ -35,6 +36,7 @@ _TRACKED = {False: object(), True: object()}  # by whether ops are recorded
 _KEYWORDS, _ABSENT = object(), object()
 
 Key = tuple[Any, ...]
+F = TypeVar("F", bound=Function)
 
 
 def replaying(name: str, general: Function) -> Function:
@@ -107,6 +109,11 @@ def replaying(name: str, general: Function) -> Function:
             raise
 
     return call
+
+
+def replayed(name: str) -> Callable[[F], F]:
+    """``replaying`` as a decorator, for a part of an op whose other parts read values."""
+    return lambda function: cast(F, replaying(name, function))
 
 
 def _defaults() -> tuple[object, ...]:

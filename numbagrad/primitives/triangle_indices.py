@@ -14,24 +14,23 @@ from numbagrad.backend.dtypes import DType, float64
 from numbagrad.backend.expr import Expr, cast, index, machine, where
 from numbagrad.backend.formula import Formula
 from numbagrad.backend.layout import Layout
-from numbagrad.core.tensor import Tensor
-from numbagrad.primitives.generating import generated
+from numbagrad.core.maps import plan_map
+from numbagrad.core.tensor import Tensor, allocate
+from numbagrad.dispatch.primitive import Op, Scalars, Tensors
+from numbagrad.dispatch.running import dispatch
 
 
 @functools.cache
-def _coordinate(dtype: DType, upper: bool) -> Formula:
+def _coordinates(dtype: DType, upper: bool) -> Formula:
     """In float64, which holds every count that fits in memory, and divides sooner than int64."""
 
-    def coordinate(
+    def coordinates(
         count: Expr, top: Expr, first: Expr, growing: Expr, rows: Expr, columns: Expr
-    ) -> Expr:
+    ) -> tuple[Expr, Expr]:
         def start(row: Expr) -> Expr:
             return row * first + row * (row - 1) / 2
 
-        place = cast(index, float64)
-        is_column = place >= count
-        place = where(is_column, place - count, place)
-        place = count - 1 - place if upper else place
+        place = count - 1 - cast(index, float64) if upper else cast(index, float64)
         half = first - 0.5
         row = machine("floor", maths.sqrt(half * half + 2 * place) - half)
         # The root may have been rounded across an integer.
@@ -39,10 +38,25 @@ def _coordinate(dtype: DType, upper: bool) -> Formula:
         rest = place - start(growing)
         lower = machine("floor", rest / columns)
         column = where(rest < 0, place - start(row), rest - lower * columns)
-        found = where(is_column, column, top + where(rest < 0, row, growing + lower))
-        return cast(where(is_column, columns, rows) - 1 - found if upper else found, dtype)
+        row = top + where(rest < 0, row, growing + lower)
+        if upper:
+            row, column = rows - 1 - row, columns - 1 - column
+        return cast(row, dtype), cast(column, dtype)
 
-    return Formula.trace(coordinate, [], [float64] * 6)
+    return Formula.trace(coordinates, [], [float64] * 6)
+
+
+class _Coordinates(Op):
+    name, moves = "generate", True
+
+    def __init__(self, upper: bool, output: Layout) -> None:
+        self.output, line = output, output.dense(output.shape[1:])
+        self.kernel = plan_map(_coordinates(output.dtype, upper), [line, line], [])
+
+    def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
+        result = allocate(self.output)
+        self.kernel(result._storage, 0, result._storage, self.output.nbytes // 2, *scalars)
+        return result
 
 
 def triangle_indices(
@@ -56,4 +70,5 @@ def triangle_indices(
     growing = min(max(columns - first, 0), rows - top)
     count = growing * first + growing * (growing - 1) // 2 + (rows - top - growing) * columns
     layout, numbers = Layout(device, dtype, (2, count)), (count, top, first, growing, rows, columns)
-    return generated(_coordinate(dtype, upper), layout, *map(float, numbers))
+    result: Tensor = dispatch(_Coordinates, (), upper, layout, scalars=[*map(float, numbers)])
+    return result

@@ -22,7 +22,7 @@ from numbagrad.primitives.index_checks import checked_index
 from numbagrad.primitives.inplace import by_copy
 from numbagrad.primitives.rows import Axes, put_rows, take_rows, true_positions
 from numbagrad.primitives.transfer import operand_on
-from numbagrad.primitives.views import broadcast_view
+from numbagrad.primitives.views import broadcast_view, in_shape
 
 
 def _integers(what: str, given: Tensor) -> Tensor:
@@ -102,7 +102,8 @@ def masked_scatter(x: Tensor, mask: Tensor, value: Tensor, name: str | None = No
     rows = true_positions(flags if flags._layout.shape == shape else broadcast_view(flags, shape))
     if (count := rows._layout.size) > value._layout.size:
         raise ValueError(f"the mask asks for {count} values, but there are {value.size}")
-    return put_rows(x, rows, flatten(value)[:count], _elements(x))
+    values = in_shape(value, (value._layout.size,))[:count]
+    return in_shape(put_rows(in_shape(x, (x._layout.size,)), rows, values), shape)
 
 
 @op(

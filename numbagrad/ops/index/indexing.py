@@ -23,7 +23,7 @@ from numbagrad.dispatch.interceptors import in_use
 from numbagrad.dispatch.nodes import record
 from numbagrad.dispatch.primitive import Op
 from numbagrad.dispatch.registry import op
-from numbagrad.dispatch.replaying import replaying
+from numbagrad.dispatch.replaying import replayed
 from numbagrad.dispatch.running import run
 from numbagrad.ops.math.logic import where
 from numbagrad.primitives.advanced_indexing import NUMBERS, as_index, assignable, select
@@ -77,7 +77,7 @@ def getitem(x: Tensor, index: Any) -> Tensor:
     return sliced(x, items) if basic else take_rows(*select(x, items))
 
 
-_replayed_getitem = replaying("getitem", getitem)
+_replayed_getitem = replayed("getitem")(getitem)
 
 
 # It spells out ``running.run``, since each frame adds a tenth to a small view.
@@ -104,7 +104,7 @@ def __getitem__(x: Tensor, index: Any) -> Tensor:
     except Exception as error:
         explain(error, "getitem")
         raise
-    return _replayed_getitem(x, index)  # type: ignore[no-any-return]
+    return _replayed_getitem(x, index)
 
 
 @op(operator="setitem", writes=True, anomaly=MOVES)

@@ -9,6 +9,7 @@ from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.arguments import as_int
 from numbagrad.dispatch.keywords import INPUT, UNARY
 from numbagrad.dispatch.registry import op
+from numbagrad.dispatch.replaying import replayed
 from numbagrad.ops.linalg.norms import matrix_norm
 from numbagrad.ops.linalg.solving import inv
 from numbagrad.ops.math.logic import where
@@ -47,6 +48,7 @@ _four_terms = Pointwise(
 _COEFFICIENTS = [1 / math.factorial(power) for power in range(20)]
 
 
+@replayed("matrix_exp")
 def _taylor(x: Tensor) -> Tensor:
     """The first 20 terms of the exponential, in 7 products (Paterson and Stockmeyer)."""
     square = x @ x

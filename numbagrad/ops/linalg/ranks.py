@@ -16,6 +16,7 @@ from numbagrad.core.tensor import Tensor
 from numbagrad.dispatch.arguments import as_int, as_real, check_broadcasts_to, one_of
 from numbagrad.dispatch.keywords import BINARY, UNARY
 from numbagrad.dispatch.registry import op
+from numbagrad.dispatch.replaying import replayed
 from numbagrad.ops.create.random import randn
 from numbagrad.ops.linalg.factoring import qr
 from numbagrad.ops.linalg.norms import vector_norm
@@ -89,6 +90,7 @@ def _by_svd(x: Tensor, cutoff: float, noise: float, hermitian: bool) -> Tensor:
     return result
 
 
+@replayed("matrix_rank")
 def _count_above(values: Tensor, atol: float | Tensor, rtol: float | Tensor) -> Tensor:
     values = values.detach()
     threshold = (vector_norm(values, np.inf, -1) * rtol).maximum(atol)
