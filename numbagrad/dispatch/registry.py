@@ -37,6 +37,7 @@ class Options(TypedDict, total=False):
     pointwise: bool
     shortcut: Shortcut
     replays: bool
+    front: Callable[[Function], Function]
 
 
 def op(namespace: str | None = None, **options: Unpack[Options]) -> Callable[[F], F]:
@@ -53,6 +54,7 @@ def op(namespace: str | None = None, **options: Unpack[Options]) -> Callable[[F]
     - ``shortcut``: the plans that a plain call may run at once.
     - ``replays``: its primitives follow from its arguments alone, so a call that keeps coming may
       skip the body. Such an op reads no settings or other state, and gives no warnings.
+    - ``front``: given the public function, makes one with a quicker way for its usual calls.
     """
     if unknown := options.keys() - Options.__optional_keys__:
         raise TypeError(f"op: there is no option {min(unknown)!r}")
@@ -74,7 +76,8 @@ def op(namespace: str | None = None, **options: Unpack[Options]) -> Callable[[F]
             Definition(each, name, body, namespace, methods is True or each in methods, *rest, body)
             for each in (name, *[f"{name}_"] * ("inplace" in options), *options.get("aliases", ()))
         )
-        _add(first, _public(first), body.__doc__)
+        public = _public(first)
+        _add(first, options["front"](public) if "front" in options else public, body.__doc__)
         for each in others:
             if each.name.endswith("_"):
                 _add_in_place(each, first, options["inplace"])

@@ -18,12 +18,12 @@ from numbagrad.core.maps import fill_where
 from numbagrad.core.tensor import Ints, Tensor, method
 from numbagrad.dispatch.arguments import as_axes, as_ints, as_number, check_no_tracked_items
 from numbagrad.dispatch.classes import AS_GIVEN, MOVES
+from numbagrad.dispatch.definition import Function
 from numbagrad.dispatch.grad_mode import is_recording
 from numbagrad.dispatch.interceptors import in_use
 from numbagrad.dispatch.nodes import record
 from numbagrad.dispatch.primitive import Op
 from numbagrad.dispatch.registry import op
-from numbagrad.dispatch.replaying import replayed
 from numbagrad.dispatch.running import run
 from numbagrad.ops.math.logic import where
 from numbagrad.primitives.advanced_indexing import NUMBERS, as_index, assignable, select
@@ -67,7 +67,38 @@ def _item(given: Any, x: Tensor) -> Any:
     return operator.index(given) if single else as_index(given, x)
 
 
-@op(operator="getitem", autocast=AS_GIVEN, anomaly=MOVES)
+def _quick_views(general: Function) -> Function:
+    """It spells out ``running.run``, since each frame adds a tenth to a small view."""
+
+    def call(x: Tensor, *given: Any) -> Any:
+        if in_use or len(given) != 1:
+            return general(x, *given)
+        (index,) = given
+        plan: Op | None
+        scalars: tuple[int, ...] = ()
+        try:
+            if type(index) is int and x._layout.shape:
+                plan, scalars = plan_position(0, x._layout), (index,)
+            elif type(index) is not Tensor:
+                plan = plan_plain_index(x._layout, index)
+            elif index._layout.dtype is bool_:  # how many it picks may differ in each call
+                return take_rows(*select(x, (as_index(index, x),)))
+            else:
+                plan = None
+            if plan is not None:
+                view = plan.forward((x,), scalars)
+                if x._edge is not None and is_recording():
+                    record(plan, (x,), scalars, view)
+                return view
+        except Exception as error:
+            explain(error, "getitem")
+            raise
+        return general(x, index)
+
+    return call
+
+
+@op(operator="getitem", autocast=AS_GIVEN, anomaly=MOVES, replays=True, front=_quick_views)
 def getitem(x: Tensor, index: Any) -> Tensor:
     if type(index) is int and x._layout.shape:
         return along(x, 0, index)
@@ -75,36 +106,6 @@ def getitem(x: Tensor, index: Any) -> Tensor:
         return run(plan, (x,))  # type: ignore[no-any-return]
     items, basic = _parse(index, x)
     return sliced(x, items) if basic else take_rows(*select(x, items))
-
-
-_replayed_getitem = replayed("getitem")(getitem)
-
-
-# It spells out ``running.run``, since each frame adds a tenth to a small view.
-@method()
-def __getitem__(x: Tensor, index: Any) -> Tensor:
-    if in_use:
-        return getitem(x, index)
-    plan: Op | None
-    scalars: tuple[int, ...] = ()
-    try:
-        if type(index) is int and x._layout.shape:
-            plan, scalars = plan_position(0, x._layout), (index,)
-        elif type(index) is not Tensor:
-            plan = plan_plain_index(x._layout, index)
-        elif index._layout.dtype is bool_:  # how many it picks may differ in each call
-            return take_rows(*select(x, (as_index(index, x),)))
-        else:
-            plan = None
-        if plan is not None:
-            view: Tensor = plan.forward((x,), scalars)
-            if x._edge is not None and is_recording():
-                record(plan, (x,), scalars, view)
-            return view
-    except Exception as error:
-        explain(error, "getitem")
-        raise
-    return _replayed_getitem(x, index)
 
 
 @op(operator="setitem", writes=True, anomaly=MOVES)
