@@ -113,7 +113,11 @@ def replaying(name: str, general: Function) -> Function:
 
 def replayed(name: str) -> Callable[[F], F]:
     """``replaying`` as a decorator, for a part of an op whose other parts read values."""
-    return lambda function: cast(F, replaying(name, function))
+
+    def declare(function: F) -> F:
+        return cast(F, replaying(name, function))
+
+    return declare
 
 
 def _defaults() -> tuple[object, ...]:
