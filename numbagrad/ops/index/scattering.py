@@ -51,8 +51,6 @@ def _values(given: Any, x: Tensor, shape: Shape) -> Tensor:
         # Only a write in place need care whether the two overlap.
         if layout.shape == shape and layout.device is target.device and type(x) is not Destination:
             return given
-    elif isinstance(given, NUMBERS):
-        return constant(x._layout.dense(()), as_number("the value", given))
     return assignable(given, x, shape)
 
 
@@ -166,7 +164,10 @@ def index_fill(
     x: Tensor, index: Tensor, axis: int, value: Scalar | Tensor, name: str | None = None
 ) -> Tensor:
     """``x`` with one value throughout the slices at the positions ``index`` on ``axis``."""
-    return _result(select_slices(x, index, axis), _values(value, x, ()), add=False)
+    selection = select_slices(x, index, axis)
+    if isinstance(value, NUMBERS):
+        value = constant(x._layout.dense(()), as_number("the value", value))
+    return _result(selection, _values(value, x, ()), add=False)
 
 
 @op(
