@@ -7,10 +7,12 @@ and everything else has the same type and value.
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
 
 from numbagrad.backend.dtypes import DType
 from numbagrad.backend.memo import keep
+from numbagrad.core.dtype import dtype_or_default
 from numbagrad.core.errors import explain
 from numbagrad.core.place import chosen_device
 from numbagrad.core.size import ElementCount, Size
@@ -34,6 +36,7 @@ _TRACKED = {False: object(), True: object()}  # by whether ops are recorded
 _KEYWORDS, _ABSENT = object(), object()
 
 Key = tuple[Any, ...]
+F = TypeVar("F", bound=Function)
 
 
 def replaying(name: str, general: Function) -> Function:
@@ -44,8 +47,11 @@ def replaying(name: str, general: Function) -> Function:
         args = args if x is _ABSENT else (x, *args)
         if key is None or in_use or not _is_frequent(name, key) or ON_RESULT & kwargs.keys():
             return general(*args, **kwargs)
+        before = _defaults()
         result, replay = taped(general, args, kwargs)
         keep(replays, key, replay or ())
+        if _defaults() != before:  # another thread has changed them meanwhile
+            replays.pop(key, None)
         return result
 
     # All the way to a replay is spelt out here, since each frame adds a tenth to a small op.
@@ -73,6 +79,12 @@ def replaying(name: str, general: Function) -> Function:
                         items.append(item._layout)
                         if item._edge is not None:
                             items.append(_TRACKED[is_recording()])
+                    elif item is None or item is Ellipsis:
+                        items.append(item)
+                    elif type(item) is slice and _BARE.issuperset(
+                        map(type, bounds := (item.start, item.stop, item.step))
+                    ):
+                        items.append(bounds)
                     else:
                         return in_full(None, x, args, kwargs)
                 key += (tuple(items),)
@@ -97,6 +109,19 @@ def replaying(name: str, general: Function) -> Function:
             raise
 
     return call
+
+
+def replayed(name: str) -> Callable[[F], F]:
+    """``replaying`` as a decorator, for a part of an op whose other parts read values."""
+
+    def declare(function: F) -> F:
+        return cast(F, replaying(name, function))
+
+    return declare
+
+
+def _defaults() -> tuple[object, ...]:
+    return dtype_or_default(None), chosen_device()
 
 
 def _is_frequent(name: str, key: Key) -> bool:

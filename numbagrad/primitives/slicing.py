@@ -82,13 +82,15 @@ def window_of(layout: Layout, index: Sequence[Any]) -> Window:
     return Window(layout, part, start * layout.dtype.itemsize if part.size else 0)
 
 
-class _Slice(Op):
+class Slice(Op):
+    """A view by picks, or by a basic index."""
+
     name, moves = "slice", True
     takes_partial = True
 
     def __init__(self, index: Sequence[Any], x: Layout) -> None:
-        self.index, self.input = index, x
-        _, self.part, self.shift = window_of(x, index)
+        self.index, self.window = index, window_of(x, index)
+        self.input, self.part, self.shift = self.window
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> Tensor:
         return view_of(inputs[0], self.part, self.shift)
@@ -97,17 +99,21 @@ class _Slice(Op):
         return (view_gradient(grad, self.input.dense(), self._find),)
 
     def _find(self, x: Layout) -> Window:
-        return Window(x, self.part, self.shift) if x is self.input else window_of(x, self.index)
+        return self.window if x is self.input else window_of(x, self.index)
 
 
 def sliced(x: Tensor, index: Sequence[Any]) -> Tensor:
     """A view by picks, or by a basic index."""
-    result: Tensor = run(_Slice(index, x._layout), (x,))
+    result: Tensor = run(Slice(index, x._layout), (x,))
     return result
 
 
 def plan_plain_index(x: Layout, index: Any) -> Op | None:
     """The plan of ``x[index]``, if that has only Python's own ints, slices, None and Ellipsis."""
+    if type(index) is slice:
+        start, stop, step = bounds = index.start, index.stop, index.step
+        is_plain = type(start) in _PLAIN and type(stop) in _PLAIN and type(step) in _PLAIN
+        return _recent_slice(x, bounds) if is_plain else None
     items = []
     for item in index if type(index) is tuple else (index,):
         if type(item) is slice:
@@ -122,9 +128,9 @@ def plan_plain_index(x: Layout, index: Any) -> Op | None:
 
 # Outside the budget for plans, which a loop over many positions would spend.
 @functools.lru_cache(PLAN_LIMIT)
-def _recent_slice(x: Layout, *items: Any) -> _Slice:
+def _recent_slice(x: Layout, *items: Any) -> Slice:
     """A slice is given by its bounds, since it cannot be hashed."""
-    return _Slice([slice(*item) if type(item) is tuple else item for item in items], x)
+    return Slice([slice(*item) if type(item) is tuple else item for item in items], x)
 
 
 def cross_section(x: Layout, axis: int) -> tuple[Layout, int]:

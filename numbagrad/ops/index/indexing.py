@@ -11,25 +11,33 @@ import numpy as np
 
 from numbagrad.backend.dtypes import bool_
 from numbagrad.backend.layout import Shape
+from numbagrad.core.errors import explain
 from numbagrad.core.exposure import may_overlap
 from numbagrad.core.host import integer_of
 from numbagrad.core.maps import fill_where
 from numbagrad.core.tensor import Ints, Tensor, method
 from numbagrad.dispatch.arguments import as_axes, as_ints, as_number, check_no_tracked_items
 from numbagrad.dispatch.classes import AS_GIVEN, MOVES
+from numbagrad.dispatch.definition import Function
+from numbagrad.dispatch.grad_mode import is_recording
+from numbagrad.dispatch.interceptors import in_use
+from numbagrad.dispatch.nodes import record
+from numbagrad.dispatch.primitive import Op
 from numbagrad.dispatch.registry import op
 from numbagrad.dispatch.running import run
 from numbagrad.ops.math.logic import where
 from numbagrad.primitives.advanced_indexing import NUMBERS, as_index, assignable, select
 from numbagrad.primitives.row_writes import write_rows
 from numbagrad.primitives.rows import take_rows
-from numbagrad.primitives.slicing import along, plan_plain_index, plan_position, sliced
-from numbagrad.primitives.views import reshaped
+from numbagrad.primitives.slicing import along, plan_plain_index, plan_position, sliced, window_of
+from numbagrad.primitives.views import Put, reshaped
 from numbagrad.primitives.writes import is_unwatched, write
 
 
 def _parse(index: Any, x: Tensor) -> tuple[Sequence[Any], bool]:
     """The items of an index, each basic or a tensor, and whether all are basic."""
+    if type(index) is Tensor and index._layout.shape:
+        return (as_index(index, x),), False
     items, basic = [], True
     for given in index if isinstance(index, tuple) else (index,):
         items.append(item := _item(given, x))
@@ -59,10 +67,41 @@ def _item(given: Any, x: Tensor) -> Any:
     return operator.index(given) if single else as_index(given, x)
 
 
-@op(operator="getitem", autocast=AS_GIVEN, anomaly=MOVES)
+def _quick_views(general: Function) -> Function:
+    """It spells out ``running.run``, since each frame adds a tenth to a small view."""
+
+    def call(x: Tensor, *given: Any) -> Any:
+        if in_use or len(given) != 1:
+            return general(x, *given)
+        (index,) = given
+        plan: Op | None
+        scalars: tuple[int, ...] = ()
+        try:
+            if type(index) is int and x._layout.shape:
+                plan, scalars = plan_position(0, x._layout), (index,)
+            elif type(index) is not Tensor:
+                plan = plan_plain_index(x._layout, index)
+            elif index._layout.dtype is bool_:  # how many it picks may differ in each call
+                return take_rows(*select(x, (as_index(index, x),)))
+            else:
+                plan = None
+            if plan is not None:
+                view = plan.forward((x,), scalars)
+                if x._edge is not None and is_recording():
+                    record(plan, (x,), scalars, view)
+                return view
+        except Exception as error:
+            explain(error, "getitem")
+            raise
+        return general(x, index)
+
+    return call
+
+
+@op(operator="getitem", autocast=AS_GIVEN, anomaly=MOVES, replays=True, front=_quick_views)
 def getitem(x: Tensor, index: Any) -> Tensor:
     if type(index) is int and x._layout.shape:
-        return run(plan_position(0, x._layout), (x,), (index,))  # type: ignore[no-any-return]
+        return along(x, 0, index)
     if plan := plan_plain_index(x._layout, index):
         return run(plan, (x,))  # type: ignore[no-any-return]
     items, basic = _parse(index, x)
@@ -71,11 +110,12 @@ def getitem(x: Tensor, index: Any) -> Tensor:
 
 @op(operator="setitem", writes=True, anomaly=MOVES)
 def setitem(x: Tensor, index: Any, value: Any) -> None:
+    # These views are not recorded, since a write gives its node to their base.
     if type(index) is int and x._layout.shape:
-        _assign(along(x, 0, index), value)
+        _assign(plan_position(0, x._layout).forward((x,), (index,)), value)
         return
-    if plan := plan_plain_index(x._layout, index):
-        _assign(run(plan, (x,)), value)
+    if type(index) is not Tensor and (plan := plan_plain_index(x._layout, index)):
+        _assign(plan.forward((x,), ()), value)
         return
     items, basic = _parse(index, x)
     if basic:
@@ -87,7 +127,8 @@ def setitem(x: Tensor, index: Any, value: Any) -> None:
         _assign_where(x, items[0], value)
     else:
         selection = select(x, items)
-        write_rows(selection, _assignable(value, x, selection.shape))
+        shape = () if type(value) is float or type(value) is int else selection.shape
+        write_rows(selection, _assignable(value, x, shape))
 
 
 def _assignable(value: Any, x: Tensor, shape: Shape) -> Tensor:
@@ -96,11 +137,19 @@ def _assignable(value: Any, x: Tensor, shape: Shape) -> Tensor:
     return assignable(value, x, shape)
 
 
+def replaced(x: Tensor, picks: Sequence[Any], value: Any) -> Tensor:
+    """A copy of ``x`` with ``value`` at these picks, or at a basic index."""
+    window = window_of(x._layout.dense(), picks)
+    inputs = x, _assignable(value, x, window.part.shape)
+    result: Tensor = run(Put(window, keeps=True, writes=True), inputs)
+    return result
+
+
 def _assign(part: Tensor, value: Any) -> None:
     if type(value) is Tensor and value._layout is part._layout:
         write(part, value)
     elif isinstance(value, NUMBERS):
-        write(part, as_number("the value", value))
+        write(part, value if type(value) is float else as_number("the value", value))
     else:
         write(part, _assignable(value, part, part._layout.shape))
 
@@ -124,11 +173,7 @@ def __iter__(x: Tensor) -> Iterator[Tensor]:
     return (along(x, 0, position) for position in range(len(x)))
 
 
-@op("tensor.manipulation", method=True, autocast=AS_GIVEN, anomaly=MOVES, replays=True)
-def strided_slice(
-    x: Tensor, axes: Ints, starts: Ints, ends: Ints, strides: Ints, name: str | None = None
-) -> Tensor:
-    """A view of ``start:end:stride`` on each of ``axes``, by Python's rules for slices."""
+def strided_picks(x: Tensor, axes: Ints, starts: Ints, ends: Ints, strides: Ints) -> list[range]:
     if not x._layout.shape:
         raise ValueError("a 0-d tensor has no axis to be sliced")
     chosen, picks = as_axes(axes, x.ndim), [*map(range, x._layout.shape)]
@@ -138,7 +183,15 @@ def strided_slice(
             raise ValueError(f"{what} must have an entry for each of {len(chosen)} axes: {given}")
     for axis, start, end, stride in zip(chosen, *bounds, strict=True):
         picks[axis] = picks[axis][start:end:stride]
-    return sliced(x, picks)
+    return picks
+
+
+@op("tensor.manipulation", method=True, autocast=AS_GIVEN, anomaly=MOVES, replays=True)
+def strided_slice(
+    x: Tensor, axes: Ints, starts: Ints, ends: Ints, strides: Ints, name: str | None = None
+) -> Tensor:
+    """A view of ``start:end:stride`` on each of ``axes``, by Python's rules for slices."""
+    return sliced(x, strided_picks(x, axes, starts, ends, strides))
 
 
 @op("tensor.manipulation", method=True, autocast=AS_GIVEN, anomaly=MOVES, replays=True)
