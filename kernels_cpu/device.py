@@ -43,6 +43,7 @@ _ARITHMETIC = re.compile("sse4|avx|fma|f16c|neon|sve|fullfp16|bf16")
 class CpuDevice(Device):
     """A storage's buffer is any object with Python's buffer protocol."""
 
+    in_host_memory = True
     max_threads = abi.MAX_THREADS
     get_num_threads = staticmethod(threads.get_count)
     set_num_threads = staticmethod(threads.set_count)

@@ -84,6 +84,7 @@ class Device(abc.ABC):
     """One place where tensors live and kernels run. No plan is asked for an empty operand."""
 
     stream: int | None = None  # where kernels are queued, as DLPack numbers streams
+    in_host_memory = False  # a storage's buffer is a Python buffer, and current after each launch
 
     def __init__(self, kind: str, index: int | None = None) -> None:
         self.kind = kind

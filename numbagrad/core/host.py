@@ -136,7 +136,7 @@ def from_host(data: Any, dtype: DType | None, device: Device) -> Tensor:
         own = _BY_NUMPY.get(data.dtype)
         if own is not None and dtype in (None, own):
             return _uploaded(data, Layout(device, own, data.shape))
-    elif device.kind == "cpu" and not seam.watchers:
+    elif device.in_host_memory and not seam.watchers:
         packed = _packed(data, dtype, device)
         if packed is not None:
             return packed
@@ -192,7 +192,7 @@ def on_host(name: str, compute: Callable[..., Sequence[Any]], *inputs: Tensor) -
 
 def _download(x: Tensor, dtype: np.dtype[Any]) -> NDArray[Any]:
     layout = x._layout
-    if layout.contiguous and layout.size and layout.device.kind == "cpu" and not seam.watchers:
+    if layout.contiguous and layout.size and layout.device.in_host_memory and not seam.watchers:
         return np.ndarray(layout.shape, dtype, x._storage.buffer, x._offset).copy()
     array = np.empty(layout.shape, dtype)
     if array.size:
@@ -226,7 +226,7 @@ def tolist(x: Tensor) -> Any:
 def _lister(layout: Layout) -> Callable[[Any, int], Any] | None:
     """What reads the elements where they lie, from a buffer and an offset."""
     shape, code = layout.shape, _CODES.get(layout.dtype)
-    if not (code and layout.size and layout.contiguous and layout.device.kind == "cpu"):
+    if not (code and layout.size and layout.contiguous and layout.device.in_host_memory):
         return None
     if len(shape) == 1 and layout.size <= _FEW_NUMBERS:
         unpack = struct.Struct(f"{layout.size}{code}").unpack_from
@@ -248,7 +248,7 @@ def quick_item(general: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(general)
     def read(x: Tensor, *position: int) -> Any:
         layout = x._layout
-        if layout.size == 1 and layout.device.kind == "cpu" and not (position or seam.watchers):
+        if layout.size == 1 and layout.device.in_host_memory and not (position or seam.watchers):
             unpack = _READERS.get(layout.dtype)
             if unpack is not None:
                 return unpack(x._storage.buffer, x._offset)[0]

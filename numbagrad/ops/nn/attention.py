@@ -95,8 +95,8 @@ def _guarded(
     """``attend``, on ``[batch, length, heads, dim]`` unless ``heads_first``."""
     check_operands(query, key, value, mask, heads_first)
     settings = mask, dropout_scalars(p) if p else None, diagonal, scale
-    # A GPU would have to be waited for to tell whether hidden keys did harm.
-    if mask is None or value._layout.device.kind == "cpu":
+    # Another device would have to be waited for to tell whether hidden keys did harm.
+    if mask is None or value._layout.device.in_host_memory:
         result = _attend(heads_first, query, key, value, *settings)
         if mask is None or all_within(result, -math.inf, math.inf):
             return result
