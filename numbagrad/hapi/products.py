@@ -34,8 +34,8 @@ def _multiply_adds(op: Any, inputs: list[Tensor], result: Any) -> int:
     if op.name == "matmul":
         return int(result.size) * inputs[0].shape[-2 if op.flip_x else -1]
     if op.name == "attention":
-        query, key, value = (x.shape for x in inputs[:3])  # [batch, heads, length, dim]
-        return math.prod(query[:3]) * key[2] * (query[3] + value[3])
+        query, key, value = (x.shape for x in op.attention.inputs[:3])
+        return int(math.prod(query[:3]) * key[1] * (query[3] + value[3]))
     return int(inputs[0].size) if op.name == "dot" else 0
 
 

@@ -51,7 +51,7 @@ RECIPES = {
     "column sum": reduction(SUM, float32, False),
     "half column sum": reduction(SUM, float16, False),
     "row maximum": reduction(MAXIMUM, float32, True),
-    "cross entropy": sweep_recipe(cross_entropy._forward(float32, int32)),
+    "cross entropy": sweep_recipe(cross_entropy._forward(False, float32, int32)),
     "norm gradient": sweep_recipe(norm_sweeps.backward(BATCH_NORM, True, *[float32] * 5)),
     "matmul": matmul_recipe(float32, True),
     "complex matmul": matmul_recipe(complex128, True),
