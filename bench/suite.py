@@ -42,7 +42,7 @@ def cpu_groups(shrink: int = 1) -> list[Group]:
     inference = [Generation(*sizes) for sizes in texts]
     return [
         Group("zoo", _zoo(shrink), [Speedup(1.1, geometric_mean=1.6)], 0.2, most_rounds=5),
-        Group("survey", survey.cases(), survey_targets, 0.01, most_rounds=3),
+        Group("survey", survey.cases(), survey_targets, 0.03, most_rounds=3),
         Group(
             "bfloat16", _bfloat16(shrink), [Speedup(0.95, geometric_mean=1.2)], 0.1, most_rounds=5
         ),

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 _BATCHES_PER_TURN = 8
+_WAKING = 0.015  # seconds in which a woken thread may still share a core with its caller
 # The system charges other threads' time at its ticks, which can be 10 ms apart.
 _IDLE_WINDOW = 0.012
 _IDLE_PATIENCE = 5.0
@@ -37,9 +38,11 @@ def take_turn(
 
     # Finding the batch size also wakes the threads and warms the caches.
     synchronize()
-    count, span = 1, seconds / _BATCHES_PER_TURN
+    count, span, awake = 1, seconds / _BATCHES_PER_TURN, time.perf_counter() + _WAKING
     while (elapsed := batch(count)) < span:
         count = math.ceil(count * min(1.2 * span / elapsed, 10))
+    while time.perf_counter() < awake:
+        batch(count)
 
     samples: list[float] = []
     end = time.perf_counter() + seconds
