@@ -28,13 +28,13 @@ def _as_rows(x: Layout) -> Layout | None:
     return x.strided((*sizes, x.shape[-1]), (*strides, x.strides[-1])) if len(sizes) == 1 else None
 
 
-def _folded_axes(operand: Shape, batch: Shape, depth: int) -> tuple[int, ...]:
+def _folded_axes(operand: Shape, batch: Shape, factors: int) -> tuple[int, ...]:
     """The batch axes that repeat an operand, if a gradient for each sample would be large.
 
-    The two factors of that gradient have ``depth`` elements for each of its rows and its columns.
+    ``factors`` counts the elements of that gradient's two factors, without their own repeats.
     """
     *own, rows, columns = (1,) * (len(batch) + 2 - len(operand)) + operand
-    if rows * columns <= (rows + columns) * depth:
+    if math.prod(batch) * rows * columns <= factors:
         return ()
     return tuple(axis for axis, size in enumerate(batch) if size != own[axis])
 
@@ -86,7 +86,10 @@ class _Matmul(Op):
         if self.rows:
             a = self.rows
         elif batch:
-            self.folded = _folded_axes(a.shape, batch, columns), _folded_axes(b.shape, batch, rows)
+            self.folded = (
+                _folded_axes(a.shape, batch, self.output.size + b.size),
+                _folded_axes(b.shape, batch, self.output.size + a.size),
+            )
             a, b = (each.broadcast_to((*batch, *each.shape[-2:])) for each in (a, b))
         if a.shape[-1] and self.output.size:
             kernel = x.device.plan_matmul(x.dense((*a.shape[:-1], columns)), a, b, bias)

@@ -7,6 +7,7 @@ optional, so each has a composite too.
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 import operator
 from collections.abc import Callable, Hashable
@@ -34,6 +35,16 @@ MAX_TAPS = 64  # pixels that a mean adds one by one; a reduction is more accurat
 
 # A table with an entry for each element of a line takes time to plan, and memory.
 _SHORT_LINE, _LONG_LINE, _MANY_LINES, _MOST_ENTRIES = 1 << 12, 1 << 19, 64, 1 << 23
+_MOST_SWELLING = 4  # of what lies between two axes' passes, beside the larger of the two ends
+
+
+def _in_order(todo: list[tuple[int, Taps]]) -> list[tuple[int, Taps]]:
+    """As they are, unless an axis would grow much before another shrinks."""
+    ratios = (taps.new / taps.old for _, taps in todo)
+    sizes = [*itertools.accumulate(ratios, operator.mul)]
+    if max(sizes) <= _MOST_SWELLING * max(sizes[-1], 1):
+        return todo
+    return sorted(todo, key=lambda each: each[1].new / each[1].old)
 
 
 def _passes(x: Layout, todo: list[tuple[int, Taps]]) -> list[Callable[..., Tensor]] | None:
@@ -71,7 +82,7 @@ class _Resample(Op):
         self.moves = all(taps.moves for _, taps in todo)
         self.dtype: DType = x.dtype if self.moves else computed_in(x.dtype)
         self.staged = x.dense(dtype=self.dtype)
-        self.passes = _passes(self.staged, todo) or []
+        self.passes = _passes(self.staged, _in_order(todo)) or []
         if len(self.passes) == 1 and self.staged is x:
             self.forward = self.passes[0]  # type: ignore[method-assign]
         return self if self.passes else None
@@ -100,6 +111,17 @@ def _opposite(name: str, rules: Rules, shape: tuple[int, ...], transposed: bool,
     return op
 
 
+def _narrow_inner(shape: tuple[int, ...], rules: Rules, axis: int) -> int:
+    """The most elements behind an axis in a pass that finds them narrow; 0 if none can.
+
+    Each later axis may have its old size by then, or its new one, in the op or in its gradient.
+    """
+    news = {at: new for at, new, _, _ in rules}
+    sizes = [{old, news.get(at, old)} for at, old in enumerate(shape) if at > axis]
+    inners = map(math.prod, itertools.product(*sizes))
+    return max((inner for inner in inners if inner < NARROW), default=0)
+
+
 @memoised
 def resampler(name: str, x: Layout, rules: Rules, moves: bool = False) -> Op | None:
     """The op, if the device has the kernel and the tables are worth making.
@@ -110,14 +132,14 @@ def resampler(name: str, x: Layout, rules: Rules, moves: bool = False) -> Op | N
     if not (x.size and rules and all(new for _, new, _, _ in rules)):
         return None
     most = min(max(x.size // _MANY_LINES, _SHORT_LINE), _LONG_LINE) if moves else _LONG_LINE
-    inners = [math.prod(x.shape[axis + 1 :]) for axis, *_ in rules]
+    inners = [_narrow_inner(x.shape, rules, axis) for axis, *_ in rules]
     for (axis, new, _, _), inner in zip(rules, inners, strict=True):
-        if max(x.shape[axis], new) * (inner if inner < NARROW else 1) > most:
+        if max(x.shape[axis], new) * max(inner, 1) > most:
             return None
     todo = _taps(rules, x.shape)
     for (_, taps), inner in zip(todo, inners, strict=True):
         idle = min(max(taps.old // taps.new, taps.new // taps.old), NARROW)  # lanes for each used
-        if inner < NARROW and len(taps.inputs) * inner * idle > _MOST_ENTRIES:
+        if len(taps.inputs) * inner * idle > _MOST_ENTRIES:
             return None
     return _Resample(name, rules, x.shape, False).plan(x, todo)
 
