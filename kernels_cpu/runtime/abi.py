@@ -89,26 +89,3 @@ class ReduceJob(NamedTuple):
     inner: int
     block: int  # of the inner axis
     divisor: int  # of a mean
-
-
-TILE_ROWS = 6
-DEPTH_BLOCK = 256  # fixes the order of a matmul's sums
-MAX_BLOCK_BYTES = 1024  # of a row of B in one task, so that the packed block stays in L2
-
-
-class MatmulJob(NamedTuple):
-    """Followed by the size and the strides of A and B for each batch axis, innermost first."""
-
-    rows: int
-    columns: int
-    depth: int
-    a_row: int
-    a_depth: int
-    b_depth: int
-    b_column: int
-    has_bias: int
-    axes: int
-    batches: int
-    task_batches: int
-    task_rows: int
-    task_columns: int

@@ -53,11 +53,6 @@ def plan_total(parts: Layout) -> Kernel:
     return parts.device.plan_reduce(as_is, SUM, total, [parts], [0])
 
 
-def with_parts_added(kernel: Kernel, parts: Layout) -> Kernel:
-    """``kernel`` writes ``parts``, whose total over the first axis is the output."""
-    return chained(kernel, parts, plan_total(parts))
-
-
 # Plans one pass over inputs of shape [outer, length, inner]. With the given output it must finish
 # the reduction; with None, or if it cannot, it leaves totals of shape [outer, segments, inner].
 PassPlanner = Callable[[Formula, Reducer, Layout | None, list[Layout], int], tuple[Kernel, Layout]]
