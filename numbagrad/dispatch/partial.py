@@ -12,6 +12,7 @@ from typing import Any, Protocol
 from numbagrad.backend.layout import Layout
 from numbagrad.core.maps import copy_of
 from numbagrad.core.tensor import Tensor
+from numbagrad.dispatch.grad_mode import is_recording
 from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.dispatch.running import run
 
@@ -49,6 +50,10 @@ class PartialGrad:
         if start is None:
             region, value = pieces[0]
             start, pieces = region.spread(value, self._layout), pieces[1:]
+            if pieces and not is_recording():
+                for region, value in pieces:
+                    region.add_into(start, value)
+                return start
         if not pieces:
             return start
         regions, values = zip(*pieces, strict=True)

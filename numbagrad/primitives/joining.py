@@ -13,13 +13,15 @@ from numbagrad.core.maps import copier, filled
 from numbagrad.core.tensor import Tensor, allocate
 from numbagrad.dispatch.arguments import as_axis
 from numbagrad.dispatch.launchers import parts_launcher, split_launcher
+from numbagrad.dispatch.partial import PartialGrad
 from numbagrad.dispatch.primitive import Grads, Op, Scalars, Tensors, Wanted
 from numbagrad.dispatch.running import dispatch
 from numbagrad.primitives.slicing import Pick, Slice, cross_section, window_of
-from numbagrad.primitives.views import view_of
+from numbagrad.primitives.views import view_gradient, view_of
 
 _LARGE_BYTES = 1 << 18  # smaller copies are sooner launched one by one than together
 _MANY_PARTS = 8  # for fewer, the launches are written out
+_PARTS_FOR_EACH = 8  # that has a gradient; with more, the others are not visited
 
 
 class _Parts(NamedTuple):
@@ -141,31 +143,47 @@ class _Cut(Op):
     moves = outlasts_passes = True
     join: type[_Concat | _Stack]
     axis: int
+    input: Layout
     parts: _Parts
+    picks: Sequence[Pick]  # of each part, on the axis
 
     def forward(self, inputs: Tensors, scalars: Scalars) -> tuple[Tensor, ...]:
         return tuple(map(view_of, itertools.repeat(inputs[0]), *self.parts))
 
     def backward(self, grad: Any, wanted: Wanted, saved: Any, scalars: Scalars) -> Grads:
         layouts = self.parts.layouts
+        if len(grad) * _PARTS_FOR_EACH <= len(layouts):  # or a pass for each would be quadratic
+            return (self._of_few(grad),)
         unused = {part for at, part in enumerate(layouts) if at not in grad}
         zeros = {part: filled(part.dense(), 0) for part in unused}
         grads = [grad[at] if at in grad else zeros[part] for at, part in enumerate(layouts)]
         return (dispatch(self.join, grads, self.axis),)
+
+    def _of_few(self, grads: dict[int, Tensor]) -> Tensor | PartialGrad:
+        whole, before = self.input.dense(), [slice(None)] * self.axis
+        pieces = []
+        for at, grad in grads.items():
+            find = functools.partial(window_of, index=[*before, self.picks[at]])
+            pieces += view_gradient(grad, whole, find).pieces
+        total = PartialGrad(whole, pieces)
+        return total if len(pieces) == 1 else total.dense()
 
 
 class _Blocks(_Cut):
     name, join = "slice", _Concat
 
     def __init__(self, axis: int, sizes: Shape, x: Layout) -> None:
-        self.axis, self.parts = axis, _blocks(x, axis, sizes)
+        self.axis, self.input, self.parts = axis, x, _blocks(x, axis, sizes)
+        edges = itertools.accumulate(sizes, initial=0)
+        self.picks = [*itertools.starmap(range, itertools.pairwise(edges))]
 
 
 class _Unbind(_Cut):
     name, join = "unbind", _Stack
 
     def __init__(self, axis: int, x: Layout) -> None:
-        self.axis, self.parts = axis, _cross_sections(x, axis)
+        self.axis, self.input, self.parts = axis, x, _cross_sections(x, axis)
+        self.picks = range(x.shape[axis])
 
 
 class _Split(_Blocks):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import numbagrad as ng
+from numbagrad.backend import seam
 from tests.autograd.support import Memory, check, const, leaf
 
 
@@ -43,3 +44,23 @@ def test_stacked_leaves_get_gradients_of_their_own(device):
     (ng.stack(parts) * const([[1], [2], [3]])).sum().backward()
     parts[0].grad.zero_()
     assert [x.grad.tolist() for x in parts] == [[0, 0], [2, 2], [3, 3]]
+
+
+def test_a_pass_through_one_part_does_not_visit_the_others():
+    x, steps = leaf(np.ones((200, 2))), []
+    rows = x.unbind()
+    with seam.watching(steps.append):
+        rows[7].sum().backward()
+    assert len(steps) < 10
+
+
+@pytest.mark.parametrize("used", [[5], [3, 17, 23]])
+@pytest.mark.parametrize("cut", [lambda x: x.unbind(1), lambda x: x.split(24, 1)])
+def test_a_few_of_many_parts_have_gradients_of_any_order(rng, cut, used):
+    array, chosen = rng.integers(1, 9, (24, 2)), np.isin(range(24), used)[:, None]
+    x = leaf(array)
+    parts = cut(x.T)
+    (first,) = ng.grad([parts[at] ** 3 for at in used], x, create_graph=True)
+    check(first, 3 * array**2 * chosen)
+    first.backward()
+    check(x.grad, 6 * array * chosen)
