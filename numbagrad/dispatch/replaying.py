@@ -60,8 +60,8 @@ def replaying(name: str, general: Function) -> Function:
         if type(x) is Tensor:
             key = (x._layout,) if x._edge is None else (x._layout, _TRACKED[is_recording()])
             tensors, rest = [x], args
-        else:
-            key, tensors, rest = (), [], args if x is _ABSENT else (x, *args)
+        else:  # the result may then be on the default device
+            key, tensors, rest = (chosen_device(),), [], args if x is _ABSENT else (x, *args)
         if kwargs:
             key += _KEYWORDS, tuple(kwargs)
             rest += tuple(kwargs.values())
@@ -97,8 +97,6 @@ def replaying(name: str, general: Function) -> Function:
                 key += kind, given._layout, given._edge is not None and _TRACKED[is_recording()]
             else:
                 return in_full(None, x, args, kwargs)
-        if not tensors:
-            key += (chosen_device(),)
         replay = replays.get(key)
         if not replay or in_use:
             return in_full(key if replay is None else None, x, args, kwargs)

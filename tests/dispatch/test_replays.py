@@ -283,3 +283,10 @@ def test_a_tape_holds_no_tensor():
     assert [reference() for reference in held] == [None, None]
     np.testing.assert_allclose(op.call(vector(-1, -1)).item(), 2)
     assert op.runs == 1
+
+
+def test_a_tensor_filled_from_a_tracked_one_follows_the_default_device(device):
+    value = ng.to_tensor(2.0, place="cpu", stop_gradient=False)
+    for place in ("cpu", "cpu", device, "cpu"):
+        ng.set_device(place)
+        assert ng.full([2], value).place == ng.to_tensor(0).place
