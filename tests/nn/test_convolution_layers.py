@@ -48,8 +48,9 @@ def test_a_layer_refuses_bad_settings_at_once(settings):
 
 def test_same_padding_warns_that_it_drops_the_dilation():
     x, weight = ng.rand([1, 1, 11]), ng.rand([1, 1, 3])
-    with pytest.warns(UserWarning, match="dilation"):
+    with pytest.warns(UserWarning, match="dilation") as caught:
         y = F.conv1d(x, weight, padding="same", dilation=2)
+    assert caught[0].filename == __file__
     assert y.tolist() == F.conv1d(x, weight, padding=1).tolist()
 
 

@@ -72,7 +72,7 @@ def _windows(
 ) -> Windows:
     """If ``transposed``, ``sizes`` counts the windows, and the image is the least that has them."""
     if padding == "SAME" and max(dilations) > 1:
-        warnings.warn('as in Paddle, padding="SAME" sets the dilation to 1', stacklevel=6)
+        warnings.warn('as in Paddle, padding="SAME" sets the dilation to 1', stacklevel=8)
         dilations = (1,) * len(sizes)
     pads = resolved_padding(padding, sizes, taps, strides)
     if not transposed:
