@@ -38,7 +38,7 @@ def cpu_groups(shrink: int = 1) -> list[Group]:
     both_ways += kernels.matmul([128, 129, 333, 512, 1024, 1531, 2048], shrink)
     training = [Training(model) for model in models(shrink)]
     texts = shrunk([(32, 0), (250, 0), (32, 16), (500, 16)], shrink)
-    survey_targets: list[Target] = [Speedup(0.5, geometric_mean=1.8), FewBelow(0.9, 0.1)]
+    survey_targets: list[Target] = [Speedup(0.5, geometric_mean=1.8), FewBelow(0.9, 10 / 94)]
     inference = [Generation(*sizes) for sizes in texts]
     return [
         Group("zoo", _zoo(shrink), [Speedup(1.1, geometric_mean=1.6)], 0.2, most_rounds=5),

@@ -94,7 +94,7 @@ class FewBelow:
         return sum(slow) <= self.share * len(slow) if slow else None
 
     def __str__(self) -> str:
-        return f"at most {self.share:.0%} of the cases under {self.speedup}x {FASTER_PEER}"
+        return f"at most {self.share:.1%} of the cases under {self.speedup}x {FASTER_PEER}"
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ class Kit:
         if not bias:
             options["bias" if self._is_torch else "bias_attr"] = False
         layer = getattr(self.nn, name)(*args, **options)
-        if self._is_torch and "2d" in name:
+        if self._is_torch and "2d" in name and args[0] > 1:  # one channel is quicker as it is
             layer.to(memory_format=self.lib.channels_last)
         self.layers.append(layer)
         return layer

@@ -190,7 +190,7 @@ def build_a(dtype: DType, pairs: bool, in_strips: bool, register: int) -> bytes:
 
 def build_copy(source: DType, target: DType, register: int) -> bytes:
     """Between two matrices of any strides, converting."""
-    lanes = register // dtypes.computed_in(source).itemsize
+    lanes = register // min(source.itemsize, target.itemsize)
 
     def copy(
         builder: Any,

@@ -15,9 +15,10 @@ from numbagrad.backend.dtypes import computed_in
 from numbagrad.backend.layout import Layout, Shape, byte_strides, ceil_div, merge_axes, round_up
 from numbagrad.backend.seam import Signature
 
-# What it costs to pack one element of B, and to fetch one of A, in multiply-adds.
-_PACK_COST, _FETCH_COST = 8, 4
+# What it costs to pack one element, and to fetch one of A where it lies, in multiply-adds.
+_PACK_COST, _FETCH_COST = 24, 12
 MULTIPLIES_PER_WORK = 2
+_LAG = 0.1  # of a task: threads never keep quite in step
 _NEAR_BYTES = 1 << 19
 
 
@@ -53,10 +54,12 @@ def plan_tiled_matmul(output: Layout, a: Layout, b: Layout, bias: Layout | None)
     if rounds and depth > DEPTH_BLOCK:
         tallest = abi.TOTALS_BYTES // (row_bytes + LINE) // TILE_ROWS * TILE_ROWS
     workers = min(threads.DEFAULT_COUNT, worthwhile)
-    block = _cut(batches, (rows, columns), (tallest, row_bytes // word), tile // word, workers)
+    (packed_row, packed_step, packed_strip), pack_a = _packed_a(a, pairs, steps)
+    costs = (_PACK_COST if pack_a else _FETCH_COST) << pairs, _PACK_COST << pairs
+    most = tallest, row_bytes // word
+    block = _cut(batches, (rows, columns), most, costs, tile // word, workers)
 
     panel_row = min(tile, round_up(columns * word, LINE))
-    (packed_row, packed_step, packed_strip), pack_a = _packed_a(a, pairs, steps)
     bias_row, bias_column = parts.bias_strides(bias, output)
     widens = bias is not None and (bias_row or bias_column != word or dtype is not wide)
     job = abi.TileJob(
@@ -105,7 +108,9 @@ def bind_tiles(job: abi.TileJob, stack: list[int], buffers: list[Layout], length
 
 
 @functools.lru_cache(1024)
-def _cut(batches: int, sizes: Shape, most: Shape, tile_columns: int, workers: int) -> Shape:
+def _cut(
+    batches: int, sizes: Shape, most: Shape, costs: Shape, tile_columns: int, workers: int
+) -> Shape:
     """The block of the output for one task that lets the last thread finish soonest."""
 
     def lengths(size: int, longest: int, multiple: int) -> list[tuple[int, int]]:
@@ -113,12 +118,11 @@ def _cut(batches: int, sizes: Shape, most: Shape, tile_columns: int, workers: in
         found = {-(-size // (n * multiple)) * multiple for n in range(fewest, fewest + choices)}
         return [(length, -(-size // length)) for length in found]
 
-    # Threads never keep quite in step, and the last task's length is what that costs.
     widths = lengths(sizes[1], most[1], tile_columns)
     return min(
         (
-            (-(-batches * down * across // workers) + 0.25)
-            * (height * (width + _FETCH_COST) + _PACK_COST * width),
+            (-(-batches * down * across // workers) + _LAG)
+            * (height * (width + costs[0]) + costs[1] * width),
             height,
             width,
         )

@@ -171,6 +171,9 @@ class OutputNode(Node):
 
 def record(op: Op, inputs: Tensors, scalars: Scalars, result: Any) -> None:
     """Join ``result``, a tensor or a tuple of them, to the graph of ``inputs``."""
+    is_tuple = type(result) is tuple
+    if not is_tuple and result._layout.dtype.kind < _FLOAT:
+        return
     node = OpNode()
     # The edges come first, since to read a stale view's records a node, which must be the older.
     count = len(inputs)
@@ -183,16 +186,14 @@ def record(op: Op, inputs: Tensors, scalars: Scalars, result: Any) -> None:
     else:
         node.edges = edges = [x._edge for x in inputs]
         wanted = tuple([edge is not None for edge in edges])
-    if type(result) is tuple:
+    if is_tuple:
         node.trace_id, node.has_outputs = next_trace_id(), True
         for position, output in enumerate(result):
             if output._layout.dtype.kind >= _FLOAT:
                 output._edge = OutputNode(node, position, output._layout)
-    elif result._layout.dtype.kind >= _FLOAT:
+    else:
         node.trace_id, node.layout = next_trace_id(), result._layout
         result._edge = node
-    else:
-        return
     node.op, node.wanted, node.scalars = op, wanted, scalars
     saved: list[tuple[Any, ...]] = []
     node.saved = saved
@@ -200,7 +201,7 @@ def record(op: Op, inputs: Tensors, scalars: Scalars, result: Any) -> None:
         if position < count:
             x = inputs[position]
         else:
-            x = result[position - count] if type(result) is tuple else result
+            x = result[position - count] if is_tuple else result
         storage, saver = x._storage, current_saver()
         if saver is None and not (exposed and is_exposed(storage)):
             storage.saved_at = version = storage.version

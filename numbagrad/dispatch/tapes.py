@@ -99,7 +99,8 @@ class _Tape(Interceptor):
             self.is_inside = False
         self.is_spoilt |= any(held.get(name) is not value for name, value in vars(op).items())
         self.is_spoilt |= any(x._storage in self.storages for x in tensors_in(held, 2))
-        forward = types.MethodType(run, op) if is_tracked and self.records else op.forward
+        is_tracked &= any(y._edge is not None for y in leaves(result))
+        forward = types.MethodType(run, op) if is_tracked else op.forward
         self.is_spoilt |= not {*map(id, inputs)}.isdisjoint(map(id, leaves(result)))
         self._append(forward, operands, scalars, result)
         return result
