@@ -130,10 +130,11 @@ def _plan_on_copies(
 def _with_more_channels(convolution: Convolution) -> Convolution:
     """A window that spans an axis sums along it as it does over the channels. If that axis is the
     longer, as an embedding's is in a text, the two change places, and fill the vectors better."""
-    _, windows, groups, image, weight, features, _ = convolution
+    wanted, windows, groups, image, weight, features, bias = convolution
     channels, last = image.shape[1], windows[-1]
     spans = last.count == 1 and last.taps == last.size and last.dilation == 1 and not last.before
-    if not spans or groups > 1 or last.size <= channels:
+    needs_channels = groups > 1 or (wanted is Role.IMAGE and bias is not None)
+    if not spans or needs_channels or last.size <= channels:
         return convolution
     rank = len(image.shape)
     swapped, moved = [0, rank - 1, *range(1, rank - 1)], [0, 1, rank - 1, *range(2, rank - 1)]

@@ -7,7 +7,13 @@ import numbagrad as ng
 from kernels_cpu.windows import blocks as window_blocks, jobs as window_jobs, plan as windows
 from numbagrad.backend import memo
 from numbagrad.nn import functional as F
-from tests.ops.windows import CONVOLUTIONS, POOLINGS, check_convolution, check_max_pool
+from tests.ops.windows import (
+    CONVOLUTIONS,
+    POOLINGS,
+    check_convolution,
+    check_max_pool,
+    conv_transpose,
+)
 
 TILED = {
     "3x3": ((9, 33, 13, 18), (50, 33, 3, 3), {"padding": 1}),
@@ -158,3 +164,10 @@ def test_bfloat16_has_the_same_bits_without_the_instruction_for_pairs(scales, mo
 def test_an_odd_channel_has_no_partner_that_could_turn_inf_into_nan():
     x = ng.full([1, 3, 4, 20], float("inf"), "bfloat16")
     assert F.conv2d(x, ng.ones([2, 3, 1, 1], "bfloat16")).isinf().all()
+
+
+@pytest.mark.parametrize("rows", [1, 5])
+def test_a_transpose_of_one_window_adds_each_channel_its_own_bias(rows, rng):
+    x, weight, bias = (rng.normal(size=shape) for shape in ([2, 4, rows, 1], [4, 2, 2, 7], [2]))
+    found = F.conv2d_transpose(*(ng.to_tensor(each, "float32") for each in (x, weight, bias)))
+    np.testing.assert_allclose(found.numpy(), conv_transpose(x, weight, bias), atol=1e-5)
