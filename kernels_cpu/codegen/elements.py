@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -16,21 +15,7 @@ from kernels_cpu.codegen.vectors import VectorEmitter
 from kernels_cpu.runtime.processor import converts_float16
 from numbagrad.backend.dtypes import DType, computed_in
 from numbagrad.backend.formula import conversion
-from numbagrad.backend.llvm import Value, scalar_type
-
-
-def either(builder: Any, test: Value, *ways: Callable[[], list[Value]]) -> list[Value]:
-    """The values that the first way emits if ``test`` holds, which is likely; else the second's."""
-    found = []
-    with builder.if_else(test, likely=True) as branches:
-        for branch, way in zip(branches, ways, strict=True):
-            with branch:
-                found.append((way(), builder.block))
-    merged = [builder.phi(value.type) for value in found[0][0]]
-    for values, block in found:
-        for phi, value in zip(merged, values, strict=True):
-            phi.add_incoming(value, block)
-    return merged
+from numbagrad.backend.llvm import Value, either, scalar_type
 
 
 def transposed_square(emitter: VectorEmitter, rows: list[Value]) -> list[Value]:
@@ -72,7 +57,11 @@ class Elements(RaggedEmitter):
 
         whole = holds(self.builder, count, ">=", self.lanes)
         return either(
-            self.builder, whole, lambda: read(None), lambda: read(self.first_lanes(count))
+            self.builder,
+            whole,
+            lambda: read(None),
+            lambda: read(self.first_lanes(count)),
+            likely=True,
         )
 
     def fetch(self, address: Value, stride: Value, count: Value) -> Value:
@@ -88,11 +77,17 @@ class Elements(RaggedEmitter):
                 holds(self.builder, stride, "==", 0), holds(self.builder, count, ">=", self.lanes)
             )
             return either(
-                self.builder, repeats, lambda: self.load(address, self.stored, True), gather
+                self.builder,
+                repeats,
+                lambda: self.load(address, self.stored, True),
+                gather,
+                likely=True,
             )
 
         together = holds(self.builder, stride, "==", self.size)
-        return either(self.builder, together, lambda: self.lines([address], count), apart)[0]
+        return either(
+            self.builder, together, lambda: self.lines([address], count), apart, likely=True
+        )[0]
 
     def put(self, address: Value, stride: Value, count: Value, raw: Value) -> None:
         builder = self.builder

@@ -17,7 +17,7 @@ from kernels_cpu.runtime import memory, threads
 from kernels_cpu.runtime.abi import SCRATCH_BYTES
 from kernels_cpu.runtime.launch import bind, stack_words, task_count
 from kernels_cpu.runtime.loader import kernel_address
-from kernels_cpu.runtime.processor import cpu_features
+from kernels_cpu.runtime.processor import register_bytes
 from numbagrad.backend import dtypes
 from numbagrad.backend.device import Kernel
 from numbagrad.backend.factoring import Factoring, Triangle
@@ -66,7 +66,7 @@ class _Plan:
         return largest <= _TINY or (largest <= abi.LEAF and 4 * self.stack[-1] >= lanes)
 
     def problem(self, routines: Sequence[str], **fields: int) -> Problem:
-        vector_bytes = 64 if "avx512f" in cpu_features() else 32
+        vector_bytes = register_bytes()
         for name in _ROUTINES:
             builder = "factoring.routines_jit", f"build_{name}"
             fields[name] = name in routines and kernel_address(*builder, self.dtype, vector_bytes)

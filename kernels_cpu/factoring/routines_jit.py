@@ -14,6 +14,7 @@ from numba import types
 from numba.core import cgutils
 
 from kernels_cpu.codegen.addresses import emit_prefetch, moved
+from kernels_cpu.codegen.elements import transposed_square
 from kernels_cpu.codegen.native import WORD, Native, emitted, object_code
 from kernels_cpu.codegen.ragged import RaggedEmitter, each, each_run
 from kernels_cpu.codegen.register_tile import multiply_add
@@ -54,16 +55,6 @@ def _totals(builder: Any, starts: list[Value], first: Value, stop: Value) -> Ite
     starts[:] = map(builder.load, slots)
 
 
-def _transposed(emitter: RaggedEmitter, rows: list[Value]) -> list[Value]:
-    """Each round interleaves the first half of the rows with the second."""
-    n = emitter.lanes
-    halves = [[start + at // 2 + at % 2 * n for at in range(n)] for start in (0, n // 2)]
-    for _ in range(n.bit_length() - 1):
-        pairs = zip(rows[: n // 2], rows[n // 2 :], strict=True)
-        rows = [emitter.shuffle(x, y, picks) for x, y in pairs for picks in halves]
-    return rows
-
-
 def build_copy(dtype: DType, vector_bytes: int) -> bytes:
     """``copy(target, target_row, source, down, across, rows, columns)``"""
     size, lanes = dtype.itemsize, vector_bytes // dtype.itemsize
@@ -86,7 +77,9 @@ def build_copy(dtype: DType, vector_bytes: int) -> bytes:
                 for at in _clamped(builder, j, lanes, columns)
             ]
             # From the last, so that a repeated position is left with its own row.
-            pairs = zip(_clamped(builder, i, lanes, rows), _transposed(wide, lines), strict=True)
+            pairs = zip(
+                _clamped(builder, i, lanes, rows), transposed_square(wide, lines), strict=True
+            )
             for at, line in reversed([*pairs]):
                 wide.write(moved(builder, target, (at, target_row), (j, size)), dtype, line, broad)
 

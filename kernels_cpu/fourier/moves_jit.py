@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from kernels_cpu.codegen.elements import transposed_square
 from kernels_cpu.codegen.native import WORD, pointer_to
 from kernels_cpu.codegen.ragged import RaggedEmitter
 from kernels_cpu.fourier import abi
@@ -61,12 +62,12 @@ class Mover:
                 indices = [self._least(index, last) for index in indices]
             # Backwards, so that the true value is written after its stand-ins.
             if stores:
-                vectors = _transposed(tile.emitter, [*map(self._take, indices)])
+                vectors = transposed_square(tile.emitter, [*map(self._take, indices)])
                 for i in reversed(each_lane):
                     tile.emitter.write(places[i], tile.dtype, vectors[i], mask)
             else:
                 lines = [tile.emitter.read(place, tile.dtype, mask) for place in places]
-                vectors = _transposed(tile.emitter, lines)
+                vectors = transposed_square(tile.emitter, lines)
                 for i in reversed(each_lane):
                     self._put(indices[i], vectors[i])
 
@@ -119,15 +120,3 @@ class Mover:
                     pointer_to(builder, x, element) for x in ends[:: 1 if stores else -1]
                 )
                 builder.store(builder.fmul(builder.load(out_of, align=1), factor), into, align=1)
-
-
-def _transposed(emitter: RaggedEmitter, vectors: list[Value]) -> list[Value]:
-    """Each round swaps one bit of the lane's number with that bit of the vector's."""
-    lanes, vectors = emitter.lanes, vectors.copy()
-    for bit in (1 << n for n in range(lanes.bit_length() - 1)):
-        low = [lanes + i - bit if i & bit else i for i in range(lanes)]
-        for first in (i for i in range(lanes) if not i & bit):
-            a, b = vectors[first], vectors[first + bit]
-            vectors[first] = emitter.shuffle(a, b, low)
-            vectors[first + bit] = emitter.shuffle(a, b, [pick + bit for pick in low])
-    return vectors

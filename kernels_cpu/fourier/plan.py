@@ -11,7 +11,7 @@ from kernels_cpu.fourier import abi
 from kernels_cpu.fourier.programs import LONGEST, fine_twiddles, program, tile_length
 from kernels_cpu.runtime.launch import bind, stack_words, task_count
 from kernels_cpu.runtime.loader import kernel_address
-from kernels_cpu.runtime.processor import cpu_features
+from kernels_cpu.runtime.processor import register_bytes
 from numbagrad.backend import dtypes
 from numbagrad.backend.chain import Chain
 from numbagrad.backend.device import Kernel, Storage
@@ -41,7 +41,7 @@ def _lanes(fourier: Fourier) -> int:
     )
     if lines * size <= _NARROW_BYTES and tile_length(fourier) >= _LONG:
         return _NARROW_BYTES // size
-    return (64 if "avx512f" in cpu_features() else 32) // size
+    return register_bytes() // size
 
 
 def _plan_split(fourier: Fourier) -> Kernel:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from kernels_cpu.runtime.loader import kernel_address
-from kernels_cpu.runtime.processor import cpu_features
+from kernels_cpu.runtime.processor import cpu_features, register_bytes
 from numbagrad.backend.dtypes import DType, bfloat16
 from numbagrad.backend.layout import Layout, byte_strides
 
@@ -11,10 +11,6 @@ from numbagrad.backend.layout import Layout, byte_strides
 def tile_bytes() -> int:
     """The width of the register tile: 12 AVX2 registers, or 24 of AVX-512 or NEON."""
     return 256 if "avx512f" in cpu_features() else 64
-
-
-def register_bytes() -> int:
-    return 64 if "avx512f" in cpu_features() else 32
 
 
 def multiplies_pairs(dtype: DType) -> bool:

@@ -9,6 +9,7 @@ from kernels_cpu.matmul.abi import THIN_SPAN_BYTES, ThinJob
 from kernels_cpu.runtime import threads
 from kernels_cpu.runtime.launch import bind, stack_words, task_count
 from kernels_cpu.runtime.loader import kernel_address
+from kernels_cpu.runtime.processor import register_bytes
 from numbagrad.backend.device import Kernel
 from numbagrad.backend.dtypes import computed_in
 from numbagrad.backend.layout import Layout, byte_strides, ceil_div, merge_axes, round_up
@@ -21,7 +22,7 @@ _FEWEST_COLUMNS = 4
 def plan_thin_matmul(output: Layout, a: Layout, b: Layout, bias: Layout | None) -> Kernel | None:
     """None if the tiled kernel is the better one. The bits are the same."""
     (*batch, rows, columns), depth, size = output.shape, a.shape[-1], a.dtype.itemsize
-    few, most = min(rows, columns), parts.register_bytes() // 8  # two registers of sums for each
+    few, most = min(rows, columns), register_bytes() // 8  # two registers of sums for each
     if few > most or output.size * depth < _WORTH_COMPILING * few:
         return None
     (*a_batch, a_row, a_depth), (*b_batch, b_depth, b_column) = byte_strides(a), byte_strides(b)
@@ -41,7 +42,7 @@ def plan_thin_matmul(output: Layout, a: Layout, b: Layout, bias: Layout | None) 
         return None
 
     wide, batches = computed_in(a.dtype), math.prod(stack)
-    lanes = parts.register_bytes() // wide.itemsize
+    lanes = register_bytes() // wide.itemsize
     width, worthwhile = 2 * lanes, task_count(batches * columns * depth * size)
     span, tasks = width, worthwhile
     if method == "streams":  # every cut shortens the stretches of memory that are read

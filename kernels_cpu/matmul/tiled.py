@@ -10,6 +10,7 @@ from kernels_cpu.matmul.abi import DEPTH_BLOCK, LINE, TILE_ROWS
 from kernels_cpu.runtime import threads
 from kernels_cpu.runtime.launch import bind, stack_words, task_count
 from kernels_cpu.runtime.loader import kernel_address
+from kernels_cpu.runtime.processor import register_bytes
 from numbagrad.backend.device import Kernel
 from numbagrad.backend.dtypes import computed_in
 from numbagrad.backend.layout import Layout, Shape, byte_strides, ceil_div, merge_axes, round_up
@@ -28,7 +29,7 @@ def _packed_a(a: Layout, pairs: bool, steps: int) -> tuple[list[int], int]:
     if not in_strips and word == a.dtype.itemsize:
         row = a.strides[-2] * word
         return [row, word, TILE_ROWS * row], 0
-    options = a.dtype, pairs, in_strips, parts.register_bytes()
+    options = a.dtype, pairs, in_strips, register_bytes()
     pack = kernel_address("matmul.packing_jit", "build_a", *options)
     if in_strips:
         return [word, abi.STRIP_WIDTH * word, steps * abi.STRIP_WIDTH * word + LINE], pack

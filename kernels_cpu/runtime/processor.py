@@ -23,6 +23,11 @@ def cpu_features() -> frozenset[str]:
     return frozenset(features)
 
 
+def register_bytes() -> int:
+    """The width of the vectors that kernels size their registers for."""
+    return 64 if "avx512f" in cpu_features() else 32
+
+
 def cpu_name() -> str:
     """The processor that Numba compiles for."""
     return os.environ.get("NUMBA_CPU_NAME") or str(binding.get_host_cpu_name())

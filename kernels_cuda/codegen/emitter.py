@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -12,7 +11,7 @@ from kernels_cuda.codegen.geometry import WIDE_BYTES
 from kernels_cuda.codegen.native import WORD, assembly
 from numbagrad.backend import dtypes
 from numbagrad.backend.dtypes import DType
-from numbagrad.backend.llvm import Emitter, Parts, Value, call, part_count, scalar_type
+from numbagrad.backend.llvm import Emitter, Parts, Value, call, either, part_count, scalar_type
 
 _GLOBAL_ADDRESS_SPACE = 1
 
@@ -28,7 +27,7 @@ class ScalarEmitter(Emitter):
         return call(self.builder, routine, args[0].type, *args)
 
     def library(self, name: str, dtype: DType, needed: Value, default: Value, args: Parts) -> Value:
-        return _either(
+        return either(
             self.builder, needed, lambda: [self.intrinsic(name, dtype, args)], lambda: [default]
         )[0]
 
@@ -74,12 +73,12 @@ class Chunk:
             return self._joined(builder, element(address) * self.lanes)
 
         def narrow() -> list[Value]:
-            return _either(builder, builder.icmp_signed("==", step, WORD(0)), repeat, gather)
+            return either(builder, builder.icmp_signed("==", step, WORD(0)), repeat, gather)
 
         if self.lanes * self._parts == 1:
             return element(address)
         is_wide = self._is_wide(builder, address, step, count)
-        return _either(builder, is_wide, lambda: self._load_wide(builder, address), narrow)
+        return either(builder, is_wide, lambda: self._load_wide(builder, address), narrow)
 
     def store(self, builder: Any, address: Value, step: Value, count: Value, values: Parts) -> None:
         """Write the first ``count`` (at least 1) of the lanes, ``step`` bytes apart."""
@@ -178,19 +177,3 @@ class Chunk:
 
     def _word_pointer(self, builder: Any, address: Value) -> Value:
         return builder.inttoptr(address, self.word.as_pointer(_GLOBAL_ADDRESS_SPACE))
-
-
-def _either(
-    builder: Any, condition: Value, then: Callable[[], Parts], otherwise: Callable[[], Parts]
-) -> list[Value]:
-    """The values of one of two branches; the other is not run."""
-    ends = []
-    with builder.if_else(condition) as branches:
-        for branch, emit in zip(branches, (then, otherwise), strict=True):
-            with branch:
-                ends.append((emit(), builder.block))
-    merged = [builder.phi(value.type) for value in ends[0][0]]
-    for values, block in ends:
-        for phi, value in zip(merged, values, strict=True):
-            phi.add_incoming(value, block)
-    return merged

@@ -6,7 +6,7 @@ Back ends import this only when they compile.
 from __future__ import annotations
 
 import abc
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -50,6 +50,26 @@ def call(builder: Any, name: str, result: Any, *args: Value) -> Value:
         signature = ir.FunctionType(result, [arg.type for arg in args])
         function = ir.Function(builder.module, signature, name)
     return builder.call(function, args)
+
+
+def either(
+    builder: Any,
+    condition: Value,
+    then: Callable[[], Parts],
+    otherwise: Callable[[], Parts],
+    likely: bool | None = None,
+) -> list[Value]:
+    """The values of one of two branches; the other is not run."""
+    ends = []
+    with builder.if_else(condition, likely) as branches:
+        for branch, emit in zip(branches, (then, otherwise), strict=True):
+            with branch:
+                ends.append((emit(), builder.block))
+    merged = [builder.phi(value.type) for value in ends[0][0]]
+    for values, block in ends:
+        for phi, value in zip(merged, values, strict=True):
+            phi.add_incoming(value, block)
+    return merged
 
 
 class Emitter(abc.ABC):

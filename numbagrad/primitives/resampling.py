@@ -38,28 +38,28 @@ _SHORT_LINE, _LONG_LINE, _MANY_LINES, _MOST_ENTRIES = 1 << 12, 1 << 19, 64, 1 <<
 _MOST_SWELLING = 4  # of what lies between two axes' passes, beside the larger of the two ends
 
 
-def _in_order(todo: list[tuple[int, Taps]]) -> list[tuple[int, Taps]]:
+def _in_order(steps: list[tuple[int, Taps]]) -> list[tuple[int, Taps]]:
     """As they are, unless an axis would grow much before another shrinks."""
-    ratios = (taps.new / taps.old for _, taps in todo)
+    ratios = (taps.new / taps.old for _, taps in steps)
     sizes = [*itertools.accumulate(ratios, operator.mul)]
     if max(sizes) <= _MOST_SWELLING * max(sizes[-1], 1):
-        return todo
-    return sorted(todo, key=lambda each: each[1].new / each[1].old)
+        return steps
+    return sorted(steps, key=lambda each: each[1].new / each[1].old)
 
 
-def _passes(x: Layout, todo: list[tuple[int, Taps]]) -> list[Callable[..., Tensor]] | None:
+def _passes(x: Layout, steps: list[tuple[int, Taps]]) -> list[Callable[..., Tensor]] | None:
     """The last two axes share a launch if they are neighbours."""
     launches = []
-    while todo:
-        (axis, taps), shape = todo[0], x.shape
+    while steps:
+        (axis, taps), shape = steps[0], x.shape
         outer, inner = math.prod(shape[:axis]), math.prod(shape[axis + 1 :])
         if x.dtype.kind is Kind.COMPLEX:
             inner *= 2
         choices: list[tuple[Any, ...]] = [((outer, taps.old, 1, inner), taps, None)]
         if inner < NARROW:
             choices = [((outer, 1, taps.old, inner), None, taps)]
-        if len(todo) == 2 and todo[1][0] == axis + 1:
-            across = todo[1][1]
+        if len(steps) == 2 and steps[1][0] == axis + 1:
+            across = steps[1][1]
             choices.insert(0, ((outer, taps.old, across.old, inner // across.old), taps, across))
         for image, *both in choices:
             kernel = x.device.plan_resampling(Resampling(x.dense(image, real_part(x.dtype)), *both))
@@ -68,7 +68,10 @@ def _passes(x: Layout, todo: list[tuple[int, Taps]]) -> list[Callable[..., Tenso
         else:
             return None
         sizes = [each.new for each in both if each]
-        x, todo = x.dense((*shape[:axis], *sizes, *shape[axis + len(sizes) :])), todo[len(sizes) :]
+        x, steps = (
+            x.dense((*shape[:axis], *sizes, *shape[axis + len(sizes) :])),
+            steps[len(sizes) :],
+        )
         launches.append(launcher(kernel, [x], 1))
     return launches
 
@@ -78,11 +81,11 @@ class _Resample(Op):
         """``shape`` is that which the rules apply to."""
         self.name, self.rules, self.shape, self.transposed = name, rules, shape, transposed
 
-    def plan(self, x: Layout, todo: list[tuple[int, Taps]]) -> _Resample | None:
-        self.moves = all(taps.moves for _, taps in todo)
+    def plan(self, x: Layout, steps: list[tuple[int, Taps]]) -> _Resample | None:
+        self.moves = all(taps.moves for _, taps in steps)
         self.dtype: DType = x.dtype if self.moves else computed_in(x.dtype)
         self.staged = x.dense(dtype=self.dtype)
-        self.passes = _passes(self.staged, _in_order(todo)) or []
+        self.passes = _passes(self.staged, _in_order(steps)) or []
         if len(self.passes) == 1 and self.staged is x:
             self.forward = self.passes[0]  # type: ignore[method-assign]
         return self if self.passes else None
@@ -105,8 +108,8 @@ def _taps(rules: Rules, shape: tuple[int, ...]) -> list[tuple[int, Taps]]:
 
 @memoised
 def _opposite(name: str, rules: Rules, shape: tuple[int, ...], transposed: bool, x: Layout) -> Op:
-    todo = [(at, taps.transposed() if transposed else taps) for at, taps in _taps(rules, shape)]
-    op = _Resample(name, rules, shape, transposed).plan(x, todo)
+    steps = [(at, taps.transposed() if transposed else taps) for at, taps in _taps(rules, shape)]
+    op = _Resample(name, rules, shape, transposed).plan(x, steps)
     assert op is not None
     return op
 
@@ -136,12 +139,12 @@ def resampler(name: str, x: Layout, rules: Rules, moves: bool = False) -> Op | N
     for (axis, new, _, _), inner in zip(rules, inners, strict=True):
         if max(x.shape[axis], new) * max(inner, 1) > most:
             return None
-    todo = _taps(rules, x.shape)
-    for (_, taps), inner in zip(todo, inners, strict=True):
+    steps = _taps(rules, x.shape)
+    for (_, taps), inner in zip(steps, inners, strict=True):
         idle = min(max(taps.old // taps.new, taps.new // taps.old), NARROW)  # lanes for each used
         if len(taps.inputs) * inner * idle > _MOST_ENTRIES:
             return None
-    return _Resample(name, rules, x.shape, False).plan(x, todo)
+    return _Resample(name, rules, x.shape, False).plan(x, steps)
 
 
 class Means(Op):
